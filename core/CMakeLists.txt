@@ -1,0 +1,16 @@
+riffle_add_layer(core
+  src/arguments.cpp
+  src/index_list.cpp
+  src/overlap.cpp
+  src/pool.cpp
+  src/region.cpp
+  src/selection.cpp
+  src/settings.cpp
+  src/sharding/intersect.cpp
+  src/sharding/regular.cpp
+  src/sharding/rule.cpp
+  src/sharding/sharding.cpp
+  src/sharding/table.cpp
+  src/sharding/zigzag.cpp
+  src/tensor.cpp
+  src/text.cpp)

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include <riffle/half.hpp>
+
+namespace riffle {
+
+/// The kinds of element that Riffle tells apart. `opaque` ones can be moved, but not added.
+enum class Scalar : std::uint8_t {
+  opaque,
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  half,
+  bfloat16,
+  float32,
+  float64,
+  complex64,
+  complex128
+};
+
+/// An element's kind and its size in bytes.
+struct ElementType {
+  Scalar scalar = Scalar::opaque;
+  std::uint32_t size = 1;
+
+  friend constexpr bool operator==(ElementType a, ElementType b) {
+    return a.scalar == b.scalar && a.size == b.size;
+  }
+  friend constexpr bool operator!=(ElementType a, ElementType b) { return !(a == b); }
+};
+
+/// A name for messages, such as "float32" or "12-byte struct".
+std::string to_string(ElementType type);
+
+namespace detail {
+
+template <class T>
+constexpr Scalar builtin_scalar() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return Scalar::boolean;
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+    constexpr Scalar narrowest = std::is_signed_v<T> ? Scalar::int8 : Scalar::uint8;
+    constexpr int doublings = sizeof(T) == 8 ? 3 : static_cast<int>(sizeof(T) / 2);
+    return static_cast<Scalar>(static_cast<int>(narrowest) + doublings);
+  } else {
+    return std::is_same_v<T, float>                  ? Scalar::float32
+           : std::is_same_v<T, double>               ? Scalar::float64
+           : std::is_same_v<T, Half>                 ? Scalar::half
+           : std::is_same_v<T, BFloat16>             ? Scalar::bfloat16
+           : std::is_same_v<T, std::complex<float>>  ? Scalar::complex64
+           : std::is_same_v<T, std::complex<double>> ? Scalar::complex128
+                                                     : Scalar::opaque;
+  }
+}
+
+/// The type with the same bits that Riffle knows. The View adaptor adds Kokkos's own types.
+template <class T>
+struct StoredAs {
+  using type = T;
+};
+
+}  // namespace detail
+
+/// The description of `T`.
+template <class T>
+constexpr ElementType element_type_of() {
+  using Stored = typename detail::StoredAs<std::remove_cv_t<T>>::type;
+  static_assert(std::is_trivially_copyable_v<Stored>,
+                "riffle moves bytes: the element type must be trivially copyable");
+  return {detail::builtin_scalar<Stored>(), static_cast<std::uint32_t>(sizeof(T))};
+}
+
+}  // namespace riffle

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <memory>
+#include <type_traits>
+
+#include <riffle/stream.hpp>
+#include <riffle/view.hpp>
+
+namespace riffle::detail {
+
+template <class Space>
+class KokkosThreads final : public HostThreads {
+ public:
+  explicit KokkosThreads(const Space& instance) : instance_(instance) {}
+
+  int count() const override { return instance_.get().concurrency(); }
+  void fence() const override { instance_.get().fence(); }
+
+  void run(int n, Body body, const void* context) const override {
+    Kokkos::parallel_for("riffle::copy", Kokkos::RangePolicy<Space>(instance_.get(), 0, n),
+                         Call{body, context});
+    fence();
+  }
+
+ private:
+  struct Call {
+    Body body;
+    const void* context;
+    void operator()(Index index) const { body(context, static_cast<int>(index)); }
+  };
+
+  Retained<Space> instance_;
+};
+
+template <class Space>
+auto native_stream(const Space& instance) -> decltype(instance.cuda_stream()) {
+  return instance.cuda_stream();
+}
+
+template <class Space>
+auto native_stream(const Space& instance) -> decltype(instance.hip_stream()) {
+  return instance.hip_stream();
+}
+
+template <class Space>
+struct SpaceAdaptor<Space, std::enable_if_t<Kokkos::is_execution_space<Space>::value>> {
+  static StreamFields describe(const Space& instance) {
+    if constexpr (runs_on_host<Space>) {
+      return {false, nullptr, std::make_shared<KokkosThreads<Space>>(instance), nullptr};
+    } else {
+      return {true, native_stream(instance), nullptr, std::make_shared<Retained<Space>>(instance)};
+    }
+  }
+};
+
+}  // namespace riffle::detail

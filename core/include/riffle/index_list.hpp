@@ -1,0 +1,79 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <riffle/stream.hpp>
+#include <riffle/tensor.hpp>
+
+namespace riffle {
+namespace detail {
+
+template <class T>
+using IfInteger = std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int>;
+
+/// Lets a braced list mix integer types without narrowing errors.
+struct AnyInteger {
+  template <class T, IfInteger<T> = 0>
+  AnyInteger(T integer) : value(static_cast<Index>(integer)) {}
+  Index value;
+};
+
+template <class T>
+struct VectorOwner final : Owner {
+  explicit VectorOwner(std::vector<T> moved) : values(std::move(moved)) {}
+  std::string label() const override { return {}; }
+  std::vector<T> values;
+};
+
+}  // namespace detail
+
+/// Sizes, counts, offsets or ranks, as a parameter: a braced list, a `std::vector`, or a View or
+/// tensor with one axis, of any integer type, on host or device. A named vector is not copied.
+class IndexList {
+ public:
+  IndexList() : IndexList(std::vector<Index>()) {}
+
+  IndexList(std::initializer_list<detail::AnyInteger> values);
+
+  template <class T, detail::IfInteger<T> = 0>
+  IndexList(const std::vector<T>& values) : tensor_(describe(values, nullptr)) {}
+
+  template <class T, detail::IfInteger<T> = 0>
+  IndexList(std::vector<T>&& values) {
+    const auto owner = std::make_shared<detail::VectorOwner<T>>(std::move(values));
+    tensor_ = describe(owner->values, owner);
+  }
+
+  template <class View, detail::IfView<View> = 0>
+  IndexList(const View& view) : IndexList(ConstTensor(view)) {}
+
+  IndexList(ConstTensor tensor);
+
+  Index size() const { return tensor_.size(); }
+  const ConstTensor& tensor() const { return tensor_; }
+
+  /// The values, on the host. A device list is read after the work queued on `stream`.
+  std::vector<Index> values(const Stream& stream = {}) const;
+
+ private:
+  template <class T>
+  static ConstTensor describe(const std::vector<T>& values,
+                              const std::shared_ptr<const detail::Owner>& owner) {
+    return ConstTensor(detail::TensorFields{values.data(),
+                                            element_type_of<T>(),
+                                            Memory::host,
+                                            Layout::right,
+                                            1,
+                                            {static_cast<Index>(values.size())},
+                                            {1},
+                                            owner});
+  }
+
+  ConstTensor tensor_;
+};
+
+}  // namespace riffle

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <complex>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <riffle/tensor.hpp>
+
+namespace riffle::detail {
+
+template <class T>
+struct StoredAs<Kokkos::complex<T>> {
+  using type = std::complex<T>;
+};
+
+#if defined(KOKKOS_HALF_T_IS_FLOAT) && !KOKKOS_HALF_T_IS_FLOAT
+template <>
+struct StoredAs<Kokkos::Experimental::half_t> {
+  using type = Half;
+};
+#endif
+
+#if defined(KOKKOS_BHALF_T_IS_FLOAT) && !KOKKOS_BHALF_T_IS_FLOAT
+template <>
+struct StoredAs<Kokkos::Experimental::bhalf_t> {
+  using type = BFloat16;
+};
+#endif
+
+/// Holds a copy of a Kokkos handle. Kokkos aborts if one is destroyed after `finalize`, so a copy
+/// that lives that long is left alone.
+template <class Handle>
+class Retained {
+ public:
+  explicit Retained(const Handle& handle) : handle_(handle) {}
+  Retained(const Retained&) = delete;
+  Retained& operator=(const Retained&) = delete;
+  ~Retained() {
+    if (Kokkos::is_initialized()) handle_.~Handle();
+  }
+
+  const Handle& get() const { return handle_; }
+
+ private:
+  union {
+    Handle handle_;
+  };
+};
+
+template <class Space>
+inline constexpr bool runs_on_host =
+    Kokkos::SpaceAccessibility<typename Space::execution_space, Kokkos::HostSpace>::accessible;
+
+template <class View>
+class ViewOwner final : public Owner {
+ public:
+  explicit ViewOwner(const View& view) : view_(view) {}
+  std::string label() const override { return view_.get().label(); }
+
+ private:
+  Retained<View> view_;
+};
+
+template <class View>
+struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
+  static constexpr bool readable = true;
+  static constexpr bool writable = !std::is_const_v<typename View::value_type>;
+  static constexpr int rank = static_cast<int>(static_cast<std::size_t>(View::rank));
+
+  static TensorFields describe(const View& view) {
+    using ViewLayout = typename View::array_layout;
+    TensorFields fields;
+    fields.data = view.data();
+    fields.type = element_type_of<typename View::value_type>();
+    fields.memory = runs_on_host<typename View::memory_space> ? Memory::host : Memory::device;
+    fields.layout = std::is_same_v<ViewLayout, Kokkos::LayoutRight>  ? Layout::right
+                    : std::is_same_v<ViewLayout, Kokkos::LayoutLeft> ? Layout::left
+                                                                     : Layout::strided;
+    fields.rank = rank;
+    if constexpr (rank > 0) {
+      for (int axis = 0; axis < rank; ++axis) {
+        fields.extents[axis] = static_cast<Index>(view.extent(axis));
+        fields.strides[axis] = static_cast<Index>(view.stride(axis));
+      }
+    }
+    fields.owner = std::make_shared<ViewOwner<View>>(view);
+    return fields;
+  }
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,132 @@
+#include "core/src/arguments.hpp"
+
+#include <algorithm>
+
+#include "core/src/overlap.hpp"
+#include "core/src/region.hpp"
+#include "core/src/text.hpp"
+
+namespace riffle::detail {
+namespace {
+
+void check_axis(const char* role, std::size_t i, const ConstTensor& tensor, int axis) {
+  if (axis < -tensor.rank() || axis >= tensor.rank()) {
+    reject(name_of(role, i, tensor), " has shape ", shape_of(tensor), ", and so no axis ", axis);
+  }
+}
+
+void check_extents(const char* role, const Tensors& tensors, const Expected& expected) {
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    check_axis(role, i, tensors[i], expected.axis);
+    const int axis = axis_of(tensors[i], expected.axis);
+    const Index extent = tensors[i].extent(axis);
+    if (extent == expected.extent) continue;
+    reject(name_of(role, i, tensors[i]), " has ",
+           axis == 0 ? text(extent, " rows") : text("extent ", extent, " on axis ", axis), ", but ",
+           expected.because, ' ', expected.extent);
+  }
+}
+
+bool shapes_match(const ConstTensor& a, const ConstTensor& b, std::initializer_list<int> except) {
+  if (a.rank() != b.rank()) return false;
+  bool equal = true;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    const auto is_this = [&](int other) { return axis_of(a, other) == axis; };
+    if (std::none_of(except.begin(), except.end(), is_this)) {
+      equal = equal && a.extent(axis) == b.extent(axis);
+    } else if (a.extent(axis) == 0 || b.extent(axis) == 0) {
+      return true;
+    }
+  }
+  return equal;
+}
+
+}  // namespace
+
+template <class Visitor>
+void Arguments::for_each(const Visitor& visitor) const {
+  for (std::size_t i = 0; has_in() && i < in().size(); ++i) visitor("input", i, in()[i]);
+  for (std::size_t i = 0; has_out() && i < out().size(); ++i) visitor("output", i, out()[i]);
+}
+
+Arguments::Arguments(const Tensors* in, const Tensors* out) : in_(in), out_(out) {
+  bool first = true;
+  for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
+    if (first) memory_ = tensor.memory();
+    first = false;
+    if (tensor.memory() != memory_) {
+      reject(name_of(role, i, tensor), " is in ", name_of(tensor.memory()),
+             " memory, but the call's first tensor is in ", name_of(memory_), " memory");
+    }
+    if (tensor.data() == nullptr && tensor.size() > 0) {
+      reject(name_of(role, i, tensor), " has shape ", shape_of(tensor), " but was never allocated");
+    }
+  });
+}
+
+void Arguments::require_whole() const {
+  for_each([](const char* role, std::size_t i, const ConstTensor& tensor) {
+    if (!tensor.is_partial()) return;
+    reject(name_of(role, i, tensor),
+           " is partial(), which only point-to-point calls and all_gather's input can be");
+  });
+}
+
+void Arguments::require_same_types() const {
+  if (!has_in() || !has_out()) return;
+  if (in().size() != out().size()) {
+    reject("there are ", in().size(), " inputs, but ", out().size(), " outputs");
+  }
+  for (std::size_t i = 0; i < in().size(); ++i) {
+    if (in()[i].type() == out()[i].type()) continue;
+    reject(name_of("input", i, in()[i]), " is ", to_string(in()[i].type()), ", but ",
+           name_of("output", i, out()[i]), " is ", to_string(out()[i].type()));
+  }
+}
+
+void Arguments::require_same_shapes(std::initializer_list<int> except) const {
+  require_whole();
+  require_same_types();
+  for (const int axis : except) require_axis(axis);
+  for (std::size_t i = 0; has_in() && has_out() && i < in().size(); ++i) {
+    if (shapes_match(in()[i], out()[i], except)) continue;
+    reject(name_of("input", i, in()[i]), " has shape ", shape_of(in()[i]), ", which does not fit ",
+           name_of("output", i, out()[i]), " of shape ", shape_of(out()[i]));
+  }
+}
+
+void Arguments::require_in(const Expected& expected) const {
+  if (has_in()) check_extents("input", in(), expected);
+}
+
+void Arguments::require_out(const Expected& expected) const {
+  if (has_out()) check_extents("output", out(), expected);
+}
+
+void Arguments::require_axis(int axis) const {
+  for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
+    check_axis(role, i, tensor, axis);
+  });
+}
+
+void Arguments::require_disjoint(const std::function<bool(std::size_t)>& in_place) const {
+  for (std::size_t o = 0; has_out() && o < out().size(); ++o) {
+    const ConstTensor& output = out()[o];
+    if (provably_repeats(output)) {
+      reject(name_of("output", o, output), " has strides that repeat elements");
+    }
+    for_each([&](const char* role, std::size_t i, const ConstTensor& other) {
+      const bool is_input = role[0] == 'i';
+      if ((!is_input && i >= o) || !provably_overlap(output, other)) return;
+      if (is_input && i == o && in_place && in_place(i)) return;
+      reject(name_of("output", o, output), " overlaps ", name_of(role, i, other),
+             is_input && in_place ? ", and not as this operation allows in place" : "");
+    });
+  }
+}
+
+void require_rank(const char* what, Index rank, int ranks) {
+  if (rank < 0 || rank >= ranks) reject(what, ' ', rank, " is not one of the ", ranks, " ranks");
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <riffle/tensor.hpp>
+
+namespace riffle::detail {
+
+using Tensors = std::vector<ConstTensor>;
+
+/// The extent that a list of tensors must have along an axis, and who says so.
+struct Expected {
+  int axis;
+  Index extent;
+  const char* because;  ///< Completes "..., but <because> <extent>".
+};
+
+/// The checks that every operation makes of its tensors. Each throws `InvalidArgument`.
+class Arguments {
+ public:
+  /// Null stands for a list that this rank does not use. Checks that all tensors are in one
+  /// memory, and that those with elements have storage.
+  Arguments(const Tensors* in, const Tensors* out);
+
+  bool has_in() const { return in_ != nullptr; }
+  bool has_out() const { return out_ != nullptr; }
+  const Tensors& in() const { return *in_; }
+  const Tensors& out() const { return *out_; }
+  Memory memory() const { return memory_; }
+
+  /// No tensor was made by `partial`.
+  void require_whole() const;
+  /// The lists are equally long, and their types match in pairs.
+  void require_same_types() const;
+  /// Pairs match in type, rank and every extent but those of the given axes. A tensor with nothing
+  /// along those axes may have any other extents.
+  void require_same_shapes(std::initializer_list<int> except) const;
+  void require_in(const Expected& expected) const;
+  void require_out(const Expected& expected) const;
+  /// Every tensor has the axis.
+  void require_axis(int axis) const;
+  /// No output overlaps itself, another output or an input. `in_place(i)` excuses the i-th pair.
+  void require_disjoint(const std::function<bool(std::size_t)>& in_place = {}) const;
+
+ private:
+  template <class Visitor>
+  void for_each(const Visitor& visitor) const;
+
+  const Tensors* in_;
+  const Tensors* out_;
+  Memory memory_ = Memory::host;
+};
+
+/// Checks that a rank, root or destination lies in [0, ranks).
+void require_rank(const char* what, Index rank, int ranks);
+
+}  // namespace riffle::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include <riffle/types.hpp>
+
+#include "core/src/text.hpp"
+
+namespace riffle::detail {
+
+constexpr Index divide_up(Index a, Index b) { return a / b + (a % b != 0 ? 1 : 0); }
+
+constexpr Index round_up(Index a, Index multiple) { return divide_up(a, multiple) * multiple; }
+
+inline Index checked_product(Index a, Index b) {
+  Index result = 0;
+  if (__builtin_mul_overflow(a, b, &result)) reject("size ", a, " x ", b, " overflows 64 bits");
+  return result;
+}
+
+inline Index checked_sum(Index a, Index b) {
+  Index result = 0;
+  if (__builtin_add_overflow(a, b, &result)) reject("size ", a, " + ", b, " overflows 64 bits");
+  return result;
+}
+
+/// Folds a value into a running hash. For either argument fixed, it is a bijection of the other.
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;
+  return hash ^ (hash >> 29);
+}
+
+template <class Container>
+Index size_of(const Container& container) {
+  return static_cast<Index>(container.size());
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,115 @@
+#include "core/src/gpu/runtime.hpp"
+
+#include <array>
+
+#include <riffle/error.hpp>
+
+#include "core/src/gpu/vendor.hpp"
+
+namespace riffle::detail::gpu {
+namespace {
+
+using Event = RIFFLE_GPU(Event_t);
+
+// Releasing fails only when the runtime has already shut down, and then nothing is left to free.
+void ignore(RIFFLE_GPU(Error_t) status) {
+  if (status != RIFFLE_GPU(Success)) static_cast<void>(RIFFLE_GPU(GetLastError)());
+}
+
+}  // namespace
+
+void check(RIFFLE_GPU(Error_t) status, const char* doing) {
+  if (status == RIFFLE_GPU(Success)) return;
+  ignore(status);
+  throw TransportError(std::string(vendor()) + " failed while " + doing + ": " +
+                       RIFFLE_GPU(GetErrorString)(status));
+}
+
+const char* vendor() { return RIFFLE_GPU_VENDOR; }
+
+int device_count() {
+  int count = 0;
+  const auto status = RIFFLE_GPU(GetDeviceCount)(&count);
+  ignore(status);
+  return status == RIFFLE_GPU(Success) ? count : 0;
+}
+
+int current_device() {
+  int device = 0;
+  check(RIFFLE_GPU(GetDevice)(&device), "asking for the current device");
+  return device;
+}
+
+void set_device(int device) { check(RIFFLE_GPU(SetDevice)(device), "selecting a device"); }
+
+std::string bus_id(int device) {
+  std::array<char, 32> id{};
+  check(RIFFLE_GPU(DeviceGetPCIBusId)(id.data(), static_cast<int>(id.size()), device),
+        "asking for a device's bus");
+  return id.data();
+}
+
+void* allocate(std::size_t bytes) {
+  void* data = nullptr;
+  check(RIFFLE_GPU(Malloc)(&data, bytes),
+        ("allocating " + std::to_string(bytes) + " bytes of device memory").c_str());
+  return data;
+}
+
+void* allocate_pinned(std::size_t bytes) {
+  void* data = nullptr;
+  check(RIFFLE_GPU_MALLOC_PINNED(&data, bytes),
+        ("allocating " + std::to_string(bytes) + " bytes of pinned memory").c_str());
+  return data;
+}
+
+void free(void* data) noexcept { ignore(RIFFLE_GPU(Free)(data)); }
+
+void free_pinned(void* data) noexcept { ignore(RIFFLE_GPU_FREE_PINNED(data)); }
+
+void copy(void* to, const void* from, std::size_t bytes, void* stream) {
+  if (bytes == 0) return;
+  check(RIFFLE_GPU(MemcpyAsync)(to, from, bytes, RIFFLE_GPU(MemcpyDefault), as_stream(stream)),
+        "copying");
+}
+
+void synchronize(void* stream) {
+  check(RIFFLE_GPU(StreamSynchronize)(as_stream(stream)), "waiting for a stream");
+}
+
+Handle make_stream() {
+  int lowest = 0;
+  int highest = 0;
+  check(RIFFLE_GPU(DeviceGetStreamPriorityRange)(&lowest, &highest), "asking for priorities");
+  RIFFLE_GPU(Stream_t) stream = nullptr;
+  check(RIFFLE_GPU(StreamCreateWithPriority)(&stream, RIFFLE_GPU(StreamNonBlocking), highest),
+        "making a stream");
+  return {stream, [](void* handle) { ignore(RIFFLE_GPU(StreamDestroy)(as_stream(handle))); }};
+}
+
+Handle make_event() {
+  Event event = nullptr;
+  check(RIFFLE_GPU(EventCreateWithFlags)(&event, RIFFLE_GPU(EventDisableTiming)), "making an event");
+  return {event, [](void* handle) { ignore(RIFFLE_GPU(EventDestroy)(static_cast<Event>(handle))); }};
+}
+
+void record(void* event, void* stream) {
+  check(RIFFLE_GPU(EventRecord)(static_cast<Event>(event), as_stream(stream)), "recording an event");
+}
+
+bool reached(void* event) {
+  const auto status = RIFFLE_GPU(EventQuery)(static_cast<Event>(event));
+  if (status == RIFFLE_GPU(ErrorNotReady)) {
+    ignore(status);
+    return false;
+  }
+  check(status, "running queued work");
+  return true;
+}
+
+void wait(void* stream, void* event) {
+  check(RIFFLE_GPU(StreamWaitEvent)(as_stream(stream), static_cast<Event>(event), 0),
+        "ordering two streams");
+}
+
+}  // namespace riffle::detail::gpu

@@ -1,0 +1,55 @@
+#include <riffle/index_list.hpp>
+
+#include <cstring>
+
+#include "core/src/gpu/runtime.hpp"
+#include "core/src/kokkos_bridge.hpp"
+#include "core/src/scalars.hpp"
+#include "core/src/text.hpp"
+
+namespace riffle {
+namespace {
+
+std::vector<Index> unwrap(std::initializer_list<detail::AnyInteger> values) {
+  std::vector<Index> result;
+  result.reserve(values.size());
+  for (const detail::AnyInteger integer : values) result.push_back(integer.value);
+  return result;
+}
+
+}  // namespace
+
+IndexList::IndexList(std::initializer_list<detail::AnyInteger> values)
+    : IndexList(unwrap(values)) {}
+
+IndexList::IndexList(ConstTensor tensor) : tensor_(std::move(tensor)) {
+  if (tensor_.rank() != 1 || tensor_.is_partial() || !detail::is_integer(tensor_.type().scalar)) {
+    detail::reject("riffle::IndexList: a list needs integers on one whole axis, but ",
+                   detail::name_of("tensor", 0, tensor_), " is ", to_string(tensor_.type()), ' ',
+                   detail::shape_of(tensor_));
+  }
+}
+
+std::vector<Index> IndexList::values(const Stream& stream) const {
+  std::vector<Index> result(size());
+  if (result.empty()) return result;
+  const Index step = tensor_.stride(0) * tensor_.type().size;
+  const auto* source = static_cast<const std::byte*>(tensor_.data());
+  std::vector<std::byte> downloaded;
+  if (tensor_.memory() == Memory::device) {
+    downloaded.resize((size() - 1) * step + tensor_.type().size);
+    void* const native = detail::device_stream(stream);
+    detail::gpu::copy(downloaded.data(), source, downloaded.size(), native);
+    detail::gpu::synchronize(native);
+    source = downloaded.data();
+  }
+  detail::visit_integer(tensor_.type().scalar, [&](auto value) {
+    for (Index i = 0; i < size(); ++i) {
+      std::memcpy(&value, source + i * step, sizeof value);
+      result[i] = static_cast<Index>(+value);
+    }
+  });
+  return result;
+}
+
+}  // namespace riffle

@@ -1,0 +1,105 @@
+#include "core/src/kokkos_bridge.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include <riffle/execution_space.hpp>
+
+#include "core/src/gpu/runtime.hpp"
+#include "core/src/text.hpp"
+
+namespace riffle::detail {
+namespace {
+
+using HostSpace = Kokkos::DefaultHostExecutionSpace;
+
+// Older Kokkos lets one thread at a time use the default instance, and tools expect regions to
+// nest. So only the thread that loaded the library uses either.
+const std::thread::id main_thread = std::this_thread::get_id();
+
+bool may_use_kokkos() {
+  return std::this_thread::get_id() == main_thread && Kokkos::is_initialized();
+}
+
+bool profiling() { return Kokkos::Profiling::profileLibraryLoaded() && may_use_kokkos(); }
+
+class DefaultThreads final : public HostThreads {
+ public:
+  int count() const override { return HostSpace().concurrency(); }
+  void fence() const override { HostSpace().fence(); }
+  void run(int n, Body body, const void* context) const override {
+    KokkosThreads<HostSpace>(HostSpace()).run(n, body, context);
+  }
+};
+
+}  // namespace
+
+const HostThreads* host_threads(const Stream& stream) {
+  static const DefaultThreads default_threads;
+  if (stream.fields().threads) return stream.fields().threads.get();
+  return may_use_kokkos() ? &default_threads : nullptr;
+}
+
+void* device_stream(const Stream& stream) {
+  if (stream.fields().on_device) return stream.fields().native;
+  if (!Kokkos::is_initialized()) return nullptr;
+  return Stream(Kokkos::DefaultExecutionSpace()).fields().native;
+}
+
+void fence_for_host(const Stream& stream) {
+  if (stream.fields().on_device) gpu::synchronize(stream.fields().native);
+  if (stream.fields().threads) stream.fields().threads->fence();
+#ifdef KOKKOS_ENABLE_HPX  // The one host back end whose kernels return before they finish.
+  if (!stream.fields().threads && may_use_kokkos()) HostSpace().fence();
+#endif
+}
+
+ProfileRegion::ProfileRegion(const char* name) : pushed_(profiling()) {
+  if (pushed_) Kokkos::Profiling::pushRegion(std::string("riffle::") + name);
+}
+
+ProfileRegion::~ProfileRegion() {
+  if (pushed_) Kokkos::Profiling::popRegion();
+}
+
+void profile_allocation(const char* space, const void* data, std::size_t bytes, bool allocated) {
+  if (!profiling()) return;
+  const auto handle = Kokkos::Profiling::make_space_handle(space);
+  if (allocated) {
+    Kokkos::Profiling::allocateData(handle, "riffle::buffer", data, bytes);
+  } else {
+    Kokkos::Profiling::deallocateData(handle, "riffle::buffer", data, bytes);
+  }
+}
+
+bool kokkos_is_running() { return Kokkos::is_initialized(); }
+
+void start_kokkos(int& argc, char** argv, int device) {
+  // A flag is the one way to name the device in every Kokkos version.
+  std::string flag = text("--kokkos-device-id=", device);
+  std::vector<char*> arguments(argv, argv + argc);
+  std::string program = "riffle";
+  if (arguments.empty()) arguments.push_back(program.data());
+  if (device >= 0 && !runs_on_host<Kokkos::DefaultExecutionSpace>) {
+    arguments.insert(arguments.begin() + 1, flag.data());
+  }
+  int count = static_cast<int>(arguments.size());
+  arguments.push_back(nullptr);
+  Kokkos::initialize(count, arguments.data());
+  if (argc == 0) return;
+  const auto end = std::remove(arguments.begin(), arguments.begin() + count, flag.data());
+  const int kept = static_cast<int>(end - arguments.begin());
+  std::copy(arguments.begin(), end, argv);
+  if (kept < argc) argv[kept] = nullptr;
+  argc = kept;
+}
+
+void stop_kokkos() { Kokkos::finalize(); }
+
+std::string kokkos_description() {
+  return text(KOKKOS_VERSION / 10000, '.', KOKKOS_VERSION / 100 % 100, '.', KOKKOS_VERSION % 100,
+              " (", Kokkos::DefaultExecutionSpace::name(), ")");
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include <riffle/types.hpp>
+
+namespace riffle::detail {
+
+enum class Space : std::uint8_t { host, pinned, device };
+
+/// Uninitialised memory, aligned to a cache line or better.
+class Buffer {
+ public:
+  Buffer() = default;
+  /// Throws `TransportError` if there is not that much.
+  Buffer(Space space, Index bytes);
+
+  std::byte* data() const { return data_.get(); }
+  Index size() const { return data_ ? data_.get_deleter().bytes : 0; }
+
+ private:
+  struct Free {
+    Space space;
+    Index bytes;
+    void operator()(std::byte* data) const;
+  };
+
+  std::unique_ptr<std::byte, Free> data_{nullptr, Free{}};
+};
+
+/// Keeps buffers between calls, so that a repeated call allocates nothing. Thread-safe.
+class Pool {
+  struct Shelf;
+
+ public:
+  /// A buffer on loan, which may outlive the pool. End it only when no queued work can touch it.
+  class Lease {
+   public:
+    Lease() = default;
+    Lease(Lease&&) noexcept = default;
+    Lease& operator=(Lease&& other) noexcept;
+    ~Lease();
+
+    std::byte* data() const { return buffer_.data(); }
+
+   private:
+    friend Pool;
+    Lease(std::shared_ptr<Shelf> shelf, Buffer buffer)
+        : shelf_(std::move(shelf)), buffer_(std::move(buffer)) {}
+
+    std::shared_ptr<Shelf> shelf_;
+    Buffer buffer_;
+  };
+
+  explicit Pool(Space space);
+
+  Lease lease(Index bytes);
+  /// Frees the buffers that are not on loan.
+  void release();
+  /// Bytes held, on loan or not.
+  Index bytes() const;
+
+ private:
+  Space space_;
+  std::shared_ptr<Shelf> shelf_;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,100 @@
+#include "core/src/region.hpp"
+
+#include <algorithm>
+
+namespace riffle::detail {
+
+Order order_of(const ConstTensor& tensor, const ConstTensor& partner) {
+  if (tensor.rank() < 2 || tensor.is_partial()) return Order::row;
+  const Layout layout = tensor.layout() == Layout::strided ? partner.layout() : tensor.layout();
+  return layout == Layout::left ? Order::column : Order::row;
+}
+
+Region::Region(const ConstTensor& tensor, Order order, Cut first, Cut second)
+    : base(static_cast<std::byte*>(const_cast<void*>(tensor.data()))),
+      run(tensor.type().size),
+      skip(tensor.offset() * run),
+      bytes(tensor.size() * run),
+      type(tensor.type()) {
+  for (const Cut& cut : {first, second}) {
+    if (cut.selection == nullptr || bytes == 0) continue;
+    bytes = bytes / tensor.extent(axis_of(tensor, cut.axis)) * cut.selection->size();
+  }
+  if (bytes == 0) return;
+  for (int i = 0; i < tensor.rank(); ++i) {
+    const int axis = order == Order::column ? i : tensor.rank() - 1 - i;
+    const Index stride = tensor.extent(axis) > 1 ? tensor.stride(axis) * type.size : 0;
+    if (first.selection != nullptr && axis == axis_of(tensor, first.axis)) {
+      add_axis(*first.selection, stride);
+    } else if (second.selection != nullptr && axis == axis_of(tensor, second.axis)) {
+      add_axis(*second.selection, stride);
+    } else {
+      add_axis(tensor.extent(axis), stride);
+    }
+  }
+}
+
+void Region::add_axis(Index extent, Index stride) {
+  if (extent == 1) return;
+  if (rank == 0 && stride == run) {
+    run *= extent;
+    return;
+  }
+  if (rank > 0) {
+    Axis& inner = axes[rank - 1];
+    if (inner.pick == nullptr && stride == inner.extent * inner.stride) {
+      inner.extent *= extent;
+      return;
+    }
+  }
+  axes[rank++] = {extent, stride, nullptr};
+}
+
+void Region::add_axis(const Selection& selection, Index stride) {
+  const Progression& first = selection.begin()->positions;
+  if (!selection.rows() && first.size == selection.size() && first.size % first.block == 0) {
+    base += first.begin * stride;
+    add_axis(first.block, stride);
+    add_axis(first.size / first.block, first.step * stride);
+  } else {
+    axes[rank++] = {selection.size(), stride, &selection};
+  }
+}
+
+std::byte* Region::consecutive(Index offset, Index count) const {
+  offset += skip;
+  if (rank == 0) return base + offset;
+  Index rest = offset / run;
+  Index available = run - offset % run;
+  std::byte* address = base + offset % run;
+  for (int i = 0; i < rank; ++i) {
+    const Axis& axis = axes[i];
+    Index position = rest % axis.extent;
+    rest /= axis.extent;
+    if (axis.pick != nullptr) {
+      if (axis.pick->rows()) return nullptr;
+      const auto& [first, positions] = axis.pick->span_of(position);
+      const Index within = position - first;
+      const Index in_block = within % positions.block;
+      if (i == 0 && axis.stride == run) {
+        available += (std::min(positions.block - in_block, positions.size - within) - 1) * run;
+      }
+      position = positions.begin + within / positions.block * positions.step + in_block;
+    }
+    address += position * axis.stride;
+  }
+  return count <= available ? address : nullptr;
+}
+
+bool same_bytes(const Region& a, const Region& b) {
+  if (a.bytes != b.bytes) return false;
+  if (a.bytes == 0) return true;
+  if (const std::byte* start = a.consecutive()) return start == b.consecutive();
+  const auto same = [](const Region::Axis& x, const Region::Axis& y) {
+    return x.extent == y.extent && x.stride == y.stride && x.pick == y.pick;
+  };
+  return a.base == b.base && a.run == b.run && a.skip == b.skip && a.rank == b.rank &&
+         std::equal(a.axes.begin(), a.axes.begin() + a.rank, b.axes.begin(), same);
+}
+
+}  // namespace riffle::detail

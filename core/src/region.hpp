@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include <riffle/tensor.hpp>
+
+#include "core/src/selection.hpp"
+
+namespace riffle::detail {
+
+/// The order in which elements travel: the last index fastest, or the first.
+enum class Order : std::uint8_t { row, column };
+
+/// The order that suits a tensor's layout type, or failing that its partner's. It never looks at
+/// strides, which differ between ranks that pass the same type.
+Order order_of(const ConstTensor& tensor, const ConstTensor& partner);
+
+/// Positions along one axis of a tensor. `axis` may count from the end.
+struct Cut {
+  int axis = 0;
+  const Selection* selection = nullptr;  ///< Null for no cut.
+};
+
+/// Part of a tensor, seen as a sequence of bytes. Two regions with the same logical shape and
+/// order list corresponding elements at the same offsets, whatever their strides.
+struct Region {
+  struct Axis {
+    Index extent;
+    Index stride;           ///< In bytes.
+    const Selection* pick;  ///< Null for 0, 1, 2, ...
+  };
+
+  /// Selections must outlive the region, unless they are one run.
+  Region(const ConstTensor& tensor, Order order, Cut first = {}, Cut second = {});
+
+  /// The address of `count` bytes from `offset`, or null if they are not known to be consecutive.
+  std::byte* consecutive(Index offset, Index count) const;
+  std::byte* consecutive() const { return consecutive(0, bytes); }
+
+  std::byte* base;
+  Index run;    ///< Consecutive bytes below the innermost axis.
+  Index skip;   ///< Where the region starts in the sequence; not 0 only for `partial`.
+  Index bytes;  ///< The length of the sequence from there.
+  ElementType type;
+  int rank = 0;
+  /// Innermost first, merged where strides allow. Each cut may turn one axis into two.
+  std::array<Axis, max_rank + 2> axes;
+
+ private:
+  void add_axis(Index extent, Index stride);
+  void add_axis(const Selection& selection, Index stride);
+};
+
+/// Whether copying one region to the other would change nothing.
+bool same_bytes(const Region& a, const Region& b);
+
+inline int axis_of(const ConstTensor& tensor, int axis) {
+  return axis < 0 ? axis + tensor.rank() : axis;
+}
+
+}  // namespace riffle::detail

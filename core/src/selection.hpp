@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <riffle/types.hpp>
+
+namespace riffle::detail {
+
+/// `size` positions in blocks of `block`, which start `step` apart. The last may be short.
+struct Progression {
+  Index begin;
+  Index size;
+  Index block;
+  Index step;
+
+  static Progression run(Index begin, Index size) { return {begin, size, size, size}; }
+  bool is_run() const { return size <= block || block == step; }
+};
+
+/// Row numbers that somebody else owns, in the memory of the tensors that they select from.
+struct RowList {
+  const void* data = nullptr;
+  bool wide = false;  ///< 64-bit numbers, else 32-bit.
+
+  explicit operator bool() const { return data != nullptr; }
+  Index operator[](Index i) const {
+    return wide ? static_cast<const std::int64_t*>(data)[i]
+                : static_cast<const std::int32_t*>(data)[i];
+  }
+  RowList from(Index i) const {
+    return {static_cast<const char*>(data) + i * (wide ? 8 : 4), wide};
+  }
+};
+
+/// An ordered choice of positions along one axis: progressions, or a list of rows.
+class Selection {
+ public:
+  struct Span {
+    Index first;  ///< How many positions come before this span.
+    Progression positions;
+  };
+
+  Selection() = default;
+  Selection(RowList rows, Index size) : rows_(rows), size_(size) {}
+  static Selection run(Index begin, Index size);
+
+  /// Adds positions at the end. A run that continues the last progression only lengthens it.
+  void append(Progression positions);
+
+  Index size() const { return size_; }
+  RowList rows() const { return rows_; }
+  bool is_run() const { return !rows_ && table_.empty() && only_.positions.is_run(); }
+
+  const Span* begin() const { return table_.empty() ? &only_ : table_.data(); }
+  const Span* end() const { return begin() + (table_.empty() ? 1 : table_.size()); }
+  /// The span that holds the i-th position.
+  const Span& span_of(Index i) const;
+
+ private:
+  // Every regular sharding needs one span, which costs no allocation.
+  Span only_{};
+  std::vector<Span> table_;
+  RowList rows_;
+  Index size_ = 0;
+};
+
+}  // namespace riffle::detail

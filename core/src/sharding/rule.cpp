@@ -1,0 +1,63 @@
+#include "core/src/sharding/rule.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/src/arithmetic.hpp"
+
+namespace riffle::detail {
+
+const char* name_of(ShardingKind kind) {
+  static constexpr std::array names{"blocks",           "from_sizes", "striped",      "zigzag",
+                                    "zigzag_documents", "at_markers", "from_segments"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+Index ShardingRule::local_size(int rank) const { return slots(rank).size(); }
+
+Index ShardingRule::local_index(Index position) const {
+  Index slot = -1;
+  for (const auto& [held, first_slot] : stretches(holder(position).rank)) {
+    if (position < held.begin) continue;
+    const Index distance = position - held.begin;
+    const Index within = distance / held.step * held.block + distance % held.step;
+    if (distance % held.step < held.block && within < held.size) slot = first_slot + within;
+  }
+  return slot;
+}
+
+Selection ShardingRule::positions(int rank) const {
+  Selection selection;
+  for (const Stretch& stretch : stretches(rank)) selection.append(stretch.positions);
+  return selection;
+}
+
+Selection ShardingRule::slots(int rank) const {
+  Selection selection;
+  for (const Stretch& stretch : stretches(rank)) {
+    selection.append(Progression::run(stretch.slot, stretch.positions.size));
+  }
+  return selection;
+}
+
+std::vector<Selection> ShardingRule::all_positions() const {
+  std::vector<Selection> all;
+  all.reserve(ranks_);
+  for (int rank = 0; rank < ranks_; ++rank) all.push_back(positions(rank));
+  return all;
+}
+
+void ShardingRule::identify(Index parameter) { fingerprint_ = mix(fingerprint_, parameter); }
+
+Index EvenCut::begin(Index part) const {
+  return part * (length / parts) + std::min(part, length % parts);
+}
+
+Index EvenCut::part_of(Index position) const {
+  const Index small = length / parts;
+  const Index large_parts = length % parts;
+  const Index in_large = begin(large_parts);
+  return position < in_large ? position / (small + 1) : large_parts + (position - in_large) / small;
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,68 @@
+#include <riffle/tensor.hpp>
+
+#include <algorithm>
+
+#include "core/src/arithmetic.hpp"
+#include "core/src/text.hpp"
+
+namespace riffle {
+
+using detail::checked_product;
+using detail::reject;
+
+ConstTensor::ConstTensor(detail::TensorFields fields) : fields_(std::move(fields)), size_(1) {
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (extent(axis) == 0) size_ = 0;
+  }
+  if (size_ == 0) return;
+  Index span = 1;
+  for (int axis = 0; axis < rank(); ++axis) {
+    size_ = checked_product(size_, extent(axis));
+    span = detail::checked_sum(span, checked_product(extent(axis) - 1, stride(axis)));
+  }
+  checked_product(std::max(size_, span), type().size);
+}
+
+ConstTensor ConstTensor::wrap(const void* data, ElementType type, const IndexList& extents,
+                              const IndexList& strides, Memory memory, Layout layout) try {
+  if (extents.size() != strides.size()) {
+    reject("there are ", extents.size(), " extents, but ", strides.size(), " strides");
+  }
+  if (extents.size() > max_rank) reject(extents.size(), " axes are more than ", max_rank);
+  if (type.size == 0) reject("an element cannot have 0 bytes");
+  detail::TensorFields fields{data, type, memory, layout, static_cast<int>(extents.size()),
+                              {},   {},   nullptr};
+  std::copy_n(extents.values().begin(), fields.rank, fields.extents.begin());
+  std::copy_n(strides.values().begin(), fields.rank, fields.strides.begin());
+  for (int axis = 0; axis < fields.rank; ++axis) {
+    if (fields.extents[axis] < 0 || fields.strides[axis] < 0) {
+      reject("axis ", axis, " has extent ", fields.extents[axis], " and stride ",
+             fields.strides[axis], "; neither may be negative");
+    }
+  }
+  ConstTensor tensor(std::move(fields));
+  if (data == nullptr && tensor.size() > 0) {
+    reject("the pointer is null, but the shape is ", detail::shape_of(tensor));
+  }
+  return tensor;
+} catch (...) {
+  detail::rethrow_with("riffle::Tensor::wrap");
+}
+
+ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel) {
+  if (offset < 0 || offset > tensor.size() || numel < -1 || numel > tensor.size() - offset) {
+    reject("riffle::partial: offset ", offset, " and numel ", numel, " do not fit in the ",
+           tensor.size(), " elements of ", detail::name_of("tensor", 0, tensor));
+  }
+  ConstTensor part = tensor;
+  part.offset_ += offset;
+  part.size_ = numel == -1 ? tensor.size() - offset : numel;
+  part.partial_ = true;
+  return part;
+}
+
+Tensor partial(const Tensor& tensor, Index offset, Index numel) {
+  return Tensor(partial(static_cast<const ConstTensor&>(tensor), offset, numel));
+}
+
+}  // namespace riffle
