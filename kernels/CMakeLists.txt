@@ -1,0 +1,17 @@
+riffle_add_layer(kernels
+  src/gpu/buckets.cpp
+  src/gpu/device_engine.cpp
+  src/gpu/job_builder.cpp
+  src/gpu/local_resources.cpp
+  src/host/buckets.cpp
+  src/host/host_engine.cpp
+  src/host/lines.cpp
+  src/host/patch.cpp
+  src/markers.cpp
+  src/shard.cpp)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(riffle_kernels PRIVATE src/host/lines_avx2.cpp)
+  set_source_files_properties(src/host/lines_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  target_compile_definitions(riffle_kernels PRIVATE RIFFLE_HAS_AVX2)
+endif()

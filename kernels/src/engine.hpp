@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/src/region.hpp"
+
+namespace riffle::detail {
+
+/// One end of a copy: a region from some offset on, or plain memory.
+struct Place {
+  const Region* region;
+  Index offset;
+  std::byte* flat;
+
+  static Place in(const Region& region, Index offset = 0) { return {&region, offset, nullptr}; }
+  static Place at(const std::byte* flat) { return {nullptr, 0, const_cast<std::byte*>(flat)}; }
+};
+
+/// How a copy treats its destination.
+enum class Write : std::uint8_t {
+  store,
+  stream,   ///< As `store`, for an output too large to be worth caching.
+  replace,  ///< Rows may repeat, and the last copy wins. Host only; see `Fold`.
+  add,      ///< Adds, in order. Host only; see `Fold`.
+};
+
+struct Copy {
+  Place from;
+  Place to;
+  Index bytes;
+  Write write = Write::store;
+};
+
+/// A scatter of rows that may repeat, on a device. Sorted by destination, the copies of one row
+/// fall to one thread, which fixes their order and needs no atomics.
+struct Fold {
+  const std::byte* from;  ///< `count` dense rows.
+  Region to;              ///< A whole tensor, in row order.
+  Index row_bytes;
+  /// The destination rows, with equal ones adjacent, and for each its row in `from`. Null stands
+  /// for 0, 1, 2, ...
+  const Index* rows;
+  const Index* slots;
+  Index count;
+  Combine combine;
+};
+
+/// Runs one call's kernels, in order, where its tensors are. A device engine only queues them,
+/// and must live until they are done.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// The copies of one batch are one launch on a device, and so must be independent there.
+  virtual void copy(const std::vector<Copy>& batch) = 0;
+
+  /// Names the work queued so far, for `reached`.
+  virtual int mark() { return 0; }
+  virtual bool reached(int /*mark*/) { return true; }
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,14 @@
+// The kernels of a build without a GPU back end. Device memory is refused before any is reached.
+#include <riffle/error.hpp>
+
+#include "kernels/src/gpu/jobs.hpp"
+
+namespace riffle::detail::gpu {
+
+void preload_kernels() { throw Unsupported("this build has no GPU kernels"); }
+void launch(const Table<CopyJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const Table<FoldJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void sort(const SortJob& /*job*/, std::byte* /*scratch*/, void* /*stream*/) { preload_kernels(); }
+std::size_t sort_scratch_bytes(const SortJob& /*job*/) { return 0; }
+
+}  // namespace riffle::detail::gpu

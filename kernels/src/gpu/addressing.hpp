@@ -1,0 +1,95 @@
+#pragma once
+
+// Device code that every kernel shares. It uses no warp intrinsics and assumes no warp size.
+#include <algorithm>
+
+#include "core/src/gpu/vendor.hpp"
+#include "kernels/src/gpu/jobs.hpp"
+
+// Every access to global memory goes through `at`, so that a checking runtime can hook it.
+#ifndef RIFFLE_GPU_ACCESS
+#define RIFFLE_GPU_ACCESS(address, bytes, alignment) (address)
+#endif
+
+namespace riffle::detail::gpu {
+
+template <class T>
+__device__ T& at(T* address) {
+  return *static_cast<T*>(RIFFLE_GPU_ACCESS(address, sizeof(T), alignof(T)));
+}
+
+__device__ inline Index quotient(Index n, const Divisor& divisor) {
+  const auto value = static_cast<std::uint64_t>(n);
+  return static_cast<Index>((__umul64hi(value, divisor.magic) + value) >> divisor.shift);
+}
+
+/// The last of `count` entries whose `field` is at most `value`.
+template <class Entry>
+__device__ const Entry& last_up_to(const Entry* entries, Index count, Index Entry::*field,
+                                   Index value) {
+  while (count > 1) {
+    const Index half = count / 2;
+    if (at(entries + half).*field <= value) entries += half;
+    count -= half;
+  }
+  return at(entries);
+}
+
+/// The addresses of several words at once, so that each axis is read once for all of them.
+template <int N, class Job>
+__device__ void locate(const Table<Job>& table, const Side& side, const Index (&words)[N],
+                       std::byte* (&addresses)[N]) {
+  Index rest[N];
+  for (int k = 0; k < N; ++k) {
+    rest[k] = side.skip + words[k];
+    addresses[k] = side.base;
+  }
+  for (int i = 0; i < side.axes; ++i) {
+    const Axis axis = at(table.axes + side.first_axis + i);
+    for (int k = 0; k < N; ++k) {
+      Index position = rest[k];
+      if (i + 1 < side.axes) {
+        rest[k] = quotient(position, axis.extent);
+        position -= rest[k] * axis.extent.value;
+      }
+      if (axis.rows != nullptr) {
+        position = at(axis.rows + position);
+      } else if (axis.spans > 0) {
+        const Span& span =
+            last_up_to(table.spans + axis.first_span, axis.spans, &Span::first, position);
+        const Index within = position - span.first;
+        position = span.begin + within + quotient(within, span.block) * (span.step - span.block.value);
+      }
+      addresses[k] += position * axis.stride;
+    }
+  }
+}
+
+/// Calls `body` with a value of the type that moves that many bytes in one access.
+template <class Body>
+__device__ void with_word(int bytes, const Body& body) {
+  switch (bytes) {
+    case 16: body(uint4{}); break;
+    case 8: body(std::uint64_t{}); break;
+    case 4: body(std::uint32_t{}); break;
+    case 2: body(std::uint16_t{}); break;
+    default: body(std::uint8_t{}); break;
+  }
+}
+
+/// Launches at most 2^20 blocks, which keeps within every vendor's limits; kernels loop over more.
+template <class Argument>
+void launch_kernel(void (*kernel)(Argument), Index blocks, Argument argument, void* stream) {
+  if (blocks == 0) return;
+  const dim3 grid(static_cast<unsigned>(std::min<Index>(blocks, Index{1} << 20)));
+  void* arguments[] = {&argument};
+#ifdef RIFFLE_GPU_IS_HIP
+  const void* const entry = reinterpret_cast<const void*>(kernel);
+#else
+  const auto entry = kernel;
+#endif
+  check(RIFFLE_GPU(LaunchKernel)(entry, grid, dim3(block_threads), arguments, 0, as_stream(stream)),
+        "launching a kernel");
+}
+
+}  // namespace riffle::detail::gpu

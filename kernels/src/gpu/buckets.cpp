@@ -1,0 +1,65 @@
+#include "kernels/src/buckets.hpp"
+
+#include <numeric>
+
+#include "core/src/kokkos_bridge.hpp"
+#include "kernels/src/gpu/jobs.hpp"
+
+namespace riffle::detail {
+namespace {
+
+constexpr Index index_bytes = sizeof(Index);
+
+gpu::IntegerList describe(const IndexList* list) {
+  if (list == nullptr) return {};
+  const ConstTensor& tensor = list->tensor();
+  return {static_cast<const std::byte*>(tensor.data()), tensor.stride(0) * tensor.type().size,
+          tensor.type().scalar};
+}
+
+Index* as_indices(std::byte* data) { return reinterpret_cast<Index*>(data); }
+
+/// Returns when the sort is done, so that its scratch can go back to the pool.
+void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
+  const Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
+  gpu::sort(job, scratch.data(), stream);
+  gpu::synchronize(stream);
+}
+
+}  // namespace
+
+Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
+                         DeviceResources& resources) {
+  const Index size = request.destinations.size();
+  Buckets result;
+  result.counts.resize(request.ranks);
+  if (size == 0) return result;
+  result.storage = resources.device.lease(size * index_bytes);
+  result.rows = {result.storage.data(), true};
+  const Pool::Lease keys = resources.device.lease(size * index_bytes);
+  const Pool::Lease pinned = resources.pinned.lease((request.ranks + 2) * index_bytes);
+  Index* const starts = as_indices(pinned.data());
+  void* const native = device_stream(stream);
+  sort_and_wait({describe(&request.destinations), describe(request.rows), size, -1, request.ranks,
+                 request.rows_in, as_indices(keys.data()), as_indices(result.storage.data()), starts},
+                resources.device, native);
+  if (const Index invalid = starts[request.ranks + 1]; invalid < size) {
+    Index entry = 0;
+    gpu::copy(&entry, result.rows.from(invalid).data, sizeof entry, native);
+    gpu::synchronize(native);
+    reject_entry(request, entry, stream);
+  }
+  std::adjacent_difference(starts + 1, starts + request.ranks + 1, result.counts.begin());
+  return result;
+}
+
+Pool::Lease invert_on_device(RowList rows, Index size, Index rows_in, void* stream, Pool& pool) {
+  Pool::Lease inverse = pool.lease(2 * size * index_bytes);
+  if (size == 0) return inverse;
+  const gpu::IntegerList keys{static_cast<const std::byte*>(rows.data), index_bytes, Scalar::int64};
+  Index* const sorted = as_indices(inverse.data());
+  sort_and_wait({keys, {}, size, 0, rows_in, size, sorted, sorted + size, nullptr}, pool, stream);
+  return inverse;
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,157 @@
+// The kernels that pack, unpack, gather, copy and scatter-add. Blocks take tiles from a table of
+// jobs, so one launch serves all tensors and peers of a call.
+#include "core/src/scalars.hpp"
+#include "kernels/src/gpu/addressing.hpp"
+
+namespace riffle::detail::gpu {
+namespace {
+
+/// Loads that a thread has in flight.
+constexpr int depth = tile_words / block_threads;
+
+__device__ int thread() { return static_cast<int>(threadIdx.x); }
+
+// Neighbouring threads take neighbouring words, so that both narrow and wide rows coalesce.
+template <class Word>
+__device__ void copy_tile(const Table<CopyJob>& table, const CopyJob& job, Index tile) {
+  constexpr Index size = tile_bytes / sizeof(Word);
+  const Index end = (tile + 1) * size < job.words ? (tile + 1) * size : job.words;
+  for (Index first = tile * size + thread(); first < end; first += tile_words) {
+    Index words[depth];
+    std::byte* addresses[depth];
+    Word values[depth];
+    for (int k = 0; k < depth; ++k) {
+      const Index word = first + Index{k} * block_threads;
+      words[k] = word < end ? word : first;  // Past the end, a thread repeats its first word.
+    }
+    locate(table, job.from, words, addresses);
+    for (int k = 0; k < depth; ++k) values[k] = at(reinterpret_cast<const Word*>(addresses[k]));
+    locate(table, job.to, words, addresses);
+    for (int k = 0; k < depth; ++k) at(reinterpret_cast<Word*>(addresses[k])) = values[k];
+  }
+}
+
+/// Calls `body(address, cell)` for this thread's share of a tile, going the way that suits `side`.
+template <class Body>
+__device__ void for_each_cell(const Table<CopyJob>& table, const CopyJob& job, Index tile,
+                              const Side& side, bool down, const Body& body) {
+  const int width = 1 << job.tile_shift;
+  const int height_shift = 10 - job.tile_shift;
+  static_assert(tile_words == 1 << 10);
+  const Index tile_row = quotient(tile, job.tiles_across);
+  const Index tile_column = tile - tile_row * job.tiles_across.value;
+  Index words[depth];
+  int cells[depth];
+  std::byte* addresses[depth];
+  for (int k = 0; k < depth; ++k) {
+    const int n = thread() + k * block_threads;
+    const int row = down ? n & ((1 << height_shift) - 1) : n >> job.tile_shift;
+    const int column = down ? n >> height_shift : n & (width - 1);
+    const Index across = tile_column * width + column;
+    const Index word = ((tile_row << height_shift) + row) * job.columns + across - job.lead;
+    const bool inside = across < job.columns && word >= 0 && word < job.words;
+    words[k] = inside ? word : 0;
+    cells[k] = inside ? row * (width + 1) + column : -1;  // An odd pitch avoids bank conflicts.
+  }
+  locate(table, side, words, addresses);
+  for (int k = 0; k < depth; ++k) {
+    if (cells[k] >= 0) body(addresses[k], cells[k]);
+  }
+}
+
+template <class Word>
+__device__ void transpose_tile(const Table<CopyJob>& table, const CopyJob& job, Index tile,
+                               Word* shared) {
+  for_each_cell(table, job, tile, job.from, job.from_down, [&](const std::byte* from, int cell) {
+    shared[cell] = at(reinterpret_cast<const Word*>(from));
+  });
+  __syncthreads();
+  for_each_cell(table, job, tile, job.to, job.to_down, [&](std::byte* to, int cell) {
+    at(reinterpret_cast<Word*>(to)) = shared[cell];
+  });
+  __syncthreads();
+}
+
+__global__ void __launch_bounds__(block_threads) copy_kernel(Table<CopyJob> table) {
+  // Enough for words of 8 bytes in the narrowest tile, which has 2 columns and a pitch of 3.
+  __shared__ std::uint64_t shared[tile_words / 2 * 3];
+  for (Index tile = blockIdx.x; tile < table.tiles; tile += gridDim.x) {
+    const CopyJob& job = last_up_to(table.jobs, table.count, &CopyJob::first_tile, tile);
+    with_word(job.word_bytes, [&](auto word) {
+      using Word = decltype(word);
+      if constexpr (sizeof(Word) <= 8) {
+        if (job.transposes) {
+          return transpose_tile(table, job, tile - job.first_tile, reinterpret_cast<Word*>(shared));
+        }
+      }
+      copy_tile<Word>(table, job, tile - job.first_tile);
+    });
+  }
+}
+
+__device__ Index listed(const Index* list, Index i) { return list == nullptr ? i : at(list + i); }
+
+/// Merges all copies of the row that starts at `entry` into one word of the destination.
+template <class T, class Merge>
+__device__ void fold_word(const FoldJob& job, Index entry, Index column, std::byte* to,
+                          const Merge& merge) {
+  const Index row = listed(job.rows, entry);
+  T value = at(reinterpret_cast<const T*>(to));
+  for (; entry < job.count && listed(job.rows, entry) == row; ++entry) {
+    const Index word = listed(job.slots, entry) * job.columns + column;
+    value = merge(value, at(reinterpret_cast<const T*>(job.from) + word));
+  }
+  at(reinterpret_cast<T*>(to)) = value;
+}
+
+__global__ void __launch_bounds__(block_threads) fold_kernel(Table<FoldJob> table) {
+  for (Index tile = blockIdx.x; tile < table.tiles; tile += gridDim.x) {
+    const FoldJob& job = last_up_to(table.jobs, table.count, &FoldJob::first_tile, tile);
+    for (int n = thread(); n < tile_words; n += block_threads) {
+      const Index item = (tile - job.first_tile) * tile_words + n;
+      if (item >= job.count * job.columns) break;
+      const Index slow = quotient(item, job.fastest);
+      const Index fast = item - slow * job.fastest.value;
+      const Index entry = job.down ? fast : slow;
+      const Index column = job.down ? slow : fast;
+      const Index row = listed(job.rows, entry);
+      if (entry > 0 && listed(job.rows, entry - 1) == row) continue;
+      const Index word[] = {row * job.columns + column};
+      std::byte* to[1];
+      locate(table, job.to, word, to);
+      const bool added = visit_real(job.adds, [&](auto number) {
+        using T = decltype(number);
+        fold_word<T>(job, entry, column, to[0], [](T a, T b) { return plus(a, b); });
+      });
+      if (added) continue;
+      with_word(job.word_bytes, [&](auto value) {
+        using T = decltype(value);
+        fold_word<T>(job, entry, column, to[0], [](T /*old*/, T copy) { return copy; });
+      });
+    }
+  }
+}
+
+template <class Argument>
+void preload(void (*kernel)(Argument)) {
+  RIFFLE_GPU(FuncAttributes) attributes;
+  check(RIFFLE_GPU(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(kernel)),
+        "loading Riffle's kernels (were they built for this GPU?)");
+}
+
+}  // namespace
+
+void launch(const Table<CopyJob>& table, void* stream) {
+  launch_kernel(copy_kernel, table.tiles, table, stream);
+}
+
+void launch(const Table<FoldJob>& table, void* stream) {
+  launch_kernel(fold_kernel, table.tiles, table, stream);
+}
+
+void preload_kernels() {
+  preload(copy_kernel);
+  preload(fold_kernel);
+}
+
+}  // namespace riffle::detail::gpu

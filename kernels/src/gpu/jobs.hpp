@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <riffle/element_type.hpp>
+#include <riffle/types.hpp>
+
+// What the host tells the GPU kernels, and how it starts them. No vendor or Kokkos header.
+namespace riffle::detail::gpu {
+
+inline constexpr int block_threads = 256;
+/// The bytes of a copy that one block takes at a time.
+inline constexpr int tile_bytes = 16384;
+/// The same, in words, where the block transposes them through shared memory, or folds them.
+inline constexpr int tile_words = 1024;
+
+/// Divides a non-negative number with one multiplication and a shift.
+struct Divisor {
+  Index value;
+  std::uint64_t magic;
+  int shift;
+
+  static Divisor of(Index value);
+};
+
+struct Span {
+  Index first;
+  Index begin;
+  Index step;
+  Divisor block;
+};
+
+struct Axis {
+  Divisor extent;
+  Index stride;
+  const Index* rows;  ///< Or null.
+  Index first_span;
+  Index spans;  ///< Or 0.
+};
+
+/// Word w is at `base`, plus a term for each axis from the digits of `skip + w`.
+struct Side {
+  std::byte* base;
+  Index skip;
+  int first_axis;
+  int axes;
+};
+
+struct CopyJob {
+  Index first_tile;
+  Side from;
+  Side to;
+  Index words;
+  int word_bytes;
+
+  /// For a transposing copy, the words are a matrix with `columns` columns, of which the first
+  /// `lead` words are not copied. A side that is `down` has neighbours in a column adjacent.
+  bool transposes;
+  bool from_down;
+  bool to_down;
+  int tile_shift;  ///< A tile has 2^tile_shift columns.
+  Index columns;
+  Index lead;
+  Divisor tiles_across;
+};
+
+struct FoldJob {
+  Index first_tile;
+  const std::byte* from;
+  Side to;
+  const Index* rows;
+  const Index* slots;
+  Index count;
+  Index columns;
+  Divisor fastest;  ///< `count` if threads go down the rows, else `columns`.
+  bool down;
+  int word_bytes;
+  Scalar adds;  ///< `opaque` replaces.
+};
+
+/// One launch's work, in device memory.
+template <class Job>
+struct Table {
+  const Job* jobs;
+  const Axis* axes;
+  const Span* spans;
+  int count;
+  Index tiles;
+};
+
+void launch(const Table<CopyJob>& table, void* stream);
+void launch(const Table<FoldJob>& table, void* stream);
+/// Loads the kernels now, since a first launch may wait for everything that the GPU is running.
+void preload_kernels();
+
+/// A strided list of integers in device memory. Without data, entry i is i.
+struct IntegerList {
+  const std::byte* data;
+  Index stride;  ///< In bytes.
+  Scalar scalar;
+};
+
+/// Sorts entries by key, stably. `keys` must lie in [lowest_key, key_limit), and `values` in
+/// [0, value_limit); negative keys go last.
+struct SortJob {
+  IntegerList keys;
+  IntegerList values;
+  Index size;
+  Index lowest_key;
+  Index key_limit;
+  Index value_limit;
+  Index* sorted_keys;
+  Index* sorted_values;
+  /// If not null, gets where each key in [0, key_limit + 1] starts. Entries out of range have the
+  /// key `key_limit + 1`, and their own number as value.
+  Index* starts;
+};
+
+/// The bytes of device scratch that `sort` needs.
+std::size_t sort_scratch_bytes(const SortJob& job);
+void sort(const SortJob& job, std::byte* scratch, void* stream);
+
+}  // namespace riffle::detail::gpu

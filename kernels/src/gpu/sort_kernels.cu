@@ -1,0 +1,108 @@
+// A stable sort by destination, around the vendor's radix sort.
+#include "core/src/scalars.hpp"
+#include "kernels/src/gpu/addressing.hpp"
+
+#ifdef RIFFLE_GPU_IS_HIP
+#include <rocprim/device/device_radix_sort.hpp>
+#else
+#include <cub/device/device_radix_sort.cuh>
+#endif
+
+namespace riffle::detail::gpu {
+namespace {
+
+struct Unsorted {
+  SortJob job;
+  Index* keys;
+  Index* values;
+};
+
+__device__ Index entry(const IntegerList& list, Index i) {
+  Index result = i;
+  if (list.data == nullptr) return result;
+  visit_integer(list.scalar, [&](auto value) {
+    using T = decltype(value);
+    result = static_cast<Index>(+at(reinterpret_cast<const T*>(list.data + i * list.stride)));
+  });
+  return result;
+}
+
+template <class Body>
+__device__ void for_each_index(Index size, const Body& body) {
+  const Index step = Index{gridDim.x} * block_threads;
+  for (Index i = Index{blockIdx.x} * block_threads + threadIdx.x; i < size; i += step) body(i);
+}
+
+__global__ void read_entries_kernel(Unsorted unsorted) {
+  const SortJob& job = unsorted.job;
+  for_each_index(job.size, [&](Index i) {
+    const Index key = entry(job.keys, i);
+    const Index value = entry(job.values, i);
+    const bool valid =
+        key >= job.lowest_key && key < job.key_limit && value >= 0 && value < job.value_limit;
+    at(unsorted.keys + i) = !valid ? job.key_limit + 1 : key < 0 ? job.key_limit : key;
+    at(unsorted.values + i) = valid ? value : i;
+  });
+}
+
+__global__ void find_starts_kernel(SortJob job) {
+  for_each_index(job.key_limit + 2, [&](Index key) {
+    Index low = 0;
+    for (Index high = job.size; low < high;) {
+      const Index middle = low + (high - low) / 2;
+      if (at(job.sorted_keys + middle) < key) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    at(job.starts + key) = low;
+  });
+}
+
+Index blocks_for(Index size) { return (size + block_threads - 1) / block_threads; }
+
+/// The bytes of one unsorted array, keeping what follows it aligned.
+std::size_t array_bytes(const SortJob& job) {
+  return static_cast<std::size_t>(blocks_for(job.size)) * block_threads * sizeof(Index);
+}
+
+/// With null scratch, only sets `bytes`.
+void radix_sort(const Unsorted& unsorted, void* scratch, std::size_t& bytes, void* stream) {
+  const SortJob& job = unsorted.job;
+  int bits = 1;
+  while ((job.key_limit + 1) >> bits != 0) ++bits;
+  const auto* keys = reinterpret_cast<const std::uint64_t*>(unsorted.keys);
+  auto* sorted_keys = reinterpret_cast<std::uint64_t*>(job.sorted_keys);
+  const Index* values = unsorted.values;
+#ifdef RIFFLE_GPU_IS_HIP
+  check(rocprim::radix_sort_pairs(scratch, bytes, keys, sorted_keys, values, job.sorted_values,
+                                  static_cast<std::size_t>(job.size), 0, bits, as_stream(stream)),
+        "sorting");
+#else
+  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values, job.sorted_values,
+                                        job.size, 0, bits, as_stream(stream)),
+        "sorting");
+#endif
+}
+
+}  // namespace
+
+std::size_t sort_scratch_bytes(const SortJob& job) {
+  std::size_t bytes = 0;
+  radix_sort({job, nullptr, nullptr}, nullptr, bytes, nullptr);
+  return 2 * array_bytes(job) + bytes;
+}
+
+void sort(const SortJob& job, std::byte* scratch, void* stream) {
+  const Unsorted unsorted{job, reinterpret_cast<Index*>(scratch),
+                          reinterpret_cast<Index*>(scratch + array_bytes(job))};
+  launch_kernel(read_entries_kernel, blocks_for(job.size), unsorted, stream);
+  std::size_t bytes = sort_scratch_bytes(job) - 2 * array_bytes(job);
+  radix_sort(unsorted, scratch + 2 * array_bytes(job), bytes, stream);
+  if (job.starts != nullptr) {
+    launch_kernel(find_starts_kernel, blocks_for(job.key_limit + 2), job, stream);
+  }
+}
+
+}  // namespace riffle::detail::gpu

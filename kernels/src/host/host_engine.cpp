@@ -1,0 +1,116 @@
+#include "kernels/src/host/host_engine.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/src/arithmetic.hpp"
+#include "core/src/kokkos_bridge.hpp"
+#include "core/src/scalars.hpp"
+#include "core/src/settings.hpp"
+#include "kernels/src/host/patch.hpp"
+
+namespace riffle::detail {
+namespace {
+
+using host::Patch;
+
+Index distance(const Patch::Level& level, Index i) {
+  return (level.rows ? level.rows[i] - level.rows[0] : i) * level.stride;
+}
+
+/// The items of one level from its i-th on, within item `j` of another.
+host::Items items(const Patch& patch, int level, Index i, Index j) {
+  const auto& [count, stride, rows] = patch.levels[level];
+  std::byte* const first = patch.first + distance(patch.levels[3 - level], j);
+  if (!rows) return {first + i * stride, stride, nullptr, nullptr};
+  const void* const list = rows.from(i).data;
+  return {first - rows[0] * stride, stride,
+          rows.wide ? nullptr : static_cast<const std::int32_t*>(list),
+          rows.wide ? static_cast<const std::int64_t*>(list) : nullptr};
+}
+
+bool transposed(const Patch& patch) {
+  return std::abs(patch.levels[2].stride) < std::abs(patch.levels[1].stride);
+}
+
+void copy_patch(const Patch& to, const Patch& from, host::LineKernel kernel,
+                host::LineKernel cached_kernel) {
+  const Index width = to.levels[0].count;
+  const Index lines = to.levels[1].count;
+  const Index planes = to.levels[2].count;
+  // Loop over `level` innermost, in strips short enough that the cache lines which a strip
+  // touches are still there when the next one needs them.
+  int level = 1;
+  Index strip = lines;
+  if (lines < 16 && planes > lines) {
+    level = 2;
+    strip = std::max<Index>(8192 / (width * lines), 8);
+  } else if (planes > 1 && (transposed(to) || transposed(from))) {
+    strip = planes < 16 ? 256 : 32;
+  }
+  const Index inner = to.levels[level].count;
+  const Index outer = to.levels[3 - level].count;
+  if (strip < inner && width < 1024) kernel = cached_kernel;
+  for (Index i = 0; i < inner; i += strip) {
+    for (Index j = 0; j < outer; ++j) {
+      kernel({items(to, level, i, j), items(from, level, i, j), width, std::min(strip, inner - i)});
+    }
+  }
+}
+
+std::byte* flat_address(const Place& place) {
+  if (place.region == nullptr) return place.flat + place.offset;
+  return place.region->rank == 0 ? place.region->base + place.region->skip + place.offset : nullptr;
+}
+
+}  // namespace
+
+void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
+  const host::LineKernel cached = copy.write == Write::add
+                                      ? host::add_kernel(real_part(copy.to.region->type).scalar)
+                                      : kernels_.copy;
+  const host::LineKernel kernel = copy.write == Write::stream ? kernels_.stream : cached;
+  while (begin < end) {
+    Patch to = host::patch_at(copy.to, begin);
+    Patch from = host::patch_at(copy.from, begin);
+    begin += host::match(to, from, end - begin);
+    copy_patch(to, from, kernel, cached);
+  }
+  if (copy.write == Write::stream) kernels_.drain();
+}
+
+void HostEngine::copy(const Copy& copy) const {
+  const Index most_threads =
+      copy.bytes < 2 * tuning().thread_bytes ? 1 : copy.bytes / tuning().thread_bytes;
+  const bool in_order = copy.write == Write::replace || copy.write == Write::add;
+  const HostThreads* threads = most_threads > 1 && !in_order ? host_threads(stream_) : nullptr;
+  const Index parts = threads == nullptr ? 1 : std::min<Index>(most_threads, threads->count());
+  if (parts > 1) {
+    const Index share = round_up(divide_up(copy.bytes, parts), 64);
+    const auto part = [&](int i) {
+      copy_range(copy, std::min(i * share, copy.bytes), std::min((i + 1) * share, copy.bytes));
+    };
+    const auto call = [](const void* body, int i) { (*static_cast<decltype(&part)>(body))(i); };
+    threads->run(static_cast<int>(parts), call, &part);
+    return;
+  }
+  std::byte* const to = copy.write == Write::store ? flat_address(copy.to) : nullptr;
+  const std::byte* const from = flat_address(copy.from);
+  if (to != nullptr && from != nullptr) {
+    std::memcpy(to, from, copy.bytes);
+  } else {
+    copy_range(copy, 0, copy.bytes);
+  }
+}
+
+void HostEngine::copy(const std::vector<Copy>& batch) {
+  for (const Copy& one : batch) copy(one);
+}
+
+Write write_for(Index output_bytes) {
+  // The input passes through the cache too.
+  return 2 * output_bytes > tuning().cache_bytes ? Write::stream : Write::store;
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <riffle/element_type.hpp>
+#include <riffle/types.hpp>
+
+namespace riffle::detail::host {
+
+/// Item i is at `base + i * stride`, or at `base + rows[i] * stride` if either list is set.
+struct Items {
+  std::byte* base;
+  Index stride;
+  const std::int32_t* rows32;
+  const std::int64_t* rows64;
+};
+
+/// `count` items of `width` bytes, to be visited in order. At most one end has rows.
+struct Line {
+  Items to;
+  Items from;
+  Index width;
+  Index count;
+};
+
+using LineKernel = void (*)(const Line&);
+
+/// The inner loops, for one instruction set.
+struct LineKernels {
+  const char* name;
+  LineKernel copy;
+  /// As `copy`, past the cache where that helps. Other threads see it only after `drain`.
+  LineKernel stream;
+  void (*drain)();
+};
+
+const LineKernels& portable_kernels();
+/// Null unless both the build and the processor have AVX2.
+const LineKernels* avx2_kernels();
+/// The best that this processor runs, unless RIFFLE_SIMD says `portable`.
+const LineKernels& line_kernels();
+
+/// Adds items, as numbers of a real type.
+LineKernel add_kernel(Scalar scalar);
+
+}  // namespace riffle::detail::host
