@@ -1,0 +1,27 @@
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/riffle)
+
+# An installed program finds the library beside it, wherever the prefix has been moved.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(programs riffle-info)
+if(TARGET riffle-bench)
+  list(APPEND programs riffle-bench)
+endif()
+set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+set_property(TARGET riffle ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS riffle EXPORT riffle-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${programs})
+install(DIRECTORY core/include/ kernels/include/ comm/include/ TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT riffle-targets NAMESPACE riffle:: DESTINATION ${package_folder})
+
+get_target_property(RIFFLE_LIBRARY_TYPE riffle TYPE)
+configure_package_config_file(cmake/riffle-config.cmake.in riffle-config.cmake
+  INSTALL_DESTINATION ${package_folder})
+# Every release keeps the programs of earlier ones working.
+write_basic_package_version_file(riffle-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES
+  ${PROJECT_BINARY_DIR}/riffle-config.cmake ${PROJECT_BINARY_DIR}/riffle-config-version.cmake
+  cmake/FindHwloc.cmake cmake/FindRiffleNccl.cmake cmake/RiffleRepairKokkos.cmake
+  DESTINATION ${package_folder})

@@ -1,0 +1,36 @@
+# Helpers for the project's own targets.
+
+function(riffle_enable_warnings target)
+  set(flags -Wall -Wextra -Wconversion)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    # As in GCC: sizes are signed here, and index standard containers.
+    list(APPEND flags -Wno-sign-conversion)
+  endif()
+  if(RIFFLE_WARNINGS_AS_ERRORS)
+    list(APPEND flags -Werror)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+endfunction()
+
+# Lets a target include the library's private headers, by their path from the project's root.
+function(riffle_private_target target)
+  set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
+  cmake_path(NORMAL_PATH root)
+  target_include_directories(${target} PRIVATE
+    ${root} ${root}core/include ${root}kernels/include ${root}comm/include)
+  target_compile_features(${target} PRIVATE cxx_std_17)
+  riffle_enable_warnings(${target})
+endfunction()
+
+# Compiles sources without Kokkos, into the library. The object target is riffle_<name>.
+function(riffle_add_objects name)
+  add_library(riffle_${name} OBJECT ${ARGN})
+  riffle_private_target(riffle_${name})
+  set_target_properties(riffle_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_sources(riffle PRIVATE $<TARGET_OBJECTS:riffle_${name}>)
+endfunction()
+
+function(riffle_add_layer name)
+  riffle_add_objects(${name} ${ARGN})
+  target_include_directories(riffle PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+endfunction()

@@ -1,0 +1,18 @@
+#pragma once
+
+// The whole public interface.
+#include <riffle/collectives.hpp>
+#include <riffle/error.hpp>
+#include <riffle/execution_space.hpp>
+#include <riffle/extract_local.hpp>
+#include <riffle/group.hpp>
+#include <riffle/launch.hpp>
+#include <riffle/one_call.hpp>
+#include <riffle/point_to_point.hpp>
+#include <riffle/reductions.hpp>
+#include <riffle/route.hpp>
+#include <riffle/shard.hpp>
+#include <riffle/sharding.hpp>
+#include <riffle/task.hpp>
+#include <riffle/version.hpp>
+#include <riffle/view.hpp>

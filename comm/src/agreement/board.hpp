@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "comm/src/agreement/signature.hpp"
+
+namespace riffle::detail {
+
+/// What a rank shows the others on its node. Starts as zero bytes, and only its owner writes it.
+struct Board {
+  struct alignas(128) Entry {
+    std::atomic<std::uint64_t> posting;  ///< How many signatures the owner had posted with this.
+    Signature signature;
+  };
+
+  std::array<Entry, 2> entries;
+  /// The number of the last collective that the owner began, whether or not it is posted here.
+  alignas(128) std::atomic<std::uint64_t> latest;
+};
+
+}  // namespace riffle::detail

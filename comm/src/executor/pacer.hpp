@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include <riffle/group.hpp>
+
+#include "core/src/text.hpp"
+
+namespace riffle::detail {
+
+/// Paces a loop that polls: it spins while an answer may be near, and then gives way.
+class Pacer {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// With more ranks than processors, spinning only keeps the peer from running.
+  static void set_crowded(bool value) { crowded().store(value, std::memory_order_relaxed); }
+
+  void progressed() { polls_ = 0; }
+
+  /// Call after a poll that found nothing. True when it is time for chores that cost more.
+  bool idle() {
+    if (++polls_ > 4096 || crowded().load(std::memory_order_relaxed)) {
+      std::this_thread::yield();
+    } else {
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
+#endif
+    }
+    if (polls_ == chore_period) idle_since_ = Clock::now();
+    return polls_ % chore_period == 0;
+  }
+
+  /// The time without progress. Only meaningful once `idle` has returned true.
+  Seconds waited() const { return Clock::now() - idle_since_; }
+
+ private:
+  static constexpr std::uint64_t chore_period = 32;
+
+  static std::atomic<bool>& crowded() {
+    static std::atomic<bool> value{false};
+    return value;
+  }
+
+  std::uint64_t polls_ = 0;
+  Clock::time_point idle_since_;
+};
+
+/// Polls until `done()`, or throws `Timeout`.
+template <class Done>
+void await(const Done& done, Seconds timeout, const char* what) {
+  for (Pacer pacer; !done();) {
+    if (pacer.idle() && pacer.waited() > timeout) {
+      throw Timeout(text("gave up after ", timeout.count(), " s of waiting for ", what));
+    }
+  }
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace riffle::detail {
+
+enum class Operation : std::uint8_t {
+  all_gather,
+  unshard,
+  reshard,
+  gather,
+  scatter,
+  all_to_all,
+  broadcast,
+  barrier,
+  all_reduce,
+  reduce,
+  reduce_scatter,
+  shift,
+  exchange,
+  exchange_back,
+  by_splits,
+  by_destination,
+  by_pairs,
+  split,
+  finish,
+  send,
+  recv,
+  send_recv
+};
+
+inline const char* name_of(Operation operation) {
+  static constexpr std::array names{"all_gather",
+                                    "unshard",
+                                    "reshard",
+                                    "gather",
+                                    "scatter",
+                                    "all_to_all",
+                                    "broadcast",
+                                    "barrier",
+                                    "all_reduce",
+                                    "reduce",
+                                    "reduce_scatter",
+                                    "shift",
+                                    "exchange",
+                                    "exchange_back",
+                                    "Route::by_splits",
+                                    "Route::by_destination",
+                                    "Route::by_pairs",
+                                    "Group::split",
+                                    "launch's shutdown",
+                                    "send",
+                                    "recv",
+                                    "send_recv"};
+  return names.at(static_cast<std::size_t>(operation));
+}
+
+/// Whether every rank makes the call, so that it has a number in the group's sequence.
+constexpr bool is_collective(Operation operation) { return operation < Operation::send; }
+
+}  // namespace riffle::detail

@@ -1,0 +1,81 @@
+#include <riffle/collectives.hpp>
+
+#include "comm/src/executor/execute.hpp"
+#include "comm/src/operations/shapes.hpp"
+#include "core/src/arithmetic.hpp"
+#include "core/src/settings.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+namespace {
+
+bool has_partial(const Tensors& tensors) {
+  return std::any_of(tensors.begin(), tensors.end(), std::mem_fn(&ConstTensor::is_partial));
+}
+
+void require_room_for_partials(const Arguments& arguments, int ranks) {
+  Arguments(nullptr, &arguments.out()).require_whole();
+  arguments.require_same_types();
+  for (std::size_t i = 0; i < arguments.in().size(); ++i) {
+    const ConstTensor& in = arguments.in()[i];
+    const ConstTensor& out = arguments.out()[i];
+    if (!in.is_partial()) reject(name_of("input", i, in), " is not partial(), but another input is");
+    if (checked_product(in.size(), ranks) > out.size()) {
+      reject(name_of("output", i, out), " has ", out.size(), " elements, too few for ", ranks,
+             " pieces of ", in.size());
+    }
+  }
+}
+
+/// Whether the parts lie end to end in a dense output, and an `int` can count it. Judged by shape
+/// and not by strides, so that all ranks judge alike.
+bool is_native(const Call& call, const Tensors& in, int dim) {
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    const Index bytes = in[i].size() * in[i].type().size * call.group.size;
+    const bool over_mpi = call.memory == Memory::host || !call.group.device.network;
+    if (over_mpi && bytes > tuning().mpi_count) return false;
+    for (int axis = 0; axis < in[i].rank() && !in[i].is_partial(); ++axis) {
+      const int cut = axis_of(in[i], dim);
+      const bool outer = call.plan.order(i, true) == Order::row ? axis < cut : axis > cut;
+      if (outer && in[i].extent(axis) > 1) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
+  return execute(group, Operation::all_gather, [&](Call& call) {
+    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    Plan& plan = call.plan;
+    if (has_partial(in.tensors())) {
+      require_room_for_partials(arguments, plan.ranks);
+      use_sharding(call, nullptr);
+      call.add_forms(in.tensors());
+      call.add_extents(in.tensors());
+    } else {
+      use_split(call, arguments, nullptr, dim, false);
+    }
+    arguments.require_disjoint([&](std::size_t i) {
+      return plan.in_place(i, Along::whole(), Along::slot(dim, plan.me, plan.ranks));
+    });
+    plan_all_gather(plan, dim, call.prefers_native() && is_native(call, in.tensors(), dim));
+  });
+}
+
+Task unshard(const Group& group, const Sharding& sharding, const In& local, const Out& full, int dim) {
+  return execute(group, Operation::unshard, [&](Call& call) {
+    const Arguments arguments = call.use(&local.tensors(), &full.tensors());
+    const Split split = use_split(call, arguments, &sharding, dim, false);
+    Plan& plan = call.plan;
+    arguments.require_disjoint([&](std::size_t i) {
+      return plan.in_place(i, split.slots(plan.me), split.positions(plan.me));
+    });
+    plan_unshard(plan, split);
+  });
+}
+
+}  // namespace riffle

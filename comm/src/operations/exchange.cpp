@@ -1,0 +1,91 @@
+#include <riffle/route.hpp>
+
+#include "comm/src/executor/execute.hpp"
+#include "comm/src/operations/route_state.hpp"
+#include "core/src/arithmetic.hpp"
+#include "core/src/scalars.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+namespace {
+
+const RouteState& use_route(Call& call, const Arguments& arguments, const Route& handle, bool back) {
+  const RouteState& route = *Access::state(handle);
+  if (size_of(route.recv_counts) != call.group.size || route.rank != call.group.rank) {
+    reject("the route was built for rank ", route.rank, " of ", route.recv_counts.size());
+  }
+  const Expected taken{0, route.rows_in, "the route takes"};
+  const Expected delivered{0, route.rows_out, "the route delivers"};
+  arguments.require_same_shapes({0});
+  arguments.require_in(back ? delivered : taken);
+  arguments.require_out(back ? taken : delivered);
+  arguments.require_disjoint();
+  call.facts.add(Field::route, static_cast<Index>(route.made_by));
+  call.add_forms(arguments.in());
+  call.add_extents_but(0);
+  if (route.neighbours) call.keep_to(*route.neighbours);
+  call.plan.keep = Access::state(handle);
+  return route;
+}
+
+/// On a device, rows first return to dense scratch, and one launch then folds them into place.
+void plan_folds(Call& call, const RouteState& route, Combine combine) {
+  Plan& plan = call.plan;
+  const Tensors& out = *call.out;
+  const auto row_size = [&](const ConstTensor& t) { return t.size() / std::max<Index>(route.rows_in, 1); };
+  const auto bytes_of = [&](const ConstTensor& t) {
+    return round_up(checked_product(route.rows_sent, row_size(t) * t.type().size), 256);
+  };
+  Index total = 0;
+  for (const ConstTensor& tensor : out) total = checked_sum(total, bytes_of(tensor));
+  plan.scratch = call.group.device.resources->device.lease(total);
+
+  const Index* const inverse = route.may_repeat && route.rows_sent > 0 ? route.inverse(call) : nullptr;
+  const Index* const rows = inverse != nullptr ? inverse : static_cast<const Index*>(route.rows(call).data);
+  Tensors returned;
+  std::byte* at = plan.scratch.data();
+  for (const ConstTensor& tensor : out) {
+    const Index columns = row_size(tensor);
+    returned.push_back(ConstTensor::wrap(at, tensor.type(), {route.rows_sent, columns}, {columns, 1},
+                                         Memory::device));
+    plan.folds.push_back({at, Region(tensor, Order::row), columns * tensor.type().size, rows,
+                          inverse != nullptr ? inverse + route.rows_sent : nullptr, route.rows_sent,
+                          combine});
+    at += bytes_of(tensor);
+  }
+  plan.bind(call.in, &returned, Lead::row_order);
+  plan_exchange_back(plan, route.partners, {});
+}
+
+}  // namespace
+
+Task exchange(const Group& group, const Route& route, const In& in, const Out& out) {
+  return execute(group, Operation::exchange, [&](Call& call) {
+    const RouteState& state = use_route(call, call.use(&in.tensors(), &out.tensors()), route, false);
+    plan_exchange(call.plan, state.partners, state.rows(call));
+  });
+}
+
+Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
+                   Combine combine) {
+  return execute(group, Operation::exchange_back, [&](Call& call) {
+    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    for (std::size_t i = 0; combine == Combine::add && i < arguments.in().size(); ++i) {
+      const ConstTensor& tensor = arguments.in()[i];
+      if (is_number(tensor.type().scalar)) continue;
+      reject(name_of("input", i, tensor), " is ", to_string(tensor.type()),
+             ", which cannot be added; use Combine::replace");
+    }
+    call.facts.add(Field::combine, static_cast<Index>(combine));
+    const RouteState& state = use_route(call, arguments, route, true);
+    const bool merges = combine == Combine::add || state.may_repeat;
+    if (merges && call.memory == Memory::device) return plan_folds(call, state, combine);
+    if (merges) call.plan.write = combine == Combine::add ? Write::add : Write::replace;
+    call.plan.ordered = state.may_repeat;
+    plan_exchange_back(call.plan, state.partners, state.rows(call));
+  });
+}
+
+}  // namespace riffle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <riffle/index_list.hpp>
+
+namespace riffle::detail {
+
+/// Integers that the library itself sends. A call that fails keeps them alive, as it does Views.
+template <class T>
+struct Integers {
+  Integers() = default;
+  explicit Integers(std::vector<T> initial)
+      : owner(std::make_shared<VectorOwner<T>>(std::move(initial))),
+        list{ConstTensor(TensorFields{owner->values.data(),
+                                      element_type_of<T>(),
+                                      Memory::host,
+                                      Layout::right,
+                                      1,
+                                      {static_cast<Index>(owner->values.size())},
+                                      {1},
+                                      owner})} {}
+
+  std::vector<T>& values() const { return owner->values; }
+
+  std::shared_ptr<VectorOwner<T>> owner;
+  std::vector<ConstTensor> list;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,79 @@
+// Operations with a root, and the barrier, which is a signature and nothing else.
+#include <riffle/collectives.hpp>
+
+#include "comm/src/executor/execute.hpp"
+#include "comm/src/operations/shapes.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+namespace {
+
+Task gather_by(const Group& group, const Sharding* sharding, const In& in, const Out& out, int root,
+               int dim) {
+  return execute(group, Operation::gather, [&](Call& call) {
+    Plan& plan = call.plan;
+    use_root(call, root);
+    const Arguments arguments =
+        call.use(&in.tensors(), plan.me == root ? &out.tensors() : nullptr, Lead::inputs);
+    const Split split = use_split(call, arguments, sharding, dim, false);
+    arguments.require_disjoint(
+        [&](std::size_t i) { return plan.in_place(i, split.slots(root), split.positions(root)); });
+    plan_gather(plan, split, root);
+  });
+}
+
+Task scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out, int root,
+                int dim) {
+  return execute(group, Operation::scatter, [&](Call& call) {
+    Plan& plan = call.plan;
+    use_root(call, root);
+    const Arguments arguments =
+        call.use(plan.me == root ? &in.tensors() : nullptr, &out.tensors(), Lead::outputs);
+    const Split split = use_split(call, arguments, sharding, dim, true);
+    arguments.require_disjoint(
+        [&](std::size_t i) { return plan.in_place(i, split.positions(root), split.slots(root)); });
+    plan_scatter(plan, split, root);
+  });
+}
+
+}  // namespace
+
+Task gather(const Group& group, const In& in, const Out& out, int root, int dim) {
+  return gather_by(group, nullptr, in, out, root, dim);
+}
+
+Task gather(const Group& group, const Sharding& sharding, const In& in, const Out& out, int root,
+            int dim) {
+  return gather_by(group, &sharding, in, out, root, dim);
+}
+
+Task scatter(const Group& group, const In& in, const Out& out, int root, int dim) {
+  return scatter_by(group, nullptr, in, out, root, dim);
+}
+
+Task scatter(const Group& group, const Sharding& sharding, const In& in, const Out& out, int root,
+             int dim) {
+  return scatter_by(group, &sharding, in, out, root, dim);
+}
+
+Task broadcast(const Group& group, const Out& tensors, int root) {
+  return execute(group, Operation::broadcast, [&](Call& call) {
+    use_root(call, root);
+    const Tensors& list = tensors.tensors();
+    const Arguments arguments = call.plan.me == root ? call.use(&list, nullptr, Lead::inputs)
+                                                     : call.use(nullptr, &list, Lead::outputs);
+    arguments.require_whole();
+    Arguments(nullptr, &list).require_disjoint();
+    call.add_forms(list);
+    call.add_extents(list);
+    plan_broadcast(call.plan, root, call.prefers_native());
+  });
+}
+
+Task barrier(const Group& group) {
+  return execute(group, Operation::barrier, [](Call& call) { call.use(nullptr, nullptr); });
+}
+
+}  // namespace riffle

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "comm/src/executor/call.hpp"
+#include "comm/src/plan/planners.hpp"
+
+// Checks and facts that several operations share.
+namespace riffle::detail {
+
+/// Checks that each output is its input, cut into equal parts along one axis and with a part from
+/// every rank joined along another. Either axis may be absent.
+void require_equal_parts(const Arguments& arguments, int ranks, std::optional<int> split,
+                         std::optional<int> join);
+
+/// Checks that a sharding is for this many ranks, and records it. Null stands for equal parts.
+void use_sharding(Call& call, const Sharding* sharding);
+void use_root(Call& call, int root);
+
+/// Checks and records a call between whole tensors and this rank's parts of them.
+/// `whole_is_input` tells `scatter` from `gather`. The wholes may be absent.
+Split use_split(Call& call, const Arguments& arguments, const Sharding* sharding, int dim,
+                bool whole_is_input);
+
+}  // namespace riffle::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "comm/src/agreement/board.hpp"
+#include "comm/src/mpi.hpp"
+#include "comm/src/transport/ring.hpp"
+
+namespace riffle::detail {
+
+/// One mapping for a group's ranks on a node, with a board and a ring for each.
+class SharedMemory {
+ public:
+  /// Collective over the node. Null on all its ranks if any cannot have it; `why` then says why.
+  static std::unique_ptr<SharedMemory> create(MPI_Comm node, std::string& why);
+
+  SharedMemory(std::byte* base, int ranks, int me);
+  SharedMemory(const SharedMemory&) = delete;
+  SharedMemory& operator=(const SharedMemory&) = delete;
+  ~SharedMemory();
+
+  Board& board(int local_rank) const {
+    return *reinterpret_cast<Board*>(base_ + local_rank * stride_);
+  }
+  Ring& ring() { return ring_; }
+
+ private:
+  std::byte* base_;
+  std::size_t stride_;
+  int ranks_;
+  Ring ring_;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,10 @@
+add_executable(riffle-info info.cpp)
+riffle_private_target(riffle-info)
+target_link_libraries(riffle-info PRIVATE riffle::riffle)
+
+if(RIFFLE_BUILD_TESTS)
+  riffle_add_mpi_test(info.table 3 riffle-info)
+  riffle_add_mpi_test(info.json 2 riffle-info ARGS --json)
+  set_tests_properties(info.table PROPERTIES PASS_REGULAR_EXPRESSION "self-test of host, messages: passed")
+  set_tests_properties(info.json PROPERTIES PASS_REGULAR_EXPRESSION "\"rank\": 1,.*\"passed\": true")
+endif()
