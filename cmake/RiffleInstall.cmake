@@ -24,4 +24,5 @@ write_basic_package_version_file(riffle-config-version.cmake COMPATIBILITY AnyNe
 install(FILES
   ${PROJECT_BINARY_DIR}/riffle-config.cmake ${PROJECT_BINARY_DIR}/riffle-config-version.cmake
   cmake/FindHwloc.cmake cmake/FindRiffleNccl.cmake cmake/RiffleRepairKokkos.cmake
+  cmake/RiffleMpiTest.cmake
   DESTINATION ${package_folder})

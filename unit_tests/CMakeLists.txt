@@ -1,0 +1,121 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck QUIET)
+find_package(nlohmann_json QUIET)
+
+# Only views_test.cpp includes Kokkos. The rest are compiled without it, which keeps builds short.
+function(riffle_add_test_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  riffle_private_target(${name})
+  target_link_libraries(${name} PRIVATE GTest::gtest MPI::MPI_CXX)
+  target_compile_definitions(${name} PRIVATE RIFFLE_TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+  # Optimising assertions takes far longer than running them.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
+riffle_add_test_objects(riffle_test_support
+  support/array.cpp support/dense.cpp support/generators.cpp support/recipes.cpp support/scenario.cpp)
+riffle_add_test_objects(riffle_test_cases
+  support/main.cpp core/tensor_test.cpp kernels/copy_test.cpp kernels/transpose_test.cpp
+  comm/adjoint_test.cpp comm/arguments_test.cpp comm/cases_test.cpp comm/faults_test.cpp
+  comm/large_test.cpp comm/placement_test.cpp comm/progress_test.cpp comm/property_test.cpp)
+riffle_add_test_objects(riffle_test_lifetime programs/lifetime.cpp)
+
+add_executable(riffle-tests comm/views_test.cpp)
+riffle_private_target(riffle-tests)
+target_compile_options(riffle-tests PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(riffle-tests PRIVATE riffle_test_support riffle_test_cases riffle::riffle GTest::gtest)
+if(rapidcheck_FOUND AND nlohmann_json_FOUND)
+  target_sources(riffle_test_cases PRIVATE core/sharding_test.cpp)
+  target_link_libraries(riffle_test_cases PRIVATE rapidcheck nlohmann_json::nlohmann_json)
+else()
+  message(STATUS "Riffle: leaving out the sharding tests, which need RapidCheck and nlohmann_json")
+endif()
+
+add_executable(riffle-lifetime)
+target_link_libraries(riffle-lifetime PRIVATE riffle_test_lifetime riffle_test_support riffle::riffle GTest::gtest)
+
+add_executable(riffle-ring-test comm/ring_test.cpp)
+riffle_private_target(riffle-ring-test)
+target_link_libraries(riffle-ring-test PRIVATE GTest::gtest_main Threads::Threads)
+add_test(NAME ring COMMAND riffle-ring-test)
+set_tests_properties(ring PROPERTIES TIMEOUT 300)
+
+set(RIFFLE_TEST_CASES 150 CACHE STRING "Random cases per operation in each property test")
+set(RIFFLE_TEST_CROWDED_CASES ${RIFFLE_TEST_CASES} CACHE STRING "The same, above two ranks")
+mark_as_advanced(RIFFLE_TEST_CASES RIFFLE_TEST_CROWDED_CASES)
+
+# riffle_add_suite(<name> <ranks> <filter> [CASES n] ...), with riffle_add_mpi_test's options.
+function(riffle_add_suite name ranks filter)
+  cmake_parse_arguments(PARSE_ARGV 3 suite "DEVICE" "CASES" "")
+  set(cases ${RIFFLE_TEST_CASES})
+  if(ranks GREATER 2)
+    set(cases ${RIFFLE_TEST_CROWDED_CASES})
+  endif()
+  if(suite_CASES)
+    math(EXPR cases "${cases} * ${suite_CASES}")
+  endif()
+  set(arguments --gtest_filter=${filter} --cases ${cases})
+  if(suite_DEVICE)
+    list(APPEND arguments --device)
+  endif()
+  riffle_add_mpi_test(${name}.${ranks} ${ranks} riffle-tests ARGS ${arguments} ${suite_UNPARSED_ARGUMENTS})
+endfunction()
+
+set(properties "Every/Property.*")
+set(behaviour "Cases.*:Adjoints.*:Arguments.*:Progress.*:Buffers.*:Shard.*")
+set(faults "Every/Faults.*:Fault.*")
+set(views "Views.*:OneCall.*:Tools.*")
+
+if(NOT RIFFLE_GPU STREQUAL "none")
+  include(device_tests.cmake)
+endif()
+if(RIFFLE_EMULATE_GPU)
+  return()
+endif()
+
+riffle_add_suite(local 1 "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
+foreach(transport auto messages)
+  set(setting ENVIRONMENT RIFFLE_TRANSPORT=${transport})
+  foreach(ranks 1 2 3 4)
+    riffle_add_suite(${transport}.properties ${ranks} ${properties} ${setting})
+    riffle_add_suite(${transport}.behaviour ${ranks} ${behaviour} ${setting})
+    if(ranks GREATER 1)
+      riffle_add_suite(${transport}.faults ${ranks} ${faults} ${setting} LABELS faults)
+    endif()
+    if(RIFFLE_GPU STREQUAL "none")
+      riffle_add_suite(${transport}.views ${ranks} ${views} ${setting})
+    endif()
+  endforeach()
+  riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
+endforeach()
+foreach(ranks 3 4 8)
+  riffle_add_suite(soak ${ranks} "Soak.*" CASES 20 LABELS soak)
+endforeach()
+riffle_add_suite(portable.properties 2 ${properties} ENVIRONMENT RIFFLE_SIMD=portable)
+riffle_add_suite(threads.properties 1 ${properties} ENVIRONMENT OMP_NUM_THREADS=2)
+# Open MPI moves nothing over TCP unless it is called. Other MPIs ignore the setting.
+riffle_add_suite(tcp.progress 3 "Progress.*" ENVIRONMENT OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo)
+
+foreach(scene outlive_mpi threads short_of_shared_memory out_of_memory pin)
+  riffle_add_mpi_test(lifetime.${scene} 2 riffle-lifetime ARGS ${scene} TIMEOUT 120)
+endforeach()
+function(riffle_add_ending scene pattern)
+  foreach(checked 0 1)
+    riffle_add_mpi_test(ending.${scene}.check${checked} 3 riffle-lifetime ARGS ${scene} TIMEOUT 60
+      WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "${pattern}" ENVIRONMENT RIFFLE_CHECK=${checked})
+  endforeach()
+endfunction()
+riffle_add_ending(throw "rank 1 of 3 ends the job: the reactor is too warm")
+riffle_add_ending(exit "rank 1 of 3 ends the job: it called exit")
+riffle_add_ending(kill "[Ss]ignal 9|Killed")
+riffle_add_ending(return "disagree on the (mode|operation)")
+riffle_add_ending(drop "disagree on the root")
+
+# Misuse must fail to compile, with a diagnostic that says why.
+add_library(riffle_const_output OBJECT EXCLUDE_FROM_ALL programs/const_output.cpp)
+target_link_libraries(riffle_const_output PRIVATE riffle::riffle)
+target_compile_definitions(riffle_const_output PRIVATE RIFFLE_TEST_MISUSE)
+add_test(NAME misuse.const_output
+  COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target riffle_const_output)
+set_tests_properties(misuse.const_output PROPERTIES TIMEOUT 300 RUN_SERIAL ON
+  PASS_REGULAR_EXPRESSION "deleted")

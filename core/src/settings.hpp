@@ -28,6 +28,8 @@ struct Tuning {
   Index staging_bytes = Index{4} << 20;
   /// The most elements in one MPI call, whose counts are `int`.
   Index mpi_count = Index{1} << 30;
+  /// Up to this many ranks, an `async` reduction or broadcast over MPI is one round of messages.
+  int one_round_ranks = 8;
   /// The least that is worth waking a thread for.
   Index thread_bytes = Index{64} << 10;
   /// A rank's share of the last-level cache, until a group has looked at the machine.

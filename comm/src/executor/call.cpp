@@ -1,6 +1,7 @@
 #include "comm/src/executor/call.hpp"
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/settings.hpp"
 
 namespace riffle::detail {
 
@@ -66,10 +67,13 @@ void Call::keep_to(const std::vector<int>& neighbours) {
   peers = std::make_unique<Peers>(Peers{neighbours, neighbours, facts, facts});
 }
 
-// Among three ranks or fewer, a tree is no shallower than one round of messages.
 bool Call::prefers_native() const {
-  if (memory == Memory::device) return group.device.network != nullptr || group.size > 3;
-  return group.size > 3 && !group.all_share_memory();
+  if (memory == Memory::device && group.device.network) return true;
+  // An `async` collective starts before the verdict, and MPI may overrun a buffer if ranks turn
+  // out to disagree. Tagged messages cannot, so they serve unless they would scale worse.
+  if (async) return operation == Operation::broadcast && group.size > tuning().one_round_ranks;
+  // Among three ranks or fewer, a tree is no shallower than one round of messages.
+  return group.size > 3 && (memory == Memory::device || !group.all_share_memory());
 }
 
 std::string Call::context() const {

@@ -1,5 +1,7 @@
 // Native collectives of MPI. Device data is always staged, because few GPU-aware MPIs take it in
 // non-blocking collectives.
+#include <cstring>
+
 #include "comm/src/transport/mpi_reduction.hpp"
 #include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/transfer.hpp"
@@ -23,8 +25,10 @@ class MpiCollective final : public Transfer {
         native_(native),
         buffers_(context.plan, !context.device,
                  context.device ? context.group.device.resources->pinned : context.group.host_pool),
-        wide_(buffers_.items.size()) {
-    counts_.reserve(buffers_.items.size());
+        one_round_(context.async && (native.kind == Native::reduce_scatter ||
+                                     context.plan.ranks <= tuning().one_round_ranks)),
+        wide_(buffers_.items.size()),
+        terms_(buffers_.items.size()) {
     context.engine().copy(buffers_.packs);
     mark_ = context.engine().mark();
   }
@@ -38,7 +42,10 @@ class MpiCollective final : public Transfer {
       return Progress::moved;
     }
     if (!unpacked_) {
-      if (!std::all_of(requests_.begin(), requests_.end(), test) || !agreed) return Progress::idle;
+      for (std::vector<MPI_Request>* list : {&requests_, &receives_}) {
+        while (!list->empty() && test(list->back())) list->pop_back();
+      }
+      if (!requests_.empty() || !receives_.empty() || !agreed) return Progress::idle;
       for (std::size_t i = 0; i < buffers_.items.size() && native_.reduces(); ++i) conclude(i);
       engine.copy(buffers_.unpacks);
       mark_ = engine.mark();
@@ -48,6 +55,10 @@ class MpiCollective final : public Transfer {
   }
 
   bool posted() const override { return posted_; }
+
+  void cancel() noexcept override {
+    for (MPI_Request& request : receives_) cancel_receive(request);
+  }
 
  private:
   /// Calls `post(offset, count)` for stretches that an `int` can count.
@@ -70,10 +81,10 @@ class MpiCollective final : public Transfer {
       });
     } else if (native_.kind == Native::all_gather) {
       const bool in_place = item.in == item.out + Index{part} * context_.plan.me;
-      RIFFLE_COLLECTIVE(MPI_Allgather, MPI_Iallgather, in_place ? MPI_IN_PLACE : item.in, part,
-                        MPI_BYTE, item.out, part, MPI_BYTE);
+      RIFFLE_MPI(MPI_Allgather, in_place ? MPI_IN_PLACE : item.in, part, MPI_BYTE, item.out, part,
+                 MPI_BYTE, context_.group.data.get());
     } else {
-      RIFFLE_COLLECTIVE(MPI_Alltoall, MPI_Ialltoall, item.in, part, MPI_BYTE, item.out, part, MPI_BYTE);
+      RIFFLE_MPI(MPI_Alltoall, item.in, part, MPI_BYTE, item.out, part, MPI_BYTE, context_.group.data.get());
     }
   }
 
@@ -91,6 +102,7 @@ class MpiCollective final : public Transfer {
       in = out + 2 * item.out_bytes;
       widen(item.type.scalar, item.in, in, count);
     }
+    if (one_round_) return post_one_round(i, in, size, how.type);
     const auto reduce = [&](const std::byte* from, Index total, int root) {
       const bool mine = root == context_.plan.me;
       in_stretches(total, [&](Index at, int n) {
@@ -105,7 +117,7 @@ class MpiCollective final : public Transfer {
                           out + at * size, n, how.type, how.op);
       });
     }
-    std::vector<int>& counts = counts_.emplace_back();
+    std::vector<int> counts;
     for (const Region& region : item.regions->in) {
       const Index part = region.bytes / item.type.size;
       if (count > tuning().mpi_count) {
@@ -116,25 +128,67 @@ class MpiCollective final : public Transfer {
     }
     if (count > tuning().mpi_count) return;
     // A rank that gets nothing still needs an address.
-    RIFFLE_COLLECTIVE(MPI_Reduce_scatter, MPI_Ireduce_scatter, in,
-                      item.out_bytes > 0 ? static_cast<void*>(out) : &mark_, counts.data(), how.type, how.op);
+    RIFFLE_MPI(MPI_Reduce_scatter, in, item.out_bytes > 0 ? static_cast<void*>(out) : &mark_,
+               counts.data(), how.type, how.op, context_.group.data.get());
+  }
+
+  /// Sends each rank that gets a result this rank's term of it. `conclude` adds them up.
+  void post_one_round(std::size_t i, const std::byte* in, Index size, MPI_Datatype type) {
+    const NativeBuffers::Item& item = buffers_.items[i];
+    const int ranks = context_.plan.ranks;
+    const Index count = item.out_bytes / item.type.size;
+    MPI_Comm comm = context_.group.data.get();
+    terms_[i] = context_.group.host_pool.lease(ranks * count * size);
+    for (int peer = 0; peer < ranks; ++peer) {
+      in_stretches(count, [&](Index at, int n) {
+        RIFFLE_MPI(MPI_Irecv, terms_[i].data() + (peer * count + at) * size, n, type, peer,
+                   context_.receive_tag, comm, &receives_.emplace_back(MPI_REQUEST_NULL));
+      });
+    }
+    const bool scatters = native_.kind == Native::reduce_scatter;
+    for (int peer = 0; peer < ranks; ++peer) {
+      if (native_.kind == Native::reduce && peer != native_.root) continue;
+      const Index part = item.regions->in[scatters ? peer : 0].bytes / item.type.size;
+      in_stretches(part, [&](Index at, int n) {
+        RIFFLE_MPI(MPI_Isend, in + at * size, n, type, peer, context_.send_tag, comm,
+                   &requests_.emplace_back(MPI_REQUEST_NULL));
+      });
+      if (scatters) in += part * size;
+    }
+  }
+
+  /// In rank order, so that every rank gets the same bits.
+  void add_terms(std::size_t i, std::byte* result, Index count, Index size) {
+    const MpiReduction how = mpi_reduction(context_.group, buffers_.items[i].type.scalar, native_.op);
+    constexpr Index in_cache = 8192;
+    for (Index at = 0; at < count; at += in_cache) {
+      const Index n = std::min(in_cache, count - at);
+      std::memcpy(result + at * size, terms_[i].data() + at * size, n * size);
+      for (int peer = 1; peer < context_.plan.ranks; ++peer) {
+        RIFFLE_MPI(MPI_Reduce_local, terms_[i].data() + (peer * count + at) * size,
+                   result + at * size, static_cast<int>(n), how.type, how.op);
+      }
+    }
   }
 
   void conclude(std::size_t i) {
     const NativeBuffers::Item& item = buffers_.items[i];
     const Index count = item.out_bytes / item.type.size;
     std::byte* const wide = wide_[i].data();
-    if (native_.op == Op::avg) {
-      divide(item.type.scalar, wide != nullptr ? wide : item.out, count, context_.plan.ranks);
-    }
+    std::byte* const result = wide != nullptr ? wide : item.out;
+    if (one_round_) add_terms(i, result, count, wide != nullptr ? sizeof(float) : item.type.size);
+    if (native_.op == Op::avg) divide(item.type.scalar, result, count, context_.plan.ranks);
     if (wide != nullptr) narrow(item.type.scalar, wide, item.out, count);
   }
 
   Context& context_;
   const Native& native_;
   NativeBuffers buffers_;
+  /// Messages in place of a non-blocking collective; `Call::prefers_native` says why.
+  bool one_round_;
   std::vector<Pool::Lease> wide_;  ///< For 16-bit floats: the result, then the input, as `float`.
-  std::vector<std::vector<int>> counts_;
+  std::vector<Pool::Lease> terms_;
+  std::vector<MPI_Request> receives_;
   std::vector<MPI_Request> requests_;
   int mark_ = 0;
   bool posted_ = false;

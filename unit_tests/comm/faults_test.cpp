@@ -1,0 +1,216 @@
+// Mistakes between ranks. The last rank is the odd one.
+#include <thread>
+
+#include "comm/src/mpi.hpp"
+#include "unit_tests/support/harness.hpp"
+
+namespace riffle::test {
+namespace {
+
+bool odd() { return world().rank() == world().size() - 1; }
+std::string last_rank() { return "rank " + std::to_string(world().size() - 1); }
+
+/// Memory that lasts, since MPI may touch a failed call's buffers at any later time.
+template <class T = float>
+Tensor lasting(const Shape& shape, Layout layout = Layout::right) {
+  static auto& arrays = *new std::vector<Array>;
+  return arrays.emplace_back(Array::filled<T>(shape, 1, layout)).tensor();
+}
+
+template <class T = float>
+Task gather_all(const Group& g, const Shape& shape, int dim = 0, Layout layout = Layout::right) {
+  return all_gather(g, lasting<T>(shape, layout),
+                    lasting<T>(with_extent(shape, dim, shape[dim] * g.size()), layout), dim);
+}
+
+Task exchange_by(const Group& g, const Route& route, Index width = 1) {
+  return exchange(g, route, lasting({route.rows_in(), width}), lasting({route.rows_out(), width}));
+}
+
+struct Mistake {
+  const char* name;
+  Task (*make)(const Group&);
+  const char* subject;
+  const char* odd_value;
+};
+
+const std::vector<Mistake> mistakes{
+    {"lengths", [](const Group& g) { return gather_all(g, {odd() ? 3 : 4}); }, "extent 0 of tensor 0", "has 3"},
+    {"long_lengths", [](const Group& g) { return gather_all(g, {odd() ? 30000 : 40000}); }, "extent 0", "has 30000"},
+    {"types", [](const Group& g) { return odd() ? gather_all<int>(g, {4}) : gather_all(g, {4}); },
+     "element type", "has int32"},
+    {"shapes", [](const Group& g) { return gather_all(g, odd() ? Shape{3, 2} : Shape{2, 3}); }, "extent 0", "has 3"},
+    {"axes", [](const Group& g) { return gather_all(g, {2, 2}, odd() ? 1 : 0); }, "the axis for", "has 1"},
+    {"layouts", [](const Group& g) { return gather_all(g, {2, 2}, 0, odd() ? Layout::left : Layout::right); },
+     "layout type", "has LayoutLeft"},
+    {"operations", [](const Group& g) { return odd() ? broadcast(g, lasting({4}), 0) : gather_all(g, {4}); },
+     "the operation", "has broadcast"},
+    {"roots", [](const Group& g) { return broadcast(g, lasting({4}), odd() ? 1 : 0); }, "the root", "has 1"},
+    {"reductions", [](const Group& g) { return all_reduce(g, lasting({4}), lasting({4}), odd() ? Op::max : Op::sum); },
+     "the reduction", "has max"},
+    {"reduced_lengths",
+     [](const Group& g) { return all_reduce(g, lasting({odd() ? 30000 : 40000}), lasting({odd() ? 30000 : 40000})); },
+     "extent 0", "has 30000"},
+    {"shardings",
+     [](const Group& g) {
+       const Index length = Index{4} * g.size();
+       return unshard(g, odd() ? Sharding::striped(length, g.size()) : Sharding::zigzag(length, g.size()),
+                      lasting({4}), lasting({length}));
+     },
+     "the sharding", "has striped"},
+    {"distances", [](const Group& g) { return shift(g, lasting({4}), lasting({4}), odd() ? 0 : 1); },
+     "the distance", "has 0"},
+    {"shifted_lengths", [](const Group& g) { return shift(g, lasting({4}), lasting({odd() ? 5 : 4})); },
+     "extent 0", "has 5"},
+    {"counts",
+     [](const Group& g) {
+       return exchange_by(g, Route::by_splits(g, Shape(g.size(), 2), with_extent(Shape(g.size(), 2), 0, odd() ? 3 : 2)));
+     },
+     "rank 0 sends 2 rows to", "expects 3"},
+    {"routes",
+     [](const Group& g) {
+       const Route first = Route::by_destination(g, {0});
+       const Route second = Route::by_destination(g, {0, 0});
+       return exchange_by(g, odd() ? second : first);
+     },
+     "the route", "has the one made by call 2"},
+    {"widths_among_neighbours",
+     [](const Group& g) { return exchange_by(g, Route::by_destination(g, {0}, iota(g.size())), odd() ? 3 : 2); },
+     "extent 1", "has 3"}};
+
+class Faults : public ::testing::TestWithParam<Mistake> {
+ protected:
+  void SetUp() override { REQUIRE_RANKS(ranks > 1); }
+};
+
+TEST_P(Faults, AreNamedPromptly) {
+  for (const bool async : {false, true}) {
+    // A rank that is told nothing times out; one that is told must not wait for that.
+    const Group group = fresh_group().with_timeout(Seconds(1.5));
+    std::string message;
+    try {
+      GetParam().make(async ? group.async() : group).wait();
+    } catch (const Mismatch& error) {
+      message = error.what();
+      EXPECT_SAYS(message, GetParam().subject);
+      EXPECT_SAYS(message, GetParam().odd_value);
+      EXPECT_SAYS(message, last_rank());
+    } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): another rank must have the Mismatch.
+    }
+    EXPECT_FALSE(detail::all_of(MPI_COMM_WORLD, message.empty())) << (async ? "async" : "blocking");
+  }
+}
+
+TEST_P(Faults, AreTheSameEverywhereWhenCheckedAndTheGroupGoesOn) {
+  const Group group = fresh_group().checked();
+  const std::string message = thrown<Mismatch>([&] { GetParam().make(group.async()); });
+  EXPECT_SAYS(message, GetParam().subject);
+  EXPECT_SAYS(message, GetParam().odd_value);
+  EXPECT_EQ(message, detail::broadcast_text(MPI_COMM_WORLD, message, 0));
+  const Array one = Array::filled({1}, 1);
+  all_reduce(group, one.tensor(), one.tensor());
+  EXPECT_EQ(one.values<int>()[0], group.size());
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Faults, ::testing::ValuesIn(mistakes),
+                         [](const auto& test) { return test.param.name; });
+
+TEST(Fault, AFailedGroupRefusesCalls) {
+  REQUIRE_RANKS(ranks > 1);
+  const Group group = fresh_group();
+  const std::string first = thrown<Mismatch>([&] { gather_all(group, {odd() ? 3 : 4}); });
+  EXPECT_SAYS(first, "call 1: all_gather");
+  EXPECT_SAYS(thrown<TransportError>([&] { barrier(group); }), "takes no more calls");
+}
+
+TEST(Fault, AnAsyncMismatchComesAtTheGroupsNextCall) {
+  REQUIRE_RANKS(ranks > 1);
+  const Group group = fresh_group().with_timeout(Seconds(5));
+  const Task pending = gather_all(group.async(), {odd() ? 3 : 4});
+  EXPECT_SAYS(thrown<Mismatch>([&] { recv(group, lasting({1}), (group.rank() + 1) % group.size()); }),
+              "riffle::all_gather");
+}
+
+TEST(Fault, BlockingAgainstAsyncIsNamed) {
+  REQUIRE_RANKS(ranks > 1);
+  const Group group = fresh_group().with_timeout(Seconds(1));
+  const std::string message = thrown<Error>([&] { barrier(odd() ? group.async() : group).wait(); });
+  EXPECT_SAYS(message, odd() ? "riffle::barrier" : "async()");
+}
+
+TEST(Fault, SendAndRecvAreCompared) {
+  REQUIRE_RANKS(ranks == 2);
+  const Group group = fresh_group().with_timeout(Seconds(1));
+  const auto mismatched = [&](const Group& g) { odd() ? recv(g, lasting({3, 2}), 0) : send(g, lasting({2, 3}), 1); };
+  EXPECT_SAYS(thrown<Mismatch>([&] { mismatched(group.checked()); }), "rank 0 has 2, rank 1 has 3");
+  shift(group, lasting({1}), lasting({1}));
+  const std::string message = thrown<Error>([&] { mismatched(group); });
+  if (odd()) {
+    EXPECT_SAYS(message, "rank 0 has 2, rank 1 has 3");
+  }
+}
+
+TEST(Fault, InCheckedModeOneRanksInvalidArgumentReachesAll) {
+  const Group group = fresh_group().checked();
+  const int size = group.size();
+  EXPECT_INVALID(broadcast(group, lasting({2}), odd() ? 99 : 0), last_rank() + " of " + std::to_string(size) + ": root 99");
+  EXPECT_INVALID(Route::by_destination(group, {odd() ? 99 : 0}), "destination 99");
+  if (size == 2) {
+    EXPECT_INVALID(send_recv(group, lasting({2}), 1 - group.rank(),
+                             odd() ? Out{lasting({2}), Tensor::wrap(static_cast<float*>(lasting({2}).data()), {2}, {0}, test_memory())}
+                                   : Out(lasting({2})), 1 - group.rank()),
+                   odd() ? "repeat elements" : "rank 1 has invalid ones");
+    EXPECT_SAYS(thrown<Mismatch>([&] { Route::by_destination(group, {}, odd() ? IndexList{0} : IndexList{}); }),
+                "rank 1 lists rank 0 as a neighbour, but not the other way round");
+  }
+  barrier(group);
+}
+
+TEST(Fault, CheckedModeNamesATensorLateInALongList) {
+  REQUIRE_RANKS(ranks > 1);
+  std::vector<Tensor> list(40);
+  for (int i = 0; i < 40; ++i) list[i] = lasting({odd() && i == 37 ? 2 : 1});
+  EXPECT_SAYS(thrown<Mismatch>([&] { broadcast(fresh_group().checked(), list, 0); }), "extent 0 of tensor 37");
+  EXPECT_SAYS(thrown<Mismatch>([&] { broadcast(fresh_group(), list, 0); }), "RIFFLE_CHECK=1 says which");
+}
+
+TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
+  REQUIRE_RANKS(ranks > 1);
+  for (int mode = 0; mode < 3; ++mode) {
+    Group group = fresh_group();
+    barrier(group);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (odd()) continue;
+    group = (mode == 0 ? group : mode == 1 ? group.checked() : group.async()).with_timeout(Seconds(0.6));
+    ::testing::internal::CaptureStderr();
+    const std::string message = thrown<Timeout>([&] {
+      for (Task task = gather_all(group, {4}); !task.test();) std::this_thread::yield();
+    });
+    EXPECT_SAYS(::testing::internal::GetCapturedStderr(), "warning: no progress");
+    EXPECT_SAYS(message, "riffle::all_gather");
+    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; nothing has been heard from " + last_rank() + "\n");
+    EXPECT_SAYS(message, "call 1: barrier");
+  }
+}
+
+TEST(Fault, AnUnwindingTaskDoesNotWaitForItsPeers) {
+  REQUIRE_RANKS(ranks > 1);
+  const Group group = fresh_group();
+  if (!odd()) return;
+  EXPECT_EQ(thrown<std::logic_error>([&] {
+              const Task never = recv(group.async(), lasting({4}), 0);
+              throw std::logic_error("the application's");
+            }),
+            "the application's");
+  EXPECT_SAYS(thrown<TransportError>([&] { barrier(group); }), "dropped while pending");
+}
+
+TEST(Fault, RanksMustAgreeOnTheTransport) {
+  REQUIRE_RANKS(ranks > 1);
+  GroupOptions options;
+  options.transport = odd() ? Transport::staged : Transport::messages;
+  EXPECT_SAYS(thrown<Mismatch>([&] { fresh_group(options); }), last_rank() + " has staged");
+}
+
+}  // namespace
+}  // namespace riffle::test

@@ -1,0 +1,63 @@
+// The ring alone, with threads for ranks, so that ThreadSanitizer can check its ordering against
+// the language's memory model, and so for every processor.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "comm/src/transport/ring.hpp"
+
+namespace {
+
+using riffle::detail::Ring;
+
+constexpr int ranks = 3;
+constexpr int chunks = 5000;
+constexpr int words = 40;
+
+/// A rank's n-th chunk goes to one peer or to both.
+bool goes_to(int sender, int n, int reader) { return reader != sender && (n + sender) % 4 != reader; }
+
+int run_rank(Ring ring, int me) {
+  int wrong = 0;
+  std::array<int, ranks> next{};
+  while (*std::min_element(next.begin(), next.end()) < chunks) {
+    if (auto* slot = reinterpret_cast<int*>(next[me] < chunks ? ring.try_fill() : nullptr)) {
+      std::vector<int> readers;
+      for (int rank = 0; rank < ranks; ++rank) {
+        if (goes_to(me, next[me], rank)) readers.push_back(rank);
+      }
+      std::fill_n(slot, words, next[me]++ * ranks + me);
+      ring.post(readers.data(), static_cast<int>(readers.size()));
+    }
+    for (int sender = 0; sender < ranks; ++sender) {
+      if (sender == me || next[sender] == chunks) continue;
+      if (!goes_to(sender, next[sender], me)) {
+        ++next[sender];
+      } else if (const auto* slot = reinterpret_cast<const int*>(ring.peek(sender))) {
+        wrong += words - static_cast<int>(std::count(slot, slot + words, next[sender]++ * ranks + sender));
+        ring.release(sender);
+      }
+    }
+    std::this_thread::yield();
+  }
+  return wrong;
+}
+
+TEST(Ring, DeliversEveryChunkInOrder) {
+  struct alignas(128) Line {
+    std::array<std::byte, 128> bytes;
+  };
+  const std::size_t area = Ring::area_bytes(ranks);
+  std::vector<Line> memory(ranks * area / sizeof(Line));
+  std::array<int, ranks> wrong{};
+  std::array<std::thread, ranks> threads;
+  for (int me = 0; me < ranks; ++me) {
+    threads[me] = std::thread([&, me] { wrong[me] = run_rank({memory[0].bytes.data(), area, ranks, me}, me); });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(wrong, (std::array<int, ranks>{}));
+  EXPECT_LT(Ring::area_bytes(4096), std::size_t{4} << 20);
+}
+
+}  // namespace

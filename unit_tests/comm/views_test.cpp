@@ -1,0 +1,159 @@
+// Kokkos Views in the default memory space: conversion, the one-call forms, and Kokkos Tools.
+#include <riffle/riffle.hpp>
+
+#include "unit_tests/support/harness.hpp"
+
+namespace riffle::test {
+namespace {
+
+using Ints = std::vector<int>;
+using Matrix = Kokkos::View<int**>;
+using Vector = Kokkos::View<int*>;
+
+static_assert(std::is_convertible_v<Kokkos::View<const int*>, In>);
+static_assert(!std::is_convertible_v<Kokkos::View<const int*>, Out>);
+static_assert(!std::is_convertible_v<ConstTensor, Out>);
+static_assert(!std::is_convertible_v<decltype(partial(Kokkos::View<const int*>(), 0)), Out>);
+static_assert(element_type_of<Kokkos::complex<double>>().scalar == Scalar::complex128);
+
+Group group() { return world().on(Kokkos::DefaultExecutionSpace()); }
+
+/// Counts up from `first`, in row-major order.
+template <class View, class... Extents>
+View counting(int first, Extents... extents) {
+  const View view("counting", extents...);
+  const auto host = Kokkos::create_mirror_view(view);
+  for (std::size_t i = 0; i < host.extent(0); ++i) {
+    for (std::size_t j = 0; j < host.extent(1); ++j) host.access(i, j) = first++;
+  }
+  Kokkos::deep_copy(view, host);
+  return view;
+}
+
+template <class View>
+Ints values(const View& view) {
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
+  Ints result;
+  for (std::size_t i = 0; i < host.extent(0); ++i) {
+    for (std::size_t j = 0; j < host.extent(1); ++j) result.push_back(static_cast<int>(host.access(i, j)));
+  }
+  return result;
+}
+
+Ints range(int size, int first = 0) {
+  const Shape wide = iota(size, first);
+  return {wide.begin(), wide.end()};
+}
+
+TEST(Views, OfAnyRankAndLayoutConvert) {
+  const auto left = counting<Kokkos::View<int**, Kokkos::LayoutLeft>>(0, 3, 4);
+  const auto row = Kokkos::subview(left, 1, Kokkos::ALL());
+  EXPECT_EQ(values(extract_local_zigzag(row, 0, 2, 0)), (Ints{4, 7}));
+  EXPECT_EQ(values(extract_local_zigzag<Kokkos::HostSpace>(left, 1, 2)), (Ints{1, 2, 5, 6, 9, 10}));
+  EXPECT_EQ(Tensor(left).layout(), Layout::left);
+  EXPECT_EQ(Tensor(Kokkos::View<char********>("eight", 1, 1, 1, 1, 1, 1, 2, 3)).size(), 6);
+
+  const Kokkos::View<Kokkos::complex<float>> scalar("scalar");
+  Kokkos::complex<float> value(1, 2);
+  Kokkos::deep_copy(scalar, value);
+  all_reduce(group(), scalar, scalar);
+  Kokkos::deep_copy(value, scalar);
+  EXPECT_EQ(value.imag(), static_cast<float>(2 * group().size()));
+}
+
+TEST(Views, AreNamedInErrors) {
+  const Route route = Route::by_destination(group(), {-1, -1});
+  EXPECT_INVALID(exchange(group(), route, {Vector("a", 2), Vector("b", 2)}, {Vector("c", 0), Vector("ids", 9)}),
+                 "output 1 (\"ids\") has 9 rows, but the route delivers 0");
+  EXPECT_INVALID(broadcast(group(), Kokkos::View<int[3]>(), 0), "never allocated");
+  EXPECT_INVALID(cat_outputs_cp(group(), Vector("v", 2), 1), "no axis 1");
+}
+
+TEST(Views, AreKeptAliveByATaskAndNoLonger) {
+  const Vector out("out", 100 * group().size());
+  Task task = all_gather(group().async(), counting<Vector>(100 * group().rank(), 100), out);
+  EXPECT_EQ(out.use_count(), 2);
+  task.wait();
+  EXPECT_EQ(out.use_count(), 1);
+  EXPECT_EQ(values(out), range(100 * group().size()));
+}
+
+TEST(OneCall, Gathers) {
+  const int me = group().rank();
+  const int p = group().size();
+  EXPECT_EQ(values(cat_outputs_cp(group(), counting<Kokkos::View<int* [3]>>(3 * me, 1), -1)), range(3 * p));
+  EXPECT_EQ(values(all_gather_int32(group(), counting<Kokkos::View<Index*>>(me, 1))), range(p));
+  EXPECT_EQ(values(all_to_all_int32(group(), counting<Vector>(me, p))), range(p, me));
+
+  const auto [pairs, longs] = all_gather_tensor_list(
+      group(), std::tuple(counting<Kokkos::View<int* [2]>>(4 * me, 2), counting<Kokkos::View<Index*>>(3 * me, 3)));
+  static_assert(std::is_assignable_v<Kokkos::View<int* [2]>&, decltype(pairs)>);
+  EXPECT_EQ(values(pairs), range(4 * p));
+  EXPECT_EQ(values(longs), range(3 * p));
+  EXPECT_EQ(values(all_gather_tensor_list(group(), std::vector{counting<Vector>(me, 1)})[0]), range(p));
+}
+
+TEST(OneCall, SendsEverythingToOneRank) {
+  const int me = group().rank();
+  const int p = group().size();
+  const Shape splits = with_extent(Shape(p), p - 1, 2);
+  const auto in = counting<Matrix>(6 * me, 2, 3);
+  const auto [out] = all_to_all_tensor_list(group(), std::tuple(in), splits);
+  EXPECT_EQ(out.extent(1), 3);
+  EXPECT_EQ(values(out), range(me == p - 1 ? 6 * p : 0));
+  const auto again = all_to_all_tensor_list(group(), std::vector{in}, splits, Shape(p, me == p - 1 ? 2 : 0));
+  EXPECT_EQ(values(again[0]), values(out));
+}
+
+TEST(OneCall, ExtractsLocalParts) {
+  using Names = std::vector<std::string>;
+  EXPECT_EQ(extract_local_from_list(Names{"a", "b", "c"}, 0, 2), (Names{"a", "b"}));
+  EXPECT_EQ(extract_local_from_list_zigzag(range(10), 0, 2), (Ints{0, 1, 2, 8, 9}));
+  EXPECT_EQ(values(extract_local_zigzag(counting<Matrix>(0, 1, 10), 0, 2)), (Ints{0, 1, 2, 9}));
+  EXPECT_EQ(values(extract_local_zigzag(counting<Matrix>(0, 1, 1), 1, 2)), Ints{});
+  EXPECT_EQ(extract_local_input_ids(range(8), {0, 3, 4}, 2, 3), range(4, 4));
+  EXPECT_EQ(values(extract_local_input_ids(counting<Vector>(0, 8), counting<Vector>(1, 3), 3, 4)), Ints{});
+  EXPECT_EQ(extract_local_position_ids(range(17), {0, 3, 4}, {0, 1, 2}, 1, 3, 3), range(4, 6));
+  EXPECT_EQ(extract_local_position_ids(range(400), {0, 2}, {0, 1}, 1, 2), range(200, 200));
+}
+
+struct Seen {
+  std::vector<std::string> regions;
+  int depth = 0;
+  int allocations = 0;
+  int fences = 0;
+} seen;
+
+TEST(Tools, SeeRegionsAndARepeatedCallNeitherAllocatesNorFences) {
+  namespace tools = Kokkos::Tools::Experimental;
+  const Group fresh = fresh_group().on(Stream());
+  const Kokkos::View<float**, Kokkos::LayoutRight> in("in", 500, 2);
+  const Kokkos::View<float**, Kokkos::LayoutLeft> out("out", 500, 2);
+  const Sharding whole = Sharding::blocks(500, 1);
+  const Route route = Route::by_destination(fresh, Ints(500, (fresh.rank() + 1) % fresh.size()));
+  const auto step = [&] {
+    seen = {};
+    all_reduce(fresh, in, out);
+    exchange(fresh.async(), route, in, out).wait();
+    shard(whole, 0, in, out);
+  };
+  tools::set_push_region_callback([](const char* name) { seen.regions.emplace_back(name), ++seen.depth; });
+  tools::set_pop_region_callback([] { --seen.depth; });
+  tools::set_allocate_data_callback(
+      [](Kokkos::Profiling::SpaceHandle, const char*, const void*, std::uint64_t) { ++seen.allocations; });
+  tools::set_begin_fence_callback([](const char*, std::uint32_t, std::uint64_t*) { ++seen.fences; });
+  step();
+  EXPECT_GT(seen.allocations, 0);
+  step();
+  tools::set_push_region_callback(nullptr);
+  tools::set_pop_region_callback(nullptr);
+  tools::set_allocate_data_callback(nullptr);
+  tools::set_begin_fence_callback(nullptr);
+  EXPECT_EQ(seen.allocations, 0);
+  EXPECT_EQ(seen.fences, 0);
+  EXPECT_EQ(seen.depth, 0);
+  EXPECT_EQ(seen.regions, (std::vector<std::string>{"riffle::all_reduce", "riffle::exchange", "riffle::shard"}));
+}
+
+}  // namespace
+}  // namespace riffle::test

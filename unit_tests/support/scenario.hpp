@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "unit_tests/support/generators.hpp"
+#include "unit_tests/support/harness.hpp"
+
+namespace riffle::test {
+
+/// One random call and its right result. Every rank makes it from the same seed, and so knows
+/// every other rank's data.
+class Scenario {
+ public:
+  Scenario(const Group& group, std::uint64_t seed);
+
+  /// Adds a tensor to the call. Layout types are drawn alike on all ranks, and strides apart.
+  void add(const Dense& in, const Dense& before, const Dense& after);
+  /// The same rank's same data, whoever asks.
+  Dense data(int rank, ElementType type, const Shape& shape) const;
+  /// Anything but the right answer.
+  Dense poison(ElementType type, const Shape& shape) const { return data(-1, type, shape); }
+  /// `axis` of a tensor with `rank` axes, counted from either end.
+  int dim(int axis, int rank) { return random.one_in(2) ? axis : axis - rank; }
+
+  Task start(const Group& group) const;
+  /// Empty if the outputs are right and the inputs unchanged.
+  std::string verify(bool in_stream_order = false) const;
+
+  Random random;
+  Random own_random;
+  int me;
+  int ranks;
+  bool nccl;
+  int tensors;
+  /// Set where ranks may have different layout types.
+  bool own_layouts = false;
+  std::function<Task(const Group&, const In&, const Out&)> call;
+
+ private:
+  std::uint64_t seed_;
+  std::vector<Array> in_;
+  std::vector<Array> out_;
+  std::vector<Dense> in_values_;
+  std::vector<Dense> expected_;
+};
+
+struct Recipe {
+  const char* name;
+  void (*make)(Scenario&, const Group&);
+};
+
+/// One for each operation.
+const std::vector<Recipe>& recipes();
+
+}  // namespace riffle::test
