@@ -1,0 +1,23 @@
+# Reading and writing files needs no Kokkos.
+add_library(splat_files STATIC camera.cpp options.cpp ply.cpp ply_header.cpp png.cpp scene.cpp)
+target_compile_features(splat_files PUBLIC cxx_std_17)
+target_link_libraries(splat_files PRIVATE PNG::PNG CLI11::CLI11 nlohmann_json::nlohmann_json)
+if(COMMAND riffle_enable_warnings)
+  riffle_enable_warnings(splat_files)
+endif()
+add_example(splat main.cpp)
+target_link_libraries(splat PRIVATE splat_files)
+
+if(NOT RIFFLE_BUILD_TESTS)
+  return()
+endif()
+foreach(ranks 1 2 3 4)
+  riffle_add_mpi_test(example.splat.${ranks} ${ranks} splat ARGS --out ${ranks}.png ${on_gpu})
+  set_tests_properties(example.splat.${ranks} PROPERTIES FIXTURES_SETUP pictures)
+  if(ranks GREATER 1 AND NOT on_gpu)
+    add_test(NAME example.splat.same_picture.${ranks}
+      COMMAND ${CMAKE_COMMAND} -E compare_files 1.png ${ranks}.png)
+    set_tests_properties(example.splat.same_picture.${ranks} PROPERTIES
+      FIXTURES_REQUIRED pictures TIMEOUT 60)
+  endif()
+endforeach()

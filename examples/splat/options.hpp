@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace splat {
+
+struct Options {
+  std::string scene;
+  std::string cameras;
+  int camera = 0;
+  std::string out = "splat.png";
+  /// Set where the program should end at once, as after --help.
+  std::optional<int> exit_code;
+};
+
+Options parse_options(int argc, char** argv, bool prints);
+
+}  // namespace splat

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace splat {
+
+using Vec3 = std::array<float, 3>;
+
+struct Gaussian {
+  Vec3 mean;
+  Vec3 scale;                     ///< Standard deviations along its own axes.
+  std::array<float, 4> rotation;  ///< A quaternion, w first.
+  Vec3 color;                     ///< From 0 to 1.
+  float opacity;
+};
+
+/// Part `part` of `parts` of a scene: the same bits whichever way it is cut.
+struct Share {
+  std::int64_t total = 0;
+  std::int64_t first = 0;
+  std::vector<Gaussian> gaussians;
+  /// A point cloud has no sizes; its points are drawn a few pixels wide.
+  bool is_point_cloud = false;
+
+  Share(std::int64_t count, int part, int parts);
+};
+
+/// A trefoil knot over a chequered floor.
+Share generate_scene(int part, int parts);
+
+/// Reads a coloured point cloud or a trained 3D Gaussian Splatting scene. Throws
+/// `std::runtime_error`, naming the file and the cause.
+Share read_ply(const std::string& path, int part, int parts);
+
+}  // namespace splat
