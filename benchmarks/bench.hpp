@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <riffle/group.hpp>
+
+namespace riffle::bench {
+
+/// One way to do a workload.
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+};
+
+struct Workload {
+  Index output_bytes = 0;
+  Contender riffle;
+  /// What an expert would write without Riffle. The first gives the result that all must match.
+  std::vector<Contender> baselines;
+  /// Timed beside the rest, with no result to compare. Names that start with "copy" are references.
+  std::vector<Contender> extras;
+  /// Resets the outputs; and hashes them.
+  std::function<void()> reset;
+  std::function<std::uint64_t()> digest;
+  bool on_host = true;
+};
+
+struct Timing {
+  std::string name;
+  double seconds;
+};
+
+struct Result {
+  std::string name;
+  Index bytes;
+  double riffle;
+  double copy;
+  Timing best;
+  std::vector<Timing> all;
+};
+
+/// Interleaves the contenders, and takes for each the median of the slowest rank's time. Throws if
+/// any gives another result than the first baseline.
+Result measure(const std::string& name, const Workload& workload, int rounds);
+
+/// Host memory aligned to a cache line, as a View's is, and filled with noise.
+class Bytes {
+ public:
+  Bytes(Index size, std::uint64_t seed);
+  std::byte* data() const { return memory_.get() + offset_; }
+  Index size() const { return size_; }
+  void clear() const;
+  std::uint64_t digest() const;
+
+ private:
+  std::shared_ptr<std::byte[]> memory_;  // NOLINT(*-c-arrays)
+  Index offset_;
+  Index size_;
+};
+
+/// `memcpy` with streaming stores, where the processor has them. End a series with `stream_fence`.
+void stream_copy(std::byte* to, const std::byte* from, Index bytes);
+void stream_fence();
+
+/// A sweep's point: outputs of about `bytes`, made of runs or rows of `run_bytes`.
+struct Point {
+  Index bytes;
+  Index run_bytes;
+  bool left;
+};
+
+Workload zigzag_unshard(const Group& group, Index sequence);
+Workload ulysses(const Group& group, Index sequence);
+Workload box_sweep(const Group& group, const std::string& operation, const Point& point);
+Workload splats(const Group& group, Index rows);
+Workload particles(const Group& group, Index rows);
+Workload row_sweep(const Group& group, bool back, const Point& point);
+Workload counts(const Group& group);
+Workload reduction(const Group& group, Index bytes);
+Workload broadcasting(const Group& group, Index bytes);
+Workload threaded_shard();
+/// In a build with NCCL or RCCL: "unshard", "ulysses" or "splats".
+Workload device_workload(const Group& group, const std::string& name);
+
+/// Prints how planning alone grows with ranks and documents.
+void time_planning();
+
+}  // namespace riffle::bench
