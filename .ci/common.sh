@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What the lanes share. Source it from the project's root.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
+
+# What is fetched and built for CI, outside the checkout.
+cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/riffle-ci
+mkdir -p "$cache"
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 NINJA_STATUS='[%f/%t] '
+install_missing ccache libopenmpi-dev openmpi-bin
+install_needs libgtest-dev librapidcheck-dev
+
+# Builds quietly, unless it fails.
+compile() {
+  local log
+  log=$(cmake --build "$@" 2>&1) || { tail -n 100 <<<"$log" && return 1; }
+}
+
+run_tests() { ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"; }
+
+# debian_apt TYPE SUITE ARGUMENT...: apt-get on a private state, with the system's own mirror.
+debian_apt() {
+  local state=$cache/apt-$1-$2 mirror
+  # shellcheck disable=SC2016  # The format is apt's.
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }')
+  [[ -n $mirror ]] || die "apt has no source for Debian 12"
+  mkdir -p "$state/lists/partial" "$state/none"
+  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >"$state/sources.list"
+  local options=(-qq "-oDir::Etc::SourceList=$state/sources.list" "-oDir::Etc::SourceParts=$state/none"
+    "-oDir::State::Lists=$state/lists" "-oDir::Cache=$state" -oAPT::Sandbox::User=root)
+  apt-get "${options[@]}" update
+  apt-get "${options[@]}" "${@:3}"
+}
+
+# build_kokkos NAME CMAKE_ARGUMENT...: Kokkos from Debian's Trilinos source, into $cache/kokkos-NAME.
+build_kokkos() {
+  local prefix=$cache/kokkos-$1 source=$cache/kokkos-source
+  [[ ! -f $prefix/complete ]] || return 0
+  if [[ ! -f $source/complete ]]; then
+    install_missing xz-utils
+    rm -rf "$source" && mkdir -p "$source"
+    (cd "$source" && debian_apt deb-src bookworm source --download-only --tar-only trilinos)
+    tar -xf "$source"/trilinos_*.orig.tar.* -C "$source" --strip-components=3 --wildcards \
+      --no-wildcards-match-slash '*/packages/kokkos'
+    # CUDA 13 has dropped sm_35, and changed how a prefetch names its device.
+    sed -i 's/^default_arch="sm_35"/default_arch="sm_80"/' "$source/bin/nvcc_wrapper"
+    sed -i 's/cudaMemPrefetchAsync(ptr, bytes, space.cuda_device(),/cudaMemPrefetchAsync(ptr, bytes, cudaMemLocation{cudaMemLocationTypeDevice, space.cuda_device()}, 0,/' \
+      "$source/core/src/Cuda/Kokkos_CudaSpace.cpp"
+    touch "$source/complete"
+  fi
+  rm -rf "$prefix" "$prefix-build"
+  cmake -S "$source" -B "$prefix-build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release \
+    -DCMAKE_CXX_STANDARD=17 -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ENABLE_SERIAL=ON \
+    "-DCMAKE_INSTALL_PREFIX=$prefix" "${@:2}" >/dev/null
+  compile "$prefix-build" --target install
+  touch "$prefix/complete"
+}

@@ -1,0 +1,95 @@
+#pragma once
+
+// A stand-in for the few CUDA runtime calls that Riffle makes, for tests on machines without a GPU.
+// It is a queue of deferred work, made strict so as to find bugs: see runtime.cpp.
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,performance-enum-size)
+#define __device__
+#define __global__
+#define __launch_bounds__(threads)
+#define __shared__ static
+
+enum cudaError_t { cudaSuccess, cudaErrorInvalidValue, cudaErrorMemoryAllocation, cudaErrorNotReady };
+enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2, cudaMemcpyDefault = 4 };
+using cudaStream_t = struct StandInStream*;
+using cudaEvent_t = struct StandInEvent*;
+struct cudaFuncAttributes {};
+
+struct dim3 {
+  explicit dim3(unsigned size = 1) : x(size) {}
+  unsigned x;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+extern dim3 threadIdx, blockIdx, gridDim;
+
+void __syncthreads();
+inline std::uint64_t __umul64hi(std::uint64_t a, std::uint64_t b) {
+  __extension__ using Wide = unsigned __int128;
+  return static_cast<std::uint64_t>(Wide{a} * b >> 64);
+}
+
+namespace stand_in {
+
+/// Where the bytes behind a device or pinned address are. Ends the process if the access is
+/// misaligned, or not inside one allocation.
+void* resolve(const void* address, std::size_t bytes, std::size_t alignment);
+bool is_device(const void* address);
+
+template <class T>
+T* access(T* address, std::size_t bytes, std::size_t alignment) {
+  return static_cast<T*>(resolve(address, bytes, alignment));
+}
+
+/// Queues a step, which is tried until it returns true. `talks` if other ranks wait for it.
+void enqueue(cudaStream_t stream, std::function<bool()> step, bool talks = false);
+/// What a GPU would do unasked, and peers rely on: runs each stream up to its last step that talks.
+void keep_talking();
+[[noreturn]] void fail(const char* why);
+/// Whether RIFFLE_STAND_IN names a behaviour.
+bool asked_for(const char* behaviour);
+/// Kernel launches so far.
+int launches();
+
+}  // namespace stand_in
+
+#define RIFFLE_GPU_ACCESS stand_in::access
+
+cudaError_t cudaGetLastError();
+const char* cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetDeviceCount(int* count);
+cudaError_t cudaGetDevice(int* device);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device);
+cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel);
+cudaError_t cudaMalloc(void** data, std::size_t bytes);
+cudaError_t cudaMallocHost(void** data, std::size_t bytes);
+cudaError_t cudaFree(void* data);
+cudaError_t cudaFreeHost(void* data);
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int kind, cudaStream_t stream);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventQuery(cudaEvent_t event);
+
+namespace stand_in {
+cudaError_t launch(dim3 grid, dim3 block, std::function<void()> thread, cudaStream_t stream);
+}
+
+template <class Argument>
+cudaError_t cudaLaunchKernel(void (*kernel)(Argument), dim3 grid, dim3 block, void** arguments,
+                             std::size_t /*shared_bytes*/, cudaStream_t stream) {
+  static_assert(sizeof(Argument) <= 4096);
+  return stand_in::launch(
+      grid, block, [kernel, argument = *static_cast<Argument*>(arguments[0])] { kernel(argument); }, stream);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,performance-enum-size)
