@@ -131,9 +131,9 @@ void GroupState::refuse(Operation operation) {
     --unseen_failures();
     std::rethrow_exception(failure);
   }
-  throw TransportError(text("riffle::", name_of(operation), " on rank ", rank, " of ", size,
-                            ": the group has failed, and takes no more calls. It failed with: ",
-                            message_of(failure)));
+  throw TransportError(text(
+      "riffle::", name_of(operation), " on rank ", rank, " of ", size,
+      ": the group has failed, and takes no more calls. It failed with: ", message_of(failure)));
 }
 
 std::atomic<int>& unseen_failures() {

@@ -56,7 +56,8 @@ void meet_at_end(const Group& world, MPI_Comm comm) {
   if (!agreed) state.fail(std::make_exception_ptr(TransportError("another rank's group failed")));
 }
 
-int run(int& argc, char** argv, const std::function<int(Group&)>& body, const LaunchOptions& options) {
+int run(int& argc, char** argv, const std::function<int(Group&)>& body,
+        const LaunchOptions& options) {
   const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
   const Communicator comm = duplicate(MPI_COMM_WORLD);
   const bool owns_kokkos = !kokkos_is_running();
@@ -68,9 +69,10 @@ int run(int& argc, char** argv, const std::function<int(Group&)>& body, const La
     const Group world(comm.get(), options.group);
     if (options.pin_threads) pin_threads(comm.get(), world.device());
     if (verbose) {
-      announce(world, text("starts: cores ", to_string(Topology::of_this_machine().binding()), ", GPU ",
-                           world.device() < 0 ? "none" : text(world.device()), ", host path ",
-                           world.backend(Memory::host), ", device path ", world.backend(Memory::device)));
+      announce(world,
+               text("starts: cores ", to_string(Topology::of_this_machine().binding()), ", GPU ",
+                    world.device() < 0 ? "none" : text(world.device()), ", host path ",
+                    world.backend(Memory::host), ", device path ", world.backend(Memory::device)));
     }
     Group handle = world;  // The body may reassign its own.
     body_is_running = true;

@@ -25,7 +25,8 @@ class Owned {
  public:
   Owned() = default;
   explicit Owned(Handle handle) : handle_(handle), owns_(true) {}
-  Owned(Owned&& other) noexcept : handle_(other.handle_), owns_(std::exchange(other.owns_, false)) {}
+  Owned(Owned&& other) noexcept
+      : handle_(other.handle_), owns_(std::exchange(other.owns_, false)) {}
   Owned& operator=(Owned&& other) noexcept {
     std::swap(handle_, other.handle_);
     std::swap(owns_, other.owns_);

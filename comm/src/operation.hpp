@@ -7,6 +7,7 @@ namespace riffle::detail {
 
 enum class Operation : std::uint8_t {
   all_gather,
+  all_gather_int32,
   unshard,
   reshard,
   gather,
@@ -32,6 +33,7 @@ enum class Operation : std::uint8_t {
 
 inline const char* name_of(Operation operation) {
   static constexpr std::array names{"all_gather",
+                                    "all_gather_int32",
                                     "unshard",
                                     "reshard",
                                     "gather",

@@ -27,8 +27,8 @@ int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
 }
 
 /// Starts MPI, picks the GPU, starts Kokkos, calls `body(Group&)`, shuts down, and returns the exit
-/// code: what `body` returns, if anything. An exception or an `exit` on any rank ends the whole job.
-/// Kokkos's own flags are removed from the arguments before `body` runs.
+/// code: what `body` returns, if anything. An exception or an `exit` on any rank ends the whole
+/// job. Kokkos's own flags are removed from the arguments before `body` runs.
 template <class Body>
 int launch(int& argc, char** argv, Body&& body, const LaunchOptions& options = {}) {
   const auto call = [&](Group& world) {

@@ -41,6 +41,9 @@ class BoardAgreement final : public Agreement {
  public:
   BoardAgreement(GroupState& group, const Signature& mine);
 
+  /// What a rank sent with its signature in the call that has just ended.
+  static std::uint64_t payload_of(const GroupState& group, int rank);
+
   bool decided() override;
   std::string difference(const Tensors* tensors) const override;
   std::vector<int> absent() override;

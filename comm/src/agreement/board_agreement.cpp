@@ -9,7 +9,8 @@ namespace {
 
 const Signature* posted_by(const GroupState& group, int rank) {
   const Board::Entry& entry = group.shared->board(rank).entries[group.postings % 2];
-  return entry.posting.load(std::memory_order_acquire) == group.postings ? &entry.signature : nullptr;
+  return entry.posting.load(std::memory_order_acquire) == group.postings ? &entry.signature
+                                                                         : nullptr;
 }
 
 }  // namespace
@@ -19,6 +20,10 @@ BoardAgreement::BoardAgreement(GroupState& group, const Signature& mine)
   Board::Entry& entry = group.shared->board(group.rank).entries[++group.postings % 2];
   std::memcpy(&entry.signature, &mine, mine.used_bytes());
   entry.posting.store(group.postings, std::memory_order_release);
+}
+
+std::uint64_t BoardAgreement::payload_of(const GroupState& group, int rank) {
+  return posted_by(group, rank)->payload;
 }
 
 bool BoardAgreement::decided() {

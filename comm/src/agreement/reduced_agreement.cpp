@@ -13,7 +13,6 @@ using Extremes = ReducedAgreement::Extremes;
 auto low_key(const Signature& s) { return std::tuple(s.call, s.shape - 1, s.rank); }
 auto high_key(const Signature& s) { return std::tuple(~s.call, ~s.shape, s.rank); }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
 void keep_extremes(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
   for (int i = 0; i < *count; ++i) {
     Extremes offered;  // MPI does not promise that its buffers are aligned.

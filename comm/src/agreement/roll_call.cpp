@@ -22,13 +22,13 @@ const std::uint64_t* lasting_copy(std::uint64_t value) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
 void RollCall::announce(const GroupState& group, std::uint64_t sequence) {
   const std::uint64_t* const note = lasting_copy(sequence);
   for (int rank = 0; rank < std::min(listeners, group.size); ++rank) {
     if (rank == group.rank || group.shares_memory_with(rank)) continue;
     MPI_Request request = MPI_REQUEST_NULL;
-    RIFFLE_MPI(MPI_Isend, note, 1, MPI_UINT64_T, rank, roll_call_tag, group.control.get(), &request);
+    RIFFLE_MPI(MPI_Isend, note, 1, MPI_UINT64_T, rank, roll_call_tag, group.control.get(),
+               &request);
     RIFFLE_MPI(MPI_Request_free, &request);
   }
 }

@@ -65,7 +65,8 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::combine: return {"how to combine", either("replace", "add")};
     case Field::shift: return {"the distance round the ring", text(value)};
     case Field::sharding_kind:
-      return {"the sharding", value < 0 ? "equal parts" : name_of(static_cast<ShardingKind>(value))};
+      return {"the sharding",
+              value < 0 ? "equal parts" : name_of(static_cast<ShardingKind>(value))};
     case Field::sharding_length: return {"the sharding's length", text(value)};
     case Field::sharding:
       return {"the sharding's sizes, block or remainder", text("hash ", std::hex, value)};
@@ -83,11 +84,10 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
 }  // namespace
 
 // Only the facts in use are ever read or sent, and zeroing the rest would cost more than the call.
-// NOLINTNEXTLINE(*-member-init)
 Facts::Facts(int rank, bool checked) {
   signature_.call = checked ? top_bit : 0;
   signature_.shape = 0;
-  signature_.columns = 0;
+  signature_.payload = 0;
   signature_.rank = rank;
   signature_.count = 0;
   add(Field::checked, checked ? 1 : 0);
@@ -116,10 +116,10 @@ void Facts::add(const Sharding& sharding) {
 
 void Facts::add_form(std::size_t index, const ConstTensor& tensor, Form form) {
   const int rank = tensor.is_partial() ? 1 : tensor.rank();
-  const PackedForm packed{tensor.type().size, tensor.type().scalar,
-                          static_cast<std::uint8_t>(2 * rank + (form.order == Order::column ? 1 : 0)),
-                          static_cast<std::int8_t>(form.axis),
-                          static_cast<std::int8_t>(form.second_axis)};
+  const PackedForm packed{
+      tensor.type().size, tensor.type().scalar,
+      static_cast<std::uint8_t>(2 * rank + (form.order == Order::column ? 1 : 0)),
+      static_cast<std::int8_t>(form.axis), static_cast<std::int8_t>(form.second_axis)};
   add(Fact{same_bits<Index>(packed), static_cast<std::int32_t>(index), Field::form, -1});
 }
 

@@ -50,8 +50,9 @@ struct Signature {
 
   std::uint64_t call;   ///< The top bit is set in checked mode.
   std::uint64_t shape;  ///< 0 from a rank that has no elements, and so agrees with any extents.
-  /// Point-to-point only, and not compared: bit i is set if tensor i travels in column order.
-  std::uint64_t columns;
+  /// Rides along, and is not compared: the integer of `all_gather_int32`, or between peers a bit
+  /// for each tensor that travels in column order.
+  std::uint64_t payload;
   std::int32_t rank;
   std::int32_t count;
   std::array<Fact, capacity> facts;
@@ -83,7 +84,7 @@ class Facts {
   /// All extents but those along the given axes. A `partial` tensor has one, its size.
   void add_extents(std::size_t index, const ConstTensor& tensor, int except = -1,
                    int also_except = -1);
-  void set_columns(std::uint64_t columns) { signature_.columns = columns; }
+  void set_payload(std::uint64_t payload) { signature_.payload = payload; }
 
   const Signature& signature() const { return signature_; }
   std::vector<Fact> all() const;
@@ -103,7 +104,8 @@ struct Account {
   static Account of(const Signature& signature);
 };
 
-/// Says what two ranks disagree on, with both values. `tensors`, which may be null, supplies labels.
+/// Says what two ranks disagree on, with both values. `tensors`, which may be null, supplies
+/// labels.
 std::string describe_difference(const Account& a, const Account& b, const Tensors* tensors);
 
 }  // namespace riffle::detail

@@ -47,7 +47,9 @@ void Call::add_forms(const Tensors& tensors, std::optional<int> axis,
 void Call::add_extents_but(int axis, std::optional<int> second_axis) {
   for (const Tensors* list : {in, out}) {
     if (list == nullptr || list->empty()) continue;
-    const auto empty_along = [&](int a) { return list->front().extent(axis_of(list->front(), a)) == 0; };
+    const auto empty_along = [&](int a) {
+      return list->front().extent(axis_of(list->front(), a)) == 0;
+    };
     if (empty_along(axis) || (second_axis && empty_along(*second_axis))) continue;
     for (std::size_t i = 0; i < list->size(); ++i) {
       const ConstTensor& tensor = (*list)[i];

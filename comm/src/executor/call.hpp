@@ -36,6 +36,10 @@ struct Call {
   /// Compares the facts so far with these ranks only.
   void keep_to(const std::vector<int>& neighbours);
 
+  /// Whether ranks compare this call through shared memory.
+  bool on_board() const {
+    return whole_group && !async && !checked && group.size > 1 && group.all_share_memory();
+  }
   /// Whether a native collective is the better way to do one that also has a plan.
   bool prefers_native() const;
   std::string context() const;

@@ -87,25 +87,29 @@ void Flight::keep_tensors() {
 void Flight::start_agreements() {
   GroupState& group = call.group;
   const bool whole = call.whole_group && group.size > 1;
-  const bool on_board = whole && !call.async && group.all_share_memory();
-  // Before the count, so that a peer which sees the count without an entry knows that none will come.
+  const bool on_board = call.on_board();
+  // Before the count, so that a peer which sees the count without an entry knows that none will
+  // come.
   if (on_board) in_group_ = std::make_unique<BoardAgreement>(group, call.facts.signature());
   count();
-  if (whole && !on_board) in_group_ = std::make_unique<ReducedAgreement>(group, call.facts.signature());
+  if (whole && !on_board)
+    in_group_ = std::make_unique<ReducedAgreement>(group, call.facts.signature());
   if (!call.peers || agreed_) return;
   const Peers& peers = *call.peers;
-  with_peers_ = std::make_unique<PeerAgreement>(
-      group, call.sequence == 0 ? header_tag : neighbour_tag,
-      PeerAgreement::Side{peers.to, &peers.outgoing.signature()},
-      PeerAgreement::Side{peers.from, &peers.incoming.signature()});
+  with_peers_ =
+      std::make_unique<PeerAgreement>(group, call.sequence == 0 ? header_tag : neighbour_tag,
+                                      PeerAgreement::Side{peers.to, &peers.outgoing.signature()},
+                                      PeerAgreement::Side{peers.from, &peers.incoming.signature()});
 }
 
 void Flight::start_transfers() {
   GroupState& group = call.group;
   Plan& plan = call.plan;
-  Context& context = context_.emplace(group, plan, call.stream, call.memory, call.async, call.timeout);
+  Context& context =
+      context_.emplace(group, plan, call.stream, call.memory, call.async, call.timeout);
   context.send_tag = tag_for((call.peers ? call.peers->outgoing : call.facts).signature(), group);
-  context.receive_tag = tag_for((call.peers ? call.peers->incoming : call.facts).signature(), group);
+  context.receive_tag =
+      tag_for((call.peers ? call.peers->incoming : call.facts).signature(), group);
   if (call.memory == Memory::device && group.device.network) {
     transfers_[1] = group.device.network->start(context);
   } else if (plan.native) {
@@ -114,7 +118,7 @@ void Flight::start_transfers() {
     // The ring needs both ends in a loop at once, which only a blocking collective promises.
     const bool ring = call.memory == Memory::host && !call.async && call.sequence > 0 &&
                       (plan.ordered ? group.all_share_memory() : group.shared != nullptr);
-    if (ring) transfers_[0] = start_ring(context);
+    if (ring && plan.sends.size() + plan.receives.size() > 0) transfers_[0] = start_ring(context);
     if (!ring || !group.all_share_memory()) transfers_[1] = start_messages(context, ring);
   }
 }
@@ -132,7 +136,8 @@ void Flight::start() {
     if (!call.async) return;
     keep_tensors();
     poll_until([&] {
-      const Progress progress = transfers_[1]->posted() ? Progress::done : transfers_[1]->advance(false);
+      const Progress progress =
+          transfers_[1]->posted() ? Progress::done : transfers_[1]->advance(false);
       return transfers_[1]->posted() ? Progress::done : progress;
     });
     call.group.pending.push_back(shared_from_this());
@@ -148,7 +153,8 @@ bool Flight::check_verdict() {
       all = false;
       continue;
     }
-    const bool by_output = call.in == nullptr || (agreement != in_group_.get() && call.out != nullptr);
+    const bool by_output =
+        call.in == nullptr || (agreement != in_group_.get() && call.out != nullptr);
     const std::string difference = agreement->difference(by_output ? call.out : call.in);
     if (!difference.empty()) throw Mismatch(difference);
   }
@@ -175,7 +181,8 @@ Progress Flight::advance() {
     return Progress::idle;
   }
   // This rank's own part fills the time in which there is nothing else to do.
-  if (!moved && (arrived || !call.plan.ordered)) moved = context_->copy_own(arrived ? all_bytes : 1 << 18);
+  if (!moved && (arrived || !call.plan.ordered))
+    moved = context_->copy_own(arrived ? all_bytes : 1 << 18);
   if (!arrived || !agreed || (with_peers_ && !with_peers_->finished())) {
     return moved ? Progress::moved : Progress::idle;
   }
@@ -200,10 +207,11 @@ void Flight::wait() {
 
 bool Flight::advance_without_waiting() {
   return done_ || guarded([&] {
-    Progress progress = Progress::moved;
-    for (; progress == Progress::moved; progress = advance()) {}
-    return progress == Progress::done;
-  });
+           Progress progress = Progress::moved;
+           for (; progress == Progress::moved; progress = advance()) {
+           }
+           return progress == Progress::done;
+         });
 }
 
 bool Flight::test() {

@@ -24,7 +24,8 @@ std::string list_ranks(std::vector<int> ranks) {
 std::string Flight::waiting_for() {
   std::vector<int> ranks;
   bool undecided = false;
-  for (Agreement* agreement : {awaited_, in_group_.get(), static_cast<Agreement*>(with_peers_.get())}) {
+  for (Agreement* agreement :
+       {awaited_, in_group_.get(), static_cast<Agreement*>(with_peers_.get())}) {
     if (agreement == nullptr || agreement->decided()) continue;
     undecided = true;
     for (const int rank : agreement->absent()) ranks.push_back(rank);

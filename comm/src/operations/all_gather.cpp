@@ -21,7 +21,8 @@ void require_room_for_partials(const Arguments& arguments, int ranks) {
   for (std::size_t i = 0; i < arguments.in().size(); ++i) {
     const ConstTensor& in = arguments.in()[i];
     const ConstTensor& out = arguments.out()[i];
-    if (!in.is_partial()) reject(name_of("input", i, in), " is not partial(), but another input is");
+    if (!in.is_partial())
+      reject(name_of("input", i, in), " is not partial(), but another input is");
     if (checked_product(in.size(), ranks) > out.size()) {
       reject(name_of("output", i, out), " has ", out.size(), " elements, too few for ", ranks,
              " pieces of ", in.size());
@@ -66,7 +67,8 @@ Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
   });
 }
 
-Task unshard(const Group& group, const Sharding& sharding, const In& local, const Out& full, int dim) {
+Task unshard(const Group& group, const Sharding& sharding, const In& local, const Out& full,
+             int dim) {
   return execute(group, Operation::unshard, [&](Call& call) {
     const Arguments arguments = call.use(&local.tensors(), &full.tensors());
     const Split split = use_split(call, arguments, &sharding, dim, false);

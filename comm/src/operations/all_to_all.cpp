@@ -15,10 +15,13 @@ namespace {
 
 /// Whether the two dims name one axis, which must be so for all tensors or for none.
 bool is_one_axis(const Tensors& in, int split_dim, int concat_dim) {
-  const auto one = [&](const ConstTensor& t) { return axis_of(t, split_dim) == axis_of(t, concat_dim); };
+  const auto one = [&](const ConstTensor& t) {
+    return axis_of(t, split_dim) == axis_of(t, concat_dim);
+  };
   const bool any = std::any_of(in.begin(), in.end(), one);
   if (any && !std::all_of(in.begin(), in.end(), one)) {
-    reject("dims ", split_dim, " and ", concat_dim, " are one axis of some tensors, but two of others");
+    reject("dims ", split_dim, " and ", concat_dim,
+           " are one axis of some tensors, but two of others");
   }
   return any;
 }
@@ -29,8 +32,8 @@ void require_equal_pieces(const Sharding& split, const Sharding& concat) {
     for (int rank = 0; rank < split.ranks(); ++rank) {
       const Index other = sharding->rule().slots(rank).size();
       if (other == size) continue;
-      reject("along one axis all parts must be equal, but there are parts of ", size, " and ", other,
-             "; use reshard or exchange");
+      reject("along one axis all parts must be equal, but there are parts of ", size, " and ",
+             other, "; use reshard or exchange");
     }
   }
 }
@@ -76,8 +79,10 @@ Task all_to_all(const Group& group, const Sharding& split, const Sharding& conca
     if (one_axis) {
       require_equal_pieces(split, concat);
     } else {
-      arguments.require_in({concat_dim, concat.local_size(me), "the concat sharding gives this rank"});
-      arguments.require_out({split_dim, split.local_size(me), "the split sharding gives this rank"});
+      arguments.require_in(
+          {concat_dim, concat.local_size(me), "the concat sharding gives this rank"});
+      arguments.require_out(
+          {split_dim, split.local_size(me), "the split sharding gives this rank"});
     }
     if (one_axis || concat.local_size(me) > 0) {
       arguments.require_in({split_dim, split.length(), "the split sharding's length is"});
@@ -103,8 +108,10 @@ Task reshard(const Group& group, const Sharding& from, const Sharding& to, const
       reject("the shardings have lengths ", from.length(), " and ", to.length());
     }
     arguments.require_same_shapes({dim});
-    arguments.require_in({dim, from.local_size(call.group.rank), "the old sharding gives this rank"});
-    arguments.require_out({dim, to.local_size(call.group.rank), "the new sharding gives this rank"});
+    arguments.require_in(
+        {dim, from.local_size(call.group.rank), "the old sharding gives this rank"});
+    arguments.require_out(
+        {dim, to.local_size(call.group.rank), "the new sharding gives this rank"});
     arguments.require_disjoint();
     call.add_forms(in.tensors(), dim);
     call.add_extents_but(dim);

@@ -11,7 +11,8 @@ using namespace detail;
 
 namespace {
 
-const RouteState& use_route(Call& call, const Arguments& arguments, const Route& handle, bool back) {
+const RouteState& use_route(Call& call, const Arguments& arguments, const Route& handle,
+                            bool back) {
   const RouteState& route = *Access::state(handle);
   if (size_of(route.recv_counts) != call.group.size || route.rank != call.group.rank) {
     reject("the route was built for rank ", route.rank, " of ", route.recv_counts.size());
@@ -34,7 +35,9 @@ const RouteState& use_route(Call& call, const Arguments& arguments, const Route&
 void plan_folds(Call& call, const RouteState& route, Combine combine) {
   Plan& plan = call.plan;
   const Tensors& out = *call.out;
-  const auto row_size = [&](const ConstTensor& t) { return t.size() / std::max<Index>(route.rows_in, 1); };
+  const auto row_size = [&](const ConstTensor& t) {
+    return t.size() / std::max<Index>(route.rows_in, 1);
+  };
   const auto bytes_of = [&](const ConstTensor& t) {
     return round_up(checked_product(route.rows_sent, row_size(t) * t.type().size), 256);
   };
@@ -42,14 +45,16 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
   for (const ConstTensor& tensor : out) total = checked_sum(total, bytes_of(tensor));
   plan.scratch = call.group.device.resources->device.lease(total);
 
-  const Index* const inverse = route.may_repeat && route.rows_sent > 0 ? route.inverse(call) : nullptr;
-  const Index* const rows = inverse != nullptr ? inverse : static_cast<const Index*>(route.rows(call).data);
+  const Index* const inverse =
+      route.may_repeat && route.rows_sent > 0 ? route.inverse(call) : nullptr;
+  const Index* const rows =
+      inverse != nullptr ? inverse : static_cast<const Index*>(route.rows(call).data);
   Tensors returned;
   std::byte* at = plan.scratch.data();
   for (const ConstTensor& tensor : out) {
     const Index columns = row_size(tensor);
-    returned.push_back(ConstTensor::wrap(at, tensor.type(), {route.rows_sent, columns}, {columns, 1},
-                                         Memory::device));
+    returned.push_back(ConstTensor::wrap(at, tensor.type(), {route.rows_sent, columns},
+                                         {columns, 1}, Memory::device));
     plan.folds.push_back({at, Region(tensor, Order::row), columns * tensor.type().size, rows,
                           inverse != nullptr ? inverse + route.rows_sent : nullptr, route.rows_sent,
                           combine});
@@ -63,7 +68,8 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
 
 Task exchange(const Group& group, const Route& route, const In& in, const Out& out) {
   return execute(group, Operation::exchange, [&](Call& call) {
-    const RouteState& state = use_route(call, call.use(&in.tensors(), &out.tensors()), route, false);
+    const RouteState& state =
+        use_route(call, call.use(&in.tensors(), &out.tensors()), route, false);
     plan_exchange(call.plan, state.partners, state.rows(call));
   });
 }

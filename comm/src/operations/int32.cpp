@@ -30,14 +30,21 @@ Int32s gather_one(const Group& group, const Value& value) {
   Integers<std::int32_t> all;
   Tensors mine;
   const auto describe = [&](Call& call) {
-    all = Integers<std::int32_t>(Int32s(call.group.size, narrowed(value())));
+    const std::int32_t own = narrowed(value());
+    if (call.on_board()) return call.facts.set_payload(static_cast<std::uint64_t>(own));
+    all = Integers<std::int32_t>(Int32s(call.group.size, own));
     mine = {partial(all.list[0], call.group.rank, 1)};
     call.use(&mine, &all.list);
-    call.facts.add(Field::tensors, -1);
     plan_all_gather(call.plan, 0, call.prefers_native());
   };
-  execute(group.blocking(), Operation::all_gather, describe);
-  return std::move(all.values());
+  execute(group.blocking(), Operation::all_gather_int32, describe);
+  if (all.owner) return std::move(all.values());
+  const GroupState& state = *Access::state(group);
+  Int32s result(state.size);
+  for (int rank = 0; rank < state.size; ++rank) {
+    result[rank] = static_cast<std::int32_t>(BoardAgreement::payload_of(state, rank));
+  }
+  return result;
 }
 
 }  // namespace
@@ -48,7 +55,8 @@ Int32s all_gather_int32(const Group& group, Index value) {
 
 Int32s detail::all_gather_element(const Group& group, const ConstTensor& value) {
   return gather_one(group, [&] {
-    if (value.size() != 1) reject(name_of("input", 0, value), " has ", value.size(), " elements, not 1");
+    if (value.size() != 1)
+      reject(name_of("input", 0, value), " has ", value.size(), " elements, not 1");
     const IndexList list(ConstTensor::wrap(value.data(), value.type(), {1}, {1}, value.memory()));
     return list.values(group.stream())[0];
   });

@@ -10,8 +10,11 @@ using namespace detail;
 namespace {
 
 Peers& talk_to(Call& call, int to, int from) {
-  const auto list = [](int rank) { return rank == no_rank ? std::vector<int>() : std::vector{rank}; };
-  return *(call.peers = std::make_unique<Peers>(Peers{list(to), list(from), call.facts, call.facts}));
+  const auto list = [](int rank) {
+    return rank == no_rank ? std::vector<int>() : std::vector{rank};
+  };
+  return *(call.peers =
+               std::make_unique<Peers>(Peers{list(to), list(from), call.facts, call.facts}));
 }
 
 /// What one end says of its tensors. Their order is reported, and not compared.
@@ -30,21 +33,21 @@ Facts describe_end(const Call& call, const Tensors& tensors, bool sending) {
       facts.add_extents(i, partial(tensors[i], 0, 0));  // All empty tensors are alike.
     }
   }
-  facts.set_columns(columns);
+  facts.set_payload(columns);
   return facts;
 }
 
 // Receives are posted before the sender's layout is known. Where it turns out to differ, the right
 // bytes have arrived in the wrong order, and are put right here.
 void reorder_received(Call& call, const Signature& header) {
-  const std::uint64_t mine = call.peers->incoming.signature().columns;
+  const std::uint64_t mine = call.peers->incoming.signature().payload;
   const auto order = [](std::uint64_t bits, std::size_t i) {
     return (bits >> i & 1) != 0 ? Order::column : Order::row;
   };
   for (std::size_t i = 0; i < std::min<std::size_t>(call.out->size(), 64); ++i) {
-    if (order(mine, i) == order(header.columns, i)) continue;
+    if (order(mine, i) == order(header.payload, i)) continue;
     const Region written((*call.out)[i], order(mine, i));
-    const Region meant((*call.out)[i], order(header.columns, i));
+    const Region meant((*call.out)[i], order(header.payload, i));
     if (written.bytes == 0) continue;
     const Pool::Lease wire = call.group.host_pool.lease(written.bytes);
     HostEngine(call.stream)
@@ -65,7 +68,8 @@ Task point_to_point(const Group& group, Operation operation, const In& in, int t
     // A stream cannot wait for the header, so device data always travels in row order.
     const bool on_host = Arguments(inputs, outputs).memory() == Memory::host;
     call.use(inputs, outputs, on_host ? Lead::each_side : Lead::row_order).require_disjoint();
-    if (!on_host && call.group.device.network && (to == call.group.rank) != (from == call.group.rank)) {
+    if (!on_host && call.group.device.network &&
+        (to == call.group.rank) != (from == call.group.rank)) {
       throw Unsupported("the nccl back end lets a rank send to itself only within one send_recv");
     }
     call.plan.loops_back = true;

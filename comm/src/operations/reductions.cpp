@@ -13,11 +13,12 @@ namespace {
 void use_reduction(Call& call, const Tensors& in, Op op) {
   for (std::size_t i = 0; i < in.size(); ++i) {
     const Scalar scalar = in[i].type().scalar;
-    const bool defined = is_complex(scalar) ? op == Op::sum || op == Op::avg
+    const bool defined = is_complex(scalar)   ? op == Op::sum || op == Op::avg
                          : is_integer(scalar) ? op < Op::avg
                                               : is_number(scalar) && op <= Op::avg;
     if (!defined) {
-      reject(name_of("input", i, in[i]), " is ", to_string(in[i].type()), ", which has no ", name_of(op));
+      reject(name_of("input", i, in[i]), " is ", to_string(in[i].type()), ", which has no ",
+             name_of(op));
     }
     if (call.memory == Memory::device && call.group.device.network &&
         (scalar == Scalar::int16 || scalar == Scalar::uint16)) {
@@ -76,7 +77,8 @@ Task reduce_scatter(const Group& group, const In& in, const Out& out, int dim, O
   return reduce_scatter_by(group, nullptr, in, out, dim, op);
 }
 
-Task reduce_scatter(const Group& group, const Sharding& sharding, const In& in, const Out& out, Op op) {
+Task reduce_scatter(const Group& group, const Sharding& sharding, const In& in, const Out& out,
+                    Op op) {
   return reduce_scatter_by(group, &sharding, in, out, 0, op);
 }
 

@@ -24,8 +24,8 @@ Task gather_by(const Group& group, const Sharding* sharding, const In& in, const
   });
 }
 
-Task scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out, int root,
-                int dim) {
+Task scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out,
+                int root, int dim) {
   return execute(group, Operation::scatter, [&](Call& call) {
     Plan& plan = call.plan;
     use_root(call, root);

@@ -71,17 +71,20 @@ std::vector<Index> swap_counts(const Group& group, Operation operation,
   return std::move(received.values());
 }
 
-/// Collective: throws the same `Mismatch` everywhere if any rank's `expected` is not what it is sent.
+/// Collective: throws the same `Mismatch` everywhere if any rank's `expected` is not what it is
+/// sent.
 void require_expected(const Group& group, Operation operation, const std::vector<Index>& sent,
                       const std::vector<Index>& expected,
                       std::string (*explain)(int from, int to, Index sent, Index expected)) {
   const std::vector<Index> actual = swap_counts(group, operation, {}, [&](Call&) { return sent; });
-  const auto from = std::mismatch(actual.begin(), actual.end(), expected.begin()).first - actual.begin();
+  const auto from =
+      std::mismatch(actual.begin(), actual.end(), expected.begin()).first - actual.begin();
   MPI_Comm comm = Access::state(group)->control.get();
   const int first = smallest(comm, from < group.size() ? group.rank() : group.size());
   if (first == group.size()) return;
   const std::string mine =
-      first == group.rank() ? explain(static_cast<int>(from), first, actual[from], expected[from]) : "";
+      first == group.rank() ? explain(static_cast<int>(from), first, actual[from], expected[from])
+                            : "";
   throw Mismatch(text("riffle::", name_of(operation), " in a group of ", group.size(), ": ",
                       broadcast_text(comm, mine, first)));
 }
@@ -163,14 +166,17 @@ Route Route::by_splits(const Group& group, const IndexList& send_counts) {
 
 // Each count is hashed with its two ranks, added by its sender and subtracted by its receiver. So
 // one small sum tells whether all agree, and only if they do not are the counts sent.
-Route Route::by_splits(const Group& group, const IndexList& send_counts, const IndexList& recv_counts) {
+Route Route::by_splits(const Group& group, const IndexList& send_counts,
+                       const IndexList& recv_counts) {
   const auto route = std::make_shared<RouteState>();
   route->rows_in = -1;
   const Integers<std::uint64_t> balance({0});
   execute(group.blocking(), Operation::by_splits, [&](Call& call) {
     route->buckets.counts = read_counts("send_counts", send_counts, call);
     route->recv_counts = read_counts("recv_counts", recv_counts, call);
-    const auto hash = [](int from, int to, Index count) { return mix(mix(mix(1, from), to), count); };
+    const auto hash = [](int from, int to, Index count) {
+      return mix(mix(mix(1, from), to), count);
+    };
     for (int me = call.group.rank, peer = 0; peer < call.group.size; ++peer) {
       balance.values()[0] +=
           hash(me, peer, route->buckets.counts[peer]) - hash(peer, me, route->recv_counts[peer]);
@@ -195,11 +201,13 @@ Route Route::by_destination(const Group& group, const IndexList& ranks) {
   return by_lists(group, ranks.size(), nullptr, ranks, nullptr);
 }
 
-Route Route::by_destination(const Group& group, const IndexList& ranks, const IndexList& neighbours) {
+Route Route::by_destination(const Group& group, const IndexList& ranks,
+                            const IndexList& neighbours) {
   return by_lists(group, ranks.size(), nullptr, ranks, &neighbours);
 }
 
-Route Route::by_pairs(const Group& group, Index rows_in, const IndexList& rows, const IndexList& ranks) {
+Route Route::by_pairs(const Group& group, Index rows_in, const IndexList& rows,
+                      const IndexList& ranks) {
   return by_lists(group, rows_in, &rows, ranks, nullptr);
 }
 

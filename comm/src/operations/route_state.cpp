@@ -12,7 +12,8 @@ RowList RouteState::rows(const Call& call) const {
     const bool upload = call.memory == Memory::device;
     std::vector<Index> wide(upload ? rows_sent : 0);
     for (std::size_t i = 0; i < wide.size(); ++i) wide[i] = buckets.rows[static_cast<Index>(i)];
-    Pool::Lease copy = (upload ? call.group.device.resources->device : call.group.host_pool).lease(bytes);
+    Pool::Lease copy =
+        (upload ? call.group.device.resources->device : call.group.host_pool).lease(bytes);
     void* const stream = device_stream(call.stream);
     gpu::copy(copy.data(), upload ? wide.data() : buckets.rows.data, bytes, stream);
     gpu::synchronize(stream);

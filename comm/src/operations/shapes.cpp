@@ -10,7 +10,8 @@ void require_equal_parts(const Arguments& arguments, int ranks, std::optional<in
   for (const std::optional<int> axis : {split, join}) {
     if (axis) arguments.require_axis(*axis);
   }
-  for (std::size_t i = 0; arguments.has_in() && arguments.has_out() && i < arguments.in().size(); ++i) {
+  for (std::size_t i = 0; arguments.has_in() && arguments.has_out() && i < arguments.in().size();
+       ++i) {
     const ConstTensor& in = arguments.in()[i];
     const ConstTensor& out = arguments.out()[i];
     std::array<Index, max_rank> expected{};
@@ -28,15 +29,17 @@ void require_equal_parts(const Arguments& arguments, int ranks, std::optional<in
       fits = fits && extent == out.extent(axis);
     }
     if (fits) continue;
-    reject(name_of("output", i, out), " has shape ", shape_of(out), ", but ", name_of("input", i, in),
-           " of shape ", shape_of(in), " on ", ranks, " ranks gives ", shape_of(expected, in.rank()));
+    reject(name_of("output", i, out), " has shape ", shape_of(out), ", but ",
+           name_of("input", i, in), " of shape ", shape_of(in), " on ", ranks, " ranks gives ",
+           shape_of(expected, in.rank()));
   }
 }
 
 void use_sharding(Call& call, const Sharding* sharding) {
   if (sharding == nullptr) return call.facts.add(Field::sharding_kind, -1);
   if (sharding->ranks() != call.group.size) {
-    reject("the sharding is for ", sharding->ranks(), " ranks, but the group has ", call.group.size);
+    reject("the sharding is for ", sharding->ranks(), " ranks, but the group has ",
+           call.group.size);
   }
   call.facts.add(*sharding);
 }

@@ -65,7 +65,8 @@ void detail::pin_threads(MPI_Comm comm, int device) {
   };
   const HostThreads& threads = *host_threads({});
   threads.run(
-      threads.count(), [](const void* body, int i) { (*static_cast<decltype(&bind)>(body))(i); }, &bind);
+      threads.count(), [](const void* body, int i) { (*static_cast<decltype(&bind)>(body))(i); },
+      &bind);
 }
 
 std::string detail::host_name() {

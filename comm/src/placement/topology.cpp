@@ -46,7 +46,8 @@ Topology::Topology(const char* xml_path) {
                                                    HWLOC_TYPE_FILTER_KEEP_IMPORTANT) != 0) ||
       (xml_path != nullptr && hwloc_topology_set_xml(topology, xml_path) != 0) ||
       hwloc_topology_load(topology) != 0) {
-    throw TransportError(text("hwloc could not read ", xml_path != nullptr ? xml_path : "this machine"));
+    throw TransportError(
+        text("hwloc could not read ", xml_path != nullptr ? xml_path : "this machine"));
   }
 }
 
@@ -63,7 +64,8 @@ Index Topology::cache_share(int ranks) const {
   for (const auto type : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE}) {
     const int caches = hwloc_get_nbobjs_by_type(handle_.get(), type);
     if (caches <= 0) continue;
-    const auto size = static_cast<Index>(hwloc_get_obj_by_type(handle_.get(), type, 0)->attr->cache.size);
+    const auto size =
+        static_cast<Index>(hwloc_get_obj_by_type(handle_.get(), type, 0)->attr->cache.size);
     return size / ((ranks + caches - 1) / caches);
   }
   return 0;
@@ -96,8 +98,9 @@ Cpus Topology::one_per_core(const Cpus& cpus) const {
   Cpus result;
   for (const int cpu : cpus) {
     hwloc_obj_t thread = hwloc_get_pu_obj_by_os_index(handle_.get(), cpu);
-    hwloc_obj_t core =
-        thread == nullptr ? nullptr : hwloc_get_ancestor_obj_by_type(handle_.get(), HWLOC_OBJ_CORE, thread);
+    hwloc_obj_t core = thread == nullptr
+                           ? nullptr
+                           : hwloc_get_ancestor_obj_by_type(handle_.get(), HWLOC_OBJ_CORE, thread);
     if (core == nullptr || within(result, core->cpuset).empty()) result.push_back(cpu);
   }
   return result;

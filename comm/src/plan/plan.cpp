@@ -52,8 +52,7 @@ Order Plan::order(std::size_t tensor, bool sending) const {
   return order_of(leader, leader);
 }
 
-Region Plan::region(std::size_t tensor, bool sending, const Slicer& first,
-                    Cut second) const {
+Region Plan::region(std::size_t tensor, bool sending, const Slicer& first, Cut second) const {
   const ConstTensor& whole = (sending ? *in_ : *out_)[tensor];
   if (first.along.follows_input && (*in_)[tensor].is_partial()) {
     const Index size = (*in_)[tensor].size();
@@ -116,16 +115,14 @@ void Plan::make_native(Native::Kind kind, int root, Op op) {
 void Plan::native_in(Along along) {
   const Slicer first = slicer(std::move(along));
   for (std::size_t tensor = 0; native && tensor < native->items.size(); ++tensor) {
-    bytes_out +=
-        native->items[tensor].in.emplace_back(region(tensor, true, first)).bytes;
+    bytes_out += native->items[tensor].in.emplace_back(region(tensor, true, first)).bytes;
   }
 }
 
 void Plan::native_out(Along along) {
   const Slicer first = slicer(std::move(along));
   for (std::size_t tensor = 0; native && tensor < native->items.size(); ++tensor) {
-    bytes_in +=
-        native->items[tensor].out.emplace_back(region(tensor, false, first)).bytes;
+    bytes_in += native->items[tensor].out.emplace_back(region(tensor, false, first)).bytes;
   }
 }
 

@@ -15,12 +15,16 @@ namespace riffle::detail {
 /// Positions along an axis, for every tensor of a call.
 struct Along {
   static Along whole() { return {}; }
-  static Along positions(int axis, Selection selection) { return {axis, std::move(selection), 0, 0}; }
+  static Along positions(int axis, Selection selection) {
+    return {axis, std::move(selection), 0, 0};
+  }
   /// The `index`-th of `parts` equal parts, whatever each tensor's extent.
   static Along part(int axis, int index, int parts) { return {axis, std::nullopt, index, parts}; }
   /// The `index`-th of `parts` equal parts of the output of an all-gather. Where the input is
   /// `partial`, that is a range of elements.
-  static Along slot(int axis, int index, int parts) { return {axis, std::nullopt, index, parts, true}; }
+  static Along slot(int axis, int index, int parts) {
+    return {axis, std::nullopt, index, parts, true};
+  }
 
   int axis = 0;
   std::optional<Selection> selection;
@@ -44,9 +48,17 @@ struct Leg {
   Index bytes;
 };
 
-/// A call that is exactly a collective of MPI or NCCL, once each list of regions is laid end to end.
+/// A call that is exactly a collective of MPI or NCCL, once each list of regions is laid end to
+/// end.
 struct Native {
-  enum Kind : std::uint8_t { all_gather, all_to_all, broadcast, all_reduce, reduce, reduce_scatter };
+  enum Kind : std::uint8_t {
+    all_gather,
+    all_to_all,
+    broadcast,
+    all_reduce,
+    reduce,
+    reduce_scatter
+  };
   struct Item {
     std::vector<Region> in;
     std::vector<Region> out;

@@ -34,11 +34,13 @@ void plan_all_gather(Plan& plan, int dim, bool native) {
   if (native) {
     plan.make_native(Native::all_gather);
     plan.native_in(Along::whole());
-    for (int peer = 0; peer < plan.ranks; ++peer) plan.native_out(Along::slot(dim, peer, plan.ranks));
+    for (int peer = 0; peer < plan.ranks; ++peer)
+      plan.native_out(Along::slot(dim, peer, plan.ranks));
     return;
   }
   plan.send_to_all(Along::whole());
-  for (int peer = 0; peer < plan.ranks; ++peer) plan.receive(peer, Along::slot(dim, peer, plan.ranks));
+  for (int peer = 0; peer < plan.ranks; ++peer)
+    plan.receive(peer, Along::slot(dim, peer, plan.ranks));
 }
 
 // Every rank sends all it holds; each part lands where its owner's positions are.
@@ -85,7 +87,8 @@ void plan_native_all_to_all(Plan& plan, const Split& split, const Split& concat)
 
 void plan_broadcast(Plan& plan, int root, bool native) {
   if (native) plan.make_native(Native::broadcast, root);
-  if (plan.me == root) return native ? plan.native_in(Along::whole()) : plan.send_to_all(Along::whole());
+  if (plan.me == root)
+    return native ? plan.native_in(Along::whole()) : plan.send_to_all(Along::whole());
   return native ? plan.native_out(Along::whole()) : plan.receive(root, Along::whole());
 }
 

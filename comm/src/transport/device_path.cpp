@@ -30,7 +30,8 @@ bool mpi_takes_device_pointers() {
   return is_on(cuda ? "MV2_USE_CUDA" : "MV2_USE_ROCM");
 #elif defined(MPIX_GPU_SUPPORT_CUDA) && defined(MPIX_GPU_SUPPORT_HIP)
   int supported = 0;
-  RIFFLE_MPI(MPIX_GPU_query_support, cuda ? MPIX_GPU_SUPPORT_CUDA : MPIX_GPU_SUPPORT_HIP, &supported);
+  RIFFLE_MPI(MPIX_GPU_query_support, cuda ? MPIX_GPU_SUPPORT_CUDA : MPIX_GPU_SUPPORT_HIP,
+             &supported);
   return supported != 0;
 #else
 #ifdef OMPI_HAVE_MPI_EXT_CUDA
@@ -51,11 +52,12 @@ std::string find_shared_gpu(const GroupState& group, MPI_Comm node, const std::v
   const auto first = std::find(buses.begin(), buses.end(), buses[me]) - buses.begin();
   const int second = smallest(group.control.get(), first < me ? group.rank : group.size);
   if (second == group.size) return {};
-  return broadcast_text(group.control.get(),
-                        text("ranks ", members[first], " and ", group.rank, " share GPU ", buses[me],
-                             ", which NCCL refuses; run one rank per GPU, or set "
-                             "RIFFLE_TRANSPORT=messages"),
-                        second);
+  return broadcast_text(
+      group.control.get(),
+      text("ranks ", members[first], " and ", group.rank, " share GPU ", buses[me],
+           ", which NCCL refuses; run one rank per GPU, or set "
+           "RIFFLE_TRANSPORT=messages"),
+      second);
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ Wire make_wire(Context& context, bool sending, bool other_nodes_only) {
   const auto on_node = [&](const Leg* leg) { return context.group.local_rank_of[leg->peer] >= 0; };
   if (other_nodes_only) legs.erase(std::remove_if(legs.begin(), legs.end(), on_node), legs.end());
   const Index message_bytes = context.device ? tuning().staging_bytes : tuning().message_bytes;
-  return {context.plan, legs,
+  return {context.plan,
+          legs,
           {sending, message_bytes, context.mpi_reads_tensors(), !context.async && !context.device},
           context.staging_pool()};
 }
@@ -43,7 +44,8 @@ class MessageTransfer final : public Transfer {
       for (; sent_ < posted_sends_ && test(sends_[sent_]); ++sent_) moved = true;
       moved = unpack() || moved;
     }
-    if (sent_ < out_.size() || unpacked_ < in_.size()) return moved ? Progress::moved : Progress::idle;
+    if (sent_ < out_.size() || unpacked_ < in_.size())
+      return moved ? Progress::moved : Progress::idle;
     if (!end_) {
       engine_.copy(batch_);
       if (context_.device) context_.device->fold(context_.plan.folds);
@@ -71,8 +73,9 @@ class MessageTransfer final : public Transfer {
     if (posted_receives_ == end || !engine_.reached(outputs_free_)) return false;
     for (; posted_receives_ < end; ++posted_receives_) {
       const Message& message = in_[posted_receives_];
-      RIFFLE_MPI(MPI_Irecv, message.data, static_cast<int>(message.bytes), MPI_BYTE, message.leg->peer,
-                 context_.receive_tag, context_.group.data.get(), &receives_[posted_receives_]);
+      RIFFLE_MPI(MPI_Irecv, message.data, static_cast<int>(message.bytes), MPI_BYTE,
+                 message.leg->peer, context_.receive_tag, context_.group.data.get(),
+                 &receives_[posted_receives_]);
     }
     return true;
   }
@@ -93,8 +96,9 @@ class MessageTransfer final : public Transfer {
     if (packing_.empty() || !engine_.reached(packing_.front().mark)) return false;
     for (; posted_sends_ < packing_.front().end; ++posted_sends_) {
       const Message& message = out_[posted_sends_];
-      RIFFLE_MPI(MPI_Isend, message.data, static_cast<int>(message.bytes), MPI_BYTE, message.leg->peer,
-                 context_.send_tag, context_.group.data.get(), &sends_[posted_sends_]);
+      RIFFLE_MPI(MPI_Isend, message.data, static_cast<int>(message.bytes), MPI_BYTE,
+                 message.leg->peer, context_.send_tag, context_.group.data.get(),
+                 &sends_[posted_sends_]);
     }
     packing_.erase(packing_.begin());
     return true;

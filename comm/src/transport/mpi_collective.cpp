@@ -10,9 +10,9 @@
 
 // A blocking call gets the blocking function, which is the better tuned. It cannot hang, since it
 // starts only once every rank has agreed to it.
-#define RIFFLE_COLLECTIVE(blocking, nonblocking, ...)                                       \
-  (context_.async ? RIFFLE_MPI(nonblocking, __VA_ARGS__, context_.group.data.get(),         \
-                               &requests_.emplace_back(MPI_REQUEST_NULL))                   \
+#define RIFFLE_COLLECTIVE(blocking, nonblocking, ...)                               \
+  (context_.async ? RIFFLE_MPI(nonblocking, __VA_ARGS__, context_.group.data.get(), \
+                               &requests_.emplace_back(MPI_REQUEST_NULL))           \
                   : RIFFLE_MPI(blocking, __VA_ARGS__, context_.group.data.get()))
 
 namespace riffle::detail {
@@ -84,7 +84,8 @@ class MpiCollective final : public Transfer {
       RIFFLE_MPI(MPI_Allgather, in_place ? MPI_IN_PLACE : item.in, part, MPI_BYTE, item.out, part,
                  MPI_BYTE, context_.group.data.get());
     } else {
-      RIFFLE_MPI(MPI_Alltoall, item.in, part, MPI_BYTE, item.out, part, MPI_BYTE, context_.group.data.get());
+      RIFFLE_MPI(MPI_Alltoall, item.in, part, MPI_BYTE, item.out, part, MPI_BYTE,
+                 context_.group.data.get());
     }
   }
 
@@ -106,7 +107,8 @@ class MpiCollective final : public Transfer {
     const auto reduce = [&](const std::byte* from, Index total, int root) {
       const bool mine = root == context_.plan.me;
       in_stretches(total, [&](Index at, int n) {
-        RIFFLE_COLLECTIVE(MPI_Reduce, MPI_Ireduce, mine && from == out ? MPI_IN_PLACE : from + at * size,
+        RIFFLE_COLLECTIVE(MPI_Reduce, MPI_Ireduce,
+                          mine && from == out ? MPI_IN_PLACE : from + at * size,
                           mine ? out + at * size : nullptr, n, how.type, how.op, root);
       });
     };
@@ -159,7 +161,8 @@ class MpiCollective final : public Transfer {
 
   /// In rank order, so that every rank gets the same bits.
   void add_terms(std::size_t i, std::byte* result, Index count, Index size) {
-    const MpiReduction how = mpi_reduction(context_.group, buffers_.items[i].type.scalar, native_.op);
+    const MpiReduction how =
+        mpi_reduction(context_.group, buffers_.items[i].type.scalar, native_.op);
     constexpr Index in_cache = 8192;
     for (Index at = 0; at < count; at += in_cache) {
       const Index n = std::min(in_cache, count - at);

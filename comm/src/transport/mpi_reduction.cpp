@@ -26,7 +26,6 @@ T combine(T a, T b) {
 }
 
 template <Op op, class T>
-// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
 void reducer(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
   const T* const a = static_cast<const T*>(in);
   T* const b = static_cast<T*>(in_out);
@@ -66,8 +65,10 @@ MpiReduction mpi_reduction(GroupState& group, Scalar scalar, Op op) {
     }
   });
   if (function == nullptr) {
-    return {datatype_of(scalar),
-            op == Op::min ? MPI_MIN : op == Op::max ? MPI_MAX : op == Op::prod ? MPI_PROD : MPI_SUM};
+    return {datatype_of(scalar), op == Op::min    ? MPI_MIN
+                                 : op == Op::max  ? MPI_MAX
+                                 : op == Op::prod ? MPI_PROD
+                                                  : MPI_SUM};
   }
   Operator& own = group.reducers[function];
   if (!own) own = make_operator(function);
@@ -76,7 +77,8 @@ MpiReduction mpi_reduction(GroupState& group, Scalar scalar, Op op) {
 
 void widen(Scalar short_float, const std::byte* from, std::byte* floats, Index count) {
   const auto convert = [&](const auto* in) {
-    for (Index i = 0; i < count; ++i) reinterpret_cast<float*>(floats)[i] = static_cast<float>(in[i]);
+    for (Index i = 0; i < count; ++i)
+      reinterpret_cast<float*>(floats)[i] = static_cast<float>(in[i]);
   };
   if (short_float == Scalar::half) return convert(reinterpret_cast<const Half*>(from));
   convert(reinterpret_cast<const BFloat16*>(from));

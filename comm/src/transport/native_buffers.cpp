@@ -28,7 +28,8 @@ std::byte* end_to_end(const std::vector<Region>& regions) {
 
 NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Pool& pool) {
   if (!plan.native) return;
-  const bool reuses = plan.native->kind == Native::all_reduce || plan.native->kind == Native::reduce;
+  const bool reuses =
+      plan.native->kind == Native::all_reduce || plan.native->kind == Native::reduce;
   for (const Native::Item& regions : plan.native->items) {
     const Region& any = regions.in.empty() ? regions.out[0] : regions.in[0];
     Item item{real_part(any.type),
@@ -50,7 +51,8 @@ NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Pool& pool) {
       std::byte* at = item.out =
           stages_in && reuses ? item.in : staging_.emplace_back(pool.lease(item.out_bytes)).data();
       for (const Region& region : regions.out) {
-        if (region.bytes > 0) unpacks.push_back({Place::at(at), Place::in(region), region.bytes, plan.write});
+        if (region.bytes > 0)
+          unpacks.push_back({Place::at(at), Place::in(region), region.bytes, plan.write});
         at += region.bytes;
       }
     }

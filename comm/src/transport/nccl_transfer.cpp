@@ -110,8 +110,10 @@ class NcclTransfer final : public Transfer {
     LaunchOrder::before(context_.group.device.ordinal, engine_.stream());
     check_nccl(ncclGroupStart(), "ncclGroupStart");
     try {
-      for (std::size_t i = 0; i < in_.size(); ++i) receive(in_[i].data, in_[i].bytes, in_[i].leg->peer);
-      for (std::size_t i = 0; i < out_.size(); ++i) send(out_[i].data, out_[i].bytes, out_[i].leg->peer);
+      for (std::size_t i = 0; i < in_.size(); ++i)
+        receive(in_[i].data, in_[i].bytes, in_[i].leg->peer);
+      for (std::size_t i = 0; i < out_.size(); ++i)
+        send(out_[i].data, out_[i].bytes, out_[i].leg->peer);
       if (const std::optional<Native>& native = context_.plan.native) {
         for (const NativeBuffers::Item& item : native_.items) collective(*native, item);
       }
@@ -123,11 +125,13 @@ class NcclTransfer final : public Transfer {
   }
 
   void send(const std::byte* data, Index bytes, int peer) {
-    RIFFLE_NCCL(ncclSend, data, bytes, ncclUint8, peer, nccl_.get(), gpu::as_stream(engine_.stream()));
+    RIFFLE_NCCL(ncclSend, data, bytes, ncclUint8, peer, nccl_.get(),
+                gpu::as_stream(engine_.stream()));
   }
 
   void receive(std::byte* data, Index bytes, int peer) {
-    RIFFLE_NCCL(ncclRecv, data, bytes, ncclUint8, peer, nccl_.get(), gpu::as_stream(engine_.stream()));
+    RIFFLE_NCCL(ncclRecv, data, bytes, ncclUint8, peer, nccl_.get(),
+                gpu::as_stream(engine_.stream()));
   }
 
   void collective(const Native& native, const NativeBuffers::Item& item) {
@@ -146,8 +150,8 @@ class NcclTransfer final : public Transfer {
     const Index size = item.type.size;
     const auto reduce = [&](const std::byte* in, Index bytes, int root) {
       if (bytes == 0) return;
-      RIFFLE_NCCL(ncclReduce, in, root == context_.plan.me ? item.out : nullptr, bytes / size, type, op,
-                  root, comm, stream);
+      RIFFLE_NCCL(ncclReduce, in, root == context_.plan.me ? item.out : nullptr, bytes / size, type,
+                  op, root, comm, stream);
     };
     const std::vector<Region>& parts = item.regions->in;
     const auto as_first = [&](const Region& part) { return part.bytes == parts[0].bytes; };
@@ -156,7 +160,8 @@ class NcclTransfer final : public Transfer {
     } else if (native.kind == Native::all_reduce) {
       RIFFLE_NCCL(ncclAllReduce, item.in, item.out, item.in_bytes / size, type, op, comm, stream);
     } else if (std::all_of(parts.begin(), parts.end(), as_first)) {
-      RIFFLE_NCCL(ncclReduceScatter, item.in, item.out, item.out_bytes / size, type, op, comm, stream);
+      RIFFLE_NCCL(ncclReduceScatter, item.in, item.out, item.out_bytes / size, type, op, comm,
+                  stream);
     } else {
       const std::byte* in = item.in;
       for (int root = 0; root < context_.plan.ranks; in += parts[root++].bytes) {
@@ -178,7 +183,8 @@ class NcclTransfer final : public Transfer {
 }  // namespace
 
 std::unique_ptr<Transfer> NcclCommunicator::start(Context& context) {
-  return std::make_unique<NcclTransfer>(context, static_cast<DeviceEngine&>(context.engine()), *this);
+  return std::make_unique<NcclTransfer>(context, static_cast<DeviceEngine&>(context.engine()),
+                                        *this);
 }
 
 }  // namespace riffle::detail

@@ -62,10 +62,13 @@ class RingTransfer final : public Transfer {
     const Index bytes = cursor.next_chunk();
     sent_ += bytes;
     if (!plan_.ordered && to_send_ > bytes) pace_own_part();
-    plan_.for_each_piece(*cursor.leg, cursor.done, bytes,
-                         [&](const Region& region, Index offset, Index at, Index size) {
-                           context_.host.copy({Place::in(region, offset), Place::at(slot + at), size});
-                         });
+    context_.group.shared->slot_writes().write(bytes, [&](Write write) {
+      plan_.for_each_piece(
+          *cursor.leg, cursor.done, bytes,
+          [&](const Region& region, Index offset, Index at, Index size) {
+            context_.host.copy({Place::in(region, offset), Place::at(slot + at), size, write});
+          });
+    });
     ring_.post(&readers_[cursor.first], cursor.count);
     cursor.done += bytes;
     if (cursor.done == cursor.leg->bytes) {
@@ -85,7 +88,8 @@ class RingTransfer final : public Transfer {
   bool receive() {
     bool moved = false;
     for (auto cursor = in_.begin(); cursor != in_.end();) {
-      if (plan_.ordered && cursor->leg->peer > plan_.me && context_.copy_own(tuning().chunk_bytes)) {
+      if (plan_.ordered && cursor->leg->peer > plan_.me &&
+          context_.copy_own(tuning().chunk_bytes)) {
         return true;
       }
       if (const std::byte* const slot = ring_.peek(cursor->first)) {

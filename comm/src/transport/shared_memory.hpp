@@ -6,6 +6,7 @@
 #include "comm/src/agreement/board.hpp"
 #include "comm/src/mpi.hpp"
 #include "comm/src/transport/ring.hpp"
+#include "comm/src/transport/slot_writes.hpp"
 
 namespace riffle::detail {
 
@@ -24,12 +25,14 @@ class SharedMemory {
     return *reinterpret_cast<Board*>(base_ + local_rank * stride_);
   }
   Ring& ring() { return ring_; }
+  SlotWrites& slot_writes() { return slot_writes_; }
 
  private:
   std::byte* base_;
   std::size_t stride_;
   int ranks_;
   Ring ring_;
+  SlotWrites slot_writes_;
 };
 
 }  // namespace riffle::detail

@@ -5,7 +5,8 @@
 
 namespace riffle::detail {
 
-Wire::Wire(const Plan& plan, const std::vector<const Leg*>& legs, const Options& options, Pool& pool)
+Wire::Wire(const Plan& plan, const std::vector<const Leg*>& legs, const Options& options,
+           Pool& pool)
     : plan_(plan), sending_(options.sending) {
   for (const Leg* leg : legs) cut(*leg, options);
   stage(options, pool);
@@ -17,7 +18,8 @@ void Wire::cut(const Leg& leg, const Options& options) {
   for (int i = leg.first; i < leg.first + leg.count; ++i) {
     const auto& [region, start] = plan_.pieces[i];
     const bool small = region.bytes < tuning().coalesce_bytes;
-    if (small && last_is_small && start + region.bytes - messages_.back().offset <= options.message_bytes) {
+    if (small && last_is_small &&
+        start + region.bytes - messages_.back().offset <= options.message_bytes) {
       Message& last = messages_.back();
       last = {&leg, last.offset, start + region.bytes - last.offset, nullptr, true, true};
       continue;
@@ -38,7 +40,8 @@ void Wire::stage(const Options& options, Pool& pool) {
     if (message.staged) largest = std::max(largest, round_up(message.bytes, 64));
   }
   // Enough under way to keep a network busy, and little enough staging to stay in cache.
-  const Index most = largest == 0 ? 64 : std::clamp<Index>(4 * options.message_bytes / largest, 4, 64);
+  const Index most =
+      largest == 0 ? 64 : std::clamp<Index>(4 * options.message_bytes / largest, 4, 64);
   window_ = options.bounded ? std::min<std::size_t>(most, size()) : size();
 
   std::vector<Index> offsets(size());

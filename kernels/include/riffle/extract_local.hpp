@@ -11,7 +11,8 @@ namespace riffle {
 namespace detail {
 
 template <class T>
-std::vector<T> extract(const Sharding& sharding, int rank, const std::vector<T>& list, int /*dim*/) {
+std::vector<T> extract(const Sharding& sharding, int rank, const std::vector<T>& list,
+                       int /*dim*/) {
   std::vector<T> result;
   result.reserve(static_cast<std::size_t>(sharding.local_size(rank)));
   for (const Segment segment : sharding.segments(rank)) {
@@ -76,9 +77,10 @@ std::vector<T> extract_local_from_list_zigzag(const std::vector<T>& list, int ra
 
 /// A rank's part of a vector or a View with one axis, cut by `Sharding::at_markers`.
 template <class Ids>
-auto extract_local_input_ids(const Ids& ids, const IndexList& image_positions, int rank, int ranks) {
-  return detail::extract(Sharding::at_markers(detail::list_length(ids), image_positions, ranks), rank,
-                         ids, 0);
+auto extract_local_input_ids(const Ids& ids, const IndexList& image_positions, int rank,
+                             int ranks) {
+  return detail::extract(Sharding::at_markers(detail::list_length(ids), image_positions, ranks),
+                         rank, ids, 0);
 }
 
 /// The same once images have become tokens: marker k is at
@@ -88,7 +90,8 @@ auto extract_local_position_ids(const Ids& position_ids, const IndexList& image_
                                 const IndexList& image_ids, int rank, int ranks,
                                 Index image_token_len = 198) {
   return extract_local_input_ids(
-      position_ids, detail::expanded_markers(image_positions, image_ids, image_token_len), rank, ranks);
+      position_ids, detail::expanded_markers(image_positions, image_ids, image_token_len), rank,
+      ranks);
 }
 
 }  // namespace riffle

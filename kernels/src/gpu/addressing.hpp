@@ -25,7 +25,7 @@ __device__ inline Index quotient(Index n, const Divisor& divisor) {
 
 /// The last of `count` entries whose `field` is at most `value`.
 template <class Entry>
-__device__ const Entry& last_up_to(const Entry* entries, Index count, Index Entry::*field,
+__device__ const Entry& last_up_to(const Entry* entries, Index count, Index Entry::* field,
                                    Index value) {
   while (count > 1) {
     const Index half = count / 2;
@@ -58,7 +58,8 @@ __device__ void locate(const Table<Job>& table, const Side& side, const Index (&
         const Span& span =
             last_up_to(table.spans + axis.first_span, axis.spans, &Span::first, position);
         const Index within = position - span.first;
-        position = span.begin + within + quotient(within, span.block) * (span.step - span.block.value);
+        position =
+            span.begin + within + quotient(within, span.block) * (span.step - span.block.value);
       }
       addresses[k] += position * axis.stride;
     }

@@ -40,9 +40,10 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
   const Pool::Lease pinned = resources.pinned.lease((request.ranks + 2) * index_bytes);
   Index* const starts = as_indices(pinned.data());
   void* const native = device_stream(stream);
-  sort_and_wait({describe(&request.destinations), describe(request.rows), size, -1, request.ranks,
-                 request.rows_in, as_indices(keys.data()), as_indices(result.storage.data()), starts},
-                resources.device, native);
+  sort_and_wait(
+      {describe(&request.destinations), describe(request.rows), size, -1, request.ranks,
+       request.rows_in, as_indices(keys.data()), as_indices(result.storage.data()), starts},
+      resources.device, native);
   if (const Index invalid = starts[request.ranks + 1]; invalid < size) {
     Index entry = 0;
     gpu::copy(&entry, result.rows.from(invalid).data, sizeof entry, native);

@@ -66,9 +66,8 @@ __device__ void transpose_tile(const Table<CopyJob>& table, const CopyJob& job, 
     shared[cell] = at(reinterpret_cast<const Word*>(from));
   });
   __syncthreads();
-  for_each_cell(table, job, tile, job.to, job.to_down, [&](std::byte* to, int cell) {
-    at(reinterpret_cast<Word*>(to)) = shared[cell];
-  });
+  for_each_cell(table, job, tile, job.to, job.to_down,
+                [&](std::byte* to, int cell) { at(reinterpret_cast<Word*>(to)) = shared[cell]; });
   __syncthreads();
 }
 
@@ -104,7 +103,7 @@ __device__ void fold_word(const FoldJob& job, Index entry, Index column, std::by
   at(reinterpret_cast<T*>(to)) = value;
 }
 
-__global__ void __launch_bounds__(block_threads) fold_kernel(Table<FoldJob> table) {
+__global__ void __launch_bounds__(block_threads, 2) fold_kernel(Table<FoldJob> table) {
   for (Index tile = blockIdx.x; tile < table.tiles; tile += gridDim.x) {
     const FoldJob& job = last_up_to(table.jobs, table.count, &FoldJob::first_tile, tile);
     for (int n = thread(); n < tile_words; n += block_threads) {

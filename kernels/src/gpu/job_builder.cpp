@@ -47,7 +47,8 @@ Transposition transposition(const Place& place, int word_bytes) {
   Index columns = 1;
   for (int i = 0; i < place.region->rank; ++i) {
     const Region::Axis& axis = place.region->axes[i];
-    if (axis.stride == word_bytes) return i > 0 ? Transposition{columns, axis.extent} : Transposition{};
+    if (axis.stride == word_bytes)
+      return i > 0 ? Transposition{columns, axis.extent} : Transposition{};
     columns *= axis.extent;
   }
   return {};
@@ -90,7 +91,8 @@ Side JobBuilder::side(const Place& place, int word_bytes) {
   // The outermost axis is never divided, so its extent does not matter.
   const int rank = region == nullptr ? 0 : region->rank;
   if (rank == 0 || region->run > word_bytes) {
-    axes.push_back({Divisor::of(rank == 0 ? 1 : region->run / word_bytes), word_bytes, nullptr, 0, 0});
+    axes.push_back(
+        {Divisor::of(rank == 0 ? 1 : region->run / word_bytes), word_bytes, nullptr, 0, 0});
   }
   for (int i = 0; i < rank; ++i) {
     const auto& [extent, stride, pick] = region->axes[i];

@@ -80,8 +80,8 @@ void radix_sort(const Unsorted& unsorted, void* scratch, std::size_t& bytes, voi
                                   static_cast<std::size_t>(job.size), 0, bits, as_stream(stream)),
         "sorting");
 #else
-  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values, job.sorted_values,
-                                        job.size, 0, bits, as_stream(stream)),
+  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values,
+                                        job.sorted_values, job.size, 0, bits, as_stream(stream)),
         "sorting");
 #endif
 }

@@ -34,7 +34,8 @@ void with_column(const IndexList& list, const Body& body) {
 }
 
 // Neighbouring entries mostly share a destination, and one counter for them would make each step
-// wait for the last. So the list is cut into lanes, which have counters of their own and take turns.
+// wait for the last. So the list is cut into lanes, which have counters of their own and take
+// turns.
 constexpr Index lanes = 4;
 
 template <class Body>
@@ -101,8 +102,8 @@ Buckets bucket_on_host(const BucketRequest& request, Pool& pool) {
 void reject_entry(const BucketRequest& request, Index entry, const Stream& stream) {
   const Index destination = request.destinations.values(stream)[entry];
   if (request.rows == nullptr || destination < -1 || destination >= request.ranks) {
-    reject("entry ", entry, " has destination ", destination, ", which is neither -1 nor one of the ",
-           request.ranks, " ranks");
+    reject("entry ", entry, " has destination ", destination,
+           ", which is neither -1 nor one of the ", request.ranks, " ranks");
   }
   reject("entry ", entry, " names row ", request.rows->values(stream)[entry], ", but there are ",
          request.rows_in, " rows");

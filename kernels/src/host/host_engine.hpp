@@ -10,8 +10,7 @@ namespace riffle::detail {
 /// Copies at once, on the caller's threads where a copy is large enough to share.
 class HostEngine final : public Engine {
  public:
-  explicit HostEngine(const Stream& stream,
-                      const host::LineKernels& kernels = host::line_kernels())
+  explicit HostEngine(const Stream& stream, const host::LineKernels& kernels = host::line_kernels())
       : stream_(stream), kernels_(kernels) {}
 
   void copy(const std::vector<Copy>& batch) override;

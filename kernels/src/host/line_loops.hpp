@@ -54,72 +54,81 @@ void move(std::byte* to, const std::byte* from) {
   }
 }
 
+// A mover copies one item. `later` is an item that will be read soon, for those that prefetch.
+
 template <int Bytes>
 struct Exactly {
   static constexpr bool wide = false;
-  static void copy(std::byte* to, const std::byte* from, Index /*width*/) { move<Bytes>(to, from); }
+  static void copy(std::byte* to, const std::byte* from, Index /*width*/,
+                   const std::byte* /*later*/) {
+    move<Bytes>(to, from);
+  }
 };
 
 /// Any width from `Bytes` to twice that, as two moves that may overlap.
 template <int Bytes>
 struct AtLeast {
   static constexpr bool wide = false;
-  static void copy(std::byte* to, const std::byte* from, Index width) {
+  static void copy(std::byte* to, const std::byte* from, Index width,
+                   const std::byte* /*later*/ = nullptr) {
     move<Bytes>(to, from);
     move<Bytes>(to + width - Bytes, from + width - Bytes);
   }
 };
 
+/// More than a cache line. Hardware prefetching stops at each gap and page, so this asks for a line
+/// of a later item with each line that it copies.
 struct Wide {
   static constexpr bool wide = true;
-  static void copy(std::byte* to, const std::byte* from, Index width) {
+  static void copy(std::byte* to, const std::byte* from, Index width, const std::byte* later) {
     for (Index done = 0; done < width - 64; done += 64) {
+      __builtin_prefetch(later + done);
       move<32>(to + done, from + done);
       move<32>(to + done + 32, from + done + 32);
     }
+    __builtin_prefetch(later + width - 1);
     AtLeast<32>::copy(to + width - 64, from + width - 64, 64);
   }
 };
 
-struct Huge {
-  static constexpr bool wide = true;
-  static void copy(std::byte* to, const std::byte* from, Index width) {
-    __builtin_memcpy(to, from, static_cast<std::size_t>(width));
-  }
-};
+/// Items longer than this prefetch within themselves.
+inline constexpr Index page = 4096;
+/// How far ahead to read, in bytes: enough to cover the latency of memory.
+inline constexpr Index lead = 2048;
 
-/// Hardware cannot predict a list of rows, so ask for the start of each some way ahead.
-template <class Mover, class End>
-void prefetch(const End& end, Index i, Index width) {
-  if constexpr (End::scattered) {
-    const std::byte* item = end[i];
-    __builtin_prefetch(item);
-    if constexpr (Mover::wide) {
-      for (Index at = 64; at < width && at < 256; at += 64) __builtin_prefetch(item + at);
-    }
-  }
+/// Hardware cannot predict a list of rows.
+template <class End>
+void prefetch(const End& end, Index i) {
+  if constexpr (End::scattered) __builtin_prefetch(end[i]);
 }
 
 template <class Mover, class To, class From>
 void move_items(To to, From from, Index width, Index count) {
-  constexpr Index ahead = Mover::wide ? 12 : 32;
   Index i = 0;
-  if constexpr (To::scattered || From::scattered) {
+  if (Mover::wide && width > page) {
+    for (; i < count; ++i) {
+      // The end of an item prefetches the start of the next.
+      const Index body = (width - lead) / 64 * 64;
+      Mover::copy(to[i], from[i], body, from[i] + lead);
+      Mover::copy(to[i] + body, from[i] + body, width - body,
+                  i + 1 < count ? from[i + 1] : from[i] + body);
+    }
+  } else if (Mover::wide || To::scattered || From::scattered) {
+    const Index ahead = Mover::wide ? (lead + width - 1) / width : 32;
 #pragma GCC unroll 2
     for (; i + ahead < count; ++i) {
-      prefetch<Mover>(to, i + ahead, width);
-      prefetch<Mover>(from, i + ahead, width);
-      Mover::copy(to[i], from[i], width);
+      prefetch(to, i + ahead);
+      if constexpr (!Mover::wide) prefetch(from, i + ahead);
+      Mover::copy(to[i], from[i], width, from[i + ahead]);
     }
   }
 #pragma GCC unroll 2
-  for (; i < count; ++i) Mover::copy(to[i], from[i], width);
+  for (; i < count; ++i) Mover::copy(to[i], from[i], width, from[i]);
 }
 
 /// Calls `body` with the mover that suits a width.
 template <class Body>
 void with_mover(Index width, const Body& body) {
-  if (width > 2048) return body(Huge{});
   if (width > 64) return body(Wide{});
   if (width > 32) return body(AtLeast<32>{});
   if (width > 16) return body(AtLeast<16>{});

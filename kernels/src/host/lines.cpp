@@ -15,7 +15,7 @@ void add_line(const Line& line) {
   with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
     constexpr Index ahead = 16;
     for (Index i = 0; i < count; ++i) {
-      if (i + ahead < count) prefetch<Wide>(to, i + ahead, width);
+      if (i + ahead < count) prefetch(to, i + ahead);
       std::byte* const sums = to[i];
       const std::byte* const terms = from[i];
       for (Index at = 0; at < width; at += sizeof(T)) {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "kernels/src/engine.hpp"
+
+namespace riffle::detail {
+
+/// Learns how best to fill the ring's slots. Between cores that share a cache, ordinary stores keep
+/// a chunk there. Between others, each store must first take its line back from the reader, and
+/// streaming stores take half the time. A virtual machine hides which it is, and may change it,
+/// so now and then one chunk is written the other way and timed against the chunk before it.
+class SlotWrites {
+ public:
+  /// Calls `fill(Write)` for a chunk of that size.
+  template <class Fill>
+  void write(Index bytes, const Fill& fill) {
+    if (bytes < smallest_timed) return fill(Write::store);
+    const std::uint64_t period = ++chunks_ < 64 ? 4 : 31;
+    const std::uint64_t turn = chunks_ % period;
+    const bool streams = (votes_ > 0) != (turn == 3);
+    const auto start = std::chrono::steady_clock::now();
+    fill(streams ? Write::stream : Write::store);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    cost_[streams ? 1 : 0] = time.count() / static_cast<double>(bytes);
+    // Streaming must win clearly, since it makes the reader go to memory.
+    if (turn == 3) votes_ = std::clamp(votes_ + (cost_[1] < 0.85 * cost_[0] ? 1 : -1), -5, 6);
+  }
+
+ private:
+  static constexpr Index smallest_timed = 8192;
+
+  std::array<double, 2> cost_{};
+  std::uint64_t chunks_ = 0;
+  int votes_ = 0;
+};
+
+}  // namespace riffle::detail
