@@ -14,6 +14,7 @@ option(RIFFLE_REQUIRE_NCCL "Fail unless NCCL or RCCL is used" OFF)
 option(RIFFLE_WARNINGS_AS_ERRORS "Make compiler warnings errors" OFF)
 option(RIFFLE_EMULATE_GPU "For Riffle's own tests: build the GPU paths against a stand-in" OFF)
 mark_as_advanced(RIFFLE_EMULATE_GPU)
+set(RIFFLE_MPI_LINK_FLAGS "" CACHE STRING "More to link with MPI, such as Cray's GPU transport")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -40,7 +41,9 @@ add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(comm)
 target_compile_features(riffle PUBLIC cxx_std_17)
-target_link_libraries(riffle PUBLIC Kokkos::kokkos MPI::MPI_CXX PRIVATE Hwloc::hwloc Threads::Threads)
+target_link_libraries(riffle
+  PUBLIC Kokkos::kokkos MPI::MPI_CXX ${RIFFLE_MPI_LINK_FLAGS}
+  PRIVATE Hwloc::hwloc Threads::Threads)
 find_library(RIFFLE_RT_LIBRARY rt)
 mark_as_advanced(RIFFLE_RT_LIBRARY)
 if(RIFFLE_RT_LIBRARY)

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from pathlib import Path
+from typing import List
+
+from spack_repo.builtin.build_systems.cmake import CMakePackage
+from spack_repo.builtin.build_systems.cuda import CudaPackage
+from spack_repo.builtin.build_systems.rocm import ROCmPackage
+
+from spack.package import *
+
+
+class Riffle(CMakePackage, CudaPackage, ROCmPackage):
+    """Moves slices of Kokkos Views between ranks: zigzag shards, variable-split
+    all-to-all and the usual collectives, over MPI, NCCL or RCCL."""
+
+    # The project has no public address, so the recipe builds the checkout that it sits in.
+    git = Path(__file__).resolve().parents[5].as_uri()
+
+    license("Apache-2.0")
+
+    version("main", branch="main")
+
+    variant("openmp", default=False, description="Pack host data on Kokkos's OpenMP threads")
+    variant("nccl", default=False, description="Carry device data over NCCL, or RCCL with +rocm")
+    variant("shared", default=True, description="Build a shared library")
+    variant("examples", default=False, description="Install the examples and riffle-bench")
+
+    conflicts("+cuda", when="+rocm", msg="Riffle has one GPU back end at a time")
+    conflicts("+nccl", when="~cuda ~rocm", msg="+nccl needs +cuda or +rocm")
+    conflicts("cuda_arch=none", when="+cuda", msg="+cuda needs a cuda_arch")
+    conflicts("amdgpu_target=none", when="+rocm", msg="+rocm needs an amdgpu_target")
+    conflicts("^kokkos+cmake_lang", msg="Riffle needs Kokkos's compiler or its wrapper")
+    conflicts("^kokkos+cuda", when="~cuda", msg="a CUDA Kokkos needs riffle+cuda")
+    conflicts("^kokkos+rocm", when="~rocm", msg="a ROCm Kokkos needs riffle+rocm")
+    conflicts("^kokkos~shared~pic", when="+shared", msg="+shared needs Kokkos +shared or +pic")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("cmake@3.22:", type="build")
+    depends_on("mpi@3:")
+    depends_on("hwloc@2:")
+    depends_on("kokkos@3.4:")
+    depends_on("kokkos+openmp", when="+openmp")
+    depends_on("googletest", type="test")
+    with when("+examples"):
+        depends_on("cli11", type="build")
+        depends_on("nlohmann-json", type="build")
+        depends_on("libpng")
+
+    depends_on("kokkos+cuda_lambda", when="+cuda ^kokkos@:4.0")
+    depends_on("nccl@2.10:", when="+nccl +cuda")
+    for arch in CudaPackage.cuda_arch_values:
+        depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
+        depends_on(f"nccl+cuda cuda_arch={arch}", when=f"+nccl +cuda cuda_arch={arch}")
+
+    depends_on("rocprim", when="+rocm")
+    for target in ROCmPackage.amdgpu_targets:
+        depends_on(f"kokkos+rocm amdgpu_target={target}", when=f"+rocm amdgpu_target={target}")
+        depends_on(f"rccl amdgpu_target={target}", when=f"+nccl +rocm amdgpu_target={target}")
+
+    def toolchain_args(self) -> List[str]:
+        """What Riffle and every program that uses it must be built with."""
+        spec = self.spec
+        args = [self.define("Kokkos_ROOT", spec["kokkos"].prefix)]
+        if spec.satisfies("+rocm"):
+            args.append(self.define("CMAKE_CXX_COMPILER", spec["hip"].hipcc))
+        elif spec.satisfies("^kokkos+wrapper"):
+            wrapper = spec["kokkos-nvcc-wrapper"].prefix.bin.nvcc_wrapper
+            args.append(self.define("CMAKE_CXX_COMPILER", wrapper))
+        return args
+
+    def gpu_transport_flags(self) -> List[str]:
+        """Cray MPICH takes device pointers only in programs linked with its GPU transport."""
+        if not self.spec.satisfies("^cray-mpich") or self.spec.satisfies("~cuda ~rocm"):
+            return []
+        gtl = self.spec["cray-mpich"].package.gtl_lib
+        return [*gtl["ldflags"], *gtl["ldlibs"]] if gtl else []
+
+    def cmake_args(self) -> List[str]:
+        args = [
+            *self.toolchain_args(),
+            self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
+            self.define_from_variant("RIFFLE_BUILD_EXAMPLES", "examples"),
+            self.define_from_variant("RIFFLE_BUILD_BENCHMARKS", "examples"),
+            self.define_from_variant("RIFFLE_ENABLE_NCCL", "nccl"),
+            self.define_from_variant("RIFFLE_REQUIRE_NCCL", "nccl"),
+            self.define("RIFFLE_BUILD_TESTS", self.run_tests),
+            self.define("RIFFLE_MPI_LINK_FLAGS", self.gpu_transport_flags()),
+        ]
+        if self.spec.satisfies("+cuda"):
+            architectures = list(self.spec.variants["cuda_arch"].value)
+            args.append(self.define("CMAKE_CUDA_ARCHITECTURES", architectures))
+        return args
+
+    def check(self) -> None:
+        with working_dir(self.build_directory):
+            ctest("--output-on-failure", "--label-exclude", "large")
+
+    @run_after("install")
+    def keep_examples_for_tests(self) -> None:
+        cache_extra_test_sources(self, ["examples"])
+
+    def test_examples(self) -> None:
+        """build the examples against the installed Riffle, and run them"""
+        tools = self.spec["cmake"].prefix.bin
+        source = join_path(self.test_suite.current_test_cache_dir, "examples")
+        prefixes = [str(dependency.prefix) for dependency in self.spec.traverse()]
+        with working_dir(join_path(source, "build"), create=True):
+            configure = Executable(tools.cmake)
+            configure(source, self.define("CMAKE_PREFIX_PATH", prefixes), *self.toolchain_args())
+            configure("--build", ".")
+            Executable(tools.ctest)("--output-on-failure", "--no-tests=error")

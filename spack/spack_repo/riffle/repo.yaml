@@ -1,0 +1,3 @@
+repo:
+  namespace: riffle
+  api: v2.0
