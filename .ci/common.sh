@@ -43,7 +43,8 @@ build_kokkos() {
     (cd "$source" && debian_apt deb-src bookworm source --download-only --tar-only trilinos)
     tar -xf "$source"/trilinos_*.orig.tar.* -C "$source" --strip-components=3 --wildcards \
       --no-wildcards-match-slash '*/packages/kokkos'
-    # CUDA 13 has dropped sm_35, and changed how a prefetch names its device.
+    # CUDA 13 has dropped sm_35, changed how a prefetch names its device, and refuses this half type.
+    sed -i '1i #define KOKKOS_CUDA_HALF_HPP_' "$source/core/src/Cuda/Kokkos_Cuda_Half.hpp"
     sed -i 's/^default_arch="sm_35"/default_arch="sm_80"/' "$source/bin/nvcc_wrapper"
     sed -i 's/cudaMemPrefetchAsync(ptr, bytes, space.cuda_device(),/cudaMemPrefetchAsync(ptr, bytes, cudaMemLocation{cudaMemLocationTypeDevice, space.cuda_device()}, 0,/' \
       "$source/core/src/Cuda/Kokkos_CudaSpace.cpp"

@@ -57,7 +57,7 @@ class Bytes {
   std::uint64_t digest() const;
 
  private:
-  std::shared_ptr<std::byte[]> memory_;  // NOLINT(*-c-arrays)
+  std::shared_ptr<std::byte[]> memory_;
   Index offset_;
   Index size_;
 };

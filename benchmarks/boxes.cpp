@@ -21,7 +21,8 @@ struct Box {
 
 using Boxes = std::function<std::vector<Box>(int sender, int receiver)>;
 
-void copy_runs(std::byte* to, Index to_stride, const std::byte* from, Index from_stride, const Box& box, bool streams) {
+void copy_runs(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
+               const Box& box, bool streams) {
   Index run = box.run;
   Index count = box.count;
   if (to_stride == run && from_stride == run) run *= std::exchange(count, 1);
@@ -30,7 +31,8 @@ void copy_runs(std::byte* to, Index to_stride, const std::byte* from, Index from
     return stream_fence();
   }
   with_width(run, [&](auto width) {
-    for (Index i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, width);
+    for (Index i = 0; i < count; ++i)
+      std::memcpy(to + i * to_stride, from + i * from_stride, width);
   });
 }
 
@@ -40,21 +42,28 @@ class Baselines {
       : in_(std::move(in)), out_(std::move(out)), own_(boxes(group.rank(), group.rank())) {
     for (int peer = 0; peer < group.size(); ++peer) {
       if (peer == group.rank()) continue;
-      for (const Box& box : boxes(peer, group.rank())) receives_.push_back(end(peer, box, box.to_stride));
-      for (const Box& box : boxes(group.rank(), peer)) sends_.push_back(end(peer, box, box.from_stride));
+      for (const Box& box : boxes(peer, group.rank()))
+        receives_.push_back(end(peer, box, box.to_stride));
+      for (const Box& box : boxes(group.rank(), peer))
+        sends_.push_back(end(peer, box, box.from_stride));
     }
   }
 
   /// Packs what is not contiguous, and sends each box as one message.
   void packed() {
-    for (const End& r : receives_) receive(r.dense ? out_.data() + r.box.to : r.staging.data(), r.box.bytes(), r.peer);
+    for (const End& r : receives_)
+      receive(r.dense ? out_.data() + r.box.to : r.staging.data(), r.box.bytes(), r.peer);
     for (const End& s : sends_) {
-      if (!s.dense) copy_runs(s.staging.data(), s.box.run, in_.data() + s.box.from, s.box.from_stride, s.box, false);
+      if (!s.dense)
+        copy_runs(s.staging.data(), s.box.run, in_.data() + s.box.from, s.box.from_stride, s.box,
+                  false);
       send(s.dense ? in_.data() + s.box.from : s.staging.data(), s.box.bytes(), s.peer);
     }
     finish();
     for (const End& r : receives_) {
-      if (!r.dense) copy_runs(out_.data() + r.box.to, r.box.to_stride, r.staging.data(), r.box.run, r.box, streams());
+      if (!r.dense)
+        copy_runs(out_.data() + r.box.to, r.box.to_stride, r.staging.data(), r.box.run, r.box,
+                  streams());
     }
   }
 
@@ -66,10 +75,12 @@ class Baselines {
 
   void per_run() {
     for (const auto& [peer, box, dense, staging, type] : receives_) {
-      for (Index i = 0; i < box.count; ++i) receive(out_.data() + box.to + i * box.to_stride, box.run, peer);
+      for (Index i = 0; i < box.count; ++i)
+        receive(out_.data() + box.to + i * box.to_stride, box.run, peer);
     }
     for (const auto& [peer, box, dense, staging, type] : sends_) {
-      for (Index i = 0; i < box.count; ++i) send(in_.data() + box.from + i * box.from_stride, box.run, peer);
+      for (Index i = 0; i < box.count; ++i)
+        send(in_.data() + box.from + i * box.from_stride, box.run, peer);
     }
     finish();
   }
@@ -85,7 +96,8 @@ class Baselines {
 
   static End end(int peer, const Box& box, Index stride) {
     MPI_Datatype type = MPI_DATATYPE_NULL;
-    MPI_Type_create_hvector(static_cast<int>(box.count), static_cast<int>(box.run), stride, MPI_BYTE, &type);
+    MPI_Type_create_hvector(static_cast<int>(box.count), static_cast<int>(box.run), stride,
+                            MPI_BYTE, &type);
     MPI_Type_commit(&type);
     const bool dense = stride == box.run || box.count == 1;
     return {peer, box, dense, Bytes(dense ? 0 : box.bytes(), 0), detail::Datatype(type)};
@@ -94,16 +106,19 @@ class Baselines {
   bool streams() const { return out_.size() >= large_output; }
 
   void send(const std::byte* data, Index count, int peer, MPI_Datatype type = MPI_BYTE) {
-    MPI_Isend(data, static_cast<int>(count), type, peer, 0, MPI_COMM_WORLD, &requests_.emplace_back());
+    MPI_Isend(data, static_cast<int>(count), type, peer, 0, MPI_COMM_WORLD,
+              &requests_.emplace_back());
   }
   void receive(std::byte* data, Index count, int peer, MPI_Datatype type = MPI_BYTE) {
-    MPI_Irecv(data, static_cast<int>(count), type, peer, 0, MPI_COMM_WORLD, &requests_.emplace_back());
+    MPI_Irecv(data, static_cast<int>(count), type, peer, 0, MPI_COMM_WORLD,
+              &requests_.emplace_back());
   }
 
   /// Copies the own part straight to its place, and waits.
   void finish() {
     for (const Box& box : own_) {
-      copy_runs(out_.data() + box.to, box.to_stride, in_.data() + box.from, box.from_stride, box, streams());
+      copy_runs(out_.data() + box.to, box.to_stride, in_.data() + box.from, box.from_stride, box,
+                streams());
     }
     MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
     requests_.clear();
@@ -125,7 +140,8 @@ struct Dense {
     Shape strides(shape.size());
     Index size = 1;
     for (std::size_t axis = shape.size(); axis-- > 0; size *= shape[axis]) strides[axis] = size;
-    if (left) std::reverse(shape.begin(), shape.end()), std::reverse(strides.begin(), strides.end());
+    if (left)
+      std::reverse(shape.begin(), shape.end()), std::reverse(strides.begin(), strides.end());
     bytes = Bytes(2 * size, seed);
     tensor = Tensor::wrap(reinterpret_cast<Half*>(bytes.data()), shape, strides, Memory::host,
                           left ? Layout::left : Layout::right);
@@ -136,7 +152,8 @@ struct Dense {
 };
 
 template <class Call>
-Workload make(const Group& group, const Shape& in_shape, const Shape& out_shape, bool left, const Boxes& boxes, const Call& call) {
+Workload make(const Group& group, const Shape& in_shape, const Shape& out_shape, bool left,
+              const Boxes& boxes, const Call& call) {
   const Dense in(in_shape, left, group.rank() + 1);
   const Dense out(out_shape, left, 0);
   const auto mpi = std::make_shared<Baselines>(group, boxes, in.bytes, out.bytes);
@@ -147,7 +164,8 @@ Workload make(const Group& group, const Shape& in_shape, const Shape& out_shape,
                     [=] { out.bytes.clear(); },
                     [=] { return out.bytes.digest(); }};
   const std::vector<Box> sample = boxes(0, 0);
-  if (!sample.empty() && sample[0].run >= 1024 && sample[0].count <= 1 << 15) workload.baselines.push_back({"per run", [=] { mpi->per_run(); }});
+  if (!sample.empty() && sample[0].run >= 1024 && sample[0].count <= 1 << 15)
+    workload.baselines.push_back({"per run", [=] { mpi->per_run(); }});
   return workload;
 }
 
@@ -158,10 +176,12 @@ Workload zigzag_unshard(const Group& group, Index sequence) {
   sequence = (sequence + chunks - 1) / chunks * chunks;
   const Index chunk = sequence / chunks * 16 * 128 * 2;
   const Sharding zigzag = Sharding::zigzag(sequence, group.size());
-  return make(group, {2, sequence / group.size(), 16, 128}, {2, sequence, 16, 128}, false,
+  return make(
+      group, {2, sequence / group.size(), 16, 128}, {2, sequence, 16, 128}, false,
       [=](int sender, int) {
-        return std::vector<Box>{{0, 2 * chunk, sender * chunk, chunks * chunk, chunk, 2},
-                                {chunk, 2 * chunk, (chunks - 1 - sender) * chunk, chunks * chunk, chunk, 2}};
+        return std::vector<Box>{
+            {0, 2 * chunk, sender * chunk, chunks * chunk, chunk, 2},
+            {chunk, 2 * chunk, (chunks - 1 - sender) * chunk, chunks * chunk, chunk, 2}};
       },
       [=](const Tensor& in, const Tensor& out) { return unshard(group, zigzag, in, out, 1); });
 }
@@ -170,9 +190,11 @@ Workload ulysses(const Group& group, Index sequence) {
   const Index p = group.size();
   const Index heads = (32 + p - 1) / p;
   const Index run = heads * 128 * 2;
-  return make(group, {1, sequence, heads * p, 128}, {1, sequence * p, heads, 128}, false,
+  return make(
+      group, {1, sequence, heads * p, 128}, {1, sequence * p, heads, 128}, false,
       [=](int sender, int receiver) {
-        return std::vector<Box>{{receiver * run, p * run, sender * sequence * run, run, run, sequence}};
+        return std::vector<Box>{
+            {receiver * run, p * run, sender * sequence * run, run, run, sequence}};
       },
       [=](const Tensor& in, const Tensor& out) { return all_to_all(group, in, out, 2, 1); });
 }
@@ -186,41 +208,53 @@ Workload box_sweep(const Group& group, const std::string& operation, const Point
   const bool left = point.left;
   const int rows = left ? 1 : 0;
   const int columns = 1 - rows;
-  const auto when = [](bool sends, const Box& box) { return sends ? std::vector{box} : std::vector<Box>(); };
-  const auto interleaved = [=](int s, int) { return when(true, {0, run, s * run, p * run, run, n}); };
+  const auto when = [](bool sends, const Box& box) {
+    return sends ? std::vector{box} : std::vector<Box>();
+  };
+  const auto interleaved = [=](int s, int) {
+    return when(true, {0, run, s * run, p * run, run, n});
+  };
   using T = const Tensor&;
   if (operation == "all_gather") {
-    return make(group, {n, e}, {n, p * e}, left, interleaved, [=](T in, T out) { return all_gather(group, in, out, columns); });
+    return make(group, {n, e}, {n, p * e}, left, interleaved,
+                [=](T in, T out) { return all_gather(group, in, out, columns); });
   }
   const Sharding striped = Sharding::striped(n * p * (operation == "reshard" ? p : 1), ranks);
   if (operation == "unshard") {
-    return make(group, {n, e}, {n * p, e}, left, interleaved, [=](T in, T out) { return unshard(group, striped, in, out, rows); });
+    return make(group, {n, e}, {n * p, e}, left, interleaved,
+                [=](T in, T out) { return unshard(group, striped, in, out, rows); });
   }
   if (operation == "reshard") {
     const Sharding blocks = Sharding::blocks(n * p * p, ranks);
-    return make(group, {n * p, e}, {n * p, e}, left,
-                [=](int s, int r) { return when(true, {r * n * run, run, s * run, p * run, run, n}); },
-                [=](T in, T out) { return reshard(group, striped, blocks, in, out, rows); });
+    return make(
+        group, {n * p, e}, {n * p, e}, left,
+        [=](int s, int r) { return when(true, {r * n * run, run, s * run, p * run, run, n}); },
+        [=](T in, T out) { return reshard(group, striped, blocks, in, out, rows); });
   }
   if (operation == "all_to_all") {
-    return make(group, {n, p * e}, {n * p, e}, left,
-                [=](int s, int r) { return when(true, {r * run, p * run, s * n * run, run, run, n}); },
-                [=](T in, T out) { return all_to_all(group, in, out, columns, rows); });
+    return make(
+        group, {n, p * e}, {n * p, e}, left,
+        [=](int s, int r) { return when(true, {r * run, p * run, s * n * run, run, run, n}); },
+        [=](T in, T out) { return all_to_all(group, in, out, columns, rows); });
   }
   if (operation == "gather") {
-    return make(group, {n, e}, {n, p * e}, left, [=](int s, int r) { return when(r == 0, interleaved(s, r)[0]); },
-                [=](T in, T out) { return gather(group, in, out, 0, columns); });
+    return make(
+        group, {n, e}, {n, p * e}, left,
+        [=](int s, int r) { return when(r == 0, interleaved(s, r)[0]); },
+        [=](T in, T out) { return gather(group, in, out, 0, columns); });
   }
   if (operation == "scatter") {
-    return make(group, {n * p, p * e}, {n * p, e}, left,
-                [=](int s, int r) { return when(s == 0, {r * run, p * run, 0, run, run, n * p}); },
-                [=](T in, T out) { return scatter(group, in, out, 0, columns); });
+    return make(
+        group, {n * p, p * e}, {n * p, e}, left,
+        [=](int s, int r) { return when(s == 0, {r * run, p * run, 0, run, run, n * p}); },
+        [=](T in, T out) { return scatter(group, in, out, 0, columns); });
   }
   if (operation != "shift") throw std::invalid_argument("there is no sweep named " + operation);
   const Box whole{0, 0, 0, 0, n * p * run, 1};
-  return make(group, {n * p, e}, {n * p, e}, left,
-              [=](int s, int r) { return when(r == (s + 1) % p, whole); },
-              [=](T in, T out) { return shift(group, in, out); });
+  return make(
+      group, {n * p, e}, {n * p, e}, left,
+      [=](int s, int r) { return when(r == (s + 1) % p, whole); },
+      [=](T in, T out) { return shift(group, in, out); });
 }
 
 }  // namespace riffle::bench

@@ -25,7 +25,8 @@ Bytes::Bytes(Index size, std::uint64_t seed)
 void Bytes::clear() const { std::memset(data(), 0, size_); }
 
 std::uint64_t Bytes::digest() const {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(data()), static_cast<std::size_t>(size_)});
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(data()), static_cast<std::size_t>(size_)});
 }
 
 #ifdef __x86_64__
@@ -50,7 +51,9 @@ void stream_copy(std::byte* to, const std::byte* from, Index bytes) {
 
 void stream_fence() { _mm_sfence(); }
 #else
-void stream_copy(std::byte* to, const std::byte* from, Index bytes) { std::memcpy(to, from, bytes); }
+void stream_copy(std::byte* to, const std::byte* from, Index bytes) {
+  std::memcpy(to, from, bytes);
+}
 void stream_fence() {}
 #endif
 

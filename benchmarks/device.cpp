@@ -15,15 +15,17 @@ using Counts = std::vector<Index>;
 /// Row i of `to` becomes row `rows(i)` of `from`.
 void gather_rows(const Words& to, const Words& from, const Rows& rows) {
   const auto width = static_cast<Index>(to.extent(1));
-  Kokkos::parallel_for("gather rows", Kokkos::RangePolicy<>(0, static_cast<Index>(to.size())),
-                       KOKKOS_LAMBDA(Index i) { to.data()[i] = from(rows(i / width), i % width); });
+  Kokkos::parallel_for(
+      "gather rows", Kokkos::RangePolicy<>(0, static_cast<Index>(to.size())),
+      KOKKOS_LAMBDA(Index i) { to.data()[i] = from(rows(i / width), i % width); });
 }
 
 Words noise(Index rows, Index width, std::uint32_t seed) {
   const Words words("words", rows, width);
-  Kokkos::parallel_for("noise", Kokkos::RangePolicy<>(0, rows * width), KOKKOS_LAMBDA(Index i) {
-    words.data()[i] = (static_cast<std::uint32_t>(i) + (seed << 27)) * 2654435761U;
-  });
+  Kokkos::parallel_for(
+      "noise", Kokkos::RangePolicy<>(0, rows * width), KOKKOS_LAMBDA(Index i) {
+        words.data()[i] = (static_cast<std::uint32_t>(i) + (seed << 27)) * 2654435761U;
+      });
   return words;
 }
 
@@ -31,7 +33,8 @@ namespace {
 
 Rows upload(const std::vector<int>& values) {
   const Rows rows("rows", values.size());
-  Kokkos::deep_copy(rows, Kokkos::View<const int*, Kokkos::HostSpace>(values.data(), values.size()));
+  Kokkos::deep_copy(rows,
+                    Kokkos::View<const int*, Kokkos::HostSpace>(values.data(), values.size()));
   return rows;
 }
 
@@ -52,7 +55,8 @@ class Nccl {
     RIFFLE_NCCL(ncclAllGather, in.data(), out.data(), in.size(), ncclUint32, comm_, stream());
   }
 
-  void all_to_all(const Words& in, const Counts& sent, const Words& out, const Counts& received) const {
+  void all_to_all(const Words& in, const Counts& sent, const Words& out,
+                  const Counts& received) const {
     const std::size_t width = in.extent(1);
     const std::uint32_t* from = in.data();
     std::uint32_t* to = out.data();
@@ -74,7 +78,8 @@ class Nccl {
   ncclComm_t comm_ = nullptr;
 };
 
-Workload on(const std::vector<Words>& outputs, std::function<void()> riffle, const std::function<void()>& baseline) {
+Workload on(const std::vector<Words>& outputs, std::function<void()> riffle,
+            const std::function<void()>& baseline) {
   Workload workload;
   workload.on_host = false;
   for (const Words& out : outputs) workload.output_bytes += static_cast<Index>(4 * out.size());
@@ -90,7 +95,8 @@ Workload on(const std::vector<Words>& outputs, std::function<void()> riffle, con
     std::uint64_t digest = 0;
     for (const Words& out : outputs) {
       const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), out);
-      for (std::size_t i = 0; i < host.size(); ++i) digest = digest * 1099511628211U + host.data()[i];
+      for (std::size_t i = 0; i < host.size(); ++i)
+        digest = digest * 1099511628211U + host.data()[i];
     }
     return digest;
   };
@@ -99,7 +105,8 @@ Workload on(const std::vector<Words>& outputs, std::function<void()> riffle, con
 
 Tensor as_three_axes(const Words& words, Index first, Index second) {
   const Index inner = static_cast<Index>(words.size()) / (first * second);
-  return Tensor::wrap(words.data(), {first, second, inner}, {second * inner, inner, 1}, Memory::device);
+  return Tensor::wrap(words.data(), {first, second, inner}, {second * inner, inner, 1},
+                      Memory::device);
 }
 
 }  // namespace
@@ -113,14 +120,20 @@ Workload device_workload(const Group& group, const std::string& name) {
     const Sharding zigzag = Sharding::zigzag(Index{local} * p, p);
     for (int i = 0; i < 2 * local * p; ++i) {
       const int position = i % (local * p);
-      order.push_back((zigzag.owner(position) * 2 + i / (local * p)) * local + static_cast<int>(zigzag.local_index(position)));
+      order.push_back((zigzag.owner(position) * 2 + i / (local * p)) * local +
+                      static_cast<int>(zigzag.local_index(position)));
     }
     const Rows rows = upload(order);
     const Words in = noise(Index{2} * local, 1024, group.rank());
     const Words staging("staging", order.size(), 1024);
     const Words out("out", order.size(), 1024);
-    return on({out}, [=] { unshard(group, zigzag, as_three_axes(in, 2, local), as_three_axes(out, 2, zigzag.length()), 1); },
-              [=] { nccl->all_gather(in, staging), gather_rows(out, staging, rows); });
+    return on(
+        {out},
+        [=] {
+          unshard(group, zigzag, as_three_axes(in, 2, local),
+                  as_three_axes(out, 2, zigzag.length()), 1);
+        },
+        [=] { nccl->all_gather(in, staging), gather_rows(out, staging, rows); });
   }
   if (name == "ulysses") {
     constexpr int sequence = 16384;
@@ -131,13 +144,20 @@ Workload device_workload(const Group& group, const std::string& name) {
     const Words staging("staging", order.size(), width);
     const Words out("out", order.size(), width);
     const Counts counts(p, sequence);
-    return on({out}, [=] { all_to_all(group, as_three_axes(in, sequence, p), as_three_axes(out, Index{sequence} * p, 1), 1, 0); },
-              [=] { gather_rows(staging, in, rows), nccl->all_to_all(staging, counts, out, counts); });
+    return on(
+        {out},
+        [=] {
+          all_to_all(group, as_three_axes(in, sequence, p),
+                     as_three_axes(out, Index{sequence} * p, 1), 1, 0);
+        },
+        [=] { gather_rows(staging, in, rows), nccl->all_to_all(staging, counts, out, counts); });
   }
   std::mt19937 random(group.rank());
   std::vector<int> destinations(500000);
-  for (int& rank : destinations) rank = static_cast<int>(random() % p), order.push_back(static_cast<int>(order.size()));
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return destinations[a] < destinations[b]; });
+  for (int& rank : destinations)
+    rank = static_cast<int>(random() % p), order.push_back(static_cast<int>(order.size()));
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int a, int b) { return destinations[a] < destinations[b]; });
   const Rows rows = upload(order);
   const Route route = Route::by_destination(group, upload(destinations));
   std::vector<Words> in, staging, out;
@@ -146,12 +166,14 @@ Workload device_workload(const Group& group, const std::string& name) {
     staging.emplace_back("staging", route.rows_in(), width);
     out.emplace_back("out", route.rows_out(), width);
   }
-  return on(out, [=] { exchange(group, route, in, out); }, [=] {
-    for (std::size_t i = 0; i < in.size(); ++i) {
-      gather_rows(staging[i], in[i], rows);
-      nccl->all_to_all(staging[i], route.send_counts(), out[i], route.recv_counts());
-    }
-  });
+  return on(
+      out, [=] { exchange(group, route, in, out); },
+      [=] {
+        for (std::size_t i = 0; i < in.size(); ++i) {
+          gather_rows(staging[i], in[i], rows);
+          nccl->all_to_all(staging[i], route.send_counts(), out[i], route.recv_counts());
+        }
+      });
 }
 
 }  // namespace riffle::bench

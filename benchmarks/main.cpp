@@ -11,8 +11,9 @@
 namespace riffle::bench {
 namespace {
 
-const std::vector<std::string> sweeps{"all_gather", "unshard", "reshard", "gather", "scatter", "all_to_all",
-                                      "shift", "broadcast", "exchange", "exchange_back", "all_reduce"};
+const std::vector<std::string> sweeps{"all_gather", "unshard",       "reshard",   "gather",
+                                      "scatter",    "all_to_all",    "shift",     "broadcast",
+                                      "exchange",   "exchange_back", "all_reduce"};
 
 struct Options {
   std::vector<std::string> only;
@@ -37,17 +38,24 @@ void declare(CLI::App& app, Options& o) {
   std::vector<std::string> names = sweeps;
   names.emplace_back("all");
   app.add_option("--only", o.only, "Run the workloads whose names contain one of these");
-  app.add_option("--sweep", o.sweep, "Sweep these operations over sizes instead")->check(CLI::IsMember(names));
-  app.add_option("-b,--minbytes", o.smallest, "A sweep's smallest output, as in 8 or 64K")->transform(size)->check(range);
+  app.add_option("--sweep", o.sweep, "Sweep these operations over sizes instead")
+      ->check(CLI::IsMember(names));
+  app.add_option("-b,--minbytes", o.smallest, "A sweep's smallest output, as in 8 or 64K")
+      ->transform(size)
+      ->check(range);
   app.add_option("-e,--maxbytes", o.largest, "Its largest")->transform(size)->check(range);
-  app.add_option("-f,--stepfactor", o.factor, "The factor between its sizes")->check(CLI::Range(2, 1 << 30));
-  app.add_option("--run-bytes", o.run_bytes, "The size of its runs or rows")->transform(size)->check(range);
+  app.add_option("-f,--stepfactor", o.factor, "The factor between its sizes")
+      ->check(CLI::Range(2, 1 << 30));
+  app.add_option("--run-bytes", o.run_bytes, "The size of its runs or rows")
+      ->transform(size)
+      ->check(range);
   app.add_flag("--left", o.left, "Sweep with LayoutLeft");
-  app.add_option("-n,--iters", o.rounds, "Rounds, of which the median counts")->check(CLI::PositiveNumber);
+  app.add_option("-n,--iters", o.rounds, "Rounds, of which the median counts")
+      ->check(CLI::PositiveNumber);
   app.add_flag("--async", o.async, "Call Riffle with async(), and wait");
   app.add_flag("--planning", o.planning, "Time planning alone, up to 16,384 ranks");
-  app.add_flag("--threads", o.threads, "Time shard on all host threads against one");
-  app.add_flag("--device", o.device, "Run in device memory, against Kokkos kernels around NCCL");
+  app.add_flag("--host-threads", o.threads, "Time shard on all host threads against one");
+  app.add_flag("--gpu", o.device, "Run in device memory, against Kokkos kernels around NCCL");
   app.add_flag("-v,--verbose", o.verbose, "Print every contender's time");
   app.add_option("--json", o.json, "Also write the results to this file");
 }
@@ -75,7 +83,7 @@ std::vector<Maker> choose(const Group& g, const Options& o) {
       makers.emplace_back(name, [=] { return device_workload(g, name); });
     }
 #else
-    throw std::invalid_argument("--device needs a build with NCCL or RCCL");
+    throw std::invalid_argument("--gpu needs a build with NCCL or RCCL");
 #endif
   } else if (o.sweep.empty()) {
     makers = {{"unshard", [=] { return zigzag_unshard(g, 32768); }},
@@ -88,7 +96,9 @@ std::vector<Maker> choose(const Group& g, const Options& o) {
               {"counts", [=] { return counts(g); }}};
   }
   const auto unwanted = [&](const Maker& maker) {
-    const auto names_it = [&](const std::string& part) { return maker.first.find(part) != std::string::npos; };
+    const auto names_it = [&](const std::string& part) {
+      return maker.first.find(part) != std::string::npos;
+    };
     return !o.only.empty() && std::none_of(o.only.begin(), o.only.end(), names_it);
   };
   makers.erase(std::remove_if(makers.begin(), makers.end(), unwanted), makers.end());
@@ -97,22 +107,28 @@ std::vector<Maker> choose(const Group& g, const Options& o) {
 }
 
 nlohmann::json report(const Result& r, bool verbose) {
-  std::printf("%-14s %11lld %11.2f %11.2f  %-14s %7.2fx %9.2fx\n", r.name.c_str(), static_cast<long long>(r.bytes),
-              1e6 * r.riffle, 1e6 * r.best.seconds, r.best.name.c_str(), r.best.seconds / r.riffle, r.riffle / r.copy);
+  std::printf("%-14s %11lld %11.2f %11.2f  %-14s %7.2fx %9.2fx\n", r.name.c_str(),
+              static_cast<long long>(r.bytes), 1e6 * r.riffle, 1e6 * r.best.seconds,
+              r.best.name.c_str(), r.best.seconds / r.riffle, r.riffle / r.copy);
   nlohmann::json seconds;
   for (const Timing& timing : r.all) {
     seconds[timing.name] = timing.seconds;
     if (verbose) std::printf("  %-24s %11.2f\n", timing.name.c_str(), 1e6 * timing.seconds);
   }
   std::fflush(stdout);
-  return {{"name", r.name}, {"bytes", r.bytes}, {"best_baseline", r.best.name},
-          {"speedup", r.best.seconds / r.riffle}, {"copies", r.riffle / r.copy}, {"seconds", seconds}};
+  return {{"name", r.name},
+          {"bytes", r.bytes},
+          {"best_baseline", r.best.name},
+          {"speedup", r.best.seconds / r.riffle},
+          {"copies", r.riffle / r.copy},
+          {"seconds", seconds}};
 }
 
 int run(const Group& world, int argc, char** argv) {
   const bool prints = world.rank() == 0;
   Options options;
-  CLI::App app("Times Riffle beside one memory copy and hand-written MPI. Run it under the launcher.");
+  CLI::App app(
+      "Times Riffle beside one memory copy and hand-written MPI. Run it under the launcher.");
   declare(app, options);
   try {
     app.parse(argc, argv);
@@ -129,8 +145,9 @@ int run(const Group& world, int argc, char** argv) {
   if (!file) throw std::runtime_error(options.json + " cannot be written");
   const std::string path = world.backend(options.device ? Memory::device : Memory::host);
   if (prints) {
-    std::printf("%d ranks, %s\n%-14s %11s %11s %11s  %-14s %8s %10s\n", world.size(), path.c_str(), "workload", "bytes",
-                "riffle (us)", "best (us)", "best baseline", "faster", "of a copy");
+    std::printf("%d ranks, %s\n%-14s %11s %11s %11s  %-14s %8s %10s\n", world.size(), path.c_str(),
+                "workload", "bytes", "riffle (us)", "best (us)", "best baseline", "faster",
+                "of a copy");
   }
   nlohmann::json results = nlohmann::json::array();
   for (const auto& [name, make] : makers) {
@@ -138,7 +155,12 @@ int run(const Group& world, int argc, char** argv) {
     if (prints) results.push_back(report(result, options.verbose));
   }
   if (file.is_open()) {
-    file << nlohmann::json{{"ranks", world.size()}, {"path", path}, {"async", options.async}, {"results", results}}.dump(1) << '\n';
+    file << nlohmann::json{{"ranks", world.size()},
+                           {"path", path},
+                           {"async", options.async},
+                           {"results", results}}
+                .dump(1)
+         << '\n';
   }
   return 0;
 }
@@ -147,5 +169,7 @@ int run(const Group& world, int argc, char** argv) {
 }  // namespace riffle::bench
 
 int main(int argc, char** argv) {
-  return riffle::launch(argc, argv, [&](const riffle::Group& world) { return riffle::bench::run(world, argc, argv); });
+  return riffle::launch(argc, argv, [&](const riffle::Group& world) {
+    return riffle::bench::run(world, argc, argv);
+  });
 }

@@ -17,7 +17,8 @@ double time_of(const Contender& contender, int calls) {
   return seconds;
 }
 
-void check(const std::string& name, const Workload& workload, const std::vector<Contender>& contenders) {
+void check(const std::string& name, const Workload& workload,
+           const std::vector<Contender>& contenders) {
   std::uint64_t expected = 0;
   for (const Contender& contender : contenders) {
     workload.reset();
@@ -25,7 +26,8 @@ void check(const std::string& name, const Workload& workload, const std::vector<
     const std::uint64_t digest = workload.digest();
     if (&contender == contenders.data()) expected = digest;
     if (digest == expected) continue;
-    throw std::runtime_error(name + ": " + contender.name + " and " + contenders[0].name + " differ");
+    throw std::runtime_error(name + ": " + contender.name + " and " + contenders[0].name +
+                             " differ");
   }
 }
 
@@ -41,7 +43,8 @@ Result measure(const std::string& name, const Workload& workload, int rounds) {
     const Bytes from(bytes, 1);
     const Bytes to(bytes, 2);
     contenders.push_back({"copy, memcpy", [=] { std::memcpy(to.data(), from.data(), bytes); }});
-    contenders.push_back({"copy, streaming", [=] { stream_copy(to.data(), from.data(), bytes), stream_fence(); }});
+    contenders.push_back(
+        {"copy, streaming", [=] { stream_copy(to.data(), from.data(), bytes), stream_fence(); }});
   }
 
   // Short calls are timed in bursts of about 2 ms, after a call that warms the cache.
@@ -62,7 +65,8 @@ Result measure(const std::string& name, const Workload& workload, int rounds) {
   Result result{name, bytes, 0, 1e30, {"", 1e30}, {}};
   for (std::size_t i = 0; i < contenders.size(); ++i) {
     std::sort(samples[i].begin(), samples[i].end());
-    const Timing& timing = result.all.emplace_back(Timing{contenders[i].name, samples[i][rounds / 2]});
+    const Timing& timing =
+        result.all.emplace_back(Timing{contenders[i].name, samples[i][rounds / 2]});
     if (i < workload.baselines.size() && timing.seconds < result.best.seconds) result.best = timing;
     if (i == workload.baselines.size()) result.riffle = timing.seconds;
     if (timing.name.rfind("copy", 0) == 0) result.copy = std::min(result.copy, timing.seconds);

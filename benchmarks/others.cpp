@@ -12,7 +12,8 @@ namespace riffle::bench {
 namespace {
 
 Workload on(const Bytes& out, Contender riffle, Contender baseline) {
-  return {out.size(), std::move(riffle), {std::move(baseline)}, {}, [=] { out.clear(); }, [=] { return out.digest(); }};
+  return {out.size(), std::move(riffle),    {std::move(baseline)},
+          {},         [=] { out.clear(); }, [=] { return out.digest(); }};
 }
 
 Tensor floats(const Bytes& bytes) {
@@ -30,7 +31,8 @@ Workload counts(const Group& group) {
     std::copy(result.begin(), result.end(), all);
   };
   return on(out, {"riffle", riffle},
-            {"MPI_Allgather", [=] { MPI_Allgather(&mine, 1, MPI_INT, all, 1, MPI_INT, MPI_COMM_WORLD); }});
+            {"MPI_Allgather",
+             [=] { MPI_Allgather(&mine, 1, MPI_INT, all, 1, MPI_INT, MPI_COMM_WORLD); }});
 }
 
 Workload reduction(const Group& group, Index bytes) {
@@ -38,17 +40,22 @@ Workload reduction(const Group& group, Index bytes) {
   const Bytes in(Index{4} * count, 0);
   const Bytes out(in.size(), 0);
   // Whole numbers, whose sum does not depend on its order.
-  for (int i = 0; i < count; ++i) reinterpret_cast<float*>(in.data())[i] = static_cast<float>(i % 1000 + group.rank());
-  return on(out, {"riffle", [=, from = floats(in), to = floats(out)] { all_reduce(group, from, to).wait(); }},
-            {"MPI_Allreduce", [=] { MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }});
+  for (int i = 0; i < count; ++i)
+    reinterpret_cast<float*>(in.data())[i] = static_cast<float>(i % 1000 + group.rank());
+  return on(
+      out,
+      {"riffle", [=, from = floats(in), to = floats(out)] { all_reduce(group, from, to).wait(); }},
+      {"MPI_Allreduce",
+       [=] { MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }});
 }
 
 Workload broadcasting(const Group& group, Index bytes) {
   const Bytes source(std::max<Index>(bytes / 4 * 4, 4), 1);
   const Bytes out = group.rank() == 0 ? source : Bytes(source.size(), 0);
-  Workload workload =
-      on(out, {"riffle", [=, tensor = floats(out)] { broadcast(group, tensor, 0).wait(); }},
-         {"MPI_Bcast", [=] { MPI_Bcast(out.data(), static_cast<int>(out.size()), MPI_BYTE, 0, MPI_COMM_WORLD); }});
+  Workload workload = on(
+      out, {"riffle", [=, tensor = floats(out)] { broadcast(group, tensor, 0).wait(); }},
+      {"MPI_Bcast",
+       [=] { MPI_Bcast(out.data(), static_cast<int>(out.size()), MPI_BYTE, 0, MPI_COMM_WORLD); }});
   if (group.rank() == 0) workload.reset = [] {};
   return workload;
 }

@@ -24,9 +24,12 @@ Index entries_of(const Plan& plan) {
   return entries;
 }
 
-void time_plan(const char* name, int ranks, Index rows_in, Index rows_out, const std::function<void(Plan&)>& planner) {
+void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
+               const std::function<void(Plan&)>& planner) {
   static float never_touched = 0;
-  const auto rows = [&](Index n) { return Tensors{Tensor::wrap(&never_touched, {n, ranks}, {ranks, 1})}; };
+  const auto rows = [&](Index n) {
+    return Tensors{Tensor::wrap(&never_touched, {n, ranks}, {ranks, 1})};
+  };
   const Tensors in = rows(rows_in);
   const Tensors out = rows(rows_out);
   std::array<double, 5> seconds{};
@@ -40,8 +43,8 @@ void time_plan(const char* name, int ranks, Index rows_in, Index rows_out, const
     entries = entries_of(plan);
   }
   std::sort(seconds.begin(), seconds.end());
-  std::printf("%-28s %7d %12.1f %10lld %10.1f\n", name, ranks, 1e6 * seconds[2], static_cast<long long>(entries),
-              1e9 * seconds[2] / static_cast<double>(entries));
+  std::printf("%-28s %7d %12.1f %10lld %10.1f\n", name, ranks, 1e6 * seconds[2],
+              static_cast<long long>(entries), 1e9 * seconds[2] / static_cast<double>(entries));
 }
 
 }  // namespace
@@ -49,15 +52,18 @@ void time_plan(const char* name, int ranks, Index rows_in, Index rows_out, const
 void time_planning() {
   std::mt19937 random(1);
   std::vector<Index> documents{0};
-  for (int i = 0; i < 100000; ++i) documents.push_back(documents.back() + 1 + static_cast<Index>(random() % 200));
+  for (int i = 0; i < 100000; ++i)
+    documents.push_back(documents.back() + 1 + static_cast<Index>(random() % 200));
   std::printf("%-28s %7s %12s %10s %10s\n", "plan", "ranks", "time (us)", "entries", "ns/entry");
   for (const int ranks : {16, 128, 1024, 16384}) {
     const int me = ranks / 3;
     const auto unshard = [&](const char* name, const Sharding& s) {
-      time_plan(name, ranks, s.local_size(me), s.length(), [&](Plan& plan) { plan_unshard(plan, {&s, 0, ranks}); });
+      time_plan(name, ranks, s.local_size(me), s.length(),
+                [&](Plan& plan) { plan_unshard(plan, {&s, 0, ranks}); });
     };
     const auto reshard = [&](const char* name, const Sharding& a, const Sharding& b) {
-      time_plan(name, ranks, a.local_size(me), b.local_size(me), [&](Plan& plan) { plan_reshard(plan, a, b, 0); });
+      time_plan(name, ranks, a.local_size(me), b.local_size(me),
+                [&](Plan& plan) { plan_reshard(plan, a, b, 0); });
     };
     const Sharding zigzag = Sharding::zigzag(Index{1} << 32, ranks);
     const Sharding packed = Sharding::zigzag_documents(documents, ranks);
@@ -65,8 +71,9 @@ void time_planning() {
     unshard("unshard, 100,000 documents", packed);
     reshard("reshard, striped to zigzag", Sharding::striped(zigzag.length(), ranks), zigzag);
     reshard("reshard, blocks to documents", Sharding::blocks(packed.length(), ranks), packed);
-    time_plan("all_to_all", ranks, ranks, ranks,
-              [&](Plan& plan) { plan_all_to_all(plan, {nullptr, 1, ranks}, {nullptr, 0, ranks}, true); });
+    time_plan("all_to_all", ranks, ranks, ranks, [&](Plan& plan) {
+      plan_all_to_all(plan, {nullptr, 1, ranks}, {nullptr, 0, ranks}, true);
+    });
   }
 }
 

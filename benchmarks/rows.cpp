@@ -21,9 +21,14 @@ struct Column {
 class Baselines {
  public:
   Baselines(const Group& group, const std::vector<int>& destinations, const Route& route)
-      : me_(group.rank()), sent_(route.send_counts()), received_(route.recv_counts()), rows_(group.size()),
-        starts_(group.size()), streams_(false) {
-    for (std::size_t row = 0; row < destinations.size(); ++row) rows_[destinations[row]].push_back(static_cast<int>(row));
+      : me_(group.rank()),
+        sent_(route.send_counts()),
+        received_(route.recv_counts()),
+        rows_(group.size()),
+        starts_(group.size()),
+        streams_(false) {
+    for (std::size_t row = 0; row < destinations.size(); ++row)
+      rows_[destinations[row]].push_back(static_cast<int>(row));
     std::exclusive_scan(received_.begin(), received_.end(), starts_.begin(), Index{0});
     leaving_ = route.rows_in() - sent_[me_];
     arriving_ = route.rows_out() - sent_[me_];
@@ -44,7 +49,8 @@ class Baselines {
       Index at = 0;
       for (int peer = 0; peer < peers(); ++peer) {
         if (peer == me_) continue;
-        counts.set(peer, at, sent_[peer] * column.width, starts_[peer] * column.width, received_[peer] * column.width);
+        counts.set(peer, at, sent_[peer] * column.width, starts_[peer] * column.width,
+                   received_[peer] * column.width);
         at += gather(out_.data() + at, column, peer, false);
       }
       counts.all_to_all(out_.data(), column.away);
@@ -85,13 +91,15 @@ class Baselines {
       Index at = 0;
       for (int peer = 0; peer < peers(); ++peer) {
         if (peer == me_) continue;
-        counts.set(peer, starts_[peer] * column.width, received_[peer] * column.width, at, sent_[peer] * column.width);
+        counts.set(peer, starts_[peer] * column.width, received_[peer] * column.width, at,
+                   sent_[peer] * column.width);
         at += sent_[peer] * column.width;
       }
       counts.all_to_all(column.away, out_.data());
       at = 0;
       for (int peer = 0; peer < peers(); ++peer) {
-        add(column, peer == me_ ? column.away + starts_[me_] * column.width : out_.data() + at, peer);
+        add(column, peer == me_ ? column.away + starts_[me_] * column.width : out_.data() + at,
+            peer);
         if (peer != me_) at += sent_[peer] * column.width;
       }
     }
@@ -107,7 +115,8 @@ class Baselines {
       receive[peer] = static_cast<int>(in);
     }
     void all_to_all(const std::byte* from, std::byte* to) const {
-      MPI_Alltoallv(from, send.data(), send_at.data(), MPI_BYTE, to, receive.data(), receive_at.data(), MPI_BYTE, MPI_COMM_WORLD);
+      MPI_Alltoallv(from, send.data(), send_at.data(), MPI_BYTE, to, receive.data(),
+                    receive_at.data(), MPI_BYTE, MPI_COMM_WORLD);
     }
     std::vector<int> send_at, send, receive_at, receive;
   };
@@ -118,10 +127,12 @@ class Baselines {
     const std::byte* const from = column.home;
     with_width(column.width, [&](auto width) {
       if (streams && width % 64 == 0) {
-        for (const int row : rows_[peer]) stream_copy(to, from + row * Index{width}, width), to += width;
+        for (const int row : rows_[peer])
+          stream_copy(to, from + row * Index{width}, width), to += width;
         return stream_fence();
       }
-      for (const int row : rows_[peer]) std::memcpy(to, from + row * Index{width}, width), to += width;
+      for (const int row : rows_[peer])
+        std::memcpy(to, from + row * Index{width}, width), to += width;
     });
     return sent_[peer] * column.width;
   }
@@ -157,7 +168,8 @@ struct Field {
 };
 
 /// A share `leaving` of the rows go to another rank; a negative one means any rank, uniformly.
-Workload make(const Group& group, Index rows, const std::vector<Field>& fields, double leaving, bool left, bool back) {
+Workload make(const Group& group, Index rows, const std::vector<Field>& fields, double leaving,
+              bool left, bool back) {
   std::mt19937_64 random(group.rank());
   std::vector<int> destinations(rows, group.rank());
   for (int& rank : destinations) {
@@ -174,9 +186,11 @@ Workload make(const Group& group, Index rows, const std::vector<Field>& fields, 
   Index bytes = 0;
   for (const Field& field : fields) {
     const auto add = [&](Index n, std::vector<Bytes>& memory, std::vector<Tensor>& tensors) {
-      std::byte* const data = memory.emplace_back(n * field.columns * field.type.size, random()).data();
-      tensors.push_back(Tensor::wrap(data, field.type, {n, field.columns}, {left ? 1 : field.columns, left ? n : 1},
-                                     Memory::host, left ? Layout::left : Layout::right));
+      std::byte* const data =
+          memory.emplace_back(n * field.columns * field.type.size, random()).data();
+      tensors.push_back(Tensor::wrap(data, field.type, {n, field.columns},
+                                     {left ? 1 : field.columns, left ? n : 1}, Memory::host,
+                                     left ? Layout::left : Layout::right));
       return data;
     };
     std::byte* const from = add(rows, homes, home);
@@ -218,16 +232,19 @@ constexpr ElementType i64 = element_type_of<std::int64_t>();
 }  // namespace
 
 Workload splats(const Group& group, Index rows) {
-  return make(group, rows, {{f32, 3}, {f32, 4}, {f32, 3}, {f32, 1}, {f32, 48}, {i64, 1}}, -1, false, false);
+  return make(group, rows, {{f32, 3}, {f32, 4}, {f32, 3}, {f32, 1}, {f32, 48}, {i64, 1}}, -1, false,
+              false);
 }
 
 Workload particles(const Group& group, Index rows) {
-  return make(group, rows, {{f64, 3}, {f64, 3}, {i64, 1}, {element_type_of<int>(), 1}}, 0.05, false, false);
+  return make(group, rows, {{f64, 3}, {f64, 3}, {i64, 1}, {element_type_of<int>(), 1}}, 0.05, false,
+              false);
 }
 
 Workload row_sweep(const Group& group, bool back, const Point& point) {
   const Index columns = std::max<Index>(std::min(point.run_bytes, point.bytes) / 4, 1);
-  return make(group, std::max<Index>(point.bytes / (4 * columns), 1), {{f32, columns}}, -1, point.left, back);
+  return make(group, std::max<Index>(point.bytes / (4 * columns), 1), {{f32, columns}}, -1,
+              point.left, back);
 }
 
 }  // namespace riffle::bench

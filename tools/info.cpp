@@ -26,13 +26,14 @@ Record versions() {
   int length = 0;
   RIFFLE_MPI(MPI_Get_library_version, mpi.data(), &length);
   const std::string library = mpi.data();
-  return {{"riffle", text(RIFFLE_VERSION_MAJOR, '.', RIFFLE_VERSION_MINOR, '.', RIFFLE_VERSION_PATCH)},
-          {"kokkos", kokkos_description()},
-          {"mpi", library.substr(0, library.find_first_of(",\n"))},
-          {"hwloc", Topology::hwloc_version()},
-          {"gpu", gpu::vendor()},
-          {"nccl", nccl_description().empty() ? "none" : nccl_description()},
-          {"simd", host::line_kernels().name}};
+  return {
+      {"riffle", text(RIFFLE_VERSION_MAJOR, '.', RIFFLE_VERSION_MINOR, '.', RIFFLE_VERSION_PATCH)},
+      {"kokkos", kokkos_description()},
+      {"mpi", library.substr(0, library.find_first_of(",\n"))},
+      {"hwloc", Topology::hwloc_version()},
+      {"gpu", gpu::vendor()},
+      {"nccl", nccl_description().empty() ? "none" : nccl_description()},
+      {"simd", host::line_kernels().name}};
 }
 
 std::vector<Record> gather_ranks(const Group& world) {
@@ -68,8 +69,8 @@ std::vector<std::string> gather_warnings(const Group& world) {
                                   ? ""
                                   : text("rank ", world.rank(), " shares a core: ", sharers,
                                          " ranks run on its ", cores, " (", to_string(cpus), ")");
-  const bool far = world.device() >= 0 &&
-                   machine.distance(cpus, gpu::bus_id(world.device())) != Distance::near;
+  const bool far =
+      world.device() >= 0 && machine.distance(cpus, gpu::bus_id(world.device())) != Distance::near;
   std::vector<std::string> warnings;
   for (const std::string& mine :
        {crowded, far ? text("rank ", world.rank(), " is bound far from its GPU") : ""}) {
@@ -93,14 +94,16 @@ bool moves_data(const Group& group, Memory memory) {
   Index* const data = on_device ? reinterpret_cast<Index*>(buffer.data()) : values.data();
   if (on_device) gpu::copy(data, values.data(), bytes, device_stream({}));
   unshard(group, zigzag, Tensor::wrap(data, {held}, {1}, memory),
-          Tensor::wrap(data + held, {length}, {1}, memory)).wait();
+          Tensor::wrap(data + held, {length}, {1}, memory))
+      .wait();
   if (on_device) {
     gpu::copy(values.data(), data, bytes, device_stream({}));
     gpu::synchronize(device_stream({}));
   }
   std::vector<Index> expected(length);
   std::iota(expected.begin(), expected.end(), 0);
-  return all_of(MPI_COMM_WORLD, std::equal(expected.begin(), expected.end(), values.begin() + held));
+  return all_of(MPI_COMM_WORLD,
+                std::equal(expected.begin(), expected.end(), values.begin() + held));
 }
 
 std::vector<Record> self_test(const Group& world) {
@@ -110,9 +113,11 @@ std::vector<Record> self_test(const Group& world) {
                        {"path", path},
                        {"passed", moves_data(group, memory) ? "true" : "false"}});
   };
-  if (world.backend(Memory::host) != "messages") run(world, Memory::host, world.backend(Memory::host));
+  if (world.backend(Memory::host) != "messages")
+    run(world, Memory::host, world.backend(Memory::host));
   run(world.async(), Memory::host, "messages");
-  if (world.backend(Memory::device) != "none") run(world, Memory::device, world.backend(Memory::device));
+  if (world.backend(Memory::device) != "none")
+    run(world, Memory::device, world.backend(Memory::device));
   return results;
 }
 
@@ -161,7 +166,8 @@ int report(const Group& world, bool as_json) {
   const std::vector<std::string> warnings = gather_warnings(world);
   const bool prints = world.rank() == 0;
   if (prints && !as_json) {
-    for (const auto& [key, value] : versions()) std::cout << std::left << std::setw(8) << key << value << '\n';
+    for (const auto& [key, value] : versions())
+      std::cout << std::left << std::setw(8) << key << value << '\n';
     std::cout << '\n';
     print_table(ranks);
     for (const std::string& warning : warnings) std::cout << "warning: " << warning << '\n';

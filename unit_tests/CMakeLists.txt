@@ -13,7 +13,8 @@ function(riffle_add_test_objects name)
 endfunction()
 
 riffle_add_test_objects(riffle_test_support
-  support/array.cpp support/dense.cpp support/generators.cpp support/recipes.cpp support/scenario.cpp)
+  support/array.cpp support/dense.cpp support/generators.cpp support/recipes.cpp
+  support/reduction_recipes.cpp support/route_recipes.cpp support/scenario.cpp)
 riffle_add_test_objects(riffle_test_cases
   support/main.cpp core/tensor_test.cpp kernels/copy_test.cpp kernels/transpose_test.cpp
   comm/adjoint_test.cpp comm/arguments_test.cpp comm/cases_test.cpp comm/faults_test.cpp
@@ -56,7 +57,7 @@ function(riffle_add_suite name ranks filter)
   endif()
   set(arguments --gtest_filter=${filter} --cases ${cases})
   if(suite_DEVICE)
-    list(APPEND arguments --device)
+    list(APPEND arguments --gpu)
   endif()
   riffle_add_mpi_test(${name}.${ranks} ${ranks} riffle-tests ARGS ${arguments} ${suite_UNPARSED_ARGUMENTS})
 endfunction()
@@ -119,3 +120,13 @@ add_test(NAME misuse.const_output
   COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target riffle_const_output)
 set_tests_properties(misuse.const_output PROPERTIES TIMEOUT 300 RUN_SERIAL ON
   PASS_REGULAR_EXPRESSION "deleted")
+
+if(TARGET splat_files)
+  add_executable(riffle-reader-tests examples/readers_test.cpp)
+  riffle_private_target(riffle-reader-tests)
+  target_link_libraries(riffle-reader-tests PRIVATE splat_files GTest::gtest_main)
+  add_test(NAME example.splat.readers COMMAND riffle-reader-tests)
+  set_tests_properties(example.splat.readers PROPERTIES TIMEOUT 60)
+  riffle_add_mpi_test(example.splat.bad_file 3 splat ARGS --scene ${PROJECT_SOURCE_DIR}/LICENSE TIMEOUT 60
+    WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "LICENSE: not a PLY file")
+endif()

@@ -16,7 +16,9 @@ std::string to_string(ElementType type) {
 namespace detail {
 
 void rethrow_with(const std::string& context, const std::string& appendix) {
-  const auto message = [&](const std::exception& error) { return context + ": " + error.what() + appendix; };
+  const auto message = [&](const std::exception& error) {
+    return context + ": " + error.what() + appendix;
+  };
   try {
     throw;
   } catch (const InvalidArgument& error) {

@@ -16,7 +16,8 @@ using Rows = Kokkos::View<float* [width]>;
 
 /// Some positions of the sequence, with their keys and values.
 struct Block {
-  explicit Block(Index rows) : positions("positions", rows), keys("keys", rows), values("values", rows) {}
+  explicit Block(Index rows)
+      : positions("positions", rows), keys("keys", rows), values("values", rows) {}
   std::vector<riffle::Tensor> fields() const { return {positions, keys, values}; }
 
   Kokkos::View<int*> positions;
@@ -37,22 +38,26 @@ struct Attention {
   Index attend(const Block& block) const {
     Index pairs = 0;
     const Attention self = *this;
-    Kokkos::parallel_reduce("attend", positions.size(), KOKKOS_LAMBDA(Index i, Index& count) {
-      for (std::size_t j = 0; j < block.positions.extent(0); ++j) {
-        if (block.positions(j) > self.positions(i)) continue;
-        float score = 0;
-        for (int c = 0; c < width; ++c) score += self.queries(i, c) * block.keys(j, c) / 4;
-        const float top = self.total(i) > 0 ? fmaxf(self.highest(i), score) : score;
-        const float before = self.total(i) > 0 ? self.total(i) * expf(self.highest(i) - top) : 0;
-        const float weight = expf(score - top);
-        self.highest(i) = top;
-        self.total(i) = before + weight;
-        for (int c = 0; c < width; ++c) {
-          self.out(i, c) += (block.values(j, c) - self.out(i, c)) * weight / self.total(i);
-        }
-        ++count;
-      }
-    }, pairs);
+    Kokkos::parallel_reduce(
+        "attend", positions.size(),
+        KOKKOS_LAMBDA(Index i, Index & count) {
+          for (std::size_t j = 0; j < block.positions.extent(0); ++j) {
+            if (block.positions(j) > self.positions(i)) continue;
+            float score = 0;
+            for (int c = 0; c < width; ++c) score += self.queries(i, c) * block.keys(j, c) / 4;
+            const float top = self.total(i) > 0 ? fmaxf(self.highest(i), score) : score;
+            const float before =
+                self.total(i) > 0 ? self.total(i) * expf(self.highest(i) - top) : 0;
+            const float weight = expf(score - top);
+            self.highest(i) = top;
+            self.total(i) = before + weight;
+            for (int c = 0; c < width; ++c) {
+              self.out(i, c) += (block.values(j, c) - self.out(i, c)) * weight / self.total(i);
+            }
+            ++count;
+          }
+        },
+        pairs);
     return pairs;
   }
 
@@ -65,9 +70,11 @@ struct Attention {
 
 Rows make_rows(const std::string& label, float frequency) {
   const Rows rows(label, length);
-  Kokkos::parallel_for(label, length, KOKKOS_LAMBDA(Index i) {
-    for (int c = 0; c < width; ++c) rows(i, c) = sinf(frequency * static_cast<float>((i + 1) * (c + 1)));
-  });
+  Kokkos::parallel_for(
+      label, length, KOKKOS_LAMBDA(Index i) {
+        for (int c = 0; c < width; ++c)
+          rows(i, c) = sinf(frequency * static_cast<float>((i + 1) * (c + 1)));
+      });
   return rows;
 }
 
@@ -78,7 +85,8 @@ Index ring_attention(const riffle::Group& world, const Sharding& sharding, const
   const int ranks = world.size();
   const Rows my_queries("my queries", sharding.local_size(me));
   Block held(sharding.local_size(me));
-  riffle::shard(sharding, me, {queries, whole.keys, whole.values}, {my_queries, held.keys, held.values});
+  riffle::shard(sharding, me, {queries, whole.keys, whole.values},
+                {my_queries, held.keys, held.values});
   riffle::fill_indices(sharding, me, held.positions);
 
   const Attention attention(my_queries, held.positions);
@@ -97,9 +105,12 @@ Index ring_attention(const riffle::Group& world, const Sharding& sharding, const
 
 Index count_differences(const Rows& a, const Rows& b) {
   Index differences = 0;
-  Kokkos::parallel_reduce("compare", length, KOKKOS_LAMBDA(Index i, Index& count) {
-    for (int c = 0; c < width; ++c) count += fabsf(a(i, c) - b(i, c)) < 1e-4F ? 0 : 1;
-  }, differences);
+  Kokkos::parallel_reduce(
+      "compare", length,
+      KOKKOS_LAMBDA(Index i, Index & count) {
+        for (int c = 0; c < width; ++c) count += fabsf(a(i, c) - b(i, c)) < 1e-4F ? 0 : 1;
+      },
+      differences);
   return differences;
 }
 
@@ -114,15 +125,18 @@ int main(int argc, char** argv) {
     const Index all_work = reference.attend(whole);
 
     bool right = true;
-    for (const auto& [name, sharding] : {std::pair("blocks", Sharding::blocks(length, world.size())),
-                                         std::pair("zigzag", Sharding::zigzag(length, world.size()))}) {
+    for (const auto& [name, sharding] :
+         {std::pair("blocks", Sharding::blocks(length, world.size())),
+          std::pair("zigzag", Sharding::zigzag(length, world.size()))}) {
       const Rows out("out", length);
-      const auto work = riffle::all_gather_int32(world, ring_attention(world, sharding, queries, whole, out));
+      const auto work =
+          riffle::all_gather_int32(world, ring_attention(world, sharding, queries, whole, out));
       const bool matches = count_differences(out, reference.out) == 0;
       right = right && matches;
       if (world.rank() != 0) continue;
       std::printf("%s: %s; share of the work:", name, matches ? "matches one rank" : "WRONG");
-      for (const int pairs : work) std::printf(" %.1f%%", 100.0 * pairs / static_cast<double>(all_work));
+      for (const int pairs : work)
+        std::printf(" %.1f%%", 100.0 * pairs / static_cast<double>(all_work));
       std::printf("\n");
     }
     return right ? 0 : 1;

@@ -14,7 +14,8 @@ namespace {
 using nlohmann::json;
 
 const json& field(const json& camera, const char* name) {
-  if (!camera.contains(name)) throw std::runtime_error(std::string("the camera has no \"") + name + '"');
+  if (!camera.contains(name))
+    throw std::runtime_error(std::string("the camera has no \"") + name + '"');
   return camera[name];
 }
 
@@ -28,13 +29,15 @@ float number(const json& value, const std::string& name, double low = -1e30, dou
 
 const json& triple(const json& value, const std::string& name) {
   if (!value.is_array() || value.size() != 3) {
-    throw std::runtime_error('"' + name + "\" must be a list of 3, not " + value.dump().substr(0, 40));
+    throw std::runtime_error('"' + name + "\" must be a list of 3, not " +
+                             value.dump().substr(0, 40));
   }
   return value;
 }
 
 float quantile(std::vector<float> values, double share) {
-  const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
+  const auto at =
+      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), at, values.end());
   return *at;
 }
@@ -83,7 +86,10 @@ Camera frame(const std::vector<Vec3>& points) {
   const float distance = radius > 0 ? 2.1F * radius : 1;
   const float sine = 0.28F;
   const float cosine = 0.96F;
-  return {800, 600, 750, 750,
+  return {800,
+          600,
+          750,
+          750,
           {centre[0], centre[1] - sine * distance, centre[2] - cosine * distance},
           {{1, 0, 0}, {0, cosine, sine}, {0, -sine, cosine}}};
 }

@@ -13,8 +13,8 @@ struct Camera {
   int height;
   float fx;
   float fy;
-  float position[3];     // NOLINT(*-c-arrays)
-  float rotation[3][3];  // NOLINT(*-c-arrays): camera to world.
+  float position[3];
+  float rotation[3][3];  ///< Camera to world.
 };
 
 /// The `index`-th entry of a 3D Gaussian Splatting cameras.json. Throws `std::runtime_error`.

@@ -52,7 +52,8 @@ Camera frame_scene(const Group& world, const Share& share) {
   for (std::size_t i = 0; i < share.gaussians.size(); ++i) {
     if ((share.first + i) % step == 0) mine.push_back(share.gaussians[i].mean);
   }
-  const auto parts = Sharding::from_sizes(riffle::all_gather_int32(world, static_cast<Index>(mine.size())));
+  const auto parts =
+      Sharding::from_sizes(riffle::all_gather_int32(world, static_cast<Index>(mine.size())));
   std::vector<Vec3> all(parts.length());
   riffle::unshard(world, parts, Tensor::wrap(mine.data(), {mine.size()}, {1}),
                   Tensor::wrap(all.data(), {all.size()}, {1}));
@@ -62,7 +63,8 @@ Camera frame_scene(const Group& world, const Share& share) {
 GaussianRows upload(const Share& share) {
   const GaussianRows rows("gaussians", share.gaussians.size());
   const auto host = Kokkos::create_mirror_view(rows);
-  if (host.size() > 0) std::memcpy(host.data(), share.gaussians.data(), host.size() * sizeof(float));
+  if (host.size() > 0)
+    std::memcpy(host.data(), share.gaussians.data(), host.size() * sizeof(float));
   Kokkos::deep_copy(rows, host);
   return rows;
 }
@@ -85,16 +87,19 @@ riffle::Route route_splats(const Group& world, const Sharding& sharding, const S
   Kokkos::View<int*> destinations;
   for (const bool fills : {false, true}) {
     Index pairs = 0;
-    Kokkos::parallel_scan("pairs", Kokkos::RangePolicy<>(0, count), KOKKOS_LAMBDA(Index n, Index& at, bool is_final) {
-      for (int rank = 0; rank < ranks && box(n, 0) < box(n, 1); ++rank) {
-        if (above(rank, box(n, 3)) == above(rank, box(n, 2))) continue;
-        if (is_final && fills) {
-          rows(at) = static_cast<int>(n);
-          destinations(at) = rank;
-        }
-        ++at;
-      }
-    }, pairs);
+    Kokkos::parallel_scan(
+        "pairs", Kokkos::RangePolicy<>(0, count),
+        KOKKOS_LAMBDA(Index n, Index & at, bool is_final) {
+          for (int rank = 0; rank < ranks && box(n, 0) < box(n, 1); ++rank) {
+            if (above(rank, box(n, 3)) == above(rank, box(n, 2))) continue;
+            if (is_final && fills) {
+              rows(at) = static_cast<int>(n);
+              destinations(at) = rank;
+            }
+            ++at;
+          }
+        },
+        pairs);
     if (fills) break;
     rows = Kokkos::View<int*>("rows", pairs);
     destinations = Kokkos::View<int*>("destinations", pairs);
@@ -115,8 +120,10 @@ void render(const Group& world, const Options& options) {
   phases.end("load", share.gaussians.size() * sizeof(Gaussian));
 
   // Points get the size at which they would roughly cover the picture.
-  const float pixels_each = static_cast<float>(camera.width * camera.height) / static_cast<float>(share.total + 1);
-  const Splats mine = project(upload(share), camera, share.is_point_cloud ? clamp(pixels_each, 0.5F, 9) : 0.3F);
+  const float pixels_each =
+      static_cast<float>(camera.width * camera.height) / static_cast<float>(share.total + 1);
+  const Splats mine =
+      project(upload(share), camera, share.is_point_cloud ? clamp(pixels_each, 0.5F, 9) : 0.3F);
   phases.end("project", bytes_of(mine));
 
   const Sharding sharding = Sharding::zigzag(camera.height, world.size());

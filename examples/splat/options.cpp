@@ -7,7 +7,8 @@ namespace splat {
 Options parse_options(int argc, char** argv, bool prints) {
   Options options;
   CLI::App app("Draws a Gaussian-splat scene on all ranks, and saves it as PNG.");
-  app.add_option("--scene", options.scene, "A PLY point cloud or trained scene; else a generated one");
+  app.add_option("--scene", options.scene,
+                 "A PLY point cloud or trained scene; else a generated one");
   CLI::Option* cameras =
       app.add_option("--cameras", options.cameras, "A cameras.json; else the scene is framed");
   app.add_option("--camera", options.camera, "Which of its cameras, from 0")->needs(cameras);

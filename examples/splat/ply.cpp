@@ -31,9 +31,9 @@ class Rows {
     const std::int64_t left = file_size - in.tellg();
     if (least > 0 && element.count > (left + (format == Format::ascii ? 1 : 0)) / least) {
       throw std::runtime_error("truncated, or the count is wrong: the header promises " +
-                               std::to_string(element.count) + " of element " + excerpt(element.name) +
-                               ", but the " + std::to_string(left) + " bytes left hold at most " +
-                               std::to_string(left / least));
+                               std::to_string(element.count) + " of element " +
+                               excerpt(element.name) + ", but the " + std::to_string(left) +
+                               " bytes left hold at most " + std::to_string(left / least));
     }
   }
 
@@ -54,7 +54,8 @@ class Rows {
       values_[i] = number(property.count.value_or(property.type));
       if (!property.count) continue;
       if (!(values_[i] >= 0 && values_[i] < 1e9)) fail("has a list of impossible length");
-      for (auto left = static_cast<std::int64_t>(values_[i]); left > 0; --left) number(property.type);
+      for (auto left = static_cast<std::int64_t>(values_[i]); left > 0; --left)
+        number(property.type);
     }
     if (format_ == Format::ascii && line_.find_first_not_of(blanks, at_) != std::string::npos) {
       fail("has more values than the header has properties");
@@ -79,7 +80,9 @@ class Rows {
     at_ = 0;
   }
 
-  double number(Type type) { return format_ == Format::ascii ? text_number() : binary_number(type); }
+  double number(Type type) {
+    return format_ == Format::ascii ? text_number() : binary_number(type);
+  }
 
   double text_number() {
     const std::size_t begin = line_.find_first_not_of(blanks, at_);
@@ -95,7 +98,8 @@ class Rows {
 
   double binary_number(Type type) {
     std::array<char, 8> bytes{};
-    if (in_.rdbuf()->sgetn(bytes.data(), type.size) != type.size) fail("is cut short: the file is truncated");
+    if (in_.rdbuf()->sgetn(bytes.data(), type.size) != type.size)
+      fail("is cut short: the file is truncated");
     std::uint64_t bits = 0;
     for (int i = 0; i < type.size; ++i) {
       const char byte = bytes[format_ == Format::big_endian ? i : type.size - 1 - i];
@@ -154,14 +158,17 @@ class Meaning {
         const Type type = vertex_.properties[color_[i]].type;
         const bool is_fraction = type.kind == Type::real && row[color_[0]] <= 1 &&
                                  row[color_[1]] <= 1 && row[color_[2]] <= 1;
-        const double full = is_fraction ? 1 : type.kind == Type::unsigned_integer && type.size == 2 ? 65535 : 255;
+        const double full = is_fraction                                             ? 1
+                            : type.kind == Type::unsigned_integer && type.size == 2 ? 65535
+                                                                                    : 255;
         result.color[i] = static_cast<float>(row[color_[i]] / full);
       }
     }
     if (is_point_cloud()) return result;
     for (int i = 0; i < 3; ++i) result.scale[i] = static_cast<float>(std::exp(row[scale_[i]]));
     for (int i = 0; i < 4; ++i) result.rotation[i] = static_cast<float>(row[rotation_[i]]);
-    if (!opacity_.empty()) result.opacity = static_cast<float>(1 / (1 + std::exp(-row[opacity_[0]])));
+    if (!opacity_.empty())
+      result.opacity = static_cast<float>(1 / (1 + std::exp(-row[opacity_[0]])));
     return result;
   }
 
@@ -173,8 +180,8 @@ class Meaning {
     Columns columns;
     const std::vector<Property>& all = vertex_.properties;
     for (const char* name : names) {
-      const auto found = std::find_if(all.begin(), all.end(),
-                                      [&](const Property& p) { return p.name == name && !p.count; });
+      const auto found = std::find_if(
+          all.begin(), all.end(), [&](const Property& p) { return p.name == name && !p.count; });
       if (found == all.end()) return {};
       columns.push_back(found - all.begin());
     }

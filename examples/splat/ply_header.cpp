@@ -16,10 +16,10 @@ Type type_named(const std::string& name) {
   constexpr auto u = Type::unsigned_integer;
   constexpr auto f = Type::real;
   static const std::map<std::string, Type> types{
-      {"char", {i, 1}},   {"int8", {i, 1}},    {"uchar", {u, 1}},  {"uint8", {u, 1}},
-      {"short", {i, 2}},  {"int16", {i, 2}},   {"ushort", {u, 2}}, {"uint16", {u, 2}},
-      {"int", {i, 4}},    {"int32", {i, 4}},   {"uint", {u, 4}},   {"uint32", {u, 4}},
-      {"int64", {i, 8}},  {"uint64", {u, 8}},  {"float", {f, 4}},  {"float32", {f, 4}},
+      {"char", {i, 1}},   {"int8", {i, 1}},   {"uchar", {u, 1}},  {"uint8", {u, 1}},
+      {"short", {i, 2}},  {"int16", {i, 2}},  {"ushort", {u, 2}}, {"uint16", {u, 2}},
+      {"int", {i, 4}},    {"int32", {i, 4}},  {"uint", {u, 4}},   {"uint32", {u, 4}},
+      {"int64", {i, 8}},  {"uint64", {u, 8}}, {"float", {f, 4}},  {"float32", {f, 4}},
       {"double", {f, 8}}, {"float64", {f, 8}}};
   const auto found = types.find(name);
   if (found == types.end()) throw std::runtime_error("unknown property type " + excerpt(name));

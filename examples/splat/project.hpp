@@ -5,7 +5,6 @@
 #include "camera.hpp"
 #include "splats.hpp"
 
-// NOLINTBEGIN(*-c-arrays): std::array is not available in GPU kernels.
 namespace splat {
 
 KOKKOS_INLINE_FUNCTION float clamp(float value, float low, float high) {
@@ -32,49 +31,49 @@ KOKKOS_INLINE_FUNCTION void scaled_axes(const float* scale, const float* q, floa
 /// Projects to first order. `blur` is a variance in square pixels, added to every splat.
 inline Splats project(const GaussianRows& gaussians, const Camera& camera, float blur) {
   const Splats out(gaussians.extent(0));
-  Kokkos::parallel_for("project", gaussians.extent(0), KOKKOS_LAMBDA(std::int64_t n) {
-    const float* g = &gaussians(n, 0);
-    float world_axes[3][3];
-    scaled_axes(g + 3, g + 6, world_axes);
-    float p[3] = {};
-    float axes[3][3] = {};
-    for (int i = 0; i < 3; ++i) {
-      for (int k = 0; k < 3; ++k) {
-        p[i] += camera.rotation[k][i] * (g[k] - camera.position[k]);
-        for (int j = 0; j < 3; ++j) axes[i][j] += camera.rotation[k][i] * world_axes[k][j];
-      }
-    }
-    const auto width = static_cast<float>(camera.width);
-    const auto height = static_cast<float>(camera.height);
-    const float u = camera.fx * p[0] / p[2] + width / 2;
-    const float v = camera.fy * p[1] / p[2] + height / 2;
-    // Far outside the picture the first order is no good, and would smear across it.
-    if (!(p[2] > 0 && fabsf(u - width / 2) < width && fabsf(v - height / 2) < height)) return;
+  Kokkos::parallel_for(
+      "project", gaussians.extent(0), KOKKOS_LAMBDA(std::int64_t n) {
+        const float* g = &gaussians(n, 0);
+        float world_axes[3][3];
+        scaled_axes(g + 3, g + 6, world_axes);
+        float p[3] = {};
+        float axes[3][3] = {};
+        for (int i = 0; i < 3; ++i) {
+          for (int k = 0; k < 3; ++k) {
+            p[i] += camera.rotation[k][i] * (g[k] - camera.position[k]);
+            for (int j = 0; j < 3; ++j) axes[i][j] += camera.rotation[k][i] * world_axes[k][j];
+          }
+        }
+        const auto width = static_cast<float>(camera.width);
+        const auto height = static_cast<float>(camera.height);
+        const float u = camera.fx * p[0] / p[2] + width / 2;
+        const float v = camera.fy * p[1] / p[2] + height / 2;
+        // Far outside the picture the first order is no good, and would smear across it.
+        if (!(p[2] > 0 && fabsf(u - width / 2) < width && fabsf(v - height / 2) < height)) return;
 
-    float xx = blur, xy = 0, yy = blur;
-    for (int j = 0; j < 3; ++j) {
-      const float du = camera.fx * (axes[0][j] - axes[2][j] * p[0] / p[2]) / p[2];
-      const float dv = camera.fy * (axes[1][j] - axes[2][j] * p[1] / p[2]) / p[2];
-      xx += du * du;
-      xy += du * dv;
-      yy += dv * dv;
-    }
-    const float determinant = xx * yy - xy * xy;
-    if (!(determinant > 0 && determinant < 1e30F)) return;
-    out.centre(n, 0) = u;
-    out.centre(n, 1) = v;
-    out.conic(n, 0) = yy / determinant;
-    out.conic(n, 1) = -xy / determinant;
-    out.conic(n, 2) = xx / determinant;
-    for (int c = 0; c < 4; ++c) out.rgba(n, c) = clamp(g[10 + c], 0, c < 3 ? 1 : 0.99F);
-    out.depth(n) = p[2];
-    out.box(n, 0) = static_cast<std::int16_t>(clamp(u - 3 * sqrtf(xx), 0, width));
-    out.box(n, 1) = static_cast<std::int16_t>(clamp(u + 3 * sqrtf(xx) + 1, 0, width));
-    out.box(n, 2) = static_cast<std::int16_t>(clamp(v - 3 * sqrtf(yy), 0, height));
-    out.box(n, 3) = static_cast<std::int16_t>(clamp(v + 3 * sqrtf(yy) + 1, 0, height));
-  });
+        float xx = blur, xy = 0, yy = blur;
+        for (int j = 0; j < 3; ++j) {
+          const float du = camera.fx * (axes[0][j] - axes[2][j] * p[0] / p[2]) / p[2];
+          const float dv = camera.fy * (axes[1][j] - axes[2][j] * p[1] / p[2]) / p[2];
+          xx += du * du;
+          xy += du * dv;
+          yy += dv * dv;
+        }
+        const float determinant = xx * yy - xy * xy;
+        if (!(determinant > 0 && determinant < 1e30F)) return;
+        out.centre(n, 0) = u;
+        out.centre(n, 1) = v;
+        out.conic(n, 0) = yy / determinant;
+        out.conic(n, 1) = -xy / determinant;
+        out.conic(n, 2) = xx / determinant;
+        for (int c = 0; c < 4; ++c) out.rgba(n, c) = clamp(g[10 + c], 0, c < 3 ? 1 : 0.99F);
+        out.depth(n) = p[2];
+        out.box(n, 0) = static_cast<std::int16_t>(clamp(u - 3 * sqrtf(xx), 0, width));
+        out.box(n, 1) = static_cast<std::int16_t>(clamp(u + 3 * sqrtf(xx) + 1, 0, width));
+        out.box(n, 2) = static_cast<std::int16_t>(clamp(v - 3 * sqrtf(yy), 0, height));
+        out.box(n, 3) = static_cast<std::int16_t>(clamp(v + 3 * sqrtf(yy) + 1, 0, height));
+      });
   return out;
 }
 
 }  // namespace splat
-// NOLINTEND(*-c-arrays)

@@ -15,10 +15,13 @@ constexpr std::int64_t knot_around = 48;
 Gaussian floor_tile(std::int64_t i) {
   const std::int64_t row = i / floor_side;
   const std::int64_t column = i % floor_side;
-  const auto place = [](std::int64_t n) { return 10 * (static_cast<float>(n) / floor_side - 0.5F); };
+  const auto place = [](std::int64_t n) {
+    return 10 * (static_cast<float>(n) / floor_side - 0.5F);
+  };
   const float x = place(column);
   const float z = place(row);
-  const float shade = ((row / 16 + column / 16) % 2 == 0 ? 0.8F : 0.45F) / (1 + 0.03F * (x * x + z * z));
+  const float shade =
+      ((row / 16 + column / 16) % 2 == 0 ? 0.8F : 0.45F) / (1 + 0.03F * (x * x + z * z));
   return {{x, 3.2F, z}, {0.045F, 0.005F, 0.045F}, {1, 0, 0, 0}, {shade, shade, shade * 1.1F}, 0.9F};
 }
 
@@ -32,12 +35,13 @@ Gaussian knot_bead(std::int64_t i) {
   const Vec3 normal{-dy * across, dx * across, std::sin(u)};
   const float light = 0.62F - 0.24F * normal[1] - 0.28F * normal[2];
   const auto hue = [&](float phase) { return light * (0.6F + 0.4F * std::cos(t + phase * turn)); };
-  return {{std::sin(t) + 2 * std::sin(2 * t) + 0.45F * normal[0],
-           std::cos(t) - 2 * std::cos(2 * t) + 0.45F * normal[1], -std::sin(3 * t) + 0.45F * normal[2]},
-          {0.035F, 0.035F, 0.035F},
-          {1, 0, 0, 0},
-          {hue(0), hue(1.0F / 3), hue(2.0F / 3)},
-          0.9F};
+  return {
+      {std::sin(t) + 2 * std::sin(2 * t) + 0.45F * normal[0],
+       std::cos(t) - 2 * std::cos(2 * t) + 0.45F * normal[1], -std::sin(3 * t) + 0.45F * normal[2]},
+      {0.035F, 0.035F, 0.035F},
+      {1, 0, 0, 0},
+      {hue(0), hue(1.0F / 3), hue(2.0F / 3)},
+      0.9F};
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ int tutorial(const riffle::Group& world) {
 
   const Kokkos::View<float* [2]> logits("logits", mine.size());
   const Kokkos::View<float* [2]> all_logits("all logits", length);
-  Kokkos::parallel_for(mine.size(), KOKKOS_LAMBDA(int i) { logits(i, 1) = static_cast<float>(mine(i)); });
+  Kokkos::parallel_for(
+      mine.size(), KOKKOS_LAMBDA(int i) { logits(i, 1) = static_cast<float>(mine(i)); });
   riffle::unshard(world, seq, logits, all_logits);
 
   const Kokkos::View<int*> owner("owner", mine.size());
@@ -31,12 +32,18 @@ int tutorial(const riffle::Group& world) {
   task.wait();
 
   int wrong = 0;
-  Kokkos::parallel_reduce(length, KOKKOS_LAMBDA(int i, int& sum) {
-    sum += static_cast<int>(all_logits(i, 1)) != tokens(i) ? 1 : 0;
-    if (i >= new_tokens.extent_int(0)) return;
-    sum += new_tokens(i) % ranks != me || static_cast<int>(new_logits(i, 1)) != new_tokens(i) ? 1 : 0;
-  }, wrong);
-  std::printf("rank %d held %zu tokens and now has %zu; %d are wrong\n", me, mine.size(), new_tokens.size(), wrong);
+  Kokkos::parallel_reduce(
+      length,
+      KOKKOS_LAMBDA(int i, int& sum) {
+        sum += static_cast<int>(all_logits(i, 1)) != tokens(i) ? 1 : 0;
+        if (i >= new_tokens.extent_int(0)) return;
+        sum += new_tokens(i) % ranks != me || static_cast<int>(new_logits(i, 1)) != new_tokens(i)
+                   ? 1
+                   : 0;
+      },
+      wrong);
+  std::printf("rank %d held %zu tokens and now has %zu; %d are wrong\n", me, mine.size(),
+              new_tokens.size(), wrong);
   return wrong;
 }
 

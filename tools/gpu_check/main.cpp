@@ -29,8 +29,9 @@ struct Twin {
   }
 
   Tensor matrix(Memory memory, Index rows, Index columns, bool left) {
-    return Tensor::wrap(memory == Memory::host ? host.data() : reinterpret_cast<std::uint32_t*>(device.data()),
-                        {rows, columns}, {left ? 1 : columns, left ? rows : 1}, memory);
+    return Tensor::wrap(
+        memory == Memory::host ? host.data() : reinterpret_cast<std::uint32_t*>(device.data()),
+        {rows, columns}, {left ? 1 : columns, left ? rows : 1}, memory);
   }
 
   bool agree() const {
@@ -71,7 +72,8 @@ bool run(const Case& c, Index bytes, bool timed) {
   for (std::uint32_t& rank : ranks.host) rank >>= 31;
   gpu::copy(ranks.device.data(), ranks.host.data(), 4 * n, nullptr);
   const IndexList on_host(ranks.host);
-  const IndexList on_device(Tensor::wrap(reinterpret_cast<std::uint32_t*>(ranks.device.data()), {n}, {1}, Memory::device));
+  const IndexList on_device(Tensor::wrap(reinterpret_cast<std::uint32_t*>(ranks.device.data()), {n},
+                                         {1}, Memory::device));
   Pool pool(Space::host);
   const std::array buckets{bucket_on_host({on_host, nullptr, n, 2}, pool),
                            bucket_on_device({on_device, nullptr, n, 2}, {}, resources())};
@@ -92,15 +94,22 @@ bool run(const Case& c, Index bytes, bool timed) {
     regions.emplace_back(part.matrix(memory, part_rows, part_width, c.to_left), order);
   }
   const Index size = regions[1].bytes;
-  const Fold fold{part.device.data(), Region(whole.matrix(Memory::device, n, c.width, c.from_left), Order::row),
-                  4 * c.width, static_cast<const Index*>(buckets[1].rows.data), nullptr, part_rows, Combine::add};
+  const Fold fold{part.device.data(),
+                  Region(whole.matrix(Memory::device, n, c.width, c.from_left), Order::row),
+                  4 * c.width,
+                  static_cast<const Index*>(buckets[1].rows.data),
+                  nullptr,
+                  part_rows,
+                  Combine::add};
   const auto kernel = [&](DeviceEngine& engine) {
-    c.pick == add_rows ? engine.fold({fold}) : engine.copy({{Place::in(regions[2]), Place::in(regions[3]), size}});
+    c.pick == add_rows ? engine.fold({fold})
+                       : engine.copy({{Place::in(regions[2]), Place::in(regions[3]), size}});
   };
 
   const Stream stream;
-  HostEngine(stream).copy(c.pick == add_rows ? Copy{Place::in(regions[1]), Place::in(regions[0]), size, Write::add}
-                                             : Copy{Place::in(regions[0]), Place::in(regions[1]), size});
+  HostEngine(stream).copy(c.pick == add_rows
+                              ? Copy{Place::in(regions[1]), Place::in(regions[0]), size, Write::add}
+                              : Copy{Place::in(regions[0]), Place::in(regions[1]), size});
   DeviceEngine once(resources(), nullptr);
   kernel(once);
   const bool right = buckets[0].counts == buckets[1].counts && whole.agree() && part.agree();
@@ -108,7 +117,9 @@ bool run(const Case& c, Index bytes, bool timed) {
   if (timed) {
     std::array<double, 9> shares{};
     for (double& share : shares) {
-      const double copy = seconds([&](DeviceEngine&) { gpu::copy(part.device.data(), whole.device.data(), size, nullptr); });
+      const double copy = seconds([&](DeviceEngine&) {
+        gpu::copy(part.device.data(), whole.device.data(), size, nullptr);
+      });
       share = copy / seconds(kernel);
     }
     std::sort(shares.begin(), shares.end());
@@ -123,21 +134,21 @@ bool run(const Case& c, Index bytes, bool timed) {
 int main(int argc, char** argv) try {
   if (gpu::device_count() == 0) return std::puts("skipped: there is no GPU"), 77;
   const Index mebibytes = argc > 1 ? std::stoll(argv[1]) : 256;
-  if (mebibytes < 1 || mebibytes > 1 << 16) throw std::invalid_argument("the size must be from 1 to 65536 MiB");
+  if (mebibytes < 1 || mebibytes > 1 << 16)
+    throw std::invalid_argument("the size must be from 1 to 65536 MiB");
   const bool timed = mebibytes >= 16;  // Below that, launches cost more than the copy.
   bool right = true;
-  for (const Case& c : {Case{"box: zigzag, 4 KiB rows", zigzag, 1024, false, false},
-                        Case{"box: zigzag, LayoutLeft", zigzag, 64, true, true},
-                        Case{"box: runs of 4 KiB", columns, 2048, false, false},
-                        Case{"box: runs of 64 B", columns, 32, false, false},
-                        Case{"box: LayoutLeft to LayoutRight", zigzag, 256, true, false},
-                        Case{"box: LayoutRight to LayoutLeft, 3 wide", zigzag, 3, false, true},
-                        Case{"rows of 4 B", rows, 1, false, false},
-                        Case{"rows of 12 B", rows, 3, false, false},
-                        Case{"rows of 16 B", rows, 4, false, false},
-                        Case{"rows of 192 B", rows, 48, false, false},
-                        Case{"rows of 192 B, LayoutLeft", rows, 48, true, true},
-                        Case{"scatter-add, rows of 192 B", add_rows, 48, false, false}}) {
+  for (const Case& c :
+       {Case{"box: zigzag, 4 KiB rows", zigzag, 1024, false, false},
+        Case{"box: zigzag, LayoutLeft", zigzag, 64, true, true},
+        Case{"box: runs of 4 KiB", columns, 2048, false, false},
+        Case{"box: runs of 64 B", columns, 32, false, false},
+        Case{"box: LayoutLeft to LayoutRight", zigzag, 256, true, false},
+        Case{"box: LayoutRight to LayoutLeft, 3 wide", zigzag, 3, false, true},
+        Case{"rows of 4 B", rows, 1, false, false}, Case{"rows of 12 B", rows, 3, false, false},
+        Case{"rows of 16 B", rows, 4, false, false}, Case{"rows of 192 B", rows, 48, false, false},
+        Case{"rows of 192 B, LayoutLeft", rows, 48, true, true},
+        Case{"scatter-add, rows of 192 B", add_rows, 48, false, false}}) {
     right = run(c, mebibytes << 20, timed) && right;
   }
   return right ? 0 : 1;

@@ -5,6 +5,7 @@ namespace riffle::detail {
 
 const HostThreads* host_threads(const Stream& /*stream*/) { return nullptr; }
 void* device_stream(const Stream& stream) { return stream.fields().native; }
-void profile_allocation(const char* /*space*/, const void* /*data*/, std::size_t /*bytes*/, bool /*allocated*/) {}
+void profile_allocation(const char* /*space*/, const void* /*data*/, std::size_t /*bytes*/,
+                        bool /*allocated*/) {}
 
 }  // namespace riffle::detail

@@ -56,8 +56,8 @@ TEST(Adjoints, HoldForEveryOperation) {
   const Shape part{z.local_size(me), 2};
   const Shape whole{11, 2};
   const Route route = Route::by_pairs(g, 4, {0, 0, 0, 2, 3}, {0, p - 1, p - 1, me, -1});
-  expect_adjoint("all_gather, different losses", {{3}}, {{Index{3} * p}}, MAP(all_gather(g, in, out)),
-                 MAP(reduce_scatter(g, in, out)));
+  expect_adjoint("all_gather, different losses", {{3}}, {{Index{3} * p}},
+                 MAP(all_gather(g, in, out)), MAP(reduce_scatter(g, in, out)));
   expect_adjoint("all_gather, one loss", {{3}}, {{Index{3} * p}, same}, MAP(all_gather(g, in, out)),
                  MAP(shard(g.stream(), Sharding::blocks(Index{3} * p, p), me, in, out)));
   expect_adjoint("unshard, different losses", {part}, {whole}, MAP(unshard(g, z, in, out)),
@@ -66,10 +66,12 @@ TEST(Adjoints, HoldForEveryOperation) {
                  MAP(shard(g.stream(), z, me, in, out)));
   expect_adjoint("reshard", {part}, {{b.local_size(me), 2}}, MAP(reshard(g, z, b, in, out)),
                  MAP(reshard(g, b, z, in, out)));
-  expect_adjoint("gather", {part}, {whole}, MAP(gather(g, z, in, out, p - 1)), MAP(scatter(g, z, in, out, p - 1)));
+  expect_adjoint("gather", {part}, {whole}, MAP(gather(g, z, in, out, p - 1)),
+                 MAP(scatter(g, z, in, out, p - 1)));
   expect_adjoint("all_to_all", {{z.local_size(me), 11}}, {{11, b.local_size(me)}},
                  MAP(all_to_all(g, b, z, in, out, 1, 0)), MAP(all_to_all(g, z, b, in, out, 0, 1)));
-  expect_adjoint("all_reduce", {whole}, {whole}, MAP(all_reduce(g, in, out)), MAP(all_reduce(g, in, out)));
+  expect_adjoint("all_reduce", {whole}, {whole}, MAP(all_reduce(g, in, out)),
+                 MAP(all_reduce(g, in, out)));
   expect_adjoint("reduce", {whole}, {whole}, MAP(reduce(g, in, out, 0)),
                  MAP(shift(g, in, out, 0), broadcast(g, out, 0)));
   expect_adjoint("shift", {whole}, {whole}, MAP(shift(g, in, out, 1)), MAP(shift(g, in, out, -1)));

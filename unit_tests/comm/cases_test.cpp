@@ -15,8 +15,12 @@ using Ints = std::vector<int>;
 
 int me() { return world().rank(); }
 Array ints(const Ints& values) { return Array::of({static_cast<Index>(values.size())}, values); }
-Array blank(const Shape& shape, Layout layout = Layout::right) { return Array::filled(shape, -1, layout); }
-bool on_nccl() { return test_memory() == Memory::device && world().backend(Memory::device) == "nccl"; }
+Array blank(const Shape& shape, Layout layout = Layout::right) {
+  return Array::filled(shape, -1, layout);
+}
+bool on_nccl() {
+  return test_memory() == Memory::device && world().backend(Memory::device) == "nccl";
+}
 
 TEST(Cases, LengthNotDivisible) {
   REQUIRE_RANKS(ranks == 2);
@@ -34,9 +38,11 @@ TEST(Cases, LengthNotDivisible) {
 
 TEST(Cases, HeadsNotDivisible) {
   REQUIRE_RANKS(ranks == 2);
-  const Array in = me() == 0 ? Array::of<int>({2, 3}, {0, 1, 2, 10, 11, 12}) : Array::of<int>({1, 3}, {20, 21, 22});
+  const Array in = me() == 0 ? Array::of<int>({2, 3}, {0, 1, 2, 10, 11, 12})
+                             : Array::of<int>({1, 3}, {20, 21, 22});
   const Array out = blank({3, 2 - me()});
-  all_to_all(world(), Sharding::blocks(3, 2), Sharding::from_sizes({2, 1}), in.tensor(), out.tensor(), 1, 0);
+  all_to_all(world(), Sharding::blocks(3, 2), Sharding::from_sizes({2, 1}), in.tensor(),
+             out.tensor(), 1, 0);
   EXPECT_EQ(out.values<int>(), (me() == 0 ? Ints{0, 1, 10, 11, 20, 21} : Ints{2, 12, 22}));
 }
 
@@ -81,7 +87,8 @@ TEST(Cases, StridedInput) {
 
 TEST(Cases, OneRowOfLayoutLeft) {
   REQUIRE_RANKS(ranks == 3);
-  const Array in = Array::of({me(), 3}, std::vector<Ints>{{}, {1, 2, 3}, {4, 5, 6, 7, 8, 9}}[me()], Layout::left);
+  const Array in = Array::of({me(), 3}, std::vector<Ints>{{}, {1, 2, 3}, {4, 5, 6, 7, 8, 9}}[me()],
+                             Layout::left);
   const Array out = blank({3, 3}, Layout::left);
   unshard(world(), Sharding::from_sizes({0, 1, 2}), in.tensor(), out.tensor());
   EXPECT_EQ(out.values<int>(), (Ints{1, 2, 3, 4, 5, 6, 7, 8, 9}));
@@ -119,7 +126,8 @@ TEST(Cases, Partial) {
     EXPECT_EQ(x.values<int>(), (Ints{0, 1, 12, 13}));
 
     const Array y = Array::of({2, 2}, start, layout);
-    me() == 0 ? send(world(), partial(y.tensor(), 1, 2), 1) : recv(world(), partial(y.tensor(), 2), 0);
+    me() == 0 ? send(world(), partial(y.tensor(), 1, 2), 1)
+              : recv(world(), partial(y.tensor(), 2), 0);
     EXPECT_EQ(y.values<int>(), (me() == 0 ? start : Ints{10, 11, 1, 2}));
 
     const Array z = Array::of<int>({2, 3}, {0, 1, 2, 3, 4, 5}, layout);
@@ -205,11 +213,13 @@ TEST(Cases, BothSendFirst) {
 
 TEST(Cases, OneSlowRank) {
   REQUIRE_RANKS(ranks == 3);
-  const Route route = Route::by_destination(world(), std::vector<Ints>{{0, 1}, {0, 2}, {1, 0}}[me()]);
+  const Route route =
+      Route::by_destination(world(), std::vector<Ints>{{0, 1}, {0, 2}, {1, 0}}[me()]);
   for (int t = 0; t <= std::min(1000, 7 * cases()); ++t) {
     if (me() == 2 && t % 50 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     const Array out = blank({route.rows_out()});
-    exchange(world(), route, ints({100 * t + 10 * me(), 100 * t + 10 * me() + 1}).tensor(), out.tensor());
+    exchange(world(), route, ints({100 * t + 10 * me(), 100 * t + 10 * me() + 1}).tensor(),
+             out.tensor());
     Ints expected = std::vector<Ints>{{0, 10, 21}, {1, 20}, {11}}[me()];
     for (int& value : expected) value += 100 * t;
     EXPECT_EQ(out.values<int>(), expected);

@@ -35,36 +35,52 @@ struct Mistake {
 };
 
 const std::vector<Mistake> mistakes{
-    {"lengths", [](const Group& g) { return gather_all(g, {odd() ? 3 : 4}); }, "extent 0 of tensor 0", "has 3"},
-    {"long_lengths", [](const Group& g) { return gather_all(g, {odd() ? 30000 : 40000}); }, "extent 0", "has 30000"},
+    {"lengths", [](const Group& g) { return gather_all(g, {odd() ? 3 : 4}); },
+     "extent 0 of tensor 0", "has 3"},
+    {"long_lengths", [](const Group& g) { return gather_all(g, {odd() ? 30000 : 40000}); },
+     "extent 0", "has 30000"},
     {"types", [](const Group& g) { return odd() ? gather_all<int>(g, {4}) : gather_all(g, {4}); },
      "element type", "has int32"},
-    {"shapes", [](const Group& g) { return gather_all(g, odd() ? Shape{3, 2} : Shape{2, 3}); }, "extent 0", "has 3"},
-    {"axes", [](const Group& g) { return gather_all(g, {2, 2}, odd() ? 1 : 0); }, "the axis for", "has 1"},
-    {"layouts", [](const Group& g) { return gather_all(g, {2, 2}, 0, odd() ? Layout::left : Layout::right); },
+    {"shapes", [](const Group& g) { return gather_all(g, odd() ? Shape{3, 2} : Shape{2, 3}); },
+     "extent 0", "has 3"},
+    {"axes", [](const Group& g) { return gather_all(g, {2, 2}, odd() ? 1 : 0); }, "the axis for",
+     "has 1"},
+    {"layouts",
+     [](const Group& g) { return gather_all(g, {2, 2}, 0, odd() ? Layout::left : Layout::right); },
      "layout type", "has LayoutLeft"},
-    {"operations", [](const Group& g) { return odd() ? broadcast(g, lasting({4}), 0) : gather_all(g, {4}); },
+    {"operations",
+     [](const Group& g) { return odd() ? broadcast(g, lasting({4}), 0) : gather_all(g, {4}); },
      "the operation", "has broadcast"},
-    {"roots", [](const Group& g) { return broadcast(g, lasting({4}), odd() ? 1 : 0); }, "the root", "has 1"},
-    {"reductions", [](const Group& g) { return all_reduce(g, lasting({4}), lasting({4}), odd() ? Op::max : Op::sum); },
+    {"roots", [](const Group& g) { return broadcast(g, lasting({4}), odd() ? 1 : 0); }, "the root",
+     "has 1"},
+    {"reductions",
+     [](const Group& g) {
+       return all_reduce(g, lasting({4}), lasting({4}), odd() ? Op::max : Op::sum);
+     },
      "the reduction", "has max"},
     {"reduced_lengths",
-     [](const Group& g) { return all_reduce(g, lasting({odd() ? 30000 : 40000}), lasting({odd() ? 30000 : 40000})); },
+     [](const Group& g) {
+       return all_reduce(g, lasting({odd() ? 30000 : 40000}), lasting({odd() ? 30000 : 40000}));
+     },
      "extent 0", "has 30000"},
     {"shardings",
      [](const Group& g) {
        const Index length = Index{4} * g.size();
-       return unshard(g, odd() ? Sharding::striped(length, g.size()) : Sharding::zigzag(length, g.size()),
-                      lasting({4}), lasting({length}));
+       return unshard(
+           g, odd() ? Sharding::striped(length, g.size()) : Sharding::zigzag(length, g.size()),
+           lasting({4}), lasting({length}));
      },
      "the sharding", "has striped"},
-    {"distances", [](const Group& g) { return shift(g, lasting({4}), lasting({4}), odd() ? 0 : 1); },
+    {"distances",
+     [](const Group& g) { return shift(g, lasting({4}), lasting({4}), odd() ? 0 : 1); },
      "the distance", "has 0"},
-    {"shifted_lengths", [](const Group& g) { return shift(g, lasting({4}), lasting({odd() ? 5 : 4})); },
-     "extent 0", "has 5"},
+    {"shifted_lengths",
+     [](const Group& g) { return shift(g, lasting({4}), lasting({odd() ? 5 : 4})); }, "extent 0",
+     "has 5"},
     {"counts",
      [](const Group& g) {
-       return exchange_by(g, Route::by_splits(g, Shape(g.size(), 2), with_extent(Shape(g.size(), 2), 0, odd() ? 3 : 2)));
+       return exchange_by(g, Route::by_splits(g, Shape(g.size(), 2),
+                                              with_extent(Shape(g.size(), 2), 0, odd() ? 3 : 2)));
      },
      "rank 0 sends 2 rows to", "expects 3"},
     {"routes",
@@ -75,7 +91,9 @@ const std::vector<Mistake> mistakes{
      },
      "the route", "has the one made by call 2"},
     {"widths_among_neighbours",
-     [](const Group& g) { return exchange_by(g, Route::by_destination(g, {0}, iota(g.size())), odd() ? 3 : 2); },
+     [](const Group& g) {
+       return exchange_by(g, Route::by_destination(g, {0}, iota(g.size())), odd() ? 3 : 2);
+     },
      "extent 1", "has 3"}};
 
 class Faults : public ::testing::TestWithParam<Mistake> {
@@ -95,7 +113,8 @@ TEST_P(Faults, AreNamedPromptly) {
       EXPECT_SAYS(message, GetParam().subject);
       EXPECT_SAYS(message, GetParam().odd_value);
       EXPECT_SAYS(message, last_rank());
-    } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): another rank must have the Mismatch.
+    } catch (
+        const Timeout&) {  // NOLINT(bugprone-empty-catch): another rank must have the Mismatch.
     }
     EXPECT_FALSE(detail::all_of(MPI_COMM_WORLD, message.empty())) << (async ? "async" : "blocking");
   }
@@ -127,8 +146,9 @@ TEST(Fault, AnAsyncMismatchComesAtTheGroupsNextCall) {
   REQUIRE_RANKS(ranks > 1);
   const Group group = fresh_group().with_timeout(Seconds(5));
   const Task pending = gather_all(group.async(), {odd() ? 3 : 4});
-  EXPECT_SAYS(thrown<Mismatch>([&] { recv(group, lasting({1}), (group.rank() + 1) % group.size()); }),
-              "riffle::all_gather");
+  EXPECT_SAYS(
+      thrown<Mismatch>([&] { recv(group, lasting({1}), (group.rank() + 1) % group.size()); }),
+      "riffle::all_gather");
 }
 
 TEST(Fault, BlockingAgainstAsyncIsNamed) {
@@ -141,7 +161,9 @@ TEST(Fault, BlockingAgainstAsyncIsNamed) {
 TEST(Fault, SendAndRecvAreCompared) {
   REQUIRE_RANKS(ranks == 2);
   const Group group = fresh_group().with_timeout(Seconds(1));
-  const auto mismatched = [&](const Group& g) { odd() ? recv(g, lasting({3, 2}), 0) : send(g, lasting({2, 3}), 1); };
+  const auto mismatched = [&](const Group& g) {
+    odd() ? recv(g, lasting({3, 2}), 0) : send(g, lasting({2, 3}), 1);
+  };
   EXPECT_SAYS(thrown<Mismatch>([&] { mismatched(group.checked()); }), "rank 0 has 2, rank 1 has 3");
   shift(group, lasting({1}), lasting({1}));
   const std::string message = thrown<Error>([&] { mismatched(group); });
@@ -153,14 +175,19 @@ TEST(Fault, SendAndRecvAreCompared) {
 TEST(Fault, InCheckedModeOneRanksInvalidArgumentReachesAll) {
   const Group group = fresh_group().checked();
   const int size = group.size();
-  EXPECT_INVALID(broadcast(group, lasting({2}), odd() ? 99 : 0), last_rank() + " of " + std::to_string(size) + ": root 99");
+  EXPECT_INVALID(broadcast(group, lasting({2}), odd() ? 99 : 0),
+                 last_rank() + " of " + std::to_string(size) + ": root 99");
   EXPECT_INVALID(Route::by_destination(group, {odd() ? 99 : 0}), "destination 99");
   if (size == 2) {
-    EXPECT_INVALID(send_recv(group, lasting({2}), 1 - group.rank(),
-                             odd() ? Out{lasting({2}), Tensor::wrap(static_cast<float*>(lasting({2}).data()), {2}, {0}, test_memory())}
-                                   : Out(lasting({2})), 1 - group.rank()),
-                   odd() ? "repeat elements" : "rank 1 has invalid ones");
-    EXPECT_SAYS(thrown<Mismatch>([&] { Route::by_destination(group, {}, odd() ? IndexList{0} : IndexList{}); }),
+    EXPECT_INVALID(
+        send_recv(group, lasting({2}), 1 - group.rank(),
+                  odd() ? Out{lasting({2}), Tensor::wrap(static_cast<float*>(lasting({2}).data()),
+                                                         {2}, {0}, test_memory())}
+                        : Out(lasting({2})),
+                  1 - group.rank()),
+        odd() ? "repeat elements" : "rank 1 has invalid ones");
+    EXPECT_SAYS(thrown<Mismatch>(
+                    [&] { Route::by_destination(group, {}, odd() ? IndexList{0} : IndexList{}); }),
                 "rank 1 lists rank 0 as a neighbour, but not the other way round");
   }
   barrier(group);
@@ -170,8 +197,10 @@ TEST(Fault, CheckedModeNamesATensorLateInALongList) {
   REQUIRE_RANKS(ranks > 1);
   std::vector<Tensor> list(40);
   for (int i = 0; i < 40; ++i) list[i] = lasting({odd() && i == 37 ? 2 : 1});
-  EXPECT_SAYS(thrown<Mismatch>([&] { broadcast(fresh_group().checked(), list, 0); }), "extent 0 of tensor 37");
-  EXPECT_SAYS(thrown<Mismatch>([&] { broadcast(fresh_group(), list, 0); }), "RIFFLE_CHECK=1 says which");
+  EXPECT_SAYS(thrown<Mismatch>([&] { broadcast(fresh_group().checked(), list, 0); }),
+              "extent 0 of tensor 37");
+  EXPECT_SAYS(thrown<Mismatch>([&] { broadcast(fresh_group(), list, 0); }),
+              "RIFFLE_CHECK=1 says which");
 }
 
 TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
@@ -181,14 +210,18 @@ TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
     barrier(group);
     MPI_Barrier(MPI_COMM_WORLD);
     if (odd()) continue;
-    group = (mode == 0 ? group : mode == 1 ? group.checked() : group.async()).with_timeout(Seconds(0.6));
+    group = (mode == 0   ? group
+             : mode == 1 ? group.checked()
+                         : group.async())
+                .with_timeout(Seconds(0.6));
     ::testing::internal::CaptureStderr();
     const std::string message = thrown<Timeout>([&] {
       for (Task task = gather_all(group, {4}); !task.test();) std::this_thread::yield();
     });
     EXPECT_SAYS(::testing::internal::GetCapturedStderr(), "warning: no progress");
     EXPECT_SAYS(message, "riffle::all_gather");
-    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; nothing has been heard from " + last_rank() + "\n");
+    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; nothing has been heard from " +
+                             last_rank() + "\n");
     EXPECT_SAYS(message, "call 1: barrier");
   }
 }

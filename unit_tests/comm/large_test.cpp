@@ -14,7 +14,8 @@ struct Bytes {
   Tensor tensor() { return Tensor::wrap(data.data(), {data.size() / width, width}, {width, 1}); }
 
   void stamp() {
-    for (Index row = 0; row < rows; ++row) std::memset(&data[row * width], static_cast<int>(row % 251), width);
+    for (Index row = 0; row < rows; ++row)
+      std::memset(&data[row * width], static_cast<int>(row % 251), width);
   }
   bool has_stamp() const {
     for (Index row = 0; row < rows; ++row) {
@@ -39,7 +40,8 @@ TEST(Large, EveryHostPathCountsIn64Bits) {
   const Tensor none = Tensor::wrap(whole.data.data(), {0, width}, {width, 1});
   const Sharding lopsided = Sharding::from_sizes({rows, 0});
   expect_moves("gather", [&] { return gather(world(), lopsided, first ? all : none, all, 1); });
-  expect_moves("send", [&] { return first ? send(world().async(), all, 1) : recv(world(), all, 0); });
+  expect_moves("send",
+               [&] { return first ? send(world().async(), all, 1) : recv(world(), all, 0); });
   expect_moves("broadcast", [&] { return broadcast(world().async(), all, 0); });
   expect_moves("all_reduce", [&] { return all_reduce(world(), all, all, Op::min); });
 
@@ -49,7 +51,8 @@ TEST(Large, EveryHostPathCountsIn64Bits) {
 
   std::uint8_t element = 255;
   const Route route = Route::by_pairs(world(), rows * width, {rows * width - 1}, {first ? 1 : 0});
-  exchange(world(), route, Tensor::wrap(whole.data.data(), {rows * width}, {1}), Tensor::wrap(&element, {1}, {1}));
+  exchange(world(), route, Tensor::wrap(whole.data.data(), {rows * width}, {1}),
+           Tensor::wrap(&element, {1}, {1}));
   EXPECT_EQ(element, (rows - 1) % 251);
 }
 

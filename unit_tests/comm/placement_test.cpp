@@ -14,7 +14,8 @@ Topology machine(const std::string& name) {
 std::string bus(int gpu) { return "0000:1" + std::to_string(gpu) + ":00.0"; }
 
 /// The GPU that each rank gets. `visible` has one list for all ranks, or one for each.
-Ints place(const std::string& name, const std::vector<Cpus>& bindings, const std::vector<Ints>& visible) {
+Ints place(const std::string& name, const std::vector<Cpus>& bindings,
+           const std::vector<Ints>& visible) {
   const Topology topology = machine(name);
   std::vector<std::vector<Candidate>> ranks(bindings.size());
   for (std::size_t r = 0; r < ranks.size(); ++r) {
@@ -34,11 +35,13 @@ const std::string four = "four_gpus_two_sockets";
 TEST(Placement, FollowsTheLaunchersBinding) {
   EXPECT_EQ(place(four, {{0}, {4}, {1}, {5}}, {{0, 1, 2, 3}}), (Ints{0, 2, 1, 3}));
   EXPECT_EQ(place(four, {{7}, {2}}, {{0, 1, 2, 3}}), (Ints{2, 0}));
-  EXPECT_EQ(place(four, std::vector<Cpus>(4, {0, 1, 2, 3, 4, 5, 6, 7}), {{0, 1, 2, 3}}), (Ints{0, 1, 2, 3}));
+  EXPECT_EQ(place(four, std::vector<Cpus>(4, {0, 1, 2, 3, 4, 5, 6, 7}), {{0, 1, 2, 3}}),
+            (Ints{0, 1, 2, 3}));
 }
 
 TEST(Placement, UndoesReversedNumaOrder) {
-  EXPECT_EQ(place("eight_gpus_reversed", {{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}}, {{0, 1, 2, 3, 4, 5, 6, 7}}),
+  EXPECT_EQ(place("eight_gpus_reversed", {{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}},
+                  {{0, 1, 2, 3, 4, 5, 6, 7}}),
             (Ints{6, 7, 4, 5, 2, 3, 0, 1}));
 }
 
@@ -51,7 +54,8 @@ TEST(Placement, KeepsToVisibleDevices) {
 
 TEST(Placement, SharesEvenlyBeforeItLooksAtDistance) {
   EXPECT_EQ(place(four, {{0}, {0}, {1}, {1}}, {{0, 1, 2, 3}}), (Ints{0, 1, 2, 3}));
-  EXPECT_EQ(place(four, {{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}}, {{0, 1, 2, 3}}), (Ints{0, 1, 0, 1, 2, 3, 2, 3}));
+  EXPECT_EQ(place(four, {{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}}, {{0, 1, 2, 3}}),
+            (Ints{0, 1, 0, 1, 2, 3, 2, 3}));
 }
 
 TEST(Topology, KnowsCachesAndDistances) {

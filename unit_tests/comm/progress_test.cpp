@@ -69,7 +69,9 @@ TEST(Buffers, ArePooledBoundedAndCanBeReleased) {
   const Index p = group.size();
   const Array in = Array::filled({large / 4, p, 2}, 1.0F);
   const Array out = Array::filled({p * large / 4, 1, 2}, 0.0F);
-  const auto call = [&](const Group& g) { all_to_all(g, in.slice(2, 0, 1), out.slice(2, 0, 1), 1, 0).wait(); };
+  const auto call = [&](const Group& g) {
+    all_to_all(g, in.slice(2, 0, 1), out.slice(2, 0, 1), 1, 0).wait();
+  };
   call(group);
   if (test_memory() == Memory::host && group.backend(Memory::host) == "shared-memory") {
     EXPECT_EQ(group.buffer_bytes(), 0);

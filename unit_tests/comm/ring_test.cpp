@@ -16,7 +16,9 @@ constexpr int chunks = 5000;
 constexpr int words = 40;
 
 /// A rank's n-th chunk goes to one peer or to both.
-bool goes_to(int sender, int n, int reader) { return reader != sender && (n + sender) % 4 != reader; }
+bool goes_to(int sender, int n, int reader) {
+  return reader != sender && (n + sender) % 4 != reader;
+}
 
 int run_rank(Ring ring, int me) {
   int wrong = 0;
@@ -35,7 +37,8 @@ int run_rank(Ring ring, int me) {
       if (!goes_to(sender, next[sender], me)) {
         ++next[sender];
       } else if (const auto* slot = reinterpret_cast<const int*>(ring.peek(sender))) {
-        wrong += words - static_cast<int>(std::count(slot, slot + words, next[sender]++ * ranks + sender));
+        wrong += words -
+                 static_cast<int>(std::count(slot, slot + words, next[sender]++ * ranks + sender));
         ring.release(sender);
       }
     }
@@ -53,7 +56,8 @@ TEST(Ring, DeliversEveryChunkInOrder) {
   std::array<int, ranks> wrong{};
   std::array<std::thread, ranks> threads;
   for (int me = 0; me < ranks; ++me) {
-    threads[me] = std::thread([&, me] { wrong[me] = run_rank({memory[0].bytes.data(), area, ranks, me}, me); });
+    threads[me] = std::thread(
+        [&, me] { wrong[me] = run_rank({memory[0].bytes.data(), area, ranks, me}, me); });
   }
   for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(wrong, (std::array<int, ranks>{}));

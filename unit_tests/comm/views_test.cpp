@@ -35,7 +35,8 @@ Ints values(const View& view) {
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
   Ints result;
   for (std::size_t i = 0; i < host.extent(0); ++i) {
-    for (std::size_t j = 0; j < host.extent(1); ++j) result.push_back(static_cast<int>(host.access(i, j)));
+    for (std::size_t j = 0; j < host.extent(1); ++j)
+      result.push_back(static_cast<int>(host.access(i, j)));
   }
   return result;
 }
@@ -63,7 +64,8 @@ TEST(Views, OfAnyRankAndLayoutConvert) {
 
 TEST(Views, AreNamedInErrors) {
   const Route route = Route::by_destination(group(), {-1, -1});
-  EXPECT_INVALID(exchange(group(), route, {Vector("a", 2), Vector("b", 2)}, {Vector("c", 0), Vector("ids", 9)}),
+  EXPECT_INVALID(exchange(group(), route, {Vector("a", 2), Vector("b", 2)},
+                          {Vector("c", 0), Vector("ids", 9)}),
                  "output 1 (\"ids\") has 9 rows, but the route delivers 0");
   EXPECT_INVALID(broadcast(group(), Kokkos::View<int[3]>(), 0), "never allocated");
   EXPECT_INVALID(cat_outputs_cp(group(), Vector("v", 2), 1), "no axis 1");
@@ -81,16 +83,19 @@ TEST(Views, AreKeptAliveByATaskAndNoLonger) {
 TEST(OneCall, Gathers) {
   const int me = group().rank();
   const int p = group().size();
-  EXPECT_EQ(values(cat_outputs_cp(group(), counting<Kokkos::View<int* [3]>>(3 * me, 1), -1)), range(3 * p));
+  EXPECT_EQ(values(cat_outputs_cp(group(), counting<Kokkos::View<int* [3]>>(3 * me, 1), -1)),
+            range(3 * p));
   EXPECT_EQ(values(all_gather_int32(group(), counting<Kokkos::View<Index*>>(me, 1))), range(p));
   EXPECT_EQ(values(all_to_all_int32(group(), counting<Vector>(me, p))), range(p, me));
 
-  const auto [pairs, longs] = all_gather_tensor_list(
-      group(), std::tuple(counting<Kokkos::View<int* [2]>>(4 * me, 2), counting<Kokkos::View<Index*>>(3 * me, 3)));
+  const auto [pairs, longs] =
+      all_gather_tensor_list(group(), std::tuple(counting<Kokkos::View<int* [2]>>(4 * me, 2),
+                                                 counting<Kokkos::View<Index*>>(3 * me, 3)));
   static_assert(std::is_assignable_v<Kokkos::View<int* [2]>&, decltype(pairs)>);
   EXPECT_EQ(values(pairs), range(4 * p));
   EXPECT_EQ(values(longs), range(3 * p));
-  EXPECT_EQ(values(all_gather_tensor_list(group(), std::vector{counting<Vector>(me, 1)})[0]), range(p));
+  EXPECT_EQ(values(all_gather_tensor_list(group(), std::vector{counting<Vector>(me, 1)})[0]),
+            range(p));
 }
 
 TEST(OneCall, SendsEverythingToOneRank) {
@@ -101,7 +106,8 @@ TEST(OneCall, SendsEverythingToOneRank) {
   const auto [out] = all_to_all_tensor_list(group(), std::tuple(in), splits);
   EXPECT_EQ(out.extent(1), 3);
   EXPECT_EQ(values(out), range(me == p - 1 ? 6 * p : 0));
-  const auto again = all_to_all_tensor_list(group(), std::vector{in}, splits, Shape(p, me == p - 1 ? 2 : 0));
+  const auto again =
+      all_to_all_tensor_list(group(), std::vector{in}, splits, Shape(p, me == p - 1 ? 2 : 0));
   EXPECT_EQ(values(again[0]), values(out));
 }
 
@@ -112,7 +118,8 @@ TEST(OneCall, ExtractsLocalParts) {
   EXPECT_EQ(values(extract_local_zigzag(counting<Matrix>(0, 1, 10), 0, 2)), (Ints{0, 1, 2, 9}));
   EXPECT_EQ(values(extract_local_zigzag(counting<Matrix>(0, 1, 1), 1, 2)), Ints{});
   EXPECT_EQ(extract_local_input_ids(range(8), {0, 3, 4}, 2, 3), range(4, 4));
-  EXPECT_EQ(values(extract_local_input_ids(counting<Vector>(0, 8), counting<Vector>(1, 3), 3, 4)), Ints{});
+  EXPECT_EQ(values(extract_local_input_ids(counting<Vector>(0, 8), counting<Vector>(1, 3), 3, 4)),
+            Ints{});
   EXPECT_EQ(extract_local_position_ids(range(17), {0, 3, 4}, {0, 1, 2}, 1, 3, 3), range(4, 6));
   EXPECT_EQ(extract_local_position_ids(range(400), {0, 2}, {0, 1}, 1, 2), range(200, 200));
 }
@@ -137,11 +144,15 @@ TEST(Tools, SeeRegionsAndARepeatedCallNeitherAllocatesNorFences) {
     exchange(fresh.async(), route, in, out).wait();
     shard(whole, 0, in, out);
   };
-  tools::set_push_region_callback([](const char* name) { seen.regions.emplace_back(name), ++seen.depth; });
+  tools::set_push_region_callback(
+      [](const char* name) { seen.regions.emplace_back(name), ++seen.depth; });
   tools::set_pop_region_callback([] { --seen.depth; });
-  tools::set_allocate_data_callback(
-      [](Kokkos::Profiling::SpaceHandle, const char*, const void*, std::uint64_t) { ++seen.allocations; });
-  tools::set_begin_fence_callback([](const char*, std::uint32_t, std::uint64_t*) { ++seen.fences; });
+  tools::set_allocate_data_callback([](Kokkos::Profiling::SpaceHandle, const char*, const void*,
+                                       std::uint64_t) { ++seen.allocations; });
+  // Kokkos itself fences around each region while a tool is loaded.
+  tools::set_begin_fence_callback([](const char* name, std::uint32_t, std::uint64_t*) {
+    if (std::strstr(name, "Kokkos::Tools") == nullptr) ++seen.fences;
+  });
   step();
   EXPECT_GT(seen.allocations, 0);
   step();
@@ -152,7 +163,8 @@ TEST(Tools, SeeRegionsAndARepeatedCallNeitherAllocatesNorFences) {
   EXPECT_EQ(seen.allocations, 0);
   EXPECT_EQ(seen.fences, 0);
   EXPECT_EQ(seen.depth, 0);
-  EXPECT_EQ(seen.regions, (std::vector<std::string>{"riffle::all_reduce", "riffle::exchange", "riffle::shard"}));
+  EXPECT_EQ(seen.regions,
+            (std::vector<std::string>{"riffle::all_reduce", "riffle::exchange", "riffle::shard"}));
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ std::vector<Shape> all_indices(const Sharding& sharding) {
 Sharding sharding_of(const nlohmann::json& known) {
   const std::string call = known["call"];
   const int ranks = known["ranks"];
-  if (call == "zigzag_documents") return Sharding::zigzag_documents(known["cu_seqlens"].get<Shape>(), ranks);
+  if (call == "zigzag_documents")
+    return Sharding::zigzag_documents(known["cu_seqlens"].get<Shape>(), ranks);
   const Index length = known["length"];
   if (call == "extract_local_from_list") return Sharding::blocks(length, ranks);
   if (call == "extract_local_from_list_zigzag") return Sharding::zigzag(length, ranks);
@@ -46,9 +47,11 @@ TEST(Sharding, HandlesWhatDoesNotDivide) {
   using All = std::vector<Shape>;
   EXPECT_EQ(Sharding::zigzag(10, 2, Remainder::pad).indices(0), (Shape{0, 1, 2, 9, -1, -1}));
   EXPECT_EQ(all_indices(Sharding::zigzag(9, 2, Remainder::tail)), (All{{0, 1, 2}, iota(6, 3)}));
-  EXPECT_EQ(all_indices(Sharding::at_markers(8, {1, 3, 6}, 4)), (All{{0, 1, 2}, {3, 4, 5}, {6, 7}, {}}));
+  EXPECT_EQ(all_indices(Sharding::at_markers(8, {1, 3, 6}, 4)),
+            (All{{0, 1, 2}, {3, 4, 5}, {6, 7}, {}}));
   EXPECT_EQ(all_indices(Sharding::striped(7, 2, 2)), (All{{0, 1, 4, 5}, {2, 3, 6}}));
-  EXPECT_EQ(all_indices(Sharding::from_segments(4, {{{3, 1}, {0, 1}}, {{1, 2}}})), (All{{3, 0}, {1, 2}}));
+  EXPECT_EQ(all_indices(Sharding::from_segments(4, {{{3, 1}, {0, 1}}, {{1, 2}}})),
+            (All{{3, 0}, {1, 2}}));
   const Sharding padded = Sharding::zigzag_documents({0, 3, 3, 8}, 2, Remainder::pad);
   EXPECT_EQ(padded.indices(0), (Shape{0, -1, 3, 4, -1, -1}));
   EXPECT_EQ(padded.local_cu_seqlens(0), (Shape{0, 2, 2, 6}));
@@ -73,7 +76,8 @@ TEST(Sharding, RefusesNonsense) {
   EXPECT_INVALID(Sharding::zigzag_documents({0, 5, 3}, 2), "entry 2 is 3 after 5");
   EXPECT_INVALID(Sharding::zigzag_documents({1, 5}, 2), "start with 0, not 1");
   EXPECT_INVALID(Sharding::at_markers(4, {5}, 2), "marker 5 is outside length 4");
-  EXPECT_INVALID(Sharding::from_segments(4, {{{0, 3}}, {{2, 2}}}), "position 2 is given to rank 0 and to rank 1");
+  EXPECT_INVALID(Sharding::from_segments(4, {{{0, 3}}, {{2, 2}}}),
+                 "position 2 is given to rank 0 and to rank 1");
   EXPECT_INVALID(Sharding::from_segments(4, {{{0, 1}}, {{2, 2}}}), "position 1 of 4 has no owner");
   EXPECT_INVALID(Sharding::from_segments(4, {{{0, 5}}}), "does not fit in length 4");
   EXPECT_INVALID(Sharding::blocks(4, 2).indices(2), "rank 2 is not one of the 2 ranks");
@@ -96,7 +100,8 @@ RC_GTEST_PROP(Sharding, QueriesAgreeAndEachPositionHasOneOwner, (std::uint64_t s
     }
     Shape from_segments;
     for (const Segment segment : sharding.segments(rank)) {
-      for (const Index position : iota(segment.size, segment.begin)) from_segments.push_back(position);
+      for (const Index position : iota(segment.size, segment.begin))
+        from_segments.push_back(position);
     }
     RC_ASSERT(from_segments == real);
     RC_ASSERT(sharding.local_cu_seqlens(rank).back() == sharding.local_size(rank));

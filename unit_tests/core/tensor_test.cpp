@@ -78,7 +78,8 @@ TEST(Overlap, IsNeverClaimedFalselyAndIsFoundBetweenDenseRanges) {
 TEST(Settings, RefuseNonsense) {
   setenv("RIFFLE_TEST_SETTING", "2.5", 1);
   EXPECT_EQ(detail::positive_setting("RIFFLE_TEST_SETTING"), 2.5);
-  EXPECT_INVALID(detail::flag_setting("RIFFLE_TEST_SETTING"), "is \"2.5\", but must be one of 0, 1");
+  EXPECT_INVALID(detail::flag_setting("RIFFLE_TEST_SETTING"),
+                 "is \"2.5\", but must be one of 0, 1");
   for (const char* bad : {"10s", "0", "-1", "soon"}) {
     setenv("RIFFLE_TEST_SETTING", bad, 1);
     EXPECT_INVALID(detail::positive_setting("RIFFLE_TEST_SETTING"), "must be a positive number");

@@ -22,7 +22,8 @@ void expect_gathers_rows_of_every_width(const host::LineKernels& kernels) {
       for (Index& row : rows) row = random.below(50);
       const std::vector<std::int32_t> narrow(rows.begin(), rows.end());
       const bool wide = random.one_in(2);
-      const Selection selection({wide ? static_cast<const void*>(rows.data()) : narrow.data(), wide}, count);
+      const Selection selection(
+          {wide ? static_cast<const void*>(rows.data()) : narrow.data(), wide}, count);
       const Dense source = Dense::noise(byte, {50, width}, width);
       Dense expected = Dense::noise(byte, {count, width}, 0);
       const Array in(source, Layout::right, &random);

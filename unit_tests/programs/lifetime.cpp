@@ -72,7 +72,8 @@ void out_of_memory(const Group& world) {
   const Group group(MPI_COMM_WORLD);
   const Tensor vast = Tensor::wrap(&x, {Index{1} << 55}, {0});
   if (world.rank() == 0) return;
-  const std::string message = test::thrown<TransportError>([&] { reduce(group.async(), vast, {}, 0); });
+  const std::string message =
+      test::thrown<TransportError>([&] { reduce(group.async(), vast, {}, 0); });
   require(message.find("out of host memory") != std::string::npos, message);
 }
 
@@ -108,8 +109,10 @@ int main(int argc, char** argv) try {
   static std::optional<Group> outlives_kokkos;
   LaunchOptions options;
   options.pin_threads = scene == "pin";
-  return launch(argc, argv, [&](const Group& world) { return in_launch(scene, outlives_kokkos.emplace(world)); },
-                options);
+  return launch(
+      argc, argv,
+      [&](const Group& world) { return in_launch(scene, outlives_kokkos.emplace(world)); },
+      options);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

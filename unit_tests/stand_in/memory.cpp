@@ -25,7 +25,8 @@ std::map<const char*, Allocation>& allocations() {
 }
 
 char* device_base() {
-  static void* const base = mmap(nullptr, device_space, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  static void* const base =
+      mmap(nullptr, device_space, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (base == MAP_FAILED) fail("no address space for the device");
   return static_cast<char*>(base);
 }
@@ -60,13 +61,17 @@ bool asked_for(const char* behaviour) {
   return asked != nullptr && std::strstr(asked, behaviour) != nullptr;
 }
 
-bool is_device(const void* address) { return address >= device_base() && address < device_base() + device_space; }
+bool is_device(const void* address) {
+  return address >= device_base() && address < device_base() + device_space;
+}
 
 void* resolve(const void* address, std::size_t bytes, std::size_t alignment) {
   if (reinterpret_cast<std::uintptr_t>(address) % alignment != 0) fail("misaligned access");
   Allocation* const allocation = find(address);
-  const std::size_t offset = allocation == nullptr ? 0 : static_cast<const char*>(address) - allocation->start;
-  if (allocation == nullptr || bytes > allocation->bytes.size() - offset) fail("access out of range");
+  const std::size_t offset =
+      allocation == nullptr ? 0 : static_cast<const char*>(address) - allocation->start;
+  if (allocation == nullptr || bytes > allocation->bytes.size() - offset)
+    fail("access out of range");
   return &allocation->bytes[offset];
 }
 
@@ -84,12 +89,16 @@ cudaError_t cudaFree(void* data) {
 }
 
 // Pageable memory is read at once, and written as late as any other.
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int /*kind*/, cudaStream_t stream) {
-  const auto pageable = [](const void* address) { return !is_device(address) && find(address) == nullptr; };
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int /*kind*/,
+                            cudaStream_t stream) {
+  const auto pageable = [](const void* address) {
+    return !is_device(address) && find(address) == nullptr;
+  };
   const auto* const first = static_cast<const char*>(from);
   std::vector<char> early(first, first + (pageable(from) ? bytes : 0));
   enqueue(stream, [=, plain = pageable(to), early = std::move(early)] {
-    std::memcpy(plain ? to : resolve(to, bytes, 1), early.empty() ? resolve(from, bytes, 1) : early.data(), bytes);
+    std::memcpy(plain ? to : resolve(to, bytes, 1),
+                early.empty() ? resolve(from, bytes, 1) : early.data(), bytes);
     return true;
   });
   return cudaSuccess;

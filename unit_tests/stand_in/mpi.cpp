@@ -10,17 +10,19 @@ namespace {
 
 void* for_mpi(const void* data, int count) {
   static const bool aware = stand_in::asked_for("gpu-aware");
-  return aware && stand_in::is_device(data) ? stand_in::resolve(data, count, 1) : const_cast<void*>(data);
+  return aware && stand_in::is_device(data) ? stand_in::resolve(data, count, 1)
+                                            : const_cast<void*>(data);
 }
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request* request) {
   return PMPI_Isend(for_mpi(data, count), count, type, to, tag, comm, request);
 }
 
-int MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request* request) {
+int MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+              MPI_Request* request) {
   return PMPI_Irecv(for_mpi(data, count), count, type, from, tag, comm, request);
 }
 
@@ -38,4 +40,3 @@ int MPI_Barrier(MPI_Comm comm) {
   }
   return result;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

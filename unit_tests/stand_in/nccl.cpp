@@ -77,7 +77,8 @@ bool Work::step() {
     for (Send& send : sends) {
       const char* const data = stand_in::access(static_cast<const char*>(send.from), send.bytes, 1);
       send.copy.assign(data, data + send.bytes);
-      PMPI_Issend(send.copy.data(), static_cast<int>(send.bytes), MPI_BYTE, send.peer, 0, comm->mpi, &send.request);
+      PMPI_Issend(send.copy.data(), static_cast<int>(send.bytes), MPI_BYTE, send.peer, 0, comm->mpi,
+                  &send.request);
     }
   }
   for (Receive& receive : receives) {
@@ -88,7 +89,8 @@ bool Work::step() {
     PMPI_Iprobe(receive.peer, 0, comm->mpi, &found, &status);
     if (found == 0) return false;
     PMPI_Get_count(&status, MPI_BYTE, &bytes);
-    if (static_cast<std::size_t>(bytes) != receive.bytes) return give_up("unequal counts", ncclInvalidUsage);
+    if (static_cast<std::size_t>(bytes) != receive.bytes)
+      return give_up("unequal counts", ncclInvalidUsage);
     receive.data.resize(bytes);
     PMPI_Recv(receive.data.data(), bytes, MPI_BYTE, receive.peer, 0, comm->mpi, MPI_STATUS_IGNORE);
   }
@@ -99,7 +101,8 @@ bool Work::step() {
     if (done != 0) continue;
     PMPI_Iprobe(send.peer, 0, comm->mpi, &opposed, MPI_STATUS_IGNORE);
     const bool stuck = opposed != 0 && receives.empty() && PMPI_Wtime() - start_time > 2;
-    return stuck && give_up("deadlock: two ranks send to each other outside a group", ncclInvalidUsage);
+    return stuck &&
+           give_up("deadlock: two ranks send to each other outside a group", ncclInvalidUsage);
   }
   for (const auto& deliver : deliveries) deliver(receives);
   return true;
@@ -107,7 +110,16 @@ bool Work::step() {
 
 riffle::ElementType type_of(ncclDataType_t type) {
   using S = riffle::Scalar;
-  constexpr std::array<riffle::ElementType, 10> types{{{S::int8, 1}, {S::uint8, 1}, {S::int32, 4}, {S::uint32, 4}, {S::int64, 8}, {S::uint64, 8}, {S::half, 2}, {S::float32, 4}, {S::float64, 8}, {S::bfloat16, 2}}};
+  constexpr std::array<riffle::ElementType, 10> types{{{S::int8, 1},
+                                                       {S::uint8, 1},
+                                                       {S::int32, 4},
+                                                       {S::uint32, 4},
+                                                       {S::int64, 8},
+                                                       {S::uint64, 8},
+                                                       {S::half, 2},
+                                                       {S::float32, 4},
+                                                       {S::float64, 8},
+                                                       {S::bfloat16, 2}}};
   return types.at(type);
 }
 
@@ -116,7 +128,8 @@ T combine(T a, T b, ncclRedOp_t op) {
   if constexpr (std::is_class_v<T>) {
     return T(combine(static_cast<float>(a), static_cast<float>(b), op));
   } else {
-    if (op == ncclMin || op == ncclMax) return std::isnan(static_cast<double>(a)) || (op == ncclMin ? b < a : b > a) ? b : a;
+    if (op == ncclMin || op == ncclMax)
+      return std::isnan(static_cast<double>(a)) || (op == ncclMin ? b < a : b > a) ? b : a;
     return op == ncclProd ? static_cast<T>(a * b) : riffle::detail::plus(a, b);
   }
 }
@@ -126,7 +139,8 @@ class Call {
  public:
   Call(ncclComm_t comm, cudaStream_t stream, std::size_t count, ncclDataType_t type)
       : bytes(count * type_of(type).size), ranks(comm->ranks), type_(type_of(type)) {
-    if (comm->aborted || comm->polls_left > 0) stand_in::fail("NCCL was called while aborted or in progress");
+    if (comm->aborted || comm->polls_left > 0)
+      stand_in::fail("NCCL was called while aborted or in progress");
     if (count == 0) stand_in::fail("NCCL was called with a count of 0");
     ncclGroupStart();
     open_group->comm = comm;
@@ -135,22 +149,27 @@ class Call {
 
   void send(const void* from, int peer, int part = 0) const {
     if (!stand_in::is_device(from)) stand_in::fail("NCCL was given host memory");
-    open_group->sends.push_back({static_cast<const char*>(from) + part * bytes, bytes, peer, {}, MPI_REQUEST_NULL});
+    open_group->sends.push_back(
+        {static_cast<const char*>(from) + part * bytes, bytes, peer, {}, MPI_REQUEST_NULL});
   }
 
   /// Reduces what `count` peers from `first` on send, and writes that.
   void receive(void* to, int first, int count = 1, ncclRedOp_t op = ncclSum) const {
     const std::size_t at = open_group->receives.size();
-    for (int peer = first; peer < first + count; ++peer) open_group->receives.push_back({bytes, peer, {}});
-    open_group->deliveries.emplace_back([=, size = bytes, scalar = type_.scalar](const std::vector<Work::Receive>& all) {
+    for (int peer = first; peer < first + count; ++peer)
+      open_group->receives.push_back({bytes, peer, {}});
+    open_group->deliveries.emplace_back([=, size = bytes, scalar = type_.scalar](
+                                            const std::vector<Work::Receive>& all) {
       riffle::detail::visit_real(scalar, [&](auto value) {
         using T = decltype(value);
         T* const out = stand_in::access(static_cast<T*>(to), size, sizeof value);
         std::memcpy(out, all[at].data.data(), size);
         for (std::size_t i = 0; i < size / sizeof value && count > 1; ++i) {
-          for (int k = 1; k < count; ++k) out[i] = combine(out[i], reinterpret_cast<const T*>(all[at + k].data.data())[i], op);
+          for (int k = 1; k < count; ++k)
+            out[i] = combine(out[i], reinterpret_cast<const T*>(all[at + k].data.data())[i], op);
           using Real = std::conditional_t<std::is_class_v<T>, float, T>;
-          if (op == ncclAvg) out[i] = static_cast<T>(static_cast<Real>(out[i]) / static_cast<Real>(count));
+          if (op == ncclAvg)
+            out[i] = static_cast<T>(static_cast<Real>(out[i]) / static_cast<Real>(count));
         }
       });
     });
@@ -167,7 +186,9 @@ class Call {
 
 void stand_in::break_network() { network_is_broken = true; }
 
-const char* ncclGetErrorString(ncclResult_t result) { return result == ncclSystemError ? "system error" : "invalid usage"; }
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclSystemError ? "system error" : "invalid usage";
+}
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   static int made = 0;
@@ -176,19 +197,22 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 }
 
 // Each rank tells the maker of the id who it is, and learns who the others are.
-ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank, ncclConfig_t* /*config*/) {
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
+                                    ncclConfig_t* /*config*/) {
   const int maker = id.internal[0];
   const int tag = 1000 + id.internal[1];
   std::vector<int> members(ranks, maker);
   if (rank != 0) {
-    PMPI_Sendrecv(&rank, 1, MPI_INT, maker, tag, members.data(), ranks, MPI_INT, maker, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    PMPI_Sendrecv(&rank, 1, MPI_INT, maker, tag, members.data(), ranks, MPI_INT, maker, tag,
+                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
   for (int i = 1, theirs = 0; rank == 0 && i < ranks; ++i) {
     MPI_Status status;
     PMPI_Recv(&theirs, 1, MPI_INT, MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &status);
     members[theirs] = status.MPI_SOURCE;
   }
-  for (int i = 1; rank == 0 && i < ranks; ++i) PMPI_Send(members.data(), ranks, MPI_INT, members[i], tag, MPI_COMM_WORLD);
+  for (int i = 1; rank == 0 && i < ranks; ++i)
+    PMPI_Send(members.data(), ranks, MPI_INT, members[i], tag, MPI_COMM_WORLD);
   MPI_Group world = MPI_GROUP_NULL;
   MPI_Group group = MPI_GROUP_NULL;
   PMPI_Comm_group(MPI_COMM_WORLD, &world);
@@ -221,39 +245,47 @@ ncclResult_t ncclGroupEnd() {
   return ncclInProgress;
 }
 
-ncclResult_t ncclSend(const void* data, std::size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclSend(const void* data, std::size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t comm, cudaStream_t stream) {
   return Call(comm, stream, count, type).send(data, peer), ncclGroupEnd();
 }
 
-ncclResult_t ncclRecv(void* data, std::size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclRecv(void* data, std::size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream) {
   return Call(comm, stream, count, type).receive(data, peer), ncclGroupEnd();
 }
 
-ncclResult_t ncclAllGather(const void* in, void* out, std::size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclAllGather(const void* in, void* out, std::size_t count, ncclDataType_t type,
+                           ncclComm_t comm, cudaStream_t stream) {
   const Call call(comm, stream, count, type);
-  for (int peer = 0; peer < call.ranks; ++peer) call.send(in, peer), call.receive(static_cast<char*>(out) + peer * call.bytes, peer);
+  for (int peer = 0; peer < call.ranks; ++peer)
+    call.send(in, peer), call.receive(static_cast<char*>(out) + peer * call.bytes, peer);
   return ncclGroupEnd();
 }
 
-ncclResult_t ncclBroadcast(const void* in, void* out, std::size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclBroadcast(const void* in, void* out, std::size_t count, ncclDataType_t type,
+                           int root, ncclComm_t comm, cudaStream_t stream) {
   const Call call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks && comm->rank == root; ++peer) call.send(in, peer);
   return call.receive(out, root), ncclGroupEnd();
 }
 
-ncclResult_t ncclReduce(const void* in, void* out, std::size_t count, ncclDataType_t type, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclReduce(const void* in, void* out, std::size_t count, ncclDataType_t type,
+                        ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
   const Call call(comm, stream, count, type);
   if (comm->rank == root) call.receive(out, 0, call.ranks, op);
   return call.send(in, root), ncclGroupEnd();
 }
 
-ncclResult_t ncclAllReduce(const void* in, void* out, std::size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclAllReduce(const void* in, void* out, std::size_t count, ncclDataType_t type,
+                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
   const Call call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks; ++peer) call.send(in, peer);
   return call.receive(out, 0, call.ranks, op), ncclGroupEnd();
 }
 
-ncclResult_t ncclReduceScatter(const void* in, void* out, std::size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclReduceScatter(const void* in, void* out, std::size_t count, ncclDataType_t type,
+                               ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
   const Call call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks; ++peer) call.send(in, peer, peer);
   return call.receive(out, 0, call.ranks, op), ncclGroupEnd();

@@ -51,7 +51,9 @@ std::deque<StandInStream>& streams() {
   return all;
 }
 
-StandInStream& stream_of(cudaStream_t stream) { return stream != nullptr ? *stream : streams().front(); }
+StandInStream& stream_of(cudaStream_t stream) {
+  return stream != nullptr ? *stream : streams().front();
+}
 
 /// A block's threads, as coroutines that take turns between barriers.
 struct Block {
@@ -67,7 +69,9 @@ struct Block {
     thread.context.uc_stack = {thread.stack.data(), 0, thread.stack.size()};
     thread.context.uc_link = &scheduler;
     thread.finished = false;
-    makecontext(&thread.context, [] { (*block().body)(), block().threads[threadIdx.x].finished = true; }, 0);
+    makecontext(
+        &thread.context, [] { (*block().body)(), block().threads[threadIdx.x].finished = true; },
+        0);
   }
 
   bool resume(unsigned i) {
@@ -141,25 +145,35 @@ void __syncthreads() {  // NOLINT(bugprone-reserved-identifier)
 }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
-const char* cudaGetErrorString(cudaError_t error) { return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid value"; }
-cudaError_t cudaGetDeviceCount(int* count) { return *count = asked_for("one-gpu") ? 1 : 8, cudaSuccess; }
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid value";
+}
+cudaError_t cudaGetDeviceCount(int* count) {
+  return *count = asked_for("one-gpu") ? 1 : 8, cudaSuccess;
+}
 cudaError_t cudaGetDevice(int* device) { return *device = current_device, cudaSuccess; }
 cudaError_t cudaSetDevice(int device) { return current_device = device, cudaSuccess; }
-cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) { return *lowest = *highest = 0, cudaSuccess; }
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) { return cudaSuccess; }
+cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
+  return *lowest = *highest = 0, cudaSuccess;
+}
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+  return cudaSuccess;
+}
 
 cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device) {
   return std::snprintf(id, length, "0000:e%d:00.0", device), cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/, int /*priority*/) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/,
+                                         int /*priority*/) {
   return *stream = &streams().emplace_back(), cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  for (StandInStream& queue = stream_of(stream); !queue.run_to(queue.queued()); keep_talking()) std::this_thread::yield();
+  for (StandInStream& queue = stream_of(stream); !queue.run_to(queue.queued()); keep_talking())
+    std::this_thread::yield();
   return cudaSuccess;
 }
 
@@ -168,7 +182,9 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return cudaSuccess;
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) { return *event = new StandInEvent, cudaSuccess; }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  return *event = new StandInEvent, cudaSuccess;
+}
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   delete event;

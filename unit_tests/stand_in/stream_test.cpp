@@ -8,7 +8,9 @@ namespace {
 
 cudaStream_t stream() { return static_cast<cudaStream_t>(test_stream().fields().native); }
 bool on_nccl() { return world().backend(Memory::device) == "nccl"; }
-int& behind(const Tensor& tensor) { return *stand_in::access(static_cast<int*>(tensor.data()), 4, 4); }
+int& behind(const Tensor& tensor) {
+  return *stand_in::access(static_cast<int*>(tensor.data()), 4, 4);
+}
 
 TEST(Streams, ACallFollowsASlowKernelWithoutAFence) {
   for (const bool async : {false, true}) {
@@ -49,7 +51,8 @@ TEST(Streams, OneLaunchPacksAndOneUnpacksAllTensorsAndPeers) {
   const Array in = Array::filled({4, p, 4}, 1);
   const Array out = Array::filled({4, p, 4}, 0);
   int before = stand_in::launches();
-  all_to_all(world(), {in.slice(2, 0, 1), in.slice(2, 2, 2)}, {out.slice(2, 0, 1), out.slice(2, 2, 2)}, 1, 1);
+  all_to_all(world(), {in.slice(2, 0, 1), in.slice(2, 2, 2)},
+             {out.slice(2, 0, 1), out.slice(2, 2, 2)}, 1, 1);
   EXPECT_EQ(stand_in::launches() - before, 2);
   if (world().backend(Memory::device) == "staged") return;
   before = stand_in::launches();
@@ -64,7 +67,8 @@ TEST(Streams, AnNcclErrorIsThrownAndItsPeersTimeOut) {
   const auto call = [&] { all_reduce(group, x.tensor(), x.tensor()); };
   if (group.rank() == 0) stand_in::break_network();
   EXPECT_SAYS(group.rank() == 0 ? thrown<TransportError>(call) : thrown<Timeout>(call),
-              group.rank() == 0 ? "NCCL failed in the background: system error" : "the data has stopped moving");
+              group.rank() == 0 ? "NCCL failed in the background: system error"
+                                : "the data has stopped moving");
   cudaStreamSynchronize(stream());  // Returns only if the communicator was aborted.
 }
 
@@ -72,21 +76,27 @@ TEST(Streams, TwoSendsToEachOtherAreReportedAsADeadlock) {
   REQUIRE_RANKS(ranks == 2 && on_nccl());
   const Group group = fresh_group();
   const Array x = Array::filled({4}, 1);
-  EXPECT_SAYS(thrown<TransportError>([&] { send(group, x.tensor(), 1 - group.rank()); }), "invalid usage");
+  EXPECT_SAYS(thrown<TransportError>([&] { send(group, x.tensor(), 1 - group.rank()); }),
+              "invalid usage");
 }
 
 // These run alone, and must end the process.
-TEST(Trap, HostTouchesDeviceMemory) { EXPECT_EQ(*static_cast<volatile int*>(Array::filled({1}, 1).tensor().data()), 1); }
+TEST(Trap, HostTouchesDeviceMemory) {
+  EXPECT_EQ(*static_cast<volatile int*>(Array::filled({1}, 1).tensor().data()), 1);
+}
 
 TEST(Trap, KernelRunsOutOfRange) {
   const Array x = Array::filled({4}, 1);
-  const Tensor beyond = Tensor::wrap(static_cast<int*>(x.tensor().data()), {4}, {1 << 24}, Memory::device);
+  const Tensor beyond =
+      Tensor::wrap(static_cast<int*>(x.tensor().data()), {4}, {1 << 24}, Memory::device);
   shift(world(), beyond, Array::filled({4}, 1).tensor());
 }
 
 TEST(SharedGpu, IsAClearErrorUnderNccl) {
   int never_read = 0;
-  EXPECT_SAYS(thrown<Unsupported>([&] { broadcast(world(), Tensor::wrap(&never_read, {1}, {1}, Memory::device), 0); }),
+  EXPECT_SAYS(thrown<Unsupported>([&] {
+                broadcast(world(), Tensor::wrap(&never_read, {1}, {1}, Memory::device), 0);
+              }),
               "ranks 0 and 1 share GPU 0000:e0:00.0, which NCCL refuses");
 }
 

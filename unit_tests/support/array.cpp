@@ -68,7 +68,8 @@ Array::Array(const Dense& content, Layout layout, Random* random)
   if (layout != Layout::left) std::reverse(inner_first.begin(), inner_first.end());
   const bool gaps = random != nullptr && random->one_in(2);
   const bool shuffled = random != nullptr && layout == Layout::strided;
-  for (Index i = 1; shuffled && i < rank; ++i) std::swap(inner_first[i], inner_first[random->below(i + 1)]);
+  for (Index i = 1; shuffled && i < rank; ++i)
+    std::swap(inner_first[i], inner_first[random->below(i + 1)]);
   Index size = gaps && shuffled ? random->between(1, 2) : 1;
   for (const Index axis : inner_first) {
     strides_[axis] = size;
@@ -77,7 +78,8 @@ Array::Array(const Dense& content, Layout layout, Random* random)
   if (gaps) start_ = random->between(0, 3);
   std::vector<unsigned char>& host = storage_->host;
   host.assign((start_ + size + 1) * type_.size, poison);
-  for_each_element([&](Index flat, Index at) { std::memcpy(&host[at], &content.bytes[flat], type_.size); });
+  for_each_element(
+      [&](Index flat, Index at) { std::memcpy(&host[at], &content.bytes[flat], type_.size); });
   if (device == nullptr) return;
   storage_->pinned = device->pinned.lease(static_cast<Index>(host.size()));
   storage_->on_device = device->memory.lease(static_cast<Index>(host.size()));
@@ -91,8 +93,9 @@ Tensor Array::slice(int dim, Index begin, Index count) const {
   auto* const base = device != nullptr ? storage_->on_device.data()
                                        : reinterpret_cast<std::byte*>(storage_->host.data());
   const Index offset = start_ + (dim < 0 ? 0 : begin * strides_[dim]);
-  return Tensor::wrap(base + offset * type_.size, type_, dim < 0 ? shape_ : with_extent(shape_, dim, count),
-                      strides_, test_memory(), layout_);
+  return Tensor::wrap(base + offset * type_.size, type_,
+                      dim < 0 ? shape_ : with_extent(shape_, dim, count), strides_, test_memory(),
+                      layout_);
 }
 
 Dense Array::read(bool in_stream_order) const {

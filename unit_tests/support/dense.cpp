@@ -44,7 +44,9 @@ void Dense::assign(int dim, const Shape& to_index, const Dense& from, const Shap
   }
 }
 
-Index Dense::numbers() const { return static_cast<Index>(bytes.size() / detail::real_part(type).size); }
+Index Dense::numbers() const {
+  return static_cast<Index>(bytes.size() / detail::real_part(type).size);
+}
 
 double Dense::number(Index i) const {
   double result = 0;

@@ -17,7 +17,9 @@ class Random {
   explicit Random(std::uint64_t seed) : engine_(seed) {}
   std::uint64_t bits() { return engine_(); }
   /// In [low, high].
-  Index between(Index low, Index high) { return low + static_cast<Index>(bits() % (high - low + 1)); }
+  Index between(Index low, Index high) {
+    return low + static_cast<Index>(bits() % (high - low + 1));
+  }
   int below(Index limit) { return static_cast<int>(between(0, limit - 1)); }
   bool one_in(int n) { return below(n) == 0; }
 

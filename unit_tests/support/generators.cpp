@@ -24,7 +24,8 @@ Sharding random_sharding(Random& random, Index length, int ranks) {
   if (kind == 1) return Sharding::striped(length, ranks, random.between(1, 4));
   if (kind == 2) return Sharding::zigzag(length, ranks, remainder);
   if (kind == 3) return Sharding::zigzag_documents(bounds, ranks, remainder);
-  if (kind == 5) return Sharding::at_markers(length, Shape(bounds.begin() + 1, bounds.end() - 1), ranks);
+  if (kind == 5)
+    return Sharding::at_markers(length, Shape(bounds.begin() + 1, bounds.end() - 1), ranks);
   Shape sizes;
   std::vector<std::vector<Segment>> segments(ranks);
   for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {

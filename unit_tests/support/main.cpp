@@ -24,7 +24,10 @@ class RankReporter : public ::testing::EmptyTestEventListener {
     int failed = test.result()->Failed() ? 1 : 0;
     MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (everyone.rank() != 0) return;
-    std::printf("%s %s.%s\n", failed != 0 ? "FAILED " : test.result()->Skipped() ? "skipped" : "ok     ",
+    std::printf("%s %s.%s\n",
+                failed != 0                ? "FAILED "
+                : test.result()->Skipped() ? "skipped"
+                                           : "ok     ",
                 test.test_suite_name(), test.name());
     std::fflush(stdout);
   }
@@ -35,7 +38,7 @@ int run(const Group& group, int argc, char** argv) {
   bool on_device = false;
   for (int i = 1; i < argc; ++i) {
     const std::string flag = argv[i];
-    if (flag == "--device") on_device = true;
+    if (flag == "--gpu") on_device = true;
     if (flag == "--cases" && i + 1 < argc) case_count = std::stoi(argv[++i]);
     if (flag == "--seed" && i + 1 < argc) first_seed = std::stoull(argv[++i]);
   }
@@ -66,6 +69,6 @@ Group fresh_group(const GroupOptions& options) {
 }  // namespace riffle::test
 
 int main(int argc, char** argv) {
-  return riffle::launch(argc, argv,
-                        [&](const riffle::Group& group) { return riffle::test::run(group, argc, argv); });
+  return riffle::launch(
+      argc, argv, [&](const riffle::Group& group) { return riffle::test::run(group, argc, argv); });
 }

@@ -20,8 +20,9 @@ struct AllDynamic<T, 0> {
 };
 
 template <class View>
-using DenseLayout = std::conditional_t<std::is_same_v<typename View::array_layout, Kokkos::LayoutLeft>,
-                                       Kokkos::LayoutLeft, Kokkos::LayoutRight>;
+using DenseLayout =
+    std::conditional_t<std::is_same_v<typename View::array_layout, Kokkos::LayoutLeft>,
+                       Kokkos::LayoutLeft, Kokkos::LayoutRight>;
 
 /// A View like `View` in which any extent may differ.
 template <class View, class Space = typename View::memory_space>
@@ -31,10 +32,10 @@ using ResizedResult = Kokkos::View<
 
 /// A View like `View` in which extent 0 may differ.
 template <class View>
-using RowsResult = std::conditional_t<
-    (static_cast<std::size_t>(View::rank_dynamic) > 0),
-    Kokkos::View<typename View::non_const_data_type, DenseLayout<View>, typename View::memory_space>,
-    ResizedResult<View>>;
+using RowsResult = std::conditional_t<(static_cast<std::size_t>(View::rank_dynamic) > 0),
+                                      Kokkos::View<typename View::non_const_data_type,
+                                                   DenseLayout<View>, typename View::memory_space>,
+                                      ResizedResult<View>>;
 
 /// An axis that the View lacks gives 0; the operation that follows reports it.
 template <class View>
@@ -50,7 +51,8 @@ std::string result_label(const View& view) {
 }
 
 template <class Result, class View, std::size_t... Axes>
-Result allocate_with(const View& like, int axis, Index extent, std::index_sequence<Axes...> /*axes*/) {
+Result allocate_with(const View& like, int axis, Index extent,
+                     std::index_sequence<Axes...> /*axes*/) {
   return Result(Kokkos::view_alloc(Kokkos::WithoutInitializing, result_label(like)),
                 (static_cast<int>(Axes) == axis ? static_cast<std::size_t>(extent)
                                                 : static_cast<std::size_t>(like.extent(Axes)))...);

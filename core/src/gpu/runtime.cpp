@@ -89,12 +89,15 @@ Handle make_stream() {
 
 Handle make_event() {
   Event event = nullptr;
-  check(RIFFLE_GPU(EventCreateWithFlags)(&event, RIFFLE_GPU(EventDisableTiming)), "making an event");
-  return {event, [](void* handle) { ignore(RIFFLE_GPU(EventDestroy)(static_cast<Event>(handle))); }};
+  check(RIFFLE_GPU(EventCreateWithFlags)(&event, RIFFLE_GPU(EventDisableTiming)),
+        "making an event");
+  return {event,
+          [](void* handle) { ignore(RIFFLE_GPU(EventDestroy)(static_cast<Event>(handle))); }};
 }
 
 void record(void* event, void* stream) {
-  check(RIFFLE_GPU(EventRecord)(static_cast<Event>(event), as_stream(stream)), "recording an event");
+  check(RIFFLE_GPU(EventRecord)(static_cast<Event>(event), as_stream(stream)),
+        "recording an event");
 }
 
 bool reached(void* event) {

@@ -9,10 +9,15 @@
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,performance-enum-size)
 #define __device__
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 
-enum cudaError_t { cudaSuccess, cudaErrorInvalidValue, cudaErrorMemoryAllocation, cudaErrorNotReady };
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorInvalidValue,
+  cudaErrorMemoryAllocation,
+  cudaErrorNotReady
+};
 enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2, cudaMemcpyDefault = 4 };
 using cudaStream_t = struct StandInStream*;
 using cudaEvent_t = struct StandInEvent*;
@@ -71,7 +76,8 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes);
 cudaError_t cudaMallocHost(void** data, std::size_t bytes);
 cudaError_t cudaFree(void* data);
 cudaError_t cudaFreeHost(void* data);
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int kind, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int kind,
+                            cudaStream_t stream);
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
@@ -90,6 +96,7 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Argument), dim3 grid, dim3 block, vo
                              std::size_t /*shared_bytes*/, cudaStream_t stream) {
   static_assert(sizeof(Argument) <= 4096);
   return stand_in::launch(
-      grid, block, [kernel, argument = *static_cast<Argument*>(arguments[0])] { kernel(argument); }, stream);
+      grid, block, [kernel, argument = *static_cast<Argument*>(arguments[0])] { kernel(argument); },
+      stream);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,performance-enum-size)

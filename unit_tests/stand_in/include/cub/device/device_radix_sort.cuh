@@ -17,14 +17,21 @@ struct DeviceRadixSort {
                                int first_bit, int end_bit, cudaStream_t stream) {
     if (scratch == nullptr) return bytes = 1000, cudaSuccess;
     stand_in::enqueue(stream, [=] {
-      const auto all = [&](auto* list) { return stand_in::access(list, size * sizeof *list, sizeof *list); };
-      const auto digit = [&, key = all(keys)](std::size_t i) { return key[i] % (Key{1} << end_bit) >> first_bit; };
+      const auto all = [&](auto* list) {
+        return stand_in::access(list, size * sizeof *list, sizeof *list);
+      };
+      const auto digit = [&, key = all(keys)](std::size_t i) {
+        return key[i] % (Key{1} << end_bit) >> first_bit;
+      };
       stand_in::resolve(scratch, 1000, 256);
       std::vector<std::size_t> order(size);
       std::iota(order.begin(), order.end(), 0);
-      std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return digit(a) < digit(b); });
-      std::transform(order.begin(), order.end(), all(sorted_keys), [key = all(keys)](auto i) { return key[i]; });
-      std::transform(order.begin(), order.end(), all(sorted_values), [value = all(values)](auto i) { return value[i]; });
+      std::stable_sort(order.begin(), order.end(),
+                       [&](auto a, auto b) { return digit(a) < digit(b); });
+      std::transform(order.begin(), order.end(), all(sorted_keys),
+                     [key = all(keys)](auto i) { return key[i]; });
+      std::transform(order.begin(), order.end(), all(sorted_values),
+                     [value = all(values)](auto i) { return value[i]; });
       return true;
     });
     return cudaSuccess;
