@@ -7,6 +7,7 @@ endif()
 
 add_library(riffle_bench_host OBJECT boxes.cpp copy.cpp main.cpp measure.cpp others.cpp planning.cpp rows.cpp)
 riffle_private_target(riffle_bench_host)
+riffle_host_only(riffle_bench_host)
 target_link_libraries(riffle_bench_host PRIVATE MPI::MPI_CXX CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_executable(riffle-bench)
 target_link_libraries(riffle-bench PRIVATE riffle_bench_host riffle::riffle)

@@ -36,9 +36,9 @@ void copy_runs(std::byte* to, Index to_stride, const std::byte* from, Index from
   });
 }
 
-class Baselines {
+class BoxBaselines {
  public:
-  Baselines(const Group& group, const Boxes& boxes, Bytes in, Bytes out)
+  BoxBaselines(const Group& group, const Boxes& boxes, Bytes in, Bytes out)
       : in_(std::move(in)), out_(std::move(out)), own_(boxes(group.rank(), group.rank())) {
     for (int peer = 0; peer < group.size(); ++peer) {
       if (peer == group.rank()) continue;
@@ -156,7 +156,7 @@ Workload make(const Group& group, const Shape& in_shape, const Shape& out_shape,
               const Boxes& boxes, const Call& call) {
   const Dense in(in_shape, left, group.rank() + 1);
   const Dense out(out_shape, left, 0);
-  const auto mpi = std::make_shared<Baselines>(group, boxes, in.bytes, out.bytes);
+  const auto mpi = std::make_shared<BoxBaselines>(group, boxes, in.bytes, out.bytes);
   Workload workload{out.bytes.size(),
                     {"riffle", [=] { call(in.tensor, out.tensor).wait(); }},
                     {{"pack", [=] { mpi->packed(); }}, {"datatypes", [=] { mpi->datatypes(); }}},

@@ -18,9 +18,9 @@ struct Column {
   Index width;
 };
 
-class Baselines {
+class RowBaselines {
  public:
-  Baselines(const Group& group, const std::vector<int>& destinations, const Route& route)
+  RowBaselines(const Group& group, const std::vector<int>& destinations, const Route& route)
       : me_(group.rank()),
         sent_(route.send_counts()),
         received_(route.recv_counts()),
@@ -201,7 +201,7 @@ Workload make(const Group& group, Index rows, const std::vector<Field>& fields, 
     }
     bytes += (back ? homes : aways).back().size();
   }
-  const auto mpi = std::make_shared<Baselines>(group, destinations, route);
+  const auto mpi = std::make_shared<RowBaselines>(group, destinations, route);
   mpi->prepare(columns, bytes);
 
   Workload workload;

@@ -27,6 +27,13 @@ function(riffle_private_target target)
   riffle_enable_warnings(${target})
 endfunction()
 
+# hipcc would otherwise compile every source for the GPU as well.
+function(riffle_host_only target)
+  if(CMAKE_CXX_COMPILER MATCHES "hipcc")
+    target_compile_options(${target} PRIVATE --cuda-host-only)
+  endif()
+endfunction()
+
 # Compiles sources without Kokkos, into the library. The object target is riffle_<name>.
 function(riffle_add_objects name)
   add_library(riffle_${name} OBJECT ${ARGN})
@@ -37,5 +44,6 @@ endfunction()
 
 function(riffle_add_layer name)
   riffle_add_objects(${name} ${ARGN})
+  riffle_host_only(riffle_${name})
   target_include_directories(riffle PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 endfunction()

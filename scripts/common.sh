@@ -42,9 +42,9 @@ find_in_prefixes() {
   return 1
 }
 
-# Installs what the library and the renderer need, and the given packages too.
+# Installs what the library needs, and the given packages too.
 install_needs() {
-  local packages=(libpng-dev libcli11-dev nlohmann-json3-dev "$@") found
+  local packages=("$@") found
   command -v "${CXX:-c++}" >/dev/null || packages+=(g++)
   command -v cmake >/dev/null || packages+=(cmake)
   command -v ninja >/dev/null || packages+=(ninja-build)

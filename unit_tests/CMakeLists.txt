@@ -7,7 +7,7 @@ function(riffle_add_test_objects name)
   add_library(${name} OBJECT ${ARGN})
   riffle_private_target(${name})
   target_link_libraries(${name} PRIVATE GTest::gtest MPI::MPI_CXX)
-  target_compile_definitions(${name} PRIVATE RIFFLE_TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+  riffle_host_only(${name})
   # Optimising assertions takes far longer than running them.
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
@@ -19,6 +19,10 @@ riffle_add_test_objects(riffle_test_cases
   support/main.cpp core/tensor_test.cpp kernels/copy_test.cpp kernels/transpose_test.cpp
   comm/adjoint_test.cpp comm/arguments_test.cpp comm/cases_test.cpp comm/faults_test.cpp
   comm/large_test.cpp comm/placement_test.cpp comm/progress_test.cpp comm/property_test.cpp)
+# A header, because Kokkos's compiler launcher drops the quotes of a definition.
+file(CONFIGURE OUTPUT test_folder.hpp CONTENT "#define RIFFLE_TEST_FOLDER \"${CMAKE_CURRENT_SOURCE_DIR}\"\n")
+set_property(SOURCE core/sharding_test.cpp comm/placement_test.cpp
+  PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 riffle_add_test_objects(riffle_test_lifetime programs/lifetime.cpp)
 
 add_executable(riffle-tests comm/views_test.cpp)

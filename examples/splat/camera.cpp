@@ -27,7 +27,7 @@ float number(const json& value, const std::string& name, double low = -1e30, dou
   return value.get<float>();
 }
 
-const json& triple(const json& value, const std::string& name) {
+json triple(const json& value, const std::string& name) {
   if (!value.is_array() || value.size() != 3) {
     throw std::runtime_error('"' + name + "\" must be a list of 3, not " +
                              value.dump().substr(0, 40));
@@ -61,7 +61,7 @@ Camera read_camera(const std::string& path, int index) try {
   camera.fy = number(field(entry, "fy"), "fy", 1e-3, 1e9);
   for (int i = 0; i < 3; ++i) {
     camera.position[i] = number(triple(field(entry, "position"), "position")[i], "position");
-    const json& row = triple(triple(field(entry, "rotation"), "rotation")[i], "rotation");
+    const json row = triple(triple(field(entry, "rotation"), "rotation")[i], "rotation");
     for (int j = 0; j < 3; ++j) camera.rotation[i][j] = number(row[j], "rotation", -1.01, 1.01);
   }
   return camera;

@@ -24,8 +24,7 @@ TEST(Arguments, AreRefusedWithTheirValuesAndNothingIsWritten) {
   EXPECT_INVALID(all_gather(g, {in, in}, out), "2 inputs, but 1 outputs");
   EXPECT_INVALID(all_gather(g, integers.tensor(), out), "is int32, but output 0 is float32");
   EXPECT_INVALID(all_gather(g, {in, in}, {out, out}), "output 1 overlaps output 0");
-  EXPECT_INVALID(all_gather(g, partial(in, 0), two_rows.rank() > 0 ? output.slice(0, 0, 1) : out),
-                 "too few");
+  EXPECT_INVALID(all_gather(g, partial(in, 0), output.slice(0, 0, 1)), "too few");
   EXPECT_INVALID(gather(g, in, out, p), "root " + std::to_string(p) + " is not one of");
   EXPECT_INVALID(broadcast(g, out, -1), "root -1");
   EXPECT_INVALID(broadcast(g, partial(out, 1), 0), "partial()");

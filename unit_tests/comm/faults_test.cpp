@@ -113,8 +113,8 @@ TEST_P(Faults, AreNamedPromptly) {
       EXPECT_SAYS(message, GetParam().subject);
       EXPECT_SAYS(message, GetParam().odd_value);
       EXPECT_SAYS(message, last_rank());
-    } catch (
-        const Timeout&) {  // NOLINT(bugprone-empty-catch): another rank must have the Mismatch.
+    } catch (const Timeout&) {
+      message.clear();  // Another rank must have the Mismatch.
     }
     EXPECT_FALSE(detail::all_of(MPI_COMM_WORLD, message.empty())) << (async ? "async" : "blocking");
   }

@@ -32,7 +32,7 @@ TEST(Large, EveryHostPathCountsIn64Bits) {
   const bool first = world().rank() == 0;
   Bytes whole(rows, 255);
   const auto expect_moves = [&](const char* name, const auto& call) {
-    first ? whole.stamp() : void(std::fill(whole.data.begin(), whole.data.end(), 255));
+    first ? whole.stamp() : std::fill(whole.data.begin(), whole.data.end(), 255);
     call().wait();
     EXPECT_TRUE(whole.has_stamp()) << name;
   };

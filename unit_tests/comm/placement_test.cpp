@@ -1,4 +1,5 @@
 #include "comm/src/placement/assignment.hpp"
+#include "test_folder.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {

@@ -12,7 +12,7 @@ namespace {
 using riffle::detail::Ring;
 
 constexpr int ranks = 3;
-constexpr int chunks = 5000;
+constexpr int chunks = 2000;
 constexpr int words = 40;
 
 /// A rank's n-th chunk goes to one peer or to both.

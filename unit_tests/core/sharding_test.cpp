@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/src/sharding/intersect.hpp"
+#include "test_folder.hpp"
 #include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"
 

@@ -97,7 +97,7 @@ TEST(Ply, NamesTheCause) {
   };
   expect_refused(with("4000000000000", "1 2 3\n"), "promises 4000000000000 of element \"vertex\"");
   expect_refused(with("-1", ""), "has the count \"-1\"");
-  expect_refused(with("1", "1 2,5 3\n"), "\"vertex\" 1 of 1 has \"2,5\", which is not a number");
+  expect_refused(with("1", "1 2,5 3\n"), R"("vertex" 1 of 1 has "2,5", which is not a number)");
   expect_refused(with("1", "1 2 3 4\n"), "more values");
   expect_refused(with("1", "1 2 3\n4 5 6\n"), "more data than the header describes");
   expect_refused(with("1", "1 2 3\n", "float w"), "lack x, y or z");

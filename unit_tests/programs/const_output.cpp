@@ -6,4 +6,4 @@ using Element = const float;
 using Element = float;
 #endif
 
-riffle::Tensor as_output(const Kokkos::View<Element*>& view) { return riffle::Tensor(view); }
+riffle::Tensor as_output(const Kokkos::View<Element*>& view) { return {view}; }

@@ -224,7 +224,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (comm->aborted) stand_in::fail("an aborted communicator was used");
-  if (comm->polls_left > 0 && --comm->polls_left == 0 && comm->on_its_way) {
+  if (comm->polls_left > 0) --comm->polls_left;
+  if (comm->polls_left == 0 && comm->on_its_way) {
     const std::shared_ptr<Work> work = std::exchange(comm->on_its_way, nullptr);
     stand_in::enqueue(work->stream, [work] { return work->step(); }, true);
   }

@@ -25,7 +25,7 @@ class Pacer {
     if (++polls_ > 4096 || crowded().load(std::memory_order_relaxed)) {
       std::this_thread::yield();
     } else {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__HIP_DEVICE_COMPILE__)
       __builtin_ia32_pause();
 #elif defined(__aarch64__)
       asm volatile("yield");

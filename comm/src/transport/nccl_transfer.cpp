@@ -11,7 +11,7 @@
 namespace riffle::detail {
 namespace {
 
-ncclDataType_t datatype_of(Scalar scalar) {
+ncclDataType_t nccl_type_of(Scalar scalar) {
   switch (scalar) {
     case Scalar::int8: return ncclInt8;
     case Scalar::uint8: return ncclUint8;
@@ -145,7 +145,7 @@ class NcclTransfer final : public Transfer {
       return RIFFLE_NCCL(ncclBroadcast, data, data, item.in_bytes + item.out_bytes, ncclUint8,
                          native.root, comm, stream);
     }
-    const ncclDataType_t type = datatype_of(item.type.scalar);
+    const ncclDataType_t type = nccl_type_of(item.type.scalar);
     const ncclRedOp_t op = operator_of(native.op);
     const Index size = item.type.size;
     const auto reduce = [&](const std::byte* in, Index bytes, int root) {
