@@ -140,9 +140,9 @@ class Meaning {
         scale_(find({"scale_0", "scale_1", "scale_2"})),
         rotation_(find({"rot_0", "rot_1", "rot_2", "rot_3"})),
         opacity_(find({"opacity"})) {
-    if (position_.empty()) throw std::runtime_error("its vertices lack x, y or z");
+    if (position_.empty()) throw std::runtime_error("its vertices have no x, y and z");
     if (color_.empty()) color_ = find({"diffuse_red", "diffuse_green", "diffuse_blue"});
-    if (color_.empty()) color_ = find({"r", "g", "b"});
+    if (color_.empty() && !find({"g"}).empty()) color_ = find({"r", "g", "b"});
   }
 
   bool is_point_cloud() const { return scale_.empty() || rotation_.empty(); }
@@ -175,17 +175,22 @@ class Meaning {
  private:
   using Columns = std::vector<std::size_t>;
 
-  /// All of them, or none.
+  /// All of them, or none. Some but not all would be drawn wrongly, and is an error.
   Columns find(std::initializer_list<const char*> names) const {
     Columns columns;
+    std::string missing;
     const std::vector<Property>& all = vertex_.properties;
     for (const char* name : names) {
       const auto found = std::find_if(
           all.begin(), all.end(), [&](const Property& p) { return p.name == name && !p.count; });
-      if (found == all.end()) return {};
-      columns.push_back(found - all.begin());
+      if (found == all.end()) {
+        missing = name;
+      } else {
+        columns.push_back(found - all.begin());
+      }
     }
-    return columns;
+    if (columns.empty() || missing.empty()) return columns;
+    throw std::runtime_error("its vertices have " + all[columns[0]].name + ", but no " + missing);
   }
 
   const Element& vertex_;

@@ -100,7 +100,8 @@ TEST(Ply, NamesTheCause) {
   expect_refused(with("1", "1 2,5 3\n"), R"("vertex" 1 of 1 has "2,5", which is not a number)");
   expect_refused(with("1", "1 2 3 4\n"), "more values");
   expect_refused(with("1", "1 2 3\n4 5 6\n"), "more data than the header describes");
-  expect_refused(with("1", "1 2 3\n", "float w"), "lack x, y or z");
+  expect_refused(with("1", "1 2 3\n", "float w"), "have x, but no z");
+  expect_refused(with("1", "1 2 3 4\n", "float z\nproperty uchar red"), "have red, but no blue");
   expect_refused(with("1", "1 2 3\n", "quad z"), "unknown property type \"quad\"");
   expect_refused([] { read_ply("no such file", 0, 1); }, "no such file: cannot be opened");
 }

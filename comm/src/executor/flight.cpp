@@ -9,10 +9,14 @@
 namespace riffle::detail {
 namespace {
 
-/// Calls that differ get different tags, so that their messages do not meet.
-int tag_for(const Signature& signature, const GroupState& group) {
-  return static_cast<int>(mix(signature.call, signature.shape) %
-                          (static_cast<std::uint64_t>(group.highest_tag) + 1));
+/// Calls that differ almost always get different tags, so that their messages do not meet. Calls
+/// that share one by chance still match in order, which is why collectives and point-to-point
+/// calls, which have no order between them, never do.
+int tag_for(const Facts& facts, const Call& call) {
+  const Signature& signature = facts.signature();
+  const std::uint64_t pairs = (static_cast<std::uint64_t>(call.group.highest_tag) + 1) / 2;
+  return 2 * static_cast<int>(mix(signature.call, signature.shape) % pairs) +
+         (call.sequence > 0 ? 1 : 0);
 }
 
 }  // namespace
@@ -28,8 +32,11 @@ auto Flight::guarded(const Body& body) {
     const DeviceGuard guard(call.memory == Memory::device ? group.device.ordinal : -1);
     return body();
   } catch (...) {
-    if (group.failure) throw;  // It came from another task, and has been dealt with.
-    fail();
+    if (!group.failure) fail();
+    // Another task failed while this call waited, and MPI may still hold this call's buffers too.
+    keep_tensors();
+    abandon(shared_from_this());
+    throw;
   }
 }
 
@@ -107,9 +114,8 @@ void Flight::start_transfers() {
   Plan& plan = call.plan;
   Context& context =
       context_.emplace(group, plan, call.stream, call.memory, call.async, call.timeout);
-  context.send_tag = tag_for((call.peers ? call.peers->outgoing : call.facts).signature(), group);
-  context.receive_tag =
-      tag_for((call.peers ? call.peers->incoming : call.facts).signature(), group);
+  context.send_tag = tag_for(call.peers ? call.peers->outgoing : call.facts, call);
+  context.receive_tag = tag_for(call.peers ? call.peers->incoming : call.facts, call);
   if (call.memory == Memory::device && group.device.network) {
     transfers_[1] = group.device.network->start(context);
   } else if (plan.native) {
