@@ -18,10 +18,15 @@ function(riffle_add_mpi_test name ranks target)
   if(NOT test_TIMEOUT)
     set(test_TIMEOUT 300)
   endif()
+  set(skipped "RIFFLE TEST SKIPPED")
+  if(RIFFLE_GPU MATCHES "CUDA|HIP")
+    # A GPU Kokkos cannot start without a GPU, and some cannot even load.
+    list(APPEND skipped "this rank sees no GPU" "ErrorNoDevice" "ErrorInsufficientDriver" "libcuda.so.1: cannot open")
+  endif()
   riffle_mpi_command(command ${ranks} ${target})
   add_test(NAME ${name} COMMAND ${test_WRAPPER} ${command} ${test_ARGS})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT ${test_TIMEOUT} PROCESSORS ${ranks} LABELS "${test_LABELS};ranks${ranks}"
-    SKIP_REGULAR_EXPRESSION "RIFFLE TEST SKIPPED"
+    SKIP_REGULAR_EXPRESSION "${skipped}"
     ENVIRONMENT "${RIFFLE_TEST_ENVIRONMENT};${test_ENVIRONMENT}")
 endfunction()

@@ -76,6 +76,10 @@ void profile_allocation(const char* space, const void* data, std::size_t bytes, 
 bool kokkos_is_running() { return Kokkos::is_initialized(); }
 
 void start_kokkos(int& argc, char** argv, int device) {
+  if (!runs_on_host<Kokkos::DefaultExecutionSpace> && gpu::device_count() == 0) {
+    throw Unsupported(text("Kokkos was built for ", Kokkos::DefaultExecutionSpace::name(),
+                           ", but this rank sees no GPU"));
+  }
   // A flag is the one way to name the device in every Kokkos version.
   std::string flag = text("--kokkos-device-id=", device);
   std::vector<char*> arguments(argv, argv + argc);
