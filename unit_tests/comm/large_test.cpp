@@ -40,6 +40,7 @@ TEST(Large, EveryHostPathCountsIn64Bits) {
   const Tensor none = Tensor::wrap(whole.data.data(), {0, width}, {width, 1});
   const Sharding lopsided = Sharding::from_sizes({rows, 0});
   expect_moves("gather", [&] { return gather(world(), lopsided, first ? all : none, all, 1); });
+  expect_moves("checked", [&] { return broadcast(world().checked(), all, 0); });
   expect_moves("send",
                [&] { return first ? send(world().async(), all, 1) : recv(world(), all, 0); });
   expect_moves("broadcast", [&] { return broadcast(world().async(), all, 0); });
