@@ -25,8 +25,7 @@ class RowBaselines {
         sent_(route.send_counts()),
         received_(route.recv_counts()),
         rows_(group.size()),
-        starts_(group.size()),
-        streams_(false) {
+        starts_(group.size()) {
     for (std::size_t row = 0; row < destinations.size(); ++row)
       rows_[destinations[row]].push_back(static_cast<int>(row));
     std::exclusive_scan(received_.begin(), received_.end(), starts_.begin(), Index{0});
@@ -153,7 +152,7 @@ class RowBaselines {
   std::vector<Index> received_;
   std::vector<std::vector<int>> rows_;
   std::vector<Index> starts_;
-  bool streams_;
+  bool streams_ = false;
   Index leaving_ = 0;
   Index arriving_ = 0;
   Index row_bytes_ = 0;

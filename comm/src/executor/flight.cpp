@@ -169,6 +169,8 @@ bool Flight::check_verdict() {
 
 Progress Flight::advance() {
   if (done_) return Progress::done;
+  if (!context_) return Progress::idle;
+  Context& work = *context_;
   const bool agreed = check_verdict();
   if (data_error_) {
     if (agreed) std::rethrow_exception(data_error_);
@@ -188,11 +190,11 @@ Progress Flight::advance() {
   }
   // This rank's own part fills the time in which there is nothing else to do.
   if (!moved && (arrived || !call.plan.ordered))
-    moved = context_->copy_own(arrived ? all_bytes : 1 << 18);
+    moved = work.copy_own(arrived ? all_bytes : 1 << 18);
   if (!arrived || !agreed || (with_peers_ && !with_peers_->finished())) {
     return moved ? Progress::moved : Progress::idle;
   }
-  context_->copy_own(all_bytes);
+  work.copy_own(all_bytes);
   complete();
   return Progress::done;
 }
