@@ -17,7 +17,7 @@ class SlotWrites {
   template <class Fill>
   void write(Index bytes, const Fill& fill) {
     if (bytes < smallest_timed) return fill(Write::store);
-    const std::uint64_t period = ++chunks_ < 64 ? 4 : 31;
+    const std::uint64_t period = ++chunks_ < 64 ? 4 : 61;
     const std::uint64_t turn = chunks_ % period;
     const bool streams = (votes_ > 0) != (turn == 3);
     const auto start = std::chrono::steady_clock::now();

@@ -91,7 +91,7 @@ struct Wide {
   }
 };
 
-/// Items longer than this prefetch within themselves.
+/// Within items longer than this, hardware prefetches better.
 inline constexpr Index page = 4096;
 /// How far ahead to read, in bytes: enough to cover the latency of memory.
 inline constexpr Index lead = 2048;
@@ -106,12 +106,11 @@ template <class Mover, class To, class From>
 void move_items(To to, From from, Index width, Index count) {
   Index i = 0;
   if (Mover::wide && width > page) {
-    for (; i < count; ++i) {
-      // The end of an item prefetches the start of the next.
+    for (; i + 1 < count; ++i) {
+      // Only the end of an item prefetches, for the start of the next.
       const Index body = (width - lead) / 64 * 64;
-      Mover::copy(to[i], from[i], body, from[i] + lead);
-      Mover::copy(to[i] + body, from[i] + body, width - body,
-                  i + 1 < count ? from[i + 1] : from[i] + body);
+      Mover::copy(to[i], from[i], body, from[i]);
+      Mover::copy(to[i] + body, from[i] + body, width - body, from[i + 1]);
     }
   } else if (Mover::wide || To::scattered || From::scattered) {
     const Index ahead = Mover::wide ? (lead + width - 1) / width : 32;

@@ -11,21 +11,28 @@ namespace riffle::detail::host {
 namespace {
 
 template <class T>
+void add_number(std::byte* to, const std::byte* from) {
+  T sum;
+  T term;
+  std::memcpy(&sum, to, sizeof sum);
+  std::memcpy(&term, from, sizeof term);
+  sum = plus(sum, term);
+  std::memcpy(to, &sum, sizeof sum);
+}
+
+template <class T>
 void add_line(const Line& line) {
   with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
+    if (width == sizeof(T)) {  // A column of a LayoutLeft tensor.
+      for (Index i = 0; i < count; ++i) add_number<T>(to[i], from[i]);
+      return;
+    }
     constexpr Index ahead = 16;
     for (Index i = 0; i < count; ++i) {
       if (i + ahead < count) prefetch(to, i + ahead);
       std::byte* const sums = to[i];
       const std::byte* const terms = from[i];
-      for (Index at = 0; at < width; at += sizeof(T)) {
-        T sum;
-        T term;
-        std::memcpy(&sum, sums + at, sizeof sum);
-        std::memcpy(&term, terms + at, sizeof term);
-        sum = plus(sum, term);
-        std::memcpy(sums + at, &sum, sizeof sum);
-      }
+      for (Index at = 0; at < width; at += sizeof(T)) add_number<T>(sums + at, terms + at);
     }
   });
 }
