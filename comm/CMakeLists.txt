@@ -30,10 +30,12 @@ riffle_add_layer(comm
   src/plan/planners.cpp
   src/task.cpp
   src/transport/device_path.cpp
+  src/transport/loan.cpp
   src/transport/message_transfer.cpp
   src/transport/mpi_collective.cpp
   src/transport/mpi_reduction.cpp
   src/transport/native_buffers.cpp
+  src/transport/peer_memory.cpp
   src/transport/ring_transfer.cpp
   src/transport/shared_memory.cpp
   src/transport/transfer.cpp

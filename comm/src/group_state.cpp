@@ -52,6 +52,7 @@ void learn_machine(int node_size) {
 
 GroupState::GroupState(MPI_Comm comm, Transport choice, bool host_only_, Seconds timeout)
     : rank(rank_in(comm)), size(size_of_comm(comm)), transport(choice), host_only(host_only_) {
+  const std::optional<bool> single_copy = flag_setting("RIFFLE_SINGLE_COPY");
   meet(comm, timeout);
   control = duplicate(comm);
   require_same_options(control.get(), transport, host_only);
@@ -74,12 +75,14 @@ GroupState::GroupState(MPI_Comm comm, Transport choice, bool host_only_, Seconds
   } else {
     // A rank that is alone on its node has no use for it, unless it is the whole group.
     const bool wanted = node_size > 1 || size == 1;
-    if (wanted) shared = SharedMemory::create(node.get(), host_reason);
+    if (wanted) shared = SharedMemory::create(node.get(), single_copy, host_reason);
     if (!all_of(control.get(), shared || !wanted)) {
       shared.reset();
       if (host_reason.empty()) host_reason = "another node has no shared memory";
     } else {
-      host_reason = text(node_size, " of ", size, " ranks are on this node");
+      host_reason = text(
+          node_size, " of ", size, " ranks are on this node",
+          shared && shared->peer_memory() ? ", and read long runs from each other directly" : "");
     }
   }
   device = DevicePath::choose(*this, node.get(), members, timeout);

@@ -61,9 +61,9 @@ void Region::add_axis(const Selection& selection, Index stride) {
   }
 }
 
-std::byte* Region::consecutive(Index offset, Index count) const {
+Region::Run Region::run_at(Index offset) const {
+  if (rank == 0) return {base + skip + offset, bytes - offset};
   offset += skip;
-  if (rank == 0) return base + offset;
   Index rest = offset / run;
   Index available = run - offset % run;
   std::byte* address = base + offset % run;
@@ -72,7 +72,7 @@ std::byte* Region::consecutive(Index offset, Index count) const {
     Index position = rest % axis.extent;
     rest /= axis.extent;
     if (axis.pick != nullptr) {
-      if (axis.pick->rows()) return nullptr;
+      if (axis.pick->rows()) return {nullptr, 0};
       const auto& [first, positions] = axis.pick->span_of(position);
       const Index within = position - first;
       const Index in_block = within % positions.block;
@@ -83,7 +83,12 @@ std::byte* Region::consecutive(Index offset, Index count) const {
     }
     address += position * axis.stride;
   }
-  return count <= available ? address : nullptr;
+  return {address, available};
+}
+
+std::byte* Region::consecutive(Index offset, Index count) const {
+  const Run found = run_at(offset);
+  return count <= found.bytes ? found.address : nullptr;
 }
 
 bool same_bytes(const Region& a, const Region& b) {

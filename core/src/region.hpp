@@ -35,6 +35,13 @@ struct Region {
   /// Selections must outlive the region, unless they are one run.
   Region(const ConstTensor& tensor, Order order, Cut first = {}, Cut second = {});
 
+  struct Run {
+    std::byte* address;  ///< Null in a list of rows, which may be on a device.
+    Index bytes;
+  };
+  /// The bytes from `offset` on that are known to be consecutive. They may pass the region's end.
+  Run run_at(Index offset) const;
+
   /// The address of `count` bytes from `offset`, or null if they are not known to be consecutive.
   std::byte* consecutive(Index offset, Index count) const;
   std::byte* consecutive() const { return consecutive(0, bytes); }

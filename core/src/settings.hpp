@@ -20,6 +20,8 @@ std::optional<int> choice_setting(const char* name,
 struct Tuning {
   /// A chunk in the shared-memory ring: with its source, it fits a core's L2 cache.
   Index chunk_bytes = Index{128} << 10;
+  /// The least that runs must average for a peer to read them from where they are.
+  Index loan_bytes = Index{16} << 10;
   /// A host message: packing the next overlaps sending this one.
   Index message_bytes = Index{512} << 10;
   /// Pieces below this share a message, because one more costs more than copying them.
@@ -28,7 +30,8 @@ struct Tuning {
   Index staging_bytes = Index{4} << 20;
   /// The most elements in one MPI call, whose counts are `int`.
   Index mpi_count = Index{1} << 30;
-  /// Up to this many ranks, an `async` reduction or broadcast over MPI is one round of messages.
+  /// Up to this many ranks, signatures and `async` reductions and broadcasts go over MPI as one
+  /// round of messages.
   int one_round_ranks = 8;
   /// The least that is worth waking a thread for.
   Index thread_bytes = Index{64} << 10;

@@ -24,7 +24,8 @@ int run_rank(Ring ring, int me) {
   int wrong = 0;
   std::array<int, ranks> next{};
   while (*std::min_element(next.begin(), next.end()) < chunks) {
-    if (auto* slot = reinterpret_cast<int*>(next[me] < chunks ? ring.try_fill() : nullptr)) {
+    if (auto* slot = reinterpret_cast<int*>(next[me] < chunks ? ring.try_fill(next[me] % 1000 < 500)
+                                                              : nullptr)) {
       std::vector<int> readers;
       for (int rank = 0; rank < ranks; ++rank) {
         if (goes_to(me, next[me], rank)) readers.push_back(rank);

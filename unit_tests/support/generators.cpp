@@ -74,6 +74,7 @@ RandomTuning::RandomTuning(Random& random) {
   if (random.one_in(3)) return;
   detail::Tuning& tuning = detail::tuning();
   tuning.chunk_bytes = 16 * random.between(4, 200);
+  tuning.loan_bytes = random.between(1, 400);
   tuning.message_bytes = 16 * random.between(16, 200);
   tuning.staging_bytes = 16 * random.between(64, 400);
   tuning.coalesce_bytes = random.between(0, 1000);

@@ -12,7 +12,14 @@ namespace riffle::detail {
 struct GroupState;
 
 /// Tags on a group's control communicator.
-enum ControlTag : std::uint8_t { header_tag, reply_tag, neighbour_tag, roll_call_tag, unused_tag };
+enum ControlTag : std::uint8_t {
+  header_tag,
+  reply_tag,
+  neighbour_tag,
+  group_tag,
+  roll_call_tag,
+  unused_tag
+};
 
 /// A comparison of signatures that is under way. Nothing in it ever blocks.
 class Agreement {
@@ -39,7 +46,14 @@ class Agreement {
 /// reads its peers' entries before it returns, so two entries each are enough.
 class BoardAgreement final : public Agreement {
  public:
-  BoardAgreement(GroupState& group, const Signature& mine);
+  /// What a `shift` sends, and expects of the rank `from`.
+  struct Pair {
+    const Signature* outgoing;
+    const Signature* incoming;
+    int from;
+  };
+
+  BoardAgreement(GroupState& group, const Signature& mine, std::optional<Pair> pair);
 
   /// What a rank sent with its signature in the call that has just ended.
   static std::uint64_t payload_of(const GroupState& group, int rank);
@@ -49,8 +63,11 @@ class BoardAgreement final : public Agreement {
   std::vector<int> absent() override;
 
  private:
+  void compare_pair();
+
   GroupState& group_;
   const Signature& mine_;
+  std::optional<Pair> pair_;
   const Signature* reference_;
   const Signature* dissenter_ = nullptr;
   int bypasser_ = -1;
@@ -58,7 +75,8 @@ class BoardAgreement final : public Agreement {
   unsigned polls_ = 0;
 };
 
-/// Among all ranks, by one non-blocking reduction that keeps the two most different signatures.
+/// Among all ranks, by keeping the two most different signatures: in one non-blocking reduction, or
+/// in a small group, where that takes longer, from a message to each rank.
 class ReducedAgreement final : public Agreement {
  public:
   /// Low and high by hash; among equals, the lowest rank.
@@ -66,10 +84,11 @@ class ReducedAgreement final : public Agreement {
 
   ReducedAgreement(GroupState& group, const Signature& mine);
 
-  bool decided() override { return test(request_); }
+  bool decided() override;
   std::string difference(const Tensors* tensors) const override;
   std::vector<int> absent() override;
   void overdue() override;
+  void cancel() noexcept override;
 
   const Extremes& extremes() const { return extremes_; }
 
@@ -78,6 +97,14 @@ class ReducedAgreement final : public Agreement {
   std::uint64_t sequence_;
   Extremes extremes_{};
   MPI_Request request_ = MPI_REQUEST_NULL;
+
+  struct Peer {
+    Signature heard;
+    MPI_Request receive = MPI_REQUEST_NULL;
+    MPI_Request send = MPI_REQUEST_NULL;
+  };
+  /// By rank, in a small group.
+  std::vector<Peer> peers_;
 };
 
 /// Between peers, by a header to each rank that this one sends to.

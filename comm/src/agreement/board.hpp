@@ -13,6 +13,7 @@ struct Board {
   struct alignas(128) Entry {
     std::atomic<std::uint64_t> posting;  ///< How many signatures the owner had posted with this.
     Signature signature;
+    Signature outgoing;  ///< Of a `shift`, for the rank that it goes to.
   };
 
   std::array<Entry, 2> entries;

@@ -15,15 +15,23 @@ const Signature* posted_by(const GroupState& group, int rank) {
 
 }  // namespace
 
-BoardAgreement::BoardAgreement(GroupState& group, const Signature& mine)
-    : group_(group), mine_(mine), reference_(&mine) {
+BoardAgreement::BoardAgreement(GroupState& group, const Signature& mine, std::optional<Pair> pair)
+    : group_(group), mine_(mine), pair_(pair), reference_(&mine) {
   Board::Entry& entry = group.shared->board(group.rank).entries[++group.postings % 2];
   std::memcpy(&entry.signature, &mine, mine.used_bytes());
+  if (pair) std::memcpy(&entry.outgoing, pair->outgoing, pair->outgoing->used_bytes());
   entry.posting.store(group.postings, std::memory_order_release);
 }
 
 std::uint64_t BoardAgreement::payload_of(const GroupState& group, int rank) {
   return posted_by(group, rank)->payload;
+}
+
+void BoardAgreement::compare_pair() {
+  const Signature& theirs = group_.shared->board(pair_->from).entries[group_.postings % 2].outgoing;
+  if (!conflict(*pair_->incoming, theirs)) return;
+  reference_ = pair_->incoming;
+  dissenter_ = &theirs;
 }
 
 bool BoardAgreement::decided() {
@@ -38,7 +46,10 @@ bool BoardAgreement::decided() {
     if (theirs == nullptr) break;
     if (differs(*theirs)) return true;
   }
-  if (next_ == group_.size) return true;
+  if (next_ == group_.size) {
+    if (pair_) compare_pair();
+    return true;
+  }
   if (++polls_ % 256 != 0) return false;
   // Now and then, look past the rank that is late, and for ranks that will never post.
   for (int rank = next_; rank < group_.size; ++rank) {

@@ -97,11 +97,17 @@ void Flight::start_agreements() {
   const bool on_board = call.on_board();
   // Before the count, so that a peer which sees the count without an entry knows that none will
   // come.
-  if (on_board) in_group_ = std::make_unique<BoardAgreement>(group, call.facts.signature());
+  if (on_board) {
+    std::optional<BoardAgreement::Pair> pair;
+    if (const Peers* const peers = call.peers.get(); peers != nullptr && !peers->from.empty()) {
+      pair = {&peers->outgoing.signature(), &peers->incoming.signature(), peers->from[0]};
+    }
+    in_group_ = std::make_unique<BoardAgreement>(group, call.facts.signature(), pair);
+  }
   count();
   if (whole && !on_board)
     in_group_ = std::make_unique<ReducedAgreement>(group, call.facts.signature());
-  if (!call.peers || agreed_) return;
+  if (!call.peers || on_board || agreed_) return;
   const Peers& peers = *call.peers;
   with_peers_ =
       std::make_unique<PeerAgreement>(group, call.sequence == 0 ? header_tag : neighbour_tag,
@@ -266,8 +272,10 @@ void Flight::fail_with(const std::string& difference) {
 }
 
 void Flight::abandon(std::shared_ptr<Flight> flight) noexcept {
+  if (flight->transfers_[0]) flight->transfers_[0]->cancel();
   if (mpi_is_running()) {
     for (const auto& agreement : flight->preliminaries_) agreement->cancel();
+    if (flight->in_group_) flight->in_group_->cancel();
     if (flight->with_peers_) flight->with_peers_->cancel();
     if (flight->transfers_[1]) flight->transfers_[1]->cancel();
   }

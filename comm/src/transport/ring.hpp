@@ -22,16 +22,19 @@ class Ring {
 
   /// The size of each rank's area, which must start as zero bytes, aligned to 128.
   static std::size_t area_bytes(int ranks) {
-    return slots * (slot_bytes + sizeof(Readers)) + ranks * sizeof(Inbox);
+    return data_bytes + slots * sizeof(Readers) + ranks * sizeof(Inbox);
   }
 
   /// Rank r's area is at `first_area + r * area_stride`.
   Ring(std::byte* first_area, std::size_t area_stride, int ranks, int me)
       : first_area_(first_area), area_stride_(area_stride), me_(me), sent_(ranks), taken_(ranks) {}
 
-  /// A slot to fill, or null while all are being read. The lowest is likeliest to be in cache.
-  std::byte* try_fill() {
-    for (filling_ = 0; filling_ < slots; ++filling_) {
+  /// A slot to fill, or null while all are being read. The lowest free one takes the least cache.
+  /// With `in_turn`, the next one, which its readers have long dropped and is cheaper to write.
+  std::byte* try_fill(bool in_turn) {
+    if (!in_turn) filling_ = slots - 1;
+    for (int tried = 0; tried < slots; ++tried) {
+      filling_ = (filling_ + 1) % slots;
       if (readers(me_, filling_).load(std::memory_order_acquire) == 0) return data(me_, filling_);
     }
     return nullptr;
@@ -40,29 +43,47 @@ class Ring {
   /// Hands the slot from `try_fill` to `count` ranks.
   void post(const int* ranks, int count) {
     readers(me_, filling_).store(count, std::memory_order_relaxed);
-    for (int i = 0; i < count; ++i) {
-      // An inbox cannot overflow: each entry that has not been taken holds one of the slots.
-      Inbox& box = inbox(ranks[i], me_);
-      std::uint32_t& sent = sent_[ranks[i]];
-      box.slot[sent % slots] = static_cast<std::uint8_t>(filling_);
-      box.posted.store(++sent, std::memory_order_release);
-    }
+    for (int i = 0; i < count; ++i) announce(ranks[i], filling_);
+  }
+
+  /// Hands it to one rank, which may write an answer in it. Returns its number, for `reclaim`.
+  int lend(int rank) {
+    readers(me_, filling_).store(2, std::memory_order_relaxed);
+    announce(rank, filling_ + lent);
+    return filling_;
+  }
+
+  /// Whether a lent slot has been released. If so, it keeps its answer until it is filled again.
+  bool reclaim(int slot) {
+    if (readers(me_, slot).load(std::memory_order_acquire) > 1) return false;
+    readers(me_, slot).store(0, std::memory_order_relaxed);
+    return true;
   }
 
   /// The next chunk from a sender, or null.
-  const std::byte* peek(int sender) const {
+  std::byte* peek(int sender) const {
     const Inbox& box = inbox(me_, sender);
     if (box.posted.load(std::memory_order_acquire) == taken_[sender]) return nullptr;
-    return data(sender, box.slot[taken_[sender] % slots]);
+    return data(sender, box.slot[taken_[sender] % slots] % lent);
   }
+
+  /// Whether the chunk from `peek` was lent.
+  bool is_lent(int sender) const { return inbox(me_, sender).slot[taken_[sender] % slots] >= lent; }
 
   /// Gives back the chunk from `peek`.
   void release(int sender) {
-    const int slot = inbox(me_, sender).slot[taken_[sender]++ % slots];
+    const int slot = inbox(me_, sender).slot[taken_[sender]++ % slots] % lent;
     readers(sender, slot).fetch_sub(1, std::memory_order_release);
   }
 
+  /// One more slot, which only this rank uses.
+  std::byte* spare() const { return data(me_, slots); }
+
  private:
+  static constexpr std::size_t data_bytes = (slots + 1) * slot_bytes;
+  /// Added to a slot's number in an inbox.
+  static constexpr int lent = 128;
+
   // 128 bytes apart, since processors fetch cache lines in pairs.
   struct alignas(128) Readers {
     std::atomic<int> count;
@@ -73,14 +94,21 @@ class Ring {
   };
   static_assert(std::atomic<int>::is_always_lock_free, "locks do not work between processes");
 
+  void announce(int rank, int entry) {
+    // An inbox cannot overflow: each entry that has not been taken holds one of the slots.
+    Inbox& box = inbox(rank, me_);
+    box.slot[sent_[rank] % slots] = static_cast<std::uint8_t>(entry);
+    box.posted.store(++sent_[rank], std::memory_order_release);
+  }
+
   std::byte* data(int rank, int slot) const {
     return first_area_ + rank * area_stride_ + slot * slot_bytes;
   }
   std::atomic<int>& readers(int rank, int slot) const {
-    return reinterpret_cast<Readers*>(data(rank, slots))[slot].count;
+    return reinterpret_cast<Readers*>(data(rank, 0) + data_bytes)[slot].count;
   }
   Inbox& inbox(int reader, int sender) const {
-    return reinterpret_cast<Inbox*>(data(reader, slots) + slots * sizeof(Readers))[sender];
+    return reinterpret_cast<Inbox*>(data(reader, 0) + data_bytes + slots * sizeof(Readers))[sender];
   }
 
   std::byte* first_area_;

@@ -55,7 +55,8 @@ bool worked(MPI_Comm node, const char* step, int error, std::string& why) {
 
 }  // namespace
 
-std::unique_ptr<SharedMemory> SharedMemory::create(MPI_Comm node, std::string& why) {
+std::unique_ptr<SharedMemory> SharedMemory::create(MPI_Comm node, std::optional<bool> single_copy,
+                                                   std::string& why) {
   const int ranks = size_of_comm(node);
   const int me = rank_in(node);
   const std::size_t stride = bytes_per_rank(ranks);
@@ -84,7 +85,9 @@ std::unique_ptr<SharedMemory> SharedMemory::create(MPI_Comm node, std::string& w
   error = base == MAP_FAILED ? errno : 0;
   std::unique_ptr<SharedMemory> memory;
   if (error == 0) memory = std::make_unique<SharedMemory>(static_cast<std::byte*>(base), ranks, me);
-  return worked(node, "mmap", error, why) ? std::move(memory) : nullptr;
+  if (!worked(node, "mmap", error, why)) return nullptr;
+  memory->peer_memory_ = PeerMemory::open(node, memory->ring_, single_copy);
+  return memory;
 }
 
 SharedMemory::SharedMemory(std::byte* base, int ranks, int me)

@@ -5,6 +5,7 @@
 
 #include "comm/src/agreement/board.hpp"
 #include "comm/src/mpi.hpp"
+#include "comm/src/transport/peer_memory.hpp"
 #include "comm/src/transport/ring.hpp"
 #include "comm/src/transport/slot_writes.hpp"
 
@@ -14,7 +15,8 @@ namespace riffle::detail {
 class SharedMemory {
  public:
   /// Collective over the node. Null on all its ranks if any cannot have it; `why` then says why.
-  static std::unique_ptr<SharedMemory> create(MPI_Comm node, std::string& why);
+  static std::unique_ptr<SharedMemory> create(MPI_Comm node, std::optional<bool> single_copy,
+                                              std::string& why);
 
   SharedMemory(std::byte* base, int ranks, int me);
   SharedMemory(const SharedMemory&) = delete;
@@ -26,6 +28,7 @@ class SharedMemory {
   }
   Ring& ring() { return ring_; }
   SlotWrites& slot_writes() { return slot_writes_; }
+  const std::optional<PeerMemory>& peer_memory() const { return peer_memory_; }
 
  private:
   std::byte* base_;
@@ -33,6 +36,7 @@ class SharedMemory {
   int ranks_;
   Ring ring_;
   SlotWrites slot_writes_;
+  std::optional<PeerMemory> peer_memory_;
 };
 
 }  // namespace riffle::detail

@@ -68,7 +68,7 @@ std::byte* flat_address(const Place& place) {
 
 void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
   const host::LineKernel cached = copy.write == Write::add
-                                      ? host::add_kernel(real_part(copy.to.region->type).scalar)
+                                      ? kernels_.add(real_part(copy.to.region->type).scalar)
                                       : kernels_.copy;
   const host::LineKernel kernel = copy.write == Write::stream ? kernels_.stream : cached;
   while (begin < end) {

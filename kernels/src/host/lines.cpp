@@ -5,42 +5,34 @@
 
 #include "core/src/scalars.hpp"
 #include "core/src/settings.hpp"
-#include "kernels/src/host/line_loops.hpp"
+#include "kernels/src/host/add_loops.hpp"
+#include "kernels/src/host/wide_loops.hpp"
 
 namespace riffle::detail::host {
 namespace {
 
-template <class T>
-void add_number(std::byte* to, const std::byte* from) {
-  T sum;
-  T term;
-  std::memcpy(&sum, to, sizeof sum);
-  std::memcpy(&term, from, sizeof term);
-  sum = plus(sum, term);
-  std::memcpy(to, &sum, sizeof sum);
-}
-
+/// For the types that `add_reals` does not cover.
 template <class T>
 void add_line(const Line& line) {
   with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
-    if (width == sizeof(T)) {  // A column of a LayoutLeft tensor.
-      for (Index i = 0; i < count; ++i) add_number<T>(to[i], from[i]);
-      return;
-    }
-    constexpr Index ahead = 16;
-    for (Index i = 0; i < count; ++i) {
-      if (i + ahead < count) prefetch(to, i + ahead);
-      std::byte* const sums = to[i];
-      const std::byte* const terms = from[i];
-      for (Index at = 0; at < width; at += sizeof(T)) add_number<T>(sums + at, terms + at);
-    }
+    for_each_item(to, from, count, [width](std::byte* sums, const std::byte* terms) {
+      for (Index at = 0; at < width; at += sizeof(T)) {
+        T sum;
+        T term;
+        std::memcpy(&sum, sums + at, sizeof sum);
+        std::memcpy(&term, terms + at, sizeof term);
+        sum = plus(sum, term);
+        std::memcpy(sums + at, &sum, sizeof sum);
+      }
+    });
   });
 }
 
 }  // namespace
 
 const LineKernels& portable_kernels() {
-  static constexpr LineKernels kernels{"portable", copy_line, copy_line, [] {}};
+  static constexpr LineKernels kernels{"portable", copy_line,        copy_line,
+                                       [] {},      add_reals<float>, add_reals<double>};
   return kernels;
 }
 
@@ -57,9 +49,13 @@ const LineKernels& line_kernels() {
   return best != nullptr ? *best : portable_kernels();
 }
 
-LineKernel add_kernel(Scalar scalar) {
-  LineKernel kernel = nullptr;
-  visit_real(scalar, [&](auto value) { kernel = add_line<decltype(value)>; });
+LineKernel LineKernels::add(Scalar scalar) const {
+  if (scalar == Scalar::float32) return add_floats;
+  if (scalar == Scalar::float64) return add_doubles;
+  if (scalar == Scalar::half) return add_line<Half>;
+  LineKernel kernel = add_line<BFloat16>;
+  visit_integer(scalar,
+                [&](auto value) { kernel = add_line<std::make_unsigned_t<decltype(value)>>; });
   return kernel;
 }
 

@@ -33,6 +33,11 @@ struct LineKernels {
   /// As `copy`, past the cache where that helps. Other threads see it only after `drain`.
   LineKernel stream;
   void (*drain)();
+  LineKernel add_floats;
+  LineKernel add_doubles;
+
+  /// Adds items in order, as numbers of a real type.
+  LineKernel add(Scalar scalar) const;
 };
 
 const LineKernels& portable_kernels();
@@ -40,8 +45,5 @@ const LineKernels& portable_kernels();
 const LineKernels* avx2_kernels();
 /// The best that this processor runs, unless RIFFLE_SIMD says `portable`.
 const LineKernels& line_kernels();
-
-/// Adds items, as numbers of a real type.
-LineKernel add_kernel(Scalar scalar);
 
 }  // namespace riffle::detail::host

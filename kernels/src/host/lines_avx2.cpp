@@ -1,127 +1,157 @@
 // The loops for AVX2, with streaming stores. The only file built with that instruction set.
 #include <immintrin.h>
 
-#include "kernels/src/host/line_loops.hpp"
+#include "kernels/src/host/add_loops.hpp"
+#include "kernels/src/host/wide_loops.hpp"
 
 namespace riffle::detail::host {
 namespace {
-
-constexpr Index cache_line = 64;
 
 Index to_next_line(const std::byte* address) {
   return static_cast<Index>(-reinterpret_cast<std::uintptr_t>(address) % cache_line);
 }
 
-/// `to` and `bytes` are multiples of a cache line.
-void stream_whole_lines(std::byte* to, const std::byte* from, Index bytes, const std::byte* later) {
-  for (Index at = 0; at < bytes; at += cache_line) {
-    __builtin_prefetch(later + at);
-    const __m256i low = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at));
-    const __m256i high = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at + 32));
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at), low);
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at + 32), high);
-  }
-}
-
-// Streaming part of a cache line is slow, so ragged ends get ordinary stores.
-void stream_bytes(std::byte* to, const std::byte* from, Index bytes, const std::byte* later) {
-  const Index head = to_next_line(to) < bytes ? to_next_line(to) : bytes;
-  const Index body = (bytes - head) / cache_line * cache_line;
-  if (head > 0) __builtin_memcpy(to, from, head);
-  stream_whole_lines(to + head, from + head, body, later + head);
-  if (head + body < bytes)
-    __builtin_memcpy(to + head + body, from + head + body, bytes - head - body);
-}
-
-struct Streamed {
-  static constexpr bool wide = true;
-  static void copy(std::byte* to, const std::byte* from, Index width, const std::byte* later) {
-    stream_bytes(to, from, width, later);
-  }
-};
-
+/// Streaming stores, for items that are whole cache lines.
 struct StreamedLines {
-  static constexpr bool wide = true;
-  static void copy(std::byte* to, const std::byte* from, Index width, const std::byte* later) {
-    stream_whole_lines(to, from, width, later);
+  static constexpr int lines_per_step = 2;
+  static void store(std::byte* to, const Vector& value) {
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(to), value);
+  }
+
+  template <int Lanes>
+  static void copy(const Stretch (&stretches)[Lanes], Index bytes) {
+    copy_lines<StreamedLines>(stretches, bytes);
   }
 };
 
-/// Gathers narrow items into a buffer that stays in the first-level cache, and streams its lines.
-template <class Mover, class From>
-void gather_and_stream(std::byte* to, From from, Index width, Index count) {
-  constexpr Index batch_bytes = 512;
-  alignas(cache_line) std::byte buffer[batch_bytes + 3 * cache_line];
-  const Index batch = batch_bytes / width;
-  const Index ahead = lead / width;
-  Index held = 0;
-  for (Index i = 0; i < count;) {
-    const Index end = i + batch < count ? i + batch : count;
-    const Index look = end + ahead < count ? ahead : 0;
-#pragma GCC unroll 4
-    for (; i < end; ++i, held += width) {
-      if constexpr (!Mover::wide) prefetch(from, i + look);
-      Mover::copy(buffer + held, from[i], width, from[i + look]);
+/// Streaming part of a cache line is slow, so ragged ends get ordinary stores.
+struct Streamed {
+  template <int Lanes>
+  static void copy(const Stretch (&stretches)[Lanes], Index bytes) {
+    const Index shared = (bytes - cache_line + 1) / cache_line * cache_line;
+    Stretch bodies[Lanes];
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const Stretch& whole = stretches[lane];
+      const Index head = to_next_line(whole.to);
+      if (head > 0) __builtin_memcpy(whole.to, whole.from, head);
+      bodies[lane] = whole.after(head);
     }
-    const Index ragged = i == count ? 0 : (cache_line - to_next_line(to + held)) % cache_line;
-    stream_bytes(to, buffer, held - ragged, buffer);
-    to += held - ragged;
-    AtLeast<32>::copy(buffer, buffer + held - ragged, ragged > 0 ? cache_line : 32);
-    held = ragged;
+    copy_lines<StreamedLines>(bodies, shared);
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const Stretch rest[1]{bodies[lane].after(shared)};
+      const Index left = stretches[lane].to + bytes - rest[0].to;
+      const Index lines = left / cache_line * cache_line;
+      copy_lines<StreamedLines>(rest, lines);
+      if (lines < left) __builtin_memcpy(rest[0].to + lines, rest[0].from + lines, left - lines);
+    }
   }
-}
+};
 
-/// Items of a few whole words need no buffer: the processor combines the stores into lines.
-template <class Word, int Words, class From>
-void stream_words(std::byte* to, From from, Index count) {
-  constexpr Index width = Words * sizeof(Word);
-  constexpr Index group = width <= 8 ? 4 : 2;
-  constexpr Index ahead = width <= 8 ? 128 : 64;
-  const auto stream_item = [&](Index i) {
-    const std::byte* const item = from[i];
-    for (int w = 0; w < Words; ++w) {
-      Word word;
-      __builtin_memcpy(&word, item + w * sizeof word, sizeof word);
-      Word* const place = reinterpret_cast<Word*>(to + i * width) + w;
-      if constexpr (sizeof word == 8) {
-        _mm_stream_si64(place, word);
-      } else {
-        _mm_stream_si32(place, word);
-      }
-    }
-  };
-  Index i = 0;
-  for (; i + ahead + group < count; i += group) {
-    __builtin_prefetch(from[i + ahead]);
-    if (width > 8) __builtin_prefetch(from[i + ahead + 1]);
-    for (Index k = 0; k < group; ++k) stream_item(i + k);
+/// The widest item that is worth gathering into whole lines first.
+constexpr Index widest_gathered = 256;
+
+/// Turns consecutive bytes, which come a few at a time, into streamed lines.
+class LineBuffer {
+ public:
+  void start(std::byte* to) {
+    held_ = skip_ = (cache_line - to_next_line(to)) % cache_line;
+    to_ = to - skip_;
   }
-  for (; i < count; ++i) stream_item(i);
+
+  /// Room for at least a cache line, and at most `widest_gathered` bytes.
+  std::byte* append(Index bytes) {
+    // Streaming only now gives the last bytes' stores time to land.
+    const Index whole = held_ / cache_line * cache_line;
+    if (whole > 0) {
+      Index at = 0;
+      if (skip_ > 0) {
+        __builtin_memcpy(to_ + skip_, bytes_ + skip_, cache_line - skip_);
+        at = cache_line;
+        skip_ = 0;
+      }
+      for (; at < whole; at += cache_line) stream(at);
+      to_ += whole;
+      held_ -= whole;
+      if (held_ > 0) AtLeast<32>::copy(bytes_, bytes_ + whole, cache_line);
+    }
+    held_ += bytes;
+    return bytes_ + held_ - bytes;
+  }
+
+  void finish() {
+    append(0);
+    __builtin_memcpy(to_ + skip_, bytes_ + skip_, held_ - skip_);
+  }
+
+ private:
+  void stream(Index at) {
+    const auto* const line = reinterpret_cast<const Vector*>(bytes_ + at);
+    StreamedLines::store(to_ + at, line[0]);
+    StreamedLines::store(to_ + at + sizeof(Vector), line[1]);
+  }
+
+  alignas(cache_line) std::byte bytes_[widest_gathered + 2 * cache_line];
+  std::byte* to_;
+  Index held_;
+  Index skip_;  ///< Bytes of the first line that are not ours to write.
+};
+
+/// From one to four cache lines.
+struct FewLines {
+  static constexpr Index width(Index given) { return given; }
+  static void copy(std::byte* to, const std::byte* from, Index width) {
+    for (Index at = 0; at < width - cache_line; at += cache_line) {
+      AtLeast<32>::copy(to + at, from + at, cache_line);
+    }
+    AtLeast<32>::copy(to + width - cache_line, from + width - cache_line, cache_line);
+  }
+};
+
+/// Gathers items into consecutive bytes. Each lane takes about three cache lines at a turn.
+template <class Mover, class From>
+void gather_and_stream(std::byte* to, From from, Index given_width, Index count) {
+  const Index width = Mover::width(given_width);
+  const Index batch = width > 192 ? 1 : 192 / width;
+  const Index ahead = (lead + width - 1) / width;
+  const Index every = items_per_line(from, count);
+  const Index share = count / (lanes * batch) * batch;
+  LineBuffer buffers[lanes];
+  for (int lane = 0; lane < lanes; ++lane) buffers[lane].start(to + lane * share * width);
+  for (Index turn = 0; turn < share; turn += batch) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Index first = lane * share + turn;
+      const Index later = lesser(first + ahead, count - batch);
+      for (Index i = 0; i < batch; i += every) {
+        const std::byte* const item = from[later + i];
+        __builtin_prefetch(item);
+        for (Index at = cache_line; at < width; at += cache_line) __builtin_prefetch(item + at);
+      }
+      std::byte* const items = buffers[lane].append(batch * width);
+#pragma GCC unroll 16
+      for (Index i = 0; i < batch; ++i) Mover::copy(items + i * width, from[first + i], width);
+    }
+  }
+  for (Index i = lanes * share; i < count; ++i) {
+    Mover::copy(buffers[lanes - 1].append(width), from[i], width);
+  }
+  for (LineBuffer& buffer : buffers) buffer.finish();
 }
 
 void stream_line(const Line& line) {
   const Index width = line.width;
   const Index count = line.count;
   const bool listed = line.to.rows32 != nullptr || line.to.rows64 != nullptr;
-  const bool aligned = (to_next_line(line.to.base) | width | line.to.stride) % cache_line == 0;
-  if (aligned) {
+  if ((to_next_line(line.to.base) | width | line.to.stride) % cache_line == 0) {
     return with_ends(
-        line, [&](auto to, auto from) { move_items<StreamedLines>(to, from, width, count); });
+        line, [&](auto to, auto from) { copy_wide<StreamedLines, false>(to, from, width, count); });
   }
-  if (width > 256) {
-    return with_ends(line,
-                     [&](auto to, auto from) { move_items<Streamed>(to, from, width, count); });
+  if (width > widest_gathered) {
+    return with_ends(
+        line, [&](auto to, auto from) { copy_wide<Streamed, false>(to, from, width, count); });
   }
-  if (listed || line.to.stride != width || width * count < 1024) return copy_line(line);
+  if (listed || line.to.stride != width || width * count < 2048) return copy_line(line);
   with_items(line.from, [&](auto from) {
-    std::byte* const to = line.to.base;
-    if (to_next_line(to) % (width % 8 == 0 ? 8 : 4) == 0) {
-      if (width == 4) return stream_words<int, 1>(to, from, count);
-      if (width == 8) return stream_words<long long, 1>(to, from, count);
-      if (width == 12) return stream_words<int, 3>(to, from, count);
-      if (width == 16) return stream_words<long long, 2>(to, from, count);
-      if (width == 24) return stream_words<long long, 3>(to, from, count);
-    }
+    if (width > cache_line) return gather_and_stream<FewLines>(line.to.base, from, width, count);
     with_mover(width, [&](auto mover) {
       gather_and_stream<decltype(mover)>(line.to.base, from, width, count);
     });
@@ -131,6 +161,7 @@ void stream_line(const Line& line) {
 }  // namespace
 
 extern const LineKernels avx2_table;
-const LineKernels avx2_table{"avx2", copy_line, stream_line, [] { _mm_sfence(); }};
+const LineKernels avx2_table{"avx2",           copy_line,        stream_line, [] { _mm_sfence(); },
+                             add_reals<float>, add_reals<double>};
 
 }  // namespace riffle::detail::host
