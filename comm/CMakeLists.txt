@@ -35,6 +35,7 @@ riffle_add_layer(comm
   src/transport/mpi_collective.cpp
   src/transport/mpi_reduction.cpp
   src/transport/native_buffers.cpp
+  src/transport/one_round.cpp
   src/transport/peer_memory.cpp
   src/transport/ring_transfer.cpp
   src/transport/shared_memory.cpp

@@ -18,7 +18,7 @@ riffle_add_test_objects(riffle_test_support
 riffle_add_test_objects(riffle_test_cases
   support/main.cpp core/tensor_test.cpp kernels/copy_test.cpp kernels/transpose_test.cpp
   comm/adjoint_test.cpp comm/arguments_test.cpp comm/cases_test.cpp comm/faults_test.cpp
-  comm/large_test.cpp comm/placement_test.cpp comm/progress_test.cpp comm/property_test.cpp)
+  comm/large_test.cpp comm/loan_test.cpp comm/placement_test.cpp comm/progress_test.cpp comm/property_test.cpp)
 # A header, because Kokkos's compiler launcher drops the quotes of a definition.
 file(CONFIGURE OUTPUT test_folder.hpp CONTENT "#define RIFFLE_TEST_FOLDER \"${CMAKE_CURRENT_SOURCE_DIR}\"\n")
 set_property(SOURCE core/sharding_test.cpp comm/placement_test.cpp
@@ -80,7 +80,7 @@ endif()
 
 riffle_add_suite(local 1 "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
 foreach(transport auto messages)
-  set(setting ENVIRONMENT RIFFLE_TRANSPORT=${transport})
+  set(setting ENVIRONMENT RIFFLE_TRANSPORT=${transport} RIFFLE_SINGLE_COPY=0)
   foreach(ranks 1 2 3 4)
     riffle_add_suite(${transport}.properties ${ranks} ${properties} ${setting})
     riffle_add_suite(${transport}.behaviour ${ranks} ${behaviour} ${setting})
@@ -92,6 +92,9 @@ foreach(transport auto messages)
     endif()
   endforeach()
   riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
+endforeach()
+foreach(ranks 2 3)
+  riffle_add_suite(single_copy ${ranks} "${properties}:Loans.*" ENVIRONMENT RIFFLE_SINGLE_COPY=1)
 endforeach()
 foreach(ranks 3 4 8)
   riffle_add_suite(soak ${ranks} "Soak.*" CASES 20 LABELS soak)

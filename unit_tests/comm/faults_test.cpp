@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "comm/src/mpi.hpp"
+#include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -120,6 +121,17 @@ TEST_P(Faults, AreNamedPromptly) {
   }
 }
 
+TEST_P(Faults, AreNamedByTheReductionThatLargeGroupsUse) {
+  const Group group = fresh_group().checked();
+  const std::string in_a_small_group =
+      thrown<Mismatch>([&] { GetParam().make(fresh_group().checked()); });
+  const ScopedTuning scope;
+  detail::tuning().one_round_ranks = 0;
+  const std::string message = thrown<Mismatch>([&] { GetParam().make(group); });
+  EXPECT_SAYS(message, GetParam().subject);
+  EXPECT_EQ(message, in_a_small_group);
+}
+
 TEST_P(Faults, AreTheSameEverywhereWhenCheckedAndTheGroupGoesOn) {
   const Group group = fresh_group().checked();
   const std::string message = thrown<Mismatch>([&] { GetParam().make(group.async()); });
@@ -205,14 +217,17 @@ TEST(Fault, CheckedModeNamesATensorLateInALongList) {
 
 TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
   REQUIRE_RANKS(ranks > 1);
-  for (int mode = 0; mode < 3; ++mode) {
+  // The last two modes compare as large groups do.
+  for (int mode = 0; mode < 5; ++mode) {
+    const ScopedTuning scope;
+    if (mode > 2) detail::tuning().one_round_ranks = 0;
     Group group = fresh_group();
     barrier(group);
     MPI_Barrier(MPI_COMM_WORLD);
     if (odd()) continue;
-    group = (mode == 0   ? group
-             : mode == 1 ? group.checked()
-                         : group.async())
+    group = (mode == 0       ? group
+             : mode % 2 == 1 ? group.checked()
+                             : group.async())
                 .with_timeout(Seconds(0.6));
     ::testing::internal::CaptureStderr();
     const std::string message = thrown<Timeout>([&] {

@@ -48,10 +48,32 @@ int run_rank(Ring ring, int me) {
   return wrong;
 }
 
+struct alignas(128) Line {
+  std::array<std::byte, 128> bytes;
+};
+
+TEST(Ring, ALentSlotComesBackWithItsAnswer) {
+  const std::size_t area = Ring::area_bytes(2);
+  std::vector<Line> memory(2 * area / sizeof(Line));
+  std::thread borrower([&] {
+    Ring ring(memory[0].bytes.data(), area, 2, 1);
+    for (int n = 0; n < chunks; ++n) {
+      while (ring.peek(0) == nullptr) std::this_thread::yield();
+      if (ring.is_lent(0)) *reinterpret_cast<int*>(ring.peek(0)) *= 2;
+      ring.release(0);
+    }
+  });
+  Ring ring(memory[0].bytes.data(), area, 2, 0);
+  for (int n = 0; n < chunks; ++n) {
+    int* const number = reinterpret_cast<int*>(ring.try_fill(true));
+    *number = n;
+    for (const int slot = ring.lend(1); !ring.reclaim(slot);) std::this_thread::yield();
+    EXPECT_EQ(*number, 2 * n);
+  }
+  borrower.join();
+}
+
 TEST(Ring, DeliversEveryChunkInOrder) {
-  struct alignas(128) Line {
-    std::array<std::byte, 128> bytes;
-  };
   const std::size_t area = Ring::area_bytes(ranks);
   std::vector<Line> memory(ranks * area / sizeof(Line));
   std::array<int, ranks> wrong{};

@@ -14,10 +14,12 @@ using namespace detail;
 void expect_gathers_rows_of_every_width(const host::LineKernels& kernels) {
   Random random(1);
   const Stream stream;
-  for (Index width = 1; width < 2200; width += width < 140 ? 1 : width < 330 ? 16 : 467) {
+  Shape widths{4096, 4160, 8200, 16384, 17001};
+  for (Index width = 1; width < 2200; width += width < 270 ? 1 : 250) widths.push_back(width);
+  for (const Index width : widths) {
     for (const Write write : {Write::store, Write::stream}) {
       const ElementType byte = element_type_of<std::uint8_t>();
-      const Index count = random.between(1, 300);
+      const Index count = random.between(1, 40000 / width + 9);
       Shape rows(count);
       for (Index& row : rows) row = random.below(50);
       const std::vector<std::int32_t> narrow(rows.begin(), rows.end());
@@ -37,6 +39,61 @@ void expect_gathers_rows_of_every_width(const host::LineKernels& kernels) {
           .copy({{Place::in(from, cut), Place::in(to, cut), to.bytes - cut, write},
                  {Place::in(from), Place::in(to), cut, write}});
       ASSERT_TRUE(out.read().bytes == expected.bytes) << "width " << width;
+    }
+  }
+}
+
+/// Scatters to rows that repeat, so that the order of items shows.
+template <class T>
+void expect_scatters_in_order(const host::LineKernels& kernels) {
+  Random random(2);
+  for (Index columns = 1; columns < 1200; columns += columns < 40 ? 1 : 577) {
+    for (const Write write : {Write::replace, Write::add}) {
+      const Index count = random.between(1, 200);
+      Shape rows(count);
+      std::vector<T> terms(count * columns);
+      std::vector<T> expected(9 * columns, 1);
+      for (Index i = 0; i < count * columns; ++i) {
+        if (i % columns == 0) rows[i / columns] = random.below(9);
+        terms[i] = static_cast<T>(random.below(1000)) / 7;
+        T& sum = expected[rows[i / columns] * columns + i % columns];
+        sum = write == Write::add ? sum + terms[i] : terms[i];
+      }
+      const Array in = Array::of({count, columns}, terms);
+      const Array out = Array::filled<T>({9, columns}, 1);
+      const Selection selection({rows.data(), true}, count);
+      const Region from(in.tensor(), Order::row);
+      const Region to(out.tensor(), Order::row, {0, &selection});
+      HostEngine(Stream(), kernels).copy({Place::in(from), Place::in(to), to.bytes, write});
+      ASSERT_TRUE(out.values<T>() == expected) << columns << " columns";
+    }
+  }
+}
+
+TEST(HostKernels, ScatterRowsOfEveryWidthInOrder) {
+  for (const host::LineKernels* kernels : {&host::portable_kernels(), host::avx2_kernels()}) {
+    if (kernels == nullptr) continue;
+    expect_scatters_in_order<float>(*kernels);
+    expect_scatters_in_order<double>(*kernels);
+    expect_scatters_in_order<int>(*kernels);
+  }
+}
+
+TEST(HostKernels, StreamConsecutiveRowsToEveryAlignment) {
+  const ElementType byte = element_type_of<std::uint8_t>();
+  for (const Index width : {3, 4, 8, 12, 16, 24, 40, 64, 100, 192, 256, 257, 1024, 20000}) {
+    const Index count = 6000 / width + 5;
+    const Dense source = Dense::noise(byte, {count, width + 1}, width);
+    const Array in(source);
+    const Region from(in.slice(1, 0, width), Order::row);
+    for (Index start = 0; start < 64; ++start) {
+      std::vector<std::uint8_t> out(from.bytes + 128, 7);
+      std::vector<std::uint8_t> expected = out;
+      for (Index i = 0; i < from.bytes; ++i) expected[start + i] = source.bytes[i + i / width];
+      HostEngine(Stream()).copy({Place::in(from),
+                                 Place::at(reinterpret_cast<std::byte*>(&out[start])), from.bytes,
+                                 Write::stream});
+      ASSERT_TRUE(out == expected) << "width " << width << ", start " << start;
     }
   }
 }

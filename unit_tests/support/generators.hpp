@@ -15,16 +15,22 @@ ElementType random_type(Random& random, bool numbers_only = false);
 Shape random_shape(Random& random, int rank);
 Layout random_layout(Random& random);
 
-/// While it lives, small tensors may cross the boundaries of chunks, messages and caches.
-class RandomTuning {
+/// Undoes changes to `detail::tuning()` when it ends.
+class ScopedTuning {
  public:
-  explicit RandomTuning(Random& random);
-  RandomTuning(const RandomTuning&) = delete;
-  RandomTuning& operator=(const RandomTuning&) = delete;
-  ~RandomTuning() { detail::tuning() = saved_; }
+  ScopedTuning() = default;
+  ScopedTuning(const ScopedTuning&) = delete;
+  ScopedTuning& operator=(const ScopedTuning&) = delete;
+  ~ScopedTuning() { detail::tuning() = saved_; }
 
  private:
   detail::Tuning saved_ = detail::tuning();
+};
+
+/// While it lives, small tensors may cross the boundaries of chunks, messages and caches.
+class RandomTuning : ScopedTuning {
+ public:
+  explicit RandomTuning(Random& random);
 };
 
 }  // namespace riffle::test

@@ -1,9 +1,8 @@
 // Native collectives of MPI. Device data is always staged, because few GPU-aware MPIs take it in
 // non-blocking collectives.
-#include <cstring>
-
 #include "comm/src/transport/mpi_reduction.hpp"
 #include "comm/src/transport/native_buffers.hpp"
+#include "comm/src/transport/one_round.hpp"
 #include "comm/src/transport/transfer.hpp"
 #include "core/src/scalars.hpp"
 #include "core/src/settings.hpp"
@@ -27,8 +26,7 @@ class MpiCollective final : public Transfer {
                  context.device ? context.group.device.resources->pinned : context.group.host_pool),
         one_round_(context.async && (native.kind == Native::reduce_scatter ||
                                      context.plan.ranks <= tuning().one_round_ranks)),
-        wide_(buffers_.items.size()),
-        terms_(buffers_.items.size()) {
+        wide_(buffers_.items.size()) {
     context.engine().copy(buffers_.packs);
     mark_ = context.engine().mark();
   }
@@ -61,14 +59,6 @@ class MpiCollective final : public Transfer {
   }
 
  private:
-  /// Calls `post(offset, count)` for stretches that an `int` can count.
-  template <class Post>
-  static void in_stretches(Index count, const Post& post) {
-    for (Index at = 0; at < count; at += tuning().mpi_count) {
-      post(at, static_cast<int>(std::min(tuning().mpi_count, count - at)));
-    }
-  }
-
   void post(std::size_t i) {
     const NativeBuffers::Item& item = buffers_.items[i];
     const int part = static_cast<int>(item.out_bytes / context_.plan.ranks);
@@ -103,7 +93,9 @@ class MpiCollective final : public Transfer {
       in = out + 2 * item.out_bytes;
       widen(item.type.scalar, item.in, in, count);
     }
-    if (one_round_) return post_one_round(i, in, size, how.type);
+    if (one_round_) {
+      return rounds_.emplace_back(context_, item, in, size, how).post(requests_, receives_);
+    }
     const auto reduce = [&](const std::byte* from, Index total, int root) {
       const bool mine = root == context_.plan.me;
       in_stretches(total, [&](Index at, int n) {
@@ -134,52 +126,12 @@ class MpiCollective final : public Transfer {
                counts.data(), how.type, how.op, context_.group.data.get());
   }
 
-  /// Sends each rank that gets a result this rank's term of it. `conclude` adds them up.
-  void post_one_round(std::size_t i, const std::byte* in, Index size, MPI_Datatype type) {
-    const NativeBuffers::Item& item = buffers_.items[i];
-    const int ranks = context_.plan.ranks;
-    const Index count = item.out_bytes / item.type.size;
-    MPI_Comm comm = context_.group.data.get();
-    terms_[i] = context_.group.host_pool.lease(ranks * count * size);
-    for (int peer = 0; peer < ranks; ++peer) {
-      in_stretches(count, [&](Index at, int n) {
-        RIFFLE_MPI(MPI_Irecv, terms_[i].data() + (peer * count + at) * size, n, type, peer,
-                   context_.receive_tag, comm, &receives_.emplace_back(MPI_REQUEST_NULL));
-      });
-    }
-    const bool scatters = native_.kind == Native::reduce_scatter;
-    for (int peer = 0; peer < ranks; ++peer) {
-      if (native_.kind == Native::reduce && peer != native_.root) continue;
-      const Index part = item.regions->in[scatters ? peer : 0].bytes / item.type.size;
-      in_stretches(part, [&](Index at, int n) {
-        RIFFLE_MPI(MPI_Isend, in + at * size, n, type, peer, context_.send_tag, comm,
-                   &requests_.emplace_back(MPI_REQUEST_NULL));
-      });
-      if (scatters) in += part * size;
-    }
-  }
-
-  /// In rank order, so that every rank gets the same bits.
-  void add_terms(std::size_t i, std::byte* result, Index count, Index size) {
-    const MpiReduction how =
-        mpi_reduction(context_.group, buffers_.items[i].type.scalar, native_.op);
-    constexpr Index in_cache = 8192;
-    for (Index at = 0; at < count; at += in_cache) {
-      const Index n = std::min(in_cache, count - at);
-      std::memcpy(result + at * size, terms_[i].data() + at * size, n * size);
-      for (int peer = 1; peer < context_.plan.ranks; ++peer) {
-        RIFFLE_MPI(MPI_Reduce_local, terms_[i].data() + (peer * count + at) * size,
-                   result + at * size, static_cast<int>(n), how.type, how.op);
-      }
-    }
-  }
-
   void conclude(std::size_t i) {
     const NativeBuffers::Item& item = buffers_.items[i];
     const Index count = item.out_bytes / item.type.size;
     std::byte* const wide = wide_[i].data();
     std::byte* const result = wide != nullptr ? wide : item.out;
-    if (one_round_) add_terms(i, result, count, wide != nullptr ? sizeof(float) : item.type.size);
+    if (one_round_) rounds_[i].combine(result);
     if (native_.op == Op::avg) divide(item.type.scalar, result, count, context_.plan.ranks);
     if (wide != nullptr) narrow(item.type.scalar, wide, item.out, count);
   }
@@ -190,7 +142,7 @@ class MpiCollective final : public Transfer {
   /// Messages in place of a non-blocking collective; `Call::prefers_native` says why.
   bool one_round_;
   std::vector<Pool::Lease> wide_;  ///< For 16-bit floats: the result, then the input, as `float`.
-  std::vector<Pool::Lease> terms_;
+  std::vector<OneRound> rounds_;
   std::vector<MPI_Request> receives_;
   std::vector<MPI_Request> requests_;
   int mark_ = 0;
