@@ -104,6 +104,32 @@ class RowBaselines {
     }
   }
 
+  /// One all-to-all takes all fields back.
+  void packed_back() {
+    Counts counts(peers());
+    Index at = 0;
+    Index returns_at = 0;
+    for (int peer = 0; peer < peers(); ++peer) {
+      if (peer == me_) continue;
+      counts.set(peer, at, received_[peer] * row_bytes_, returns_at, sent_[peer] * row_bytes_);
+      for (const Column& column : columns_) {
+        const Index bytes = received_[peer] * column.width;
+        std::memcpy(in_.data() + at, column.away + starts_[peer] * column.width, bytes);
+        at += bytes;
+      }
+      returns_at += sent_[peer] * row_bytes_;
+    }
+    counts.all_to_all(in_.data(), out_.data());
+    at = 0;
+    for (int peer = 0; peer < peers(); ++peer) {
+      for (const Column& column : columns_) {
+        add(column, peer == me_ ? column.away + starts_[me_] * column.width : out_.data() + at,
+            peer);
+        if (peer != me_) at += sent_[peer] * column.width;
+      }
+    }
+  }
+
  private:
   struct Counts {
     explicit Counts(int ranks) : send_at(ranks), send(ranks), receive_at(ranks), receive(ranks) {}
@@ -215,7 +241,8 @@ Workload make(const Group& group, Index rows, const std::vector<Field>& fields, 
   };
   if (back) {
     workload.riffle = {"riffle", [=] { exchange_back(group, route, away, home).wait(); }};
-    workload.baselines = {{"per field", [=] { mpi->add_back(); }}};
+    workload.baselines = {{"per field", [=] { mpi->add_back(); }},
+                          {"pack", [=] { mpi->packed_back(); }}};
     return workload;
   }
   workload.riffle = {"riffle", [=] { exchange(group, route, home, away).wait(); }};
