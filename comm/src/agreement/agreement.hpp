@@ -63,7 +63,7 @@ class BoardAgreement final : public Agreement {
   std::vector<int> absent() override;
 
  private:
-  void compare_pair();
+  void compare(const Pair& pair);
 
   GroupState& group_;
   const Signature& mine_;

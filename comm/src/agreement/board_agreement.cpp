@@ -27,10 +27,10 @@ std::uint64_t BoardAgreement::payload_of(const GroupState& group, int rank) {
   return posted_by(group, rank)->payload;
 }
 
-void BoardAgreement::compare_pair() {
-  const Signature& theirs = group_.shared->board(pair_->from).entries[group_.postings % 2].outgoing;
-  if (!conflict(*pair_->incoming, theirs)) return;
-  reference_ = pair_->incoming;
+void BoardAgreement::compare(const Pair& pair) {
+  const Signature& theirs = group_.shared->board(pair.from).entries[group_.postings % 2].outgoing;
+  if (!conflict(*pair.incoming, theirs)) return;
+  reference_ = pair.incoming;
   dissenter_ = &theirs;
 }
 
@@ -47,7 +47,7 @@ bool BoardAgreement::decided() {
     if (differs(*theirs)) return true;
   }
   if (next_ == group_.size) {
-    if (pair_) compare_pair();
+    if (pair_) compare(*pair_);
     return true;
   }
   if (++polls_ % 256 != 0) return false;

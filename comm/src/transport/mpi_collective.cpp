@@ -94,7 +94,8 @@ class MpiCollective final : public Transfer {
       widen(item.type.scalar, item.in, in, count);
     }
     if (one_round_) {
-      return rounds_.emplace_back(context_, item, in, size, how).post(requests_, receives_);
+      return rounds_.emplace_back(context_, item, in, size, how)
+          .post(native_, requests_, receives_);
     }
     const auto reduce = [&](const std::byte* from, Index total, int root) {
       const bool mine = root == context_.plan.me;

@@ -21,7 +21,8 @@ std::byte* OneRound::staged_term(int peer) const {
   return staging_.data() + (peer < context_.plan.me ? peer : peer - 1) * count_ * size_;
 }
 
-void OneRound::post(std::vector<MPI_Request>& sends, std::vector<MPI_Request>& receives) {
+void OneRound::post(const Native& native, std::vector<MPI_Request>& sends,
+                    std::vector<MPI_Request>& receives) {
   const Plan& plan = context_.plan;
   MPI_Comm comm = context_.group.data.get();
   for (int peer = 0; peer < plan.ranks; ++peer) {
@@ -30,7 +31,6 @@ void OneRound::post(std::vector<MPI_Request>& sends, std::vector<MPI_Request>& r
                  context_.receive_tag, comm, &receives.emplace_back(MPI_REQUEST_NULL));
     });
   }
-  const Native& native = *plan.native;
   const bool scatters = native.kind == Native::reduce_scatter;
   const std::byte* term = in_;
   for (int peer = 0; peer < plan.ranks; ++peer) {

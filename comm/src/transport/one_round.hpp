@@ -26,7 +26,8 @@ class OneRound {
   OneRound(const Context& context, const NativeBuffers::Item& item, const std::byte* in, Index size,
            MpiReduction how);
 
-  void post(std::vector<MPI_Request>& sends, std::vector<MPI_Request>& receives);
+  void post(const Native& native, std::vector<MPI_Request>& sends,
+            std::vector<MPI_Request>& receives);
   /// Once all messages are done. In rank order, so that every rank gets the same bits.
   void combine(std::byte* result) const;
 

@@ -28,7 +28,8 @@ class SharedMemory {
   }
   Ring& ring() { return ring_; }
   SlotWrites& slot_writes() { return slot_writes_; }
-  const std::optional<PeerMemory>& peer_memory() const { return peer_memory_; }
+  /// Null unless the ranks read each other's memory.
+  const PeerMemory* peer_memory() const { return peer_memory_ ? &*peer_memory_ : nullptr; }
 
  private:
   std::byte* base_;
