@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <random>
 #include <stdexcept>
 
 #include "benchmarks/bench.hpp"
@@ -55,8 +57,13 @@ Result measure(const std::string& name, const Workload& workload, int rounds) {
     calls.push_back(static_cast<int>(std::clamp(2e-3 / (once + 1e-7), 1.0, 2000.0)));
   }
   std::vector<std::vector<double>> samples(contenders.size());
+  // What ran last leaves its mark on the cache, so the order changes, in the same way on all ranks.
+  std::vector<std::size_t> order(contenders.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(rounds);
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t i = 0; i < contenders.size(); ++i) {
+    std::shuffle(order.begin(), order.end(), random);
+    for (const std::size_t i : order) {
       if (calls[i] > 1) contenders[i].run();
       samples[i].push_back(time_of(contenders[i], calls[i]));
     }
