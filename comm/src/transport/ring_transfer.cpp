@@ -112,7 +112,7 @@ class RingTransfer final : public Transfer {
     const Index bytes = cursor.next_chunk();
     sent_ += bytes;
     if (!plan_.ordered && to_send_ > bytes) pace_own_part();
-    context_.group.shared->slot_writes().write(bytes, [&](Write write) {
+    context_.group.shared->slot_writes().write(bytes, to_send_ <= ring_bytes, [&](Write write) {
       plan_.for_each_piece(
           *cursor.leg, cursor.done, bytes,
           [&](const Region& region, Index offset, Index at, Index size) {
