@@ -3,6 +3,7 @@ riffle_add_layer(core
   src/index_list.cpp
   src/overlap.cpp
   src/pool.cpp
+  src/recycling.cpp
   src/region.cpp
   src/selection.cpp
   src/settings.cpp

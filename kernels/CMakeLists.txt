@@ -7,6 +7,8 @@ riffle_add_layer(kernels
   src/host/host_engine.cpp
   src/host/lines.cpp
   src/host/patch.cpp
+  src/host/reduce.cpp
+  src/host/transposition.cpp
   src/markers.cpp
   src/shard.cpp)
 

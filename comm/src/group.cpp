@@ -2,6 +2,7 @@
 
 #include "comm/src/executor/execute.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle {
 

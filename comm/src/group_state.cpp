@@ -6,6 +6,7 @@
 #include "comm/src/executor/flight.hpp"
 #include "comm/src/placement/topology.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 namespace {

@@ -8,6 +8,7 @@
 #include "comm/src/placement/placement.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 namespace {

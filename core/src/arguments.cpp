@@ -109,7 +109,8 @@ void Arguments::require_axis(int axis) const {
   });
 }
 
-void Arguments::require_disjoint(const std::function<bool(std::size_t)>& in_place) const {
+void Arguments::require_disjoint(bool (*in_place)(const void*, std::size_t),
+                                 const void* excuse) const {
   for (std::size_t o = 0; has_out() && o < out().size(); ++o) {
     const ConstTensor& output = out()[o];
     if (provably_repeats(output)) {
@@ -118,9 +119,9 @@ void Arguments::require_disjoint(const std::function<bool(std::size_t)>& in_plac
     for_each([&](const char* role, std::size_t i, const ConstTensor& other) {
       const bool is_input = role[0] == 'i';
       if ((!is_input && i >= o) || !provably_overlap(output, other)) return;
-      if (is_input && i == o && in_place && in_place(i)) return;
+      if (is_input && i == o && in_place != nullptr && in_place(excuse, i)) return;
       reject(name_of("output", o, output), " overlaps ", name_of(role, i, other),
-             is_input && in_place ? ", and not as this operation allows in place" : "");
+             is_input && in_place != nullptr ? ", and not as this operation allows in place" : "");
     });
   }
 }

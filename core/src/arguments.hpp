@@ -1,13 +1,10 @@
 #pragma once
 
-#include <functional>
-#include <vector>
+#include <initializer_list>
 
-#include <riffle/tensor.hpp>
+#include <riffle/tensor_list.hpp>
 
 namespace riffle::detail {
-
-using Tensors = std::vector<ConstTensor>;
 
 /// The extent that a list of tensors must have along an axis, and who says so.
 struct Expected {
@@ -40,12 +37,20 @@ class Arguments {
   void require_out(const Expected& expected) const;
   /// Every tensor has the axis.
   void require_axis(int axis) const;
-  /// No output overlaps itself, another output or an input. `in_place(i)` excuses the i-th pair.
-  void require_disjoint(const std::function<bool(std::size_t)>& in_place = {}) const;
+  /// No output overlaps itself, another output or an input.
+  void require_disjoint() const { require_disjoint(nullptr, nullptr); }
+  /// The same, except that `in_place(i)` excuses the i-th pair.
+  template <class InPlace>
+  void require_disjoint(const InPlace& in_place) const {
+    require_disjoint(
+        [](const void* excuse, std::size_t i) { return (*static_cast<const InPlace*>(excuse))(i); },
+        &in_place);
+  }
 
  private:
   template <class Visitor>
   void for_each(const Visitor& visitor) const;
+  void require_disjoint(bool (*in_place)(const void*, std::size_t), const void* excuse) const;
 
   const Tensors* in_;
   const Tensors* out_;

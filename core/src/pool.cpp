@@ -63,7 +63,7 @@ void Buffer::Free::operator()(std::byte* data) const {
 struct Pool::Shelf {
   std::mutex mutex;
   std::vector<Buffer> free;  ///< Smallest first.
-  std::size_t loans = 0;
+  std::size_t leases = 0;
   Index bytes = 0;
 
   auto first_of_at_least(Index size) {
@@ -81,7 +81,7 @@ Pool::Lease& Pool::Lease::operator=(Lease&& other) noexcept {
 Pool::Lease::~Lease() {
   if (!shelf_) return;
   const std::lock_guard lock(shelf_->mutex);
-  --shelf_->loans;
+  --shelf_->leases;
   const auto place = shelf_->first_of_at_least(buffer_.size());
   shelf_->free.insert(place, std::move(buffer_));
 }
@@ -102,11 +102,13 @@ Pool::Lease Pool::lease(Index bytes) {
       shelf_->bytes -= free.back().size();
       free.pop_back();
     }
-    free.reserve(free.size() + shelf_->loans + 1);  // So that ending a loan cannot throw.
+    // Room for every buffer, so that ending a lease cannot throw.
+    const std::size_t buffers = free.size() + shelf_->leases + 1;
+    if (free.capacity() < buffers) free.reserve(2 * buffers);
     buffer = Buffer(space_, space_ == Space::host ? bytes : size_class(bytes));
     shelf_->bytes += buffer.size();
   }
-  ++shelf_->loans;
+  ++shelf_->leases;
   return {shelf_, std::move(buffer)};
 }
 

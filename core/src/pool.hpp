@@ -36,7 +36,7 @@ class Pool {
   struct Shelf;
 
  public:
-  /// A buffer on loan, which may outlive the pool. End it only when no queued work can touch it.
+  /// A leased buffer, which may outlive the pool. End it only when no queued work can touch it.
   class Lease {
    public:
     Lease() = default;
@@ -58,9 +58,9 @@ class Pool {
   explicit Pool(Space space);
 
   Lease lease(Index bytes);
-  /// Frees the buffers that are not on loan.
+  /// Frees the buffers that are not leased.
   void release();
-  /// Bytes held, on loan or not.
+  /// Bytes held, leased or not.
   Index bytes() const;
 
  private:

@@ -10,28 +10,31 @@ Order order_of(const ConstTensor& tensor, const ConstTensor& partner) {
   return layout == Layout::left ? Order::column : Order::row;
 }
 
-Region::Region(const ConstTensor& tensor, Order order, Cut first, Cut second)
+Region::Region(const ConstTensor& tensor, Order order, Span<Cut> cuts)
     : base(static_cast<std::byte*>(const_cast<void*>(tensor.data()))),
       run(tensor.type().size),
       skip(tensor.offset() * run),
-      bytes(tensor.size() * run),
+      bytes(0),
       type(tensor.type()) {
-  for (const Cut& cut : {first, second}) {
-    if (cut.selection == nullptr || bytes == 0) continue;
-    bytes = bytes / tensor.extent(axis_of(tensor, cut.axis)) * cut.selection->size();
-  }
-  if (bytes == 0) return;
+  const auto is_empty = [](const Cut& cut) { return cut.size() == 0; };
+  if (tensor.size() == 0 || std::any_of(cuts.begin(), cuts.end(), is_empty)) return;
+  Index elements = 1;
   for (int i = 0; i < tensor.rank(); ++i) {
     const int axis = order == Order::column ? i : tensor.rank() - 1 - i;
     const Index stride = tensor.extent(axis) > 1 ? tensor.stride(axis) * type.size : 0;
-    if (first.selection != nullptr && axis == axis_of(tensor, first.axis)) {
-      add_axis(*first.selection, stride);
-    } else if (second.selection != nullptr && axis == axis_of(tensor, second.axis)) {
-      add_axis(*second.selection, stride);
-    } else {
+    const Cut* cut = cuts.begin();
+    while (cut != cuts.end() && axis_of(tensor, cut->axis) != axis) ++cut;
+    if (cut == cuts.end()) {
       add_axis(tensor.extent(axis), stride);
+    } else if (cut->selection == nullptr) {
+      base += cut->run_begin * stride;
+      add_axis(cut->run_size, stride);
+    } else {
+      add_axis(*cut->selection, stride, tensor.rank() - 1 - i);
     }
+    elements *= cut == cuts.end() ? tensor.extent(axis) : cut->size();
   }
+  bytes = (tensor.is_partial() ? tensor.size() : elements) * type.size;
 }
 
 void Region::add_axis(Index extent, Index stride) {
@@ -50,9 +53,11 @@ void Region::add_axis(Index extent, Index stride) {
   axes[rank++] = {extent, stride, nullptr};
 }
 
-void Region::add_axis(const Selection& selection, Index stride) {
+void Region::add_axis(const Selection& selection, Index stride, int axes_to_come) {
   const Progression& first = selection.begin()->positions;
-  if (!selection.rows() && first.size == selection.size() && first.size % first.block == 0) {
+  const bool has_room = first.is_run() || rank + 2 + axes_to_come <= static_cast<int>(axes.size());
+  if (!selection.rows() && first.size == selection.size() && first.size % first.block == 0 &&
+      has_room) {
     base += first.begin * stride;
     add_axis(first.block, stride);
     add_axis(first.size / first.block, first.step * stride);
@@ -73,7 +78,7 @@ Region::Run Region::run_at(Index offset) const {
     rest /= axis.extent;
     if (axis.pick != nullptr) {
       if (axis.pick->rows()) return {nullptr, 0};
-      const auto& [first, positions] = axis.pick->span_of(position);
+      const auto& [first, positions] = axis.pick->entry_of(position);
       const Index within = position - first;
       const Index in_block = within % positions.block;
       if (i == 0 && axis.stride == run) {

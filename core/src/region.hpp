@@ -6,6 +6,7 @@
 
 #include <riffle/tensor.hpp>
 
+#include "core/src/containers.hpp"
 #include "core/src/selection.hpp"
 
 namespace riffle::detail {
@@ -17,10 +18,17 @@ enum class Order : std::uint8_t { row, column };
 /// strides, which differ between ranks that pass the same type.
 Order order_of(const ConstTensor& tensor, const ConstTensor& partner);
 
-/// Positions along one axis of a tensor. `axis` may count from the end.
+/// Positions along one axis of a tensor: a selection, or else one run. `axis` may count from the
+/// end.
 struct Cut {
-  int axis = 0;
-  const Selection* selection = nullptr;  ///< Null for no cut.
+  static Cut run(int axis, Index begin, Index size) { return {axis, nullptr, begin, size}; }
+
+  Index size() const { return selection != nullptr ? selection->size() : run_size; }
+
+  int axis;
+  const Selection* selection;
+  Index run_begin = 0;
+  Index run_size = 0;
 };
 
 /// Part of a tensor, seen as a sequence of bytes. Two regions with the same logical shape and
@@ -32,8 +40,10 @@ struct Region {
     const Selection* pick;  ///< Null for 0, 1, 2, ...
   };
 
-  /// Selections must outlive the region, unless they are one run.
-  Region(const ConstTensor& tensor, Order order, Cut first = {}, Cut second = {});
+  /// Each axis may have one cut. Selections must outlive the region.
+  Region(const ConstTensor& tensor, Order order, Span<Cut> cuts = {});
+  Region(const ConstTensor& tensor, Order order, const Cut& cut)
+      : Region(tensor, order, Span<Cut>(&cut, 1)) {}
 
   struct Run {
     std::byte* address;  ///< Null in a list of rows, which may be on a device.
@@ -44,7 +54,7 @@ struct Region {
 
   /// The address of `count` bytes from `offset`, or null if they are not known to be consecutive.
   std::byte* consecutive(Index offset, Index count) const;
-  std::byte* consecutive() const { return consecutive(0, bytes); }
+  std::byte* consecutive() const { return rank == 0 ? base + skip : consecutive(0, bytes); }
 
   std::byte* base;
   Index run;    ///< Consecutive bytes below the innermost axis.
@@ -52,12 +62,13 @@ struct Region {
   Index bytes;  ///< The length of the sequence from there.
   ElementType type;
   int rank = 0;
-  /// Innermost first, merged where strides allow. Each cut may turn one axis into two.
+  /// Innermost first, merged where strides allow. A cut into equal, evenly spaced blocks turns
+  /// its axis into two, while there is room.
   std::array<Axis, max_rank + 2> axes;
 
  private:
   void add_axis(Index extent, Index stride);
-  void add_axis(const Selection& selection, Index stride);
+  void add_axis(const Selection& selection, Index stride, int axes_to_come);
 };
 
 /// Whether copying one region to the other would change nothing.

@@ -32,7 +32,7 @@ Selection Selection::run(Index begin, Index size) {
 void Selection::append(Progression positions) {
   if (positions.size == 0) return;
   if (positions.is_run()) positions = Progression::run(positions.begin, positions.size);
-  Span& last = table_.empty() ? only_ : table_.back();
+  Entry& last = table_.empty() ? only_ : table_.back();
   if (size_ == 0) {
     only_ = {0, positions};
   } else if (!positions.is_run() || !extend(last.positions, positions.begin, positions.size)) {
@@ -42,8 +42,8 @@ void Selection::append(Progression positions) {
   size_ += positions.size;
 }
 
-const Selection::Span& Selection::span_of(Index i) const {
-  const auto before = [](Index value, const Span& span) { return value < span.first; };
+const Selection::Entry& Selection::entry_of(Index i) const {
+  const auto before = [](Index value, const Entry& entry) { return value < entry.first; };
   return *(std::upper_bound(begin(), end(), i, before) - 1);
 }
 

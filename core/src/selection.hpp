@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include <riffle/types.hpp>
+
+#include "core/src/containers.hpp"
 
 namespace riffle::detail {
 
@@ -36,8 +37,8 @@ struct RowList {
 /// An ordered choice of positions along one axis: progressions, or a list of rows.
 class Selection {
  public:
-  struct Span {
-    Index first;  ///< How many positions come before this span.
+  struct Entry {
+    Index first;  ///< How many positions come before this entry.
     Progression positions;
   };
 
@@ -52,15 +53,15 @@ class Selection {
   RowList rows() const { return rows_; }
   bool is_run() const { return !rows_ && table_.empty() && only_.positions.is_run(); }
 
-  const Span* begin() const { return table_.empty() ? &only_ : table_.data(); }
-  const Span* end() const { return begin() + (table_.empty() ? 1 : table_.size()); }
-  /// The span that holds the i-th position.
-  const Span& span_of(Index i) const;
+  const Entry* begin() const { return table_.empty() ? &only_ : table_.data(); }
+  const Entry* end() const { return begin() + (table_.empty() ? 1 : table_.size()); }
+  /// The entry that holds the i-th position.
+  const Entry& entry_of(Index i) const;
 
  private:
-  // Every regular sharding needs one span, which costs no allocation.
-  Span only_{};
-  std::vector<Span> table_;
+  // Every regular sharding needs one entry, which costs no allocation.
+  Entry only_{};
+  RecycledVector<Entry> table_;
   RowList rows_;
   Index size_ = 0;
 };

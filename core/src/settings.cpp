@@ -1,6 +1,8 @@
 #include "core/src/settings.hpp"
 
+#include <charconv>
 #include <cstdlib>
+#include <limits>
 #include <locale>
 #include <sstream>
 #include <string>
@@ -47,9 +49,19 @@ std::optional<double> positive_setting(const char* name) {
   return number;
 }
 
-Tuning& tuning() {
-  static Tuning values;
-  return values;
+std::optional<Index> size_setting(const char* name) {
+  const std::string value = value_of(name);
+  if (value.empty()) return std::nullopt;
+  const char* const end = value.data() + value.size();
+  Index number = 0;
+  const auto [rest, error] = std::from_chars(value.data(), end, number);
+  const std::string_view unit(rest, end - rest);
+  const int shift = unit.empty() ? 0 : unit == "K" ? 10 : unit == "M" ? 20 : unit == "G" ? 30 : -1;
+  if (error != std::errc() || number < 0 || shift < 0 ||
+      number > std::numeric_limits<Index>::max() >> shift) {
+    reject(name, " is \"", value, "\", but must be a number of bytes, such as 0, 65536 or 64M");
+  }
+  return number << shift;
 }
 
 }  // namespace riffle::detail

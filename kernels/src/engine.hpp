@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "core/src/region.hpp"
 
@@ -16,6 +15,13 @@ struct Place {
 
   static Place in(const Region& region, Index offset = 0) { return {&region, offset, nullptr}; }
   static Place at(const std::byte* flat) { return {nullptr, 0, const_cast<std::byte*>(flat)}; }
+
+  Place after(Index bytes) const { return {region, offset + bytes, flat}; }
+  /// Where it starts, if all of it is consecutive bytes; else null.
+  std::byte* flat_address() const {
+    if (region == nullptr) return flat + offset;
+    return region->rank == 0 ? region->base + region->skip + offset : nullptr;
+  }
 };
 
 /// How a copy treats its destination.
@@ -33,6 +39,13 @@ struct Copy {
   Write write = Write::store;
 };
 
+/// Repeats a copy, with each end moved on by its pitch every time.
+struct Rows {
+  Index count;
+  Index from_pitch;
+  Index to_pitch;
+};
+
 /// A scatter of rows that may repeat, on a device. Sorted by destination, the copies of one row
 /// fall to one thread, which fixes their order and needs no atomics.
 struct Fold {
@@ -42,7 +55,7 @@ struct Fold {
   /// The destination rows, with equal ones adjacent, and for each its row in `from`. Null stands
   /// for 0, 1, 2, ...
   const Index* rows;
-  const Index* slots;
+  const Index* sources;
   Index count;
   Combine combine;
 };
@@ -54,7 +67,7 @@ class Engine {
   virtual ~Engine() = default;
 
   /// The copies of one batch are one launch on a device, and so must be independent there.
-  virtual void copy(const std::vector<Copy>& batch) = 0;
+  virtual void copy(Span<Copy> batch) = 0;
 
   /// Names the work queued so far, for `reached`.
   virtual int mark() { return 0; }

@@ -57,7 +57,7 @@ void shard(const Stream& stream, const Sharding& sharding, int rank, const In& f
            const Out& local, int dim) try {
   const ProfileRegion region("shard");
   require_rank("rank", rank, sharding.ranks());
-  const Arguments arguments(&full.tensors(), &local.tensors());
+  const Arguments arguments(&full.list(), &local.list());
   arguments.require_same_shapes({dim});
   arguments.require_in({dim, sharding.length(), "the sharding's length is"});
   arguments.require_out({dim, sharding.local_size(rank), "the sharding gives this rank"});
@@ -88,7 +88,7 @@ void shard(const Sharding& sharding, int rank, const In& full, const Out& local,
 void fill_indices(const Stream& stream, const Sharding& sharding, int rank, const Out& out) try {
   const ProfileRegion region("fill_indices");
   require_rank("rank", rank, sharding.ranks());
-  const Arguments arguments(nullptr, &out.tensors());
+  const Arguments arguments(nullptr, &out.list());
   arguments.require_whole();
   arguments.require_out({0, sharding.local_size(rank), "the sharding gives this rank"});
   arguments.require_disjoint();

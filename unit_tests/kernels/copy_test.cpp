@@ -107,6 +107,73 @@ TEST(HostKernels, Avx2OnesGatherRowsOfEveryWidth) {
   expect_gathers_rows_of_every_width(*host::avx2_kernels());
 }
 
+void expect_transposes(const host::LineKernels& kernels, std::uint32_t size, const Shape& shape) {
+  Random random(size);
+  const Dense source = Dense::noise({Scalar::opaque, size}, shape, 1);
+  for (const Write write : {Write::store, Write::stream}) {
+    for (const Order order : {Order::row, Order::column}) {
+      const Array in(source, Layout::right, &random);
+      const Array out(Dense::noise(source.type, shape, 2), Layout::left, &random);
+      const Region from(in.tensor(), order);
+      const Region to(out.tensor(), order);
+      const Index cut = random.between(0, to.bytes / 3);
+      HostEngine(Stream(), kernels)
+          .copy({{Place::in(from, cut), Place::in(to, cut), to.bytes - cut, write},
+                 {Place::in(from), Place::in(to), cut, write}});
+      ASSERT_TRUE(out.read().bytes == source.bytes) << size << " bytes, " << shape[0] << " rows";
+    }
+  }
+}
+
+TEST(HostKernels, TransposeElementsOfEverySize) {
+  for (const host::LineKernels* kernels : {&host::portable_kernels(), host::avx2_kernels()}) {
+    for (std::uint32_t size = 1; size <= 17 && kernels != nullptr; ++size) {
+      for (const Shape& shape : {Shape{67, 45}, {531, 19}, {18, 290}, {33, 3, 40}, {20, 30, 3}}) {
+        expect_transposes(*kernels, size, shape);
+      }
+    }
+  }
+}
+
+TEST(HostKernels, CopyATileAndNothingElse) {
+  const Shape shape{40, 50};
+  const Dense source = Dense::noise(element_type_of<int>(), shape, 1);
+  for (const Layout layout : {Layout::left, Layout::right}) {
+    Dense expected = Dense::noise(source.type, shape, 2);
+    const Array in(source);
+    const Array out(expected, layout);
+    for (Index row = 3; row < 3 + 35; ++row) {
+      std::memcpy(&expected.bytes[row * 200 + 28], &source.bytes[row * 200 + 28], 160);
+    }
+    const Region from(in.tensor(), Order::row);
+    const Region to(out.tensor(), Order::row);
+    HostEngine(Stream()).copy({Place::in(from, 628), Place::in(to, 628), 160}, {35, 200, 200});
+    EXPECT_TRUE(out.read().bytes == expected.bytes);
+  }
+}
+
+// Eight cuts into blocks would need sixteen axes, so most must stay selections.
+TEST(HostKernels, CopyARegionThatIsCutOnEveryAxis) {
+  const Dense source = Dense::noise(element_type_of<std::uint8_t>(), Shape(max_rank, 6), 1);
+  Selection blocks;
+  blocks.append({1, 4, 2, 3});
+  std::vector<Cut> cuts{Cut::run(0, 1, 4)};
+  Dense expected = source;
+  for (int axis = 0; axis < max_rank; ++axis) {
+    if (axis > 0) cuts.push_back({axis, &blocks});
+    Dense narrower = Dense::noise(source.type, with_extent(expected.shape, axis, 4), 0);
+    narrower.assign(axis, iota(4), expected, axis == 0 ? iota(4, 1) : Shape{1, 2, 4, 5});
+    expected = narrower;
+  }
+  const Array in(source);
+  const Array out(Dense::noise(source.type, expected.shape, 2));
+  const Region from(in.tensor(), Order::row, cuts);
+  const Region to(out.tensor(), Order::row);
+  ASSERT_EQ(from.bytes, to.bytes);
+  HostEngine(Stream()).copy({Place::in(from), Place::in(to), to.bytes});
+  EXPECT_TRUE(out.read().bytes == expected.bytes);
+}
+
 TEST(Divisor, DividesExactly) {
   Random random(1);
   for (int n = 0; n < 100000; ++n) {

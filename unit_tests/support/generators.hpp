@@ -2,7 +2,7 @@
 
 #include <riffle/sharding.hpp>
 
-#include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 #include "unit_tests/support/dense.hpp"
 
 namespace riffle::test {

@@ -4,6 +4,7 @@
 #include "comm/src/agreement/agreement.hpp"
 #include "comm/src/group_state.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 namespace {

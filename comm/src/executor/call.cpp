@@ -2,6 +2,7 @@
 
 #include "core/src/arithmetic.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 

@@ -1,9 +1,12 @@
 #include <riffle/collectives.hpp>
 
+#include <functional>
+
 #include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/shapes.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle {
 
@@ -50,27 +53,27 @@ bool is_native(const Call& call, const Tensors& in, int dim) {
 
 Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
   return execute(group, Operation::all_gather, [&](Call& call) {
-    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    const Arguments arguments = call.use(&in.list(), &out.list());
     Plan& plan = call.plan;
-    if (has_partial(in.tensors())) {
+    if (has_partial(in.list())) {
       require_room_for_partials(arguments, plan.ranks);
       use_sharding(call, nullptr);
-      call.add_forms(in.tensors());
-      call.add_extents(in.tensors());
+      call.add_forms(in.list());
+      call.add_extents(in.list());
     } else {
       use_split(call, arguments, nullptr, dim, false);
     }
     arguments.require_disjoint([&](std::size_t i) {
       return plan.in_place(i, Along::whole(), Along::slot(dim, plan.me, plan.ranks));
     });
-    plan_all_gather(plan, dim, call.prefers_native() && is_native(call, in.tensors(), dim));
+    plan_all_gather(plan, dim, call.prefers_native() && is_native(call, in.list(), dim));
   });
 }
 
 Task unshard(const Group& group, const Sharding& sharding, const In& local, const Out& full,
              int dim) {
   return execute(group, Operation::unshard, [&](Call& call) {
-    const Arguments arguments = call.use(&local.tensors(), &full.tensors());
+    const Arguments arguments = call.use(&local.list(), &full.list());
     const Split split = use_split(call, arguments, &sharding, dim, false);
     Plan& plan = call.plan;
     arguments.require_disjoint([&](std::size_t i) {

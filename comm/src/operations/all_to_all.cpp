@@ -63,7 +63,7 @@ void detail::describe_all_to_all(Call& call, const Arguments& arguments, int spl
 
 Task all_to_all(const Group& group, const In& in, const Out& out, int split_dim, int concat_dim) {
   return execute(group, Operation::all_to_all, [&](Call& call) {
-    describe_all_to_all(call, call.use(&in.tensors(), &out.tensors()), split_dim, concat_dim);
+    describe_all_to_all(call, call.use(&in.list(), &out.list()), split_dim, concat_dim);
   });
 }
 
@@ -71,11 +71,11 @@ Task all_to_all(const Group& group, const Sharding& split, const Sharding& conca
                 const Out& out, int split_dim, int concat_dim) {
   return execute(group, Operation::all_to_all, [&](Call& call) {
     const int me = call.group.rank;
-    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    const Arguments arguments = call.use(&in.list(), &out.list());
     use_sharding(call, &split);
     use_sharding(call, &concat);
     arguments.require_same_shapes({split_dim, concat_dim});
-    const bool one_axis = is_one_axis(in.tensors(), split_dim, concat_dim);
+    const bool one_axis = is_one_axis(in.list(), split_dim, concat_dim);
     if (one_axis) {
       require_equal_pieces(split, concat);
     } else {
@@ -91,7 +91,7 @@ Task all_to_all(const Group& group, const Sharding& split, const Sharding& conca
       arguments.require_out({concat_dim, concat.length(), "the concat sharding's length is"});
     }
     arguments.require_disjoint();
-    call.add_forms(in.tensors(), split_dim, concat_dim);
+    call.add_forms(in.list(), split_dim, concat_dim);
     call.add_extents_but(split_dim, concat_dim);
     plan_all_to_all(call.plan, {&split, split_dim, split.ranks()},
                     {&concat, concat_dim, concat.ranks()}, one_axis);
@@ -101,7 +101,7 @@ Task all_to_all(const Group& group, const Sharding& split, const Sharding& conca
 Task reshard(const Group& group, const Sharding& from, const Sharding& to, const In& in,
              const Out& out, int dim) {
   return execute(group, Operation::reshard, [&](Call& call) {
-    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    const Arguments arguments = call.use(&in.list(), &out.list());
     use_sharding(call, &from);
     use_sharding(call, &to);
     if (from.length() != to.length()) {
@@ -113,7 +113,7 @@ Task reshard(const Group& group, const Sharding& from, const Sharding& to, const
     arguments.require_out(
         {dim, to.local_size(call.group.rank), "the new sharding gives this rank"});
     arguments.require_disjoint();
-    call.add_forms(in.tensors(), dim);
+    call.add_forms(in.list(), dim);
     call.add_extents_but(dim);
     plan_reshard(call.plan, from, to, dim);
   });

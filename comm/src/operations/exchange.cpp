@@ -68,8 +68,7 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
 
 Task exchange(const Group& group, const Route& route, const In& in, const Out& out) {
   return execute(group, Operation::exchange, [&](Call& call) {
-    const RouteState& state =
-        use_route(call, call.use(&in.tensors(), &out.tensors()), route, false);
+    const RouteState& state = use_route(call, call.use(&in.list(), &out.list()), route, false);
     plan_exchange(call.plan, state.partners, state.rows(call));
   });
 }
@@ -77,7 +76,7 @@ Task exchange(const Group& group, const Route& route, const In& in, const Out& o
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
                    Combine combine) {
   return execute(group, Operation::exchange_back, [&](Call& call) {
-    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    const Arguments arguments = call.use(&in.list(), &out.list());
     for (std::size_t i = 0; combine == Combine::add && i < arguments.in().size(); ++i) {
       const ConstTensor& tensor = arguments.in()[i];
       if (is_number(tensor.type().scalar)) continue;

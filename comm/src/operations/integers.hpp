@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <riffle/index_list.hpp>
+#include <riffle/tensor_list.hpp>
 
 namespace riffle::detail {
 
@@ -25,7 +26,7 @@ struct Integers {
   std::vector<T>& values() const { return owner->values; }
 
   std::shared_ptr<VectorOwner<T>> owner;
-  std::vector<ConstTensor> list;
+  Tensors list;
 };
 
 }  // namespace riffle::detail

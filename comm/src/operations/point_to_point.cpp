@@ -63,8 +63,8 @@ Task point_to_point(const Group& group, Operation operation, const In& in, int t
     if (from != no_rank) require_rank("source", from, call.group.size);
     call.facts.add(Field::valid, 1);
     Peers& peers = talk_to(call, to, from);
-    const Tensors* const inputs = to == no_rank ? nullptr : &in.tensors();
-    const Tensors* const outputs = from == no_rank ? nullptr : &out.tensors();
+    const Tensors* const inputs = to == no_rank ? nullptr : &in.list();
+    const Tensors* const outputs = from == no_rank ? nullptr : &out.list();
     // A stream cannot wait for the header, so device data always travels in row order.
     const bool on_host = Arguments(inputs, outputs).memory() == Memory::host;
     call.use(inputs, outputs, on_host ? Lead::each_side : Lead::row_order).require_disjoint();
@@ -106,17 +106,17 @@ Task shift(const Group& group, const In& in, const Out& out, int by) {
     const int distance = (by % ranks + ranks) % ranks;
     const int to = (me + distance) % ranks;
     const int from = (me - distance + ranks) % ranks;
-    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
+    const Arguments arguments = call.use(&in.list(), &out.list());
     arguments.require_same_types();
     arguments.require_disjoint();
     call.facts.add(Field::shift, distance);
-    call.add_forms(in.tensors());
+    call.add_forms(in.list());
     Peers& peers = talk_to(call, to, from);
-    peers.outgoing = describe_end(call, in.tensors(), true);
-    peers.incoming = describe_end(call, out.tensors(), false);
+    peers.outgoing = describe_end(call, in.list(), true);
+    peers.incoming = describe_end(call, out.list(), false);
     if (distance == 0) {
       if (conflict(peers.outgoing.signature(), peers.incoming.signature())) {
-        Arguments(&in.tensors(), &out.tensors()).require_same_shapes({});
+        Arguments(&in.list(), &out.list()).require_same_shapes({});
         reject("a rank that shifts to itself needs outputs of its inputs' sizes");
       }
       peers.to = peers.from = {};

@@ -45,8 +45,8 @@ void describe_reduce(Call& call, const Arguments& arguments, Native::Kind kind, 
 Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out,
                        int dim, Op op) {
   return execute(group, Operation::reduce_scatter, [&](Call& call) {
-    const Arguments arguments = call.use(&in.tensors(), &out.tensors());
-    use_reduction(call, in.tensors(), op);
+    const Arguments arguments = call.use(&in.list(), &out.list());
+    use_reduction(call, in.list(), op);
     const Split split = use_split(call, arguments, sharding, dim, true);
     arguments.require_disjoint();
     plan_reduce_scatter(call.plan, split, op);
@@ -57,15 +57,15 @@ Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& i
 
 Task all_reduce(const Group& group, const In& in, const Out& out, Op op) {
   return execute(group, Operation::all_reduce, [&](Call& call) {
-    describe_reduce(call, call.use(&in.tensors(), &out.tensors()), Native::all_reduce, 0, op);
+    describe_reduce(call, call.use(&in.list(), &out.list()), Native::all_reduce, 0, op);
   });
 }
 
 Task reduce(const Group& group, const In& in, const Out& out, int root, Op op) {
   return execute(group, Operation::reduce, [&](Call& call) {
     use_root(call, root);
-    const Tensors* const result = call.group.rank == root ? &out.tensors() : nullptr;
-    describe_reduce(call, call.use(&in.tensors(), result, Lead::inputs), Native::reduce, root, op);
+    const Tensors* const result = call.group.rank == root ? &out.list() : nullptr;
+    describe_reduce(call, call.use(&in.list(), result, Lead::inputs), Native::reduce, root, op);
   });
 }
 

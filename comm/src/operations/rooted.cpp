@@ -16,7 +16,7 @@ Task gather_by(const Group& group, const Sharding* sharding, const In& in, const
     Plan& plan = call.plan;
     use_root(call, root);
     const Arguments arguments =
-        call.use(&in.tensors(), plan.me == root ? &out.tensors() : nullptr, Lead::inputs);
+        call.use(&in.list(), plan.me == root ? &out.list() : nullptr, Lead::inputs);
     const Split split = use_split(call, arguments, sharding, dim, false);
     arguments.require_disjoint(
         [&](std::size_t i) { return plan.in_place(i, split.slots(root), split.positions(root)); });
@@ -30,7 +30,7 @@ Task scatter_by(const Group& group, const Sharding* sharding, const In& in, cons
     Plan& plan = call.plan;
     use_root(call, root);
     const Arguments arguments =
-        call.use(plan.me == root ? &in.tensors() : nullptr, &out.tensors(), Lead::outputs);
+        call.use(plan.me == root ? &in.list() : nullptr, &out.list(), Lead::outputs);
     const Split split = use_split(call, arguments, sharding, dim, true);
     arguments.require_disjoint(
         [&](std::size_t i) { return plan.in_place(i, split.positions(root), split.slots(root)); });
@@ -61,7 +61,7 @@ Task scatter(const Group& group, const Sharding& sharding, const In& in, const O
 Task broadcast(const Group& group, const Out& tensors, int root) {
   return execute(group, Operation::broadcast, [&](Call& call) {
     use_root(call, root);
-    const Tensors& list = tensors.tensors();
+    const Tensors& list = tensors.list();
     const Arguments arguments = call.plan.me == root ? call.use(&list, nullptr, Lead::inputs)
                                                      : call.use(nullptr, &list, Lead::outputs);
     arguments.require_whole();

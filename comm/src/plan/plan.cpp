@@ -59,7 +59,11 @@ Region Plan::region(std::size_t tensor, bool sending, const Slicer& first, Cut s
     return {partial(whole, first.along.index * size, size), Order::row};
   }
   Selection storage;
-  return {whole, order(tensor, sending), first.cut(whole, storage), second};
+  SmallVector<Cut, 2> cuts;
+  for (const Cut& cut : {first.cut(whole, storage), second}) {
+    if (cut.selection != nullptr) cuts.push_back(cut);
+  }
+  return {whole, order(tensor, sending), cuts};
 }
 
 Leg Plan::add_leg(int peer, bool sending, Along&& first, Cut second) {

@@ -4,6 +4,7 @@
 #include "comm/src/transport/transfer.hpp"
 #include "comm/src/transport/wire.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 namespace {

@@ -6,6 +6,7 @@
 #include "comm/src/transport/transfer.hpp"
 #include "core/src/scalars.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 // A blocking call gets the blocking function, which is the better tuned. It cannot hang, since it
 // starts only once every rank has agreed to it.

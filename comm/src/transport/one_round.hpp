@@ -7,6 +7,7 @@
 #include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/transfer.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 

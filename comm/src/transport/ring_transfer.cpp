@@ -3,6 +3,7 @@
 #include "comm/src/group_state.hpp"
 #include "comm/src/transport/loan.hpp"
 #include "core/src/settings.hpp"
+#include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 namespace {

@@ -47,9 +47,9 @@ template <class Space>
 struct SpaceAdaptor<Space, std::enable_if_t<Kokkos::is_execution_space<Space>::value>> {
   static StreamFields describe(const Space& instance) {
     if constexpr (runs_on_host<Space>) {
-      return {false, nullptr, std::make_shared<KokkosThreads<Space>>(instance), nullptr};
+      return {false, nullptr, make_recycled<KokkosThreads<Space>>(instance), nullptr};
     } else {
-      return {true, native_stream(instance), nullptr, std::make_shared<Retained<Space>>(instance)};
+      return {true, native_stream(instance), nullptr, make_recycled<Retained<Space>>(instance)};
     }
   }
 };

@@ -4,10 +4,13 @@
 #include <type_traits>
 #include <vector>
 
+#include <riffle/recycling.hpp>
 #include <riffle/tensor.hpp>
 
 namespace riffle {
 namespace detail {
+
+using Tensors = std::vector<ConstTensor, Recycling<ConstTensor>>;
 
 /// One tensor, a braced list of any mix of them, or a vector of them.
 template <class Element>
@@ -18,20 +21,27 @@ class TensorList {
  public:
   TensorList() = default;
 
-  TensorList(std::initializer_list<Element> tensors) : tensors_(tensors.begin(), tensors.end()) {}
+  TensorList(std::initializer_list<Element> tensors) : list_(tensors.begin(), tensors.end()) {}
 
   template <class T, IfElement<T> = 0>
   TensorList(const T& tensor) {
-    tensors_.emplace_back(tensor);
+    list_.emplace_back(tensor);
   }
 
   template <class T, IfElement<T> = 0>
-  TensorList(const std::vector<T>& tensors) : tensors_(tensors.begin(), tensors.end()) {}
+  TensorList(const std::vector<T>& tensors) : list_(tensors.begin(), tensors.end()) {}
 
-  const std::vector<ConstTensor>& tensors() const { return tensors_; }
+  const Tensors& list() const { return list_; }
+
+  /// The same as a standard vector, which the first call makes.
+  const std::vector<ConstTensor>& tensors() const {
+    if (vector_.size() != list_.size()) vector_.assign(list_.begin(), list_.end());
+    return vector_;
+  }
 
  private:
-  std::vector<ConstTensor> tensors_;
+  Tensors list_;
+  mutable std::vector<ConstTensor> vector_;
 };
 
 }  // namespace detail

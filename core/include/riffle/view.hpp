@@ -6,6 +6,7 @@
 #include <string>
 #include <type_traits>
 
+#include <riffle/recycling.hpp>
 #include <riffle/tensor.hpp>
 
 namespace riffle::detail {
@@ -85,7 +86,7 @@ struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
         fields.strides[axis] = static_cast<Index>(view.stride(axis));
       }
     }
-    fields.owner = std::make_shared<ViewOwner<View>>(view);
+    fields.owner = make_recycled<ViewOwner<View>>(view);
     return fields;
   }
 };

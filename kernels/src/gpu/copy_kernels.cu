@@ -97,7 +97,7 @@ __device__ void fold_word(const FoldJob& job, Index entry, Index column, std::by
   const Index row = listed(job.rows, entry);
   T value = at(reinterpret_cast<const T*>(to));
   for (; entry < job.count && listed(job.rows, entry) == row; ++entry) {
-    const Index word = listed(job.slots, entry) * job.columns + column;
+    const Index word = listed(job.sources, entry) * job.columns + column;
     value = merge(value, at(reinterpret_cast<const T*>(job.from) + word));
   }
   at(reinterpret_cast<T*>(to)) = value;

@@ -31,7 +31,7 @@ void DeviceEngine::launch(const gpu::JobBuilder& builder, const std::vector<Job>
               stream_);
 }
 
-void DeviceEngine::copy(const std::vector<Copy>& batch) {
+void DeviceEngine::copy(Span<Copy> batch) {
   gpu::JobBuilder builder;
   for (const Copy& one : batch) builder.add(one);
   launch(builder, builder.copies);

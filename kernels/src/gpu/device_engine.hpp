@@ -26,7 +26,7 @@ class DeviceEngine final : public Engine {
   DeviceEngine& operator=(const DeviceEngine&) = delete;
   ~DeviceEngine() override;
 
-  void copy(const std::vector<Copy>& batch) override;
+  void copy(Span<Copy> batch) override;
   void fold(const std::vector<Fold>& batch);
   int mark() override;
   bool reached(int mark) override { return gpu::reached(events_[mark].get()); }

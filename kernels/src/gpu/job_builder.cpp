@@ -148,7 +148,7 @@ void JobBuilder::add(const Fold& fold) {
   job.from = fold.from;
   job.to = side(to, job.word_bytes);
   job.rows = fold.rows;
-  job.slots = fold.slots;
+  job.sources = fold.sources;
   job.count = fold.count;
   job.columns = fold.row_bytes / job.word_bytes;
   job.down = transposition(to, job.word_bytes).columns > 0;

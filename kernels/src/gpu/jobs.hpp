@@ -70,7 +70,7 @@ struct FoldJob {
   const std::byte* from;
   Side to;
   const Index* rows;
-  const Index* slots;
+  const Index* sources;
   Index count;
   Index columns;
   Divisor fastest;  ///< `count` if threads go down the rows, else `columns`.

@@ -7,8 +7,8 @@
 #include "core/src/arithmetic.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/scalars.hpp"
-#include "core/src/settings.hpp"
 #include "kernels/src/host/patch.hpp"
+#include "kernels/src/host/transposition.hpp"
 
 namespace riffle::detail {
 namespace {
@@ -59,14 +59,9 @@ void copy_patch(const Patch& to, const Patch& from, host::LineKernel kernel,
   }
 }
 
-std::byte* flat_address(const Place& place) {
-  if (place.region == nullptr) return place.flat + place.offset;
-  return place.region->rank == 0 ? place.region->base + place.region->skip + place.offset : nullptr;
-}
-
 }  // namespace
 
-void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
+void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
   const host::LineKernel cached = copy.write == Write::add
                                       ? kernels_.add(real_part(copy.to.region->type).scalar)
                                       : kernels_.copy;
@@ -77,10 +72,37 @@ void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
     begin += host::match(to, from, end - begin);
     copy_patch(to, from, kernel, cached);
   }
+}
+
+// Where one end is a matrix, its whole rows are transposed, and what lies around them is not.
+void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
+  if (const Index pitch = host::matrix_of(copy).pitch; pitch > 0) {
+    const Index head = host::to_next_row(copy, begin);
+    const Index first = std::min(begin + head, end);
+    const Index rows = (end - first) / pitch;
+    const Copy first_row{copy.from.after(first), copy.to.after(first), pitch, copy.write};
+    if (rows > 1 && host::transpose_rows(first_row, {rows, pitch, pitch}, kernels_)) {
+      copy_patches(copy, begin, first);
+      begin = first + rows * pitch;
+    }
+  }
+  copy_patches(copy, begin, end);
   if (copy.write == Write::stream) kernels_.drain();
 }
 
-void HostEngine::copy(const Copy& copy) const {
+void HostEngine::copy(const Copy& first_row, const Rows& rows) const {
+  if (rows.count == 1) return copy(first_row);
+  if (!host::transpose_rows(first_row, rows, kernels_)) {
+    for (Index row = 0; row < rows.count; ++row) {
+      copy_patches({first_row.from.after(row * rows.from_pitch),
+                    first_row.to.after(row * rows.to_pitch), first_row.bytes, first_row.write},
+                   0, first_row.bytes);
+    }
+  }
+  if (first_row.write == Write::stream) kernels_.drain();
+}
+
+void HostEngine::share_out(const Copy& copy) const {
   const Index most_threads =
       copy.bytes < 2 * tuning().thread_bytes ? 1 : copy.bytes / tuning().thread_bytes;
   const bool in_order = copy.write == Write::replace || copy.write == Write::add;
@@ -95,22 +117,13 @@ void HostEngine::copy(const Copy& copy) const {
     threads->run(static_cast<int>(parts), call, &part);
     return;
   }
-  std::byte* const to = copy.write == Write::store ? flat_address(copy.to) : nullptr;
-  const std::byte* const from = flat_address(copy.from);
+  std::byte* const to = copy.write == Write::store ? copy.to.flat_address() : nullptr;
+  const std::byte* const from = copy.from.flat_address();
   if (to != nullptr && from != nullptr) {
     std::memcpy(to, from, copy.bytes);
   } else {
     copy_range(copy, 0, copy.bytes);
   }
-}
-
-void HostEngine::copy(const std::vector<Copy>& batch) {
-  for (const Copy& one : batch) copy(one);
-}
-
-Write write_for(Index output_bytes) {
-  // The input passes through the cache too.
-  return 2 * output_bytes > tuning().cache_bytes ? Write::stream : Write::store;
 }
 
 }  // namespace riffle::detail

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstring>
+
 #include <riffle/stream.hpp>
 
+#include "core/src/tuning.hpp"
 #include "kernels/src/engine.hpp"
 #include "kernels/src/host/lines.hpp"
 
@@ -13,17 +16,34 @@ class HostEngine final : public Engine {
   explicit HostEngine(const Stream& stream, const host::LineKernels& kernels = host::line_kernels())
       : stream_(stream), kernels_(kernels) {}
 
-  void copy(const std::vector<Copy>& batch) override;
-  void copy(const Copy& copy) const;
+  void copy(const Copy& copy) const {
+    std::byte* const to = copy.write == Write::store ? copy.to.flat_address() : nullptr;
+    const std::byte* const from = copy.from.flat_address();
+    if (to != nullptr && from != nullptr && copy.bytes <= tuning().thread_bytes) {
+      std::memcpy(to, from, copy.bytes);
+    } else {
+      share_out(copy);
+    }
+  }
+  void copy(Span<Copy> batch) override {
+    for (const Copy& one : batch) copy(one);
+  }
+  /// A tile: the same window of several rows.
+  void copy(const Copy& first_row, const Rows& rows) const;
 
  private:
+  void share_out(const Copy& copy) const;
   void copy_range(const Copy& copy, Index begin, Index end) const;
+  void copy_patches(const Copy& copy, Index begin, Index end) const;
 
   const Stream& stream_;
   const host::LineKernels& kernels_;
 };
 
 /// `stream` for a call that writes more than the cache would keep, else `store`.
-Write write_for(Index output_bytes);
+inline Write write_for(Index output_bytes) {
+  // The input passes through the cache too.
+  return 2 * output_bytes > tuning().cache_bytes ? Write::stream : Write::store;
+}
 
 }  // namespace riffle::detail

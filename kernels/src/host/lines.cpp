@@ -6,6 +6,7 @@
 #include "core/src/scalars.hpp"
 #include "core/src/settings.hpp"
 #include "kernels/src/host/add_loops.hpp"
+#include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
 
 namespace riffle::detail::host {
@@ -31,8 +32,9 @@ void add_line(const Line& line) {
 }  // namespace
 
 const LineKernels& portable_kernels() {
-  static constexpr LineKernels kernels{"portable", copy_line,        copy_line,
-                                       [] {},      add_reals<float>, add_reals<double>};
+  static constexpr LineKernels kernels{
+      "portable",       copy_line,         copy_line,         [] {},
+      add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Cached>};
   return kernels;
 }
 

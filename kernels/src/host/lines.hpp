@@ -26,6 +26,15 @@ struct Line {
 
 using LineKernel = void (*)(const Line&);
 
+/// Element j of source i goes to element i of target j. Each source and each target is consecutive.
+struct Transpose {
+  const std::byte* const* from;
+  Index sources;
+  std::byte* const* to;
+  Index targets;
+  Index width;  ///< Of an element, from 1 to 16 bytes.
+};
+
 /// The inner loops, for one instruction set.
 struct LineKernels {
   const char* name;
@@ -35,6 +44,8 @@ struct LineKernels {
   void (*drain)();
   LineKernel add_floats;
   LineKernel add_doubles;
+  void (*copy_transposed)(const Transpose&);
+  void (*stream_transposed)(const Transpose&);
 
   /// Adds items in order, as numbers of a real type.
   LineKernel add(Scalar scalar) const;

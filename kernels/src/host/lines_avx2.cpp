@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "kernels/src/host/add_loops.hpp"
+#include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
 
 namespace riffle::detail::host {
@@ -161,7 +162,8 @@ void stream_line(const Line& line) {
 }  // namespace
 
 extern const LineKernels avx2_table;
-const LineKernels avx2_table{"avx2",           copy_line,        stream_line, [] { _mm_sfence(); },
-                             add_reals<float>, add_reals<double>};
+const LineKernels avx2_table{
+    "avx2",           copy_line,         stream_line,       [] { _mm_sfence(); },
+    add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Streamed>};
 
 }  // namespace riffle::detail::host

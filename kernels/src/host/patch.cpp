@@ -35,7 +35,7 @@ class Builder {
       add(axis.extent - i, axis.stride, i == 0, rows.from(i));
       return rows[i];
     }
-    const auto& [first, span] = axis.pick->span_of(i);
+    const auto& [first, span] = axis.pick->entry_of(i);
     const Index within = i - first;
     const Index in_block = within % span.block;
     const Index left = span.size - within;
