@@ -8,7 +8,7 @@
 
 #include "benchmarks/bench.hpp"
 #include "benchmarks/widths.hpp"
-#include "comm/src/mpi.hpp"
+#include "comm/src/system/mpi.hpp"
 
 namespace riffle::bench {
 namespace {

@@ -25,7 +25,7 @@ Index entries_of(const Plan& plan) {
 }
 
 void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
-               const std::function<void(Plan&)>& planner) {
+               const std::function<void(PlanBuilder&)>& planner) {
   static float never_touched = 0;
   const auto rows = [&](Index n) {
     return Tensors{Tensor::wrap(&never_touched, {n, ranks}, {ranks, 1})};
@@ -37,8 +37,9 @@ void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
   for (double& sample : seconds) {
     const auto start = std::chrono::steady_clock::now();
     Plan plan(ranks / 3, ranks);
-    plan.bind(&in, &out, Lead::both);
-    planner(plan);
+    PlanBuilder builder(plan);
+    builder.bind(&in, &out, Lead::both);
+    planner(builder);
     sample = Seconds(std::chrono::steady_clock::now() - start).count();
     entries = entries_of(plan);
   }
@@ -59,11 +60,11 @@ void time_planning() {
     const int me = ranks / 3;
     const auto unshard = [&](const char* name, const Sharding& s) {
       time_plan(name, ranks, s.local_size(me), s.length(),
-                [&](Plan& plan) { plan_unshard(plan, {&s, 0, ranks}); });
+                [&](PlanBuilder& plan) { plan_unshard(plan, {plan, &s, 0}); });
     };
     const auto reshard = [&](const char* name, const Sharding& a, const Sharding& b) {
       time_plan(name, ranks, a.local_size(me), b.local_size(me),
-                [&](Plan& plan) { plan_reshard(plan, a, b, 0); });
+                [&](PlanBuilder& plan) { plan_reshard(plan, a, b, 0); });
     };
     const Sharding zigzag = Sharding::zigzag(Index{1} << 32, ranks);
     const Sharding packed = Sharding::zigzag_documents(documents, ranks);
@@ -71,8 +72,8 @@ void time_planning() {
     unshard("unshard, 100,000 documents", packed);
     reshard("reshard, striped to zigzag", Sharding::striped(zigzag.length(), ranks), zigzag);
     reshard("reshard, blocks to documents", Sharding::blocks(packed.length(), ranks), packed);
-    time_plan("all_to_all", ranks, ranks, ranks, [&](Plan& plan) {
-      plan_all_to_all(plan, {nullptr, 1, ranks}, {nullptr, 0, ranks}, true);
+    time_plan("all_to_all", ranks, ranks, ranks, [&](PlanBuilder& plan) {
+      plan_all_to_all(plan, {plan, nullptr, 1}, {plan, nullptr, 0}, true);
     });
   }
 }

@@ -1,18 +1,13 @@
 riffle_add_layer(comm
-  src/agreement/board_agreement.cpp
-  src/agreement/peer_agreement.cpp
-  src/agreement/reduced_agreement.cpp
+  src/agreement/board.cpp
+  src/agreement/check.cpp
+  src/agreement/comparison.cpp
+  src/agreement/explanation.cpp
+  src/agreement/extremes.cpp
+  src/agreement/letters.cpp
   src/agreement/roll_call.cpp
   src/agreement/signature.cpp
-  src/executor/call.cpp
-  src/executor/checked_mode.cpp
-  src/executor/execute.cpp
-  src/executor/flight.cpp
-  src/executor/watchdog.cpp
-  src/group.cpp
-  src/group_state.cpp
-  src/launch.cpp
-  src/mpi.cpp
+  src/agreement/signature_messages.cpp
   src/operations/all_gather.cpp
   src/operations/all_to_all.cpp
   src/operations/exchange.cpp
@@ -23,22 +18,39 @@ riffle_add_layer(comm
   src/operations/route.cpp
   src/operations/route_state.cpp
   src/operations/shapes.cpp
-  src/placement/assignment.cpp
-  src/placement/placement.cpp
-  src/placement/topology.cpp
-  src/plan/plan.cpp
+  src/plan/builder.cpp
   src/plan/planners.cpp
-  src/task.cpp
-  src/transport/device_path.cpp
-  src/transport/loan.cpp
-  src/transport/message_transfer.cpp
-  src/transport/mpi_collective.cpp
-  src/transport/mpi_reduction.cpp
+  src/runtime/activity.cpp
+  src/runtime/call.cpp
+  src/runtime/device_path.cpp
+  src/runtime/execute.cpp
+  src/runtime/group.cpp
+  src/runtime/group_state.cpp
+  src/runtime/launch.cpp
+  src/runtime/pending_runs.cpp
+  src/runtime/prepare.cpp
+  src/runtime/prepared_calls.cpp
+  src/runtime/run.cpp
+  src/runtime/task.cpp
+  src/schedule/path.cpp
+  src/schedule/schedule.cpp
+  src/system/assignment.cpp
+  src/system/mailbox.cpp
+  src/system/mpi.cpp
+  src/system/overflow.cpp
+  src/system/placement.cpp
+  src/system/segment.cpp
+  src/system/topology.cpp
+  src/transport/combiner.cpp
+  src/transport/mpi/collective_transfer.cpp
+  src/transport/mpi/message_transfer.cpp
+  src/transport/mpi/mpi_transport.cpp
+  src/transport/mpi/reduction.cpp
   src/transport/native_buffers.cpp
-  src/transport/one_round.cpp
-  src/transport/peer_memory.cpp
-  src/transport/ring_transfer.cpp
-  src/transport/shared_memory.cpp
-  src/transport/transfer.cpp
-  src/transport/wire.cpp)
+  src/transport/shared_memory/loan.cpp
+  src/transport/shared_memory/parcel_transfer.cpp
+  src/transport/shared_memory/peer_memory.cpp
+  src/transport/shared_memory/ring_transfer.cpp
+  src/transport/wire.cpp
+  src/transport/work.cpp)
 target_link_libraries(riffle_comm PRIVATE MPI::MPI_CXX Hwloc::hwloc)

@@ -10,8 +10,8 @@
 #include <riffle/launch.hpp>
 #include <riffle/version.hpp>
 
-#include "comm/src/group_state.hpp"
-#include "comm/src/placement/placement.hpp"
+#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/system/placement.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace {
@@ -113,9 +113,14 @@ std::vector<Record> self_test(const Group& world) {
                        {"path", path},
                        {"passed", moves_data(group, memory) ? "true" : "false"}});
   };
-  if (world.backend(Memory::host) != "messages")
+  if (world.backend(Memory::host) != "messages") {
     run(world, Memory::host, world.backend(Memory::host));
-  run(world.async(), Memory::host, "messages");
+    run(world.async(), Memory::host, world.backend(Memory::host) + ", async");
+  }
+  GroupOptions by_messages;
+  by_messages.transport = Transport::messages;
+  by_messages.host_only = true;
+  run(Group(MPI_COMM_WORLD, by_messages), Memory::host, "messages");
   if (world.backend(Memory::device) != "none")
     run(world, Memory::device, world.backend(Memory::device));
   return results;

@@ -111,19 +111,25 @@ void Arguments::require_axis(int axis) const {
 
 void Arguments::require_disjoint(bool (*in_place)(const void*, std::size_t),
                                  const void* excuse) const {
-  for (std::size_t o = 0; has_out() && o < out().size(); ++o) {
-    const ConstTensor& output = out()[o];
-    if (provably_repeats(output)) {
-      reject(name_of("output", o, output), " has strides that repeat elements");
+  if (!has_out()) return;
+  SmallVector<TensorUse, 8> uses;
+  const std::size_t inputs = has_in() ? in().size() : 0;
+  for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
+    const bool writes = uses.size() >= inputs;
+    if (writes && provably_repeats(tensor)) {
+      reject(name_of(role, i, tensor), " has strides that repeat elements");
     }
-    for_each([&](const char* role, std::size_t i, const ConstTensor& other) {
-      const bool is_input = role[0] == 'i';
-      if ((!is_input && i >= o) || !provably_overlap(output, other)) return;
-      if (is_input && i == o && in_place != nullptr && in_place(excuse, i)) return;
-      reject(name_of("output", o, output), " overlaps ", name_of(role, i, other),
-             is_input && in_place != nullptr ? ", and not as this operation allows in place" : "");
-    });
-  }
+    uses.emplace_back(&tensor, writes);
+  });
+  for_each_clash(uses, [&](std::size_t output, std::size_t other) {
+    const std::size_t o = output - inputs;
+    const bool excusable = other < inputs && in_place != nullptr;
+    if (excusable && other == o && in_place(excuse, o)) return;
+    reject(name_of("output", o, out()[o]), " overlaps ",
+           other < inputs ? name_of("input", other, in()[other])
+                          : name_of("output", other - inputs, out()[other - inputs]),
+           excusable ? ", and not as this operation allows in place" : "");
+  });
 }
 
 void require_rank(const char* what, Index rank, int ranks) {

@@ -58,6 +58,10 @@ bool has_an_end_in(const ConstTensor& a, const ConstTensor& b) {
 
 }  // namespace
 
+AddressRange AddressRange::of(const ConstTensor& tensor) {
+  return {address_of(tensor), address_of(tensor) + span_of(tensor)};
+}
+
 bool provably_overlap(const ConstTensor& a, const ConstTensor& b) {
   if (a.size() == 0 || b.size() == 0) return false;
   const Index distance = address_of(b) - address_of(a);

@@ -10,9 +10,19 @@ struct Tuning {
   /// A chunk of shared memory that is packed, and then read, in one go. With its source, it fits a
   /// core's L2 cache.
   Index chunk_bytes = Index{128} << 10;
-  /// Up to this size a leg travels with its call's header, and a reduction takes one round. Past
-  /// it, the round that a blocking call spends on agreeing first no longer shows.
+  /// Up to this size, a leg of a blocking collective travels with its call's header. Past it, the
+  /// round that the ring spends on agreeing first no longer shows.
   Index small_bytes = Index{16} << 10;
+  /// A rank's shared memory for large parcels is divided as if it sent to this many peers at most.
+  /// Halos and rings have no more, and dense calls on larger nodes have shorter legs.
+  int parcel_peers = 8;
+  /// A blocking reduction takes one round if a rank then reads at most this much from the others.
+  /// Past it, MPI's reductions win, since they share out the arithmetic.
+  Index one_round_bytes = Index{64} << 10;
+  /// MPI sends parts of up to this size in log P rounds, where a plan would send P messages.
+  Index tiny_part_bytes = 256;
+  /// Among fewer ranks than this, a tree is no shallower than one round of messages.
+  int least_tree_ranks = 4;
   /// From this size on, ranks that all block in a prepared call gain more from the ring, or from a
   /// blocking MPI collective, than it costs them to find out that they all do.
   Index all_blocking_bytes = Index{1} << 20;

@@ -60,18 +60,4 @@ struct Fold {
   Combine combine;
 };
 
-/// Runs one call's kernels, in order, where its tensors are. A device engine only queues them,
-/// and must live until they are done.
-class Engine {
- public:
-  virtual ~Engine() = default;
-
-  /// The copies of one batch are one launch on a device, and so must be independent there.
-  virtual void copy(Span<Copy> batch) = 0;
-
-  /// Names the work queued so far, for `reached`.
-  virtual int mark() { return 0; }
-  virtual bool reached(int /*mark*/) { return true; }
-};
-
 }  // namespace riffle::detail

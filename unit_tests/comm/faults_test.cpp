@@ -1,7 +1,7 @@
 // Mistakes between ranks. The last rank is the odd one.
 #include <thread>
 
-#include "comm/src/mpi.hpp"
+#include "comm/src/system/mpi.hpp"
 #include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "comm/src/group_state.hpp"
+#include "comm/src/runtime/group_state.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -14,7 +14,8 @@ class Loans : public ::testing::Test {
   void SetUp() override {
     const auto& shared = detail::Access::state(world())->shared;
     REQUIRE_RANKS(ranks > 1 && world().backend(Memory::host) == "shared-memory");
-    if (!shared->peer_memory()) GTEST_SKIP() << "this system lets no process read another";
+    if (!shared->transport.reads_peer_memory())
+      GTEST_SKIP() << "this system lets no process read another";
   }
 };
 

@@ -1,4 +1,4 @@
-#include "comm/src/placement/assignment.hpp"
+#include "comm/src/system/assignment.hpp"
 #include "test_folder.hpp"
 #include "unit_tests/support/harness.hpp"
 

@@ -3,7 +3,7 @@
 #include <list>
 #include <thread>
 
-#include "comm/src/group_state.hpp"
+#include "comm/src/runtime/group_state.hpp"
 #include "unit_tests/support/scenario.hpp"
 
 namespace riffle::test {
@@ -65,7 +65,7 @@ void soak(const std::vector<Group>& groups, std::uint64_t first, int operations)
 
 TEST(Soak, SurvivesHavingOnlyTwoTags) {
   const Group group = fresh_group();
-  detail::Access::state(group)->highest_tag = 1;
+  detail::Access::state(group)->mpi.highest_tag = 1;
   soak({group}, seed(), std::min(cases(), 1000));
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "comm/src/transport/ring.hpp"
+#include "comm/src/transport/shared_memory/ring.hpp"
 
 namespace {
 
@@ -24,22 +24,22 @@ int run_rank(Ring ring, int me) {
   int wrong = 0;
   std::array<int, ranks> next{};
   while (*std::min_element(next.begin(), next.end()) < chunks) {
-    if (auto* slot = reinterpret_cast<int*>(next[me] < chunks ? ring.try_fill(next[me] % 1000 < 500)
-                                                              : nullptr)) {
+    if (auto* buffer = reinterpret_cast<int*>(
+            next[me] < chunks ? ring.try_fill(next[me] % 1000 < 500) : nullptr)) {
       std::vector<int> readers;
       for (int rank = 0; rank < ranks; ++rank) {
         if (goes_to(me, next[me], rank)) readers.push_back(rank);
       }
-      std::fill_n(slot, words, next[me]++ * ranks + me);
+      std::fill_n(buffer, words, next[me]++ * ranks + me);
       ring.post(readers.data(), static_cast<int>(readers.size()));
     }
     for (int sender = 0; sender < ranks; ++sender) {
       if (sender == me || next[sender] == chunks) continue;
       if (!goes_to(sender, next[sender], me)) {
         ++next[sender];
-      } else if (const auto* slot = reinterpret_cast<const int*>(ring.peek(sender))) {
-        wrong += words -
-                 static_cast<int>(std::count(slot, slot + words, next[sender]++ * ranks + sender));
+      } else if (const auto* buffer = reinterpret_cast<const int*>(ring.peek(sender))) {
+        wrong += words - static_cast<int>(
+                             std::count(buffer, buffer + words, next[sender]++ * ranks + sender));
         ring.release(sender);
       }
     }
@@ -52,7 +52,7 @@ struct alignas(128) Line {
   std::array<std::byte, 128> bytes;
 };
 
-TEST(Ring, ALentSlotComesBackWithItsAnswer) {
+TEST(Ring, ALentBufferComesBackWithItsAnswer) {
   const std::size_t area = Ring::area_bytes(2);
   std::vector<Line> memory(2 * area / sizeof(Line));
   std::thread borrower([&] {
@@ -67,7 +67,7 @@ TEST(Ring, ALentSlotComesBackWithItsAnswer) {
   for (int n = 0; n < chunks; ++n) {
     int* const number = reinterpret_cast<int*>(ring.try_fill(true));
     *number = n;
-    for (const int slot = ring.lend(1); !ring.reclaim(slot);) std::this_thread::yield();
+    for (const int buffer = ring.lend(1); !ring.reclaim(buffer);) std::this_thread::yield();
     EXPECT_EQ(*number, 2 * n);
   }
   borrower.join();

@@ -75,6 +75,9 @@ RandomTuning::RandomTuning(Random& random) {
   detail::Tuning& tuning = detail::tuning();
   tuning.chunk_bytes = 16 * random.between(4, 200);
   tuning.loan_bytes = random.between(1, 400);
+  tuning.small_bytes = random.between(0, 3000);
+  tuning.one_round_bytes = random.between(0, 3000);
+  tuning.all_blocking_bytes = random.between(0, 3000);
   tuning.message_bytes = 16 * random.between(16, 200);
   tuning.staging_bytes = 16 * random.between(64, 400);
   tuning.coalesce_bytes = random.between(0, 1000);

@@ -55,14 +55,15 @@ class Group {
   int local_rank() const;
   /// The GPU's ordinal, or -1.
   int device() const;
-  /// The path that blocking calls take: "shared-memory", "messages" or "shared-memory+messages"
+  /// The path that calls take: "shared-memory", "messages" or "shared-memory+messages"
   /// for the host; "nccl", "gpu-aware-mpi", "staged" or "none" for the device.
   std::string backend(Memory memory) const;
   /// This rank's last calls, one to a line.
   std::string recent_calls() const;
   /// The bytes of staging memory held, in all memory spaces.
   Index buffer_bytes() const;
-  /// Frees the staging memory that no pending task or route is using. Local.
+  /// Frees the staging memory that no pending task, prepared call or route is using. Local. Shared
+  /// memory that a peer has still to read is freed by a later call.
   void release_buffers() const;
 
   /// Collective. Ranks of one color form a group, ordered by `key` and then by rank. A negative
@@ -92,5 +93,10 @@ class Group {
   bool async_ = false;
   bool checked_ = false;
 };
+
+namespace detail {
+/// The group for a call that blocks and has a result. Throws in the body of a `prepare`.
+Group at_once(const Group& group, const char* name);
+}  // namespace detail
 
 }  // namespace riffle

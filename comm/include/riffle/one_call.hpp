@@ -63,7 +63,7 @@ template <class View, detail::IfView<View> = 0>
 auto cat_outputs_cp(const Group& group, const View& view, int dim) {
   auto result = detail::allocate_like<detail::ResizedResult<View>>(
       view, dim, detail::extent_or_zero(view, dim) * group.size());
-  all_gather(group.blocking(), view, result, dim);
+  all_gather(detail::at_once(group, "cat_outputs_cp"), view, result, dim);
   return result;
 }
 
@@ -86,7 +86,8 @@ auto all_gather_tensor_list(const Group& group, const List& list) {
     return detail::allocate_like<detail::RowsResult<std::decay_t<decltype(view)>>>(
         view, 0, detail::extent_or_zero(view, 0) * group.size());
   });
-  all_gather(group.blocking(), detail::as_list<In>(list), detail::as_list<Out>(result));
+  all_gather(detail::at_once(group, "all_gather_tensor_list"), detail::as_list<In>(list),
+             detail::as_list<Out>(result));
   return result;
 }
 

@@ -9,6 +9,7 @@
 #include <riffle/launch.hpp>
 #include <riffle/one_call.hpp>
 #include <riffle/point_to_point.hpp>
+#include <riffle/prepared.hpp>
 #include <riffle/reductions.hpp>
 #include <riffle/route.hpp>
 #include <riffle/shard.hpp>

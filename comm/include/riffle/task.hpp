@@ -6,7 +6,7 @@
 
 namespace riffle {
 namespace detail {
-class Flight;
+class Completion;
 struct GroupState;
 struct Access;
 }  // namespace detail
@@ -38,7 +38,7 @@ class Task {
   void forget();
 
   std::shared_ptr<detail::GroupState> group_;
-  std::shared_ptr<detail::Flight> flight_;
+  std::shared_ptr<detail::Completion> completion_;
   int exceptions_at_start_ = 0;
 };
 

@@ -3,22 +3,66 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "comm/src/agreement/signature.hpp"
 
 namespace riffle::detail {
 
-/// What a rank shows the others on its node. Starts as zero bytes, and only its owner writes it.
-struct Board {
-  struct alignas(128) Entry {
-    std::atomic<std::uint64_t> posting;  ///< How many signatures the owner had posted with this.
+/// What each rank of a node shows the others, who seldom look. Only a rank writes its own part, so
+/// that part stays in its cache.
+class Board {
+ public:
+  static Index area_bytes() { return sizeof(Shown); }
+
+  Board(Areas areas, int local_rank) : areas_(areas), mine_(shown(local_rank)) {}
+
+  /// Says that this rank has reached a collective; and before that, that it will block in it.
+  void begin(std::uint64_t sequence) { mine_.begun.store(sequence, std::memory_order_release); }
+  void will_block_in(std::uint64_t sequence) {
+    mine_.blocks_in.store(sequence, std::memory_order_relaxed);
+  }
+  bool has_begun(int local_rank, std::uint64_t sequence) const {
+    return shown(local_rank).begun.load(std::memory_order_acquire) >= sequence;
+  }
+  bool blocks_in(int local_rank, std::uint64_t sequence) const {
+    return shown(local_rank).blocks_in.load(std::memory_order_relaxed) == sequence;
+  }
+
+  /// Shows the facts behind a header, for at least the next `signatures / 2` that differ from it.
+  void show(const Signature& signature) {
+    std::uint64_t& turn =
+        last_shown_[(signature.header.call ^ signature.header.shape) % signatures];
+    const bool still_there = turn != 0 && turns_ - turn < signatures / 2 &&
+                             is_for(mine_.entries[turn % signatures].signature, signature.header);
+    if (!still_there) write(signature, turn = ++turns_);
+  }
+  /// Empty if that rank has shown too many others since.
+  std::optional<Signature> find(int local_rank, const Header& header) const;
+
+ private:
+  static constexpr std::size_t signatures = 64;
+
+  struct Entry {
+    std::atomic<std::uint64_t> turn;  ///< 0 while it is being written.
     Signature signature;
-    Signature outgoing;  ///< Of a `shift`, for the rank that it goes to.
+  };
+  struct Shown {
+    alignas(sharing_distance) std::atomic<std::uint64_t> begun;
+    std::atomic<std::uint64_t> blocks_in;
+    alignas(sharing_distance) std::array<Entry, signatures> entries;
   };
 
-  std::array<Entry, 2> entries;
-  /// The number of the last collective that the owner began, whether or not it is posted here.
-  alignas(128) std::atomic<std::uint64_t> latest;
+  static bool is_for(const Signature& signature, const Header& header) {
+    return signature.header.call == header.call && signature.header.shape == header.shape;
+  }
+  Shown& shown(int local_rank) const { return *reinterpret_cast<Shown*>(areas_.of(local_rank)); }
+  void write(const Signature& signature, std::uint64_t turn);
+
+  Areas areas_;
+  Shown& mine_;
+  std::uint64_t turns_ = 0;
+  std::array<std::uint64_t, signatures> last_shown_{};  ///< By hash.
 };
 
 }  // namespace riffle::detail

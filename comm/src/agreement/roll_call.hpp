@@ -6,15 +6,15 @@
 
 namespace riffle::detail {
 
-struct GroupState;
+struct Links;
 
 /// Finds out who is missing from a stalled collective, which a reduction cannot tell. Ranks that
 /// have waited long say so to the first few ranks, of which some are likely to be waiting too.
 class RollCall {
  public:
-  void announce(const GroupState& group, std::uint64_t sequence);
-  /// Exact for ranks on this node. For others, those that have not announced, if this rank listens.
-  std::vector<int> absent(const GroupState& group, std::uint64_t sequence);
+  void announce(const Links& links, std::uint64_t sequence);
+  /// If this rank listens, adds those that have not announced, and that write it no letters.
+  void add_absent(const Links& links, std::uint64_t sequence, std::vector<int>& ranks);
 
  private:
   std::map<int, std::uint64_t> heard_;

@@ -3,23 +3,24 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <cstring>
 #include <type_traits>
 #include <vector>
 
 #include <riffle/sharding.hpp>
 
-#include "core/src/arguments.hpp"
+#include "comm/src/system/letter.hpp"
+#include "core/src/arithmetic.hpp"
 #include "core/src/region.hpp"
 
 namespace riffle::detail {
 
+/// How the caller waits. A prepared call's runs may block on some ranks and not on others.
+enum class Mode : std::uint8_t { blocking, async, prepared };
+
 enum class Field : std::uint8_t {
-  checked,
-  valid,
   operation,
-  sequence,
-  async,
+  mode,
   memory,
   root,
   reduction,
@@ -29,10 +30,13 @@ enum class Field : std::uint8_t {
   sharding_length,
   sharding,
   route,
+  route_group,
   knows_counts,
   has_neighbours,
   tensors,
   form,
+  // These two make up a call's shape.
+  axes,
   extent
 };
 
@@ -44,26 +48,38 @@ struct Fact {
   std::int8_t axis;
 };
 
-/// What travels: hashes of all of a call's facts, and the first of them, to explain a difference.
+/// Hashes of all of a call's facts, which are compared, and the first of the facts themselves,
+/// which are read only to explain a difference.
 struct Signature {
+  /// As many as keep a signature within 512 bytes, which every MPI sends without a handshake.
   static constexpr int capacity = 28;
 
-  std::uint64_t call;   ///< The top bit is set in checked mode.
-  std::uint64_t shape;  ///< 0 from a rank that has no elements, and so agrees with any extents.
-  /// Rides along, and is not compared: the integer of `all_gather_int32`, or between peers a bit
-  /// for each tensor that travels in column order.
-  std::uint64_t payload;
+  std::size_t used_bytes() const { return offsetof(Signature, facts) + count * sizeof(Fact); }
+  void copy_to(Signature& other) const { std::memcpy(&other, this, used_bytes()); }
+
+  Header header;
+  /// Which of the calls that these ranks have prepared this is; 0 for a plain call.
+  std::uint64_t prepared_as;
   std::int32_t rank;
   std::int32_t count;
   std::array<Fact, capacity> facts;
-
-  bool checked() const { return call >> 63 != 0; }
-  std::size_t used_bytes() const { return offsetof(Signature, facts) + count * sizeof(Fact); }
 };
 static_assert(std::is_trivial_v<Signature>);
 
-inline bool conflict(const Signature& a, const Signature& b) {
-  return a.call != b.call || (a.shape != b.shape && a.shape != 0 && b.shape != 0);
+/// What sets one sending of a signature apart from the next.
+struct Occasion {
+  Header stamp(const Signature& signature) const {
+    return {signature.header.call, signature.header.shape, static_cast<std::uint32_t>(sequence),
+            signature.header.tensor_orders, purpose};
+  }
+
+  std::uint64_t sequence = 0;
+  Purpose purpose = Purpose::moving;
+};
+
+inline bool conflict(const Header& a, const Header& b) {
+  return a.call != b.call || a.sequence != b.sequence || a.purpose != b.purpose ||
+         (a.shape != b.shape && a.shape != 0 && b.shape != 0);
 }
 
 /// How an operation uses a tensor. Axes are counted from 0; -1 is none.
@@ -73,10 +89,29 @@ struct Form {
   int second_axis = -1;
 };
 
-/// Collects a call's facts. Extents come last.
+/// The value of a `Field::form` fact.
+struct PackedForm {
+  std::uint32_t size;
+  Scalar scalar;
+  std::uint8_t axes : 4;
+  std::uint8_t column_order : 4;
+  std::int8_t axis;
+  std::int8_t second_axis;
+};
+
+/// Collects a call's facts. Those of its shape come last.
 class Facts {
  public:
-  Facts(int rank, bool checked);
+  // Only the facts in use are ever read or sent, and zeroing the rest would cost more than the
+  // call.
+  explicit Facts(int rank) {
+    signature_.header = {};
+    signature_.prepared_as = 0;
+    signature_.rank = rank;
+    signature_.count = 0;
+  }
+  Facts(const Facts& other) : overflow_(other.overflow_) { other.signature_.copy_to(signature_); }
+  Facts& operator=(const Facts&) = delete;
 
   void add(Field field, Index value) { add(Fact{value, -1, field, -1}); }
   void add(const Sharding& sharding);
@@ -84,28 +119,34 @@ class Facts {
   /// All extents but those along the given axes. A `partial` tensor has one, its size.
   void add_extents(std::size_t index, const ConstTensor& tensor, int except = -1,
                    int also_except = -1);
-  void set_payload(std::uint64_t payload) { signature_.payload = payload; }
+  /// The number of axes and the extents, for a tensor that one peer must match. All empty tensors
+  /// are alike.
+  void add_shape(std::size_t index, const ConstTensor& tensor);
+  void report_orders(std::uint16_t bits) { signature_.header.tensor_orders = bits; }
+  /// Sets a prepared call apart from all others, however like them it is.
+  void prepare_as(std::uint64_t number);
 
   const Signature& signature() const { return signature_; }
   std::vector<Fact> all() const;
 
  private:
-  void add(Fact fact);
+  void add(Fact fact) {
+    const auto key = static_cast<std::uint64_t>(fact.field);
+    Header& header = signature_.header;
+    if (fact.field >= Field::axes) {
+      header.shape = mix(header.shape + key, fact.value) | 1;
+    } else {
+      header.call = mix(header.call + key, fact.value);
+    }
+    if (signature_.count < Signature::capacity) {
+      signature_.facts[signature_.count++] = fact;
+    } else {
+      overflow_.push_back(fact);
+    }
+  }
 
   Signature signature_;
-  std::vector<Fact> overflow_;
+  RecycledVector<Fact> overflow_;
 };
-
-/// One rank's account of a call.
-struct Account {
-  int rank;
-  std::vector<Fact> facts;
-
-  static Account of(const Signature& signature);
-};
-
-/// Says what two ranks disagree on, with both values. `tensors`, which may be null, supplies
-/// labels.
-std::string describe_difference(const Account& a, const Account& b, const Tensors* tensors);
 
 }  // namespace riffle::detail

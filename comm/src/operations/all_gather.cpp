@@ -2,11 +2,9 @@
 
 #include <functional>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/shapes.hpp"
+#include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
-#include "core/src/settings.hpp"
-#include "core/src/tuning.hpp"
 
 namespace riffle {
 
@@ -33,16 +31,13 @@ void require_room_for_partials(const Arguments& arguments, int ranks) {
   }
 }
 
-/// Whether the parts lie end to end in a dense output, and an `int` can count it. Judged by shape
-/// and not by strides, so that all ranks judge alike.
-bool is_native(const Call& call, const Tensors& in, int dim) {
+/// Whether the parts lie end to end in a dense output. Judged by shape and not by strides, so that
+/// all ranks judge alike.
+bool lie_end_to_end(const PlanBuilder& plan, const Tensors& in, int dim) {
   for (std::size_t i = 0; i < in.size(); ++i) {
-    const Index bytes = in[i].size() * in[i].type().size * call.group.size;
-    const bool over_mpi = call.memory == Memory::host || !call.group.device.network;
-    if (over_mpi && bytes > tuning().mpi_count) return false;
     for (int axis = 0; axis < in[i].rank() && !in[i].is_partial(); ++axis) {
       const int cut = axis_of(in[i], dim);
-      const bool outer = call.plan.order(i, true) == Order::row ? axis < cut : axis > cut;
+      const bool outer = plan.order(i, true) == Order::row ? axis < cut : axis > cut;
       if (outer && in[i].extent(axis) > 1) return false;
     }
   }
@@ -54,9 +49,9 @@ bool is_native(const Call& call, const Tensors& in, int dim) {
 Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
   return execute(group, Operation::all_gather, [&](Call& call) {
     const Arguments arguments = call.use(&in.list(), &out.list());
-    Plan& plan = call.plan;
+    PlanBuilder& plan = call.builder;
     if (has_partial(in.list())) {
-      require_room_for_partials(arguments, plan.ranks);
+      require_room_for_partials(arguments, plan.ranks());
       use_sharding(call, nullptr);
       call.add_forms(in.list());
       call.add_extents(in.list());
@@ -64,9 +59,10 @@ Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
       use_split(call, arguments, nullptr, dim, false);
     }
     arguments.require_disjoint([&](std::size_t i) {
-      return plan.in_place(i, Along::whole(), Along::slot(dim, plan.me, plan.ranks));
+      return plan.in_place(i, {Along::whole()}, {Along::gathered(dim, plan.me(), plan.ranks())});
     });
-    plan_all_gather(plan, dim, call.prefers_native() && is_native(call, in.list(), dim));
+    if (lie_end_to_end(plan, in.list(), dim)) plan.is_collective(Collective::all_gather);
+    plan_all_gather(plan, dim);
   });
 }
 
@@ -75,9 +71,9 @@ Task unshard(const Group& group, const Sharding& sharding, const In& local, cons
   return execute(group, Operation::unshard, [&](Call& call) {
     const Arguments arguments = call.use(&local.list(), &full.list());
     const Split split = use_split(call, arguments, &sharding, dim, false);
-    Plan& plan = call.plan;
+    PlanBuilder& plan = call.builder;
     arguments.require_disjoint([&](std::size_t i) {
-      return plan.in_place(i, split.slots(plan.me), split.positions(plan.me));
+      return plan.in_place(i, {split.slots(plan.me())}, {split.positions(plan.me())});
     });
     plan_unshard(plan, split);
   });

@@ -3,8 +3,8 @@
 
 #include <riffle/collectives.hpp>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/shapes.hpp"
+#include "comm/src/runtime/execute.hpp"
 #include "core/src/sharding/rule.hpp"
 
 namespace riffle {
@@ -42,23 +42,16 @@ void require_equal_pieces(const Sharding& split, const Sharding& concat) {
 
 void detail::describe_all_to_all(Call& call, const Arguments& arguments, int split_dim,
                                  int concat_dim) {
-  const int ranks = call.group.size;
+  const int ranks = call.ranks();
   arguments.require_whole();
   require_equal_parts(arguments, ranks, split_dim, concat_dim);
   arguments.require_disjoint();
   use_sharding(call, nullptr);
   call.add_forms(arguments.in(), split_dim, concat_dim);
   call.add_extents(arguments.in());
-  const Split split(nullptr, split_dim, ranks);
-  const Split concat(nullptr, concat_dim, ranks);
-  // MPI sends tiny parts in log P rounds, where a plan would send P messages.
-  const bool tiny = arguments.in().size() == 1 &&
-                    arguments.in()[0].size() * arguments.in()[0].type().size <= Index{256} * ranks;
-  if (tiny && call.memory == Memory::host && call.prefers_native()) {
-    plan_native_all_to_all(call.plan, split, concat);
-  } else {
-    plan_all_to_all(call.plan, split, concat, true);
-  }
+  PlanBuilder& plan = call.builder;
+  if (arguments.in().size() == 1) plan.is_collective(Collective::all_to_all);
+  plan_all_to_all(plan, {plan, nullptr, split_dim}, {plan, nullptr, concat_dim}, true);
 }
 
 Task all_to_all(const Group& group, const In& in, const Out& out, int split_dim, int concat_dim) {
@@ -70,7 +63,7 @@ Task all_to_all(const Group& group, const In& in, const Out& out, int split_dim,
 Task all_to_all(const Group& group, const Sharding& split, const Sharding& concat, const In& in,
                 const Out& out, int split_dim, int concat_dim) {
   return execute(group, Operation::all_to_all, [&](Call& call) {
-    const int me = call.group.rank;
+    const int me = call.rank();
     const Arguments arguments = call.use(&in.list(), &out.list());
     use_sharding(call, &split);
     use_sharding(call, &concat);
@@ -93,8 +86,8 @@ Task all_to_all(const Group& group, const Sharding& split, const Sharding& conca
     arguments.require_disjoint();
     call.add_forms(in.list(), split_dim, concat_dim);
     call.add_extents_but(split_dim, concat_dim);
-    plan_all_to_all(call.plan, {&split, split_dim, split.ranks()},
-                    {&concat, concat_dim, concat.ranks()}, one_axis);
+    plan_all_to_all(call.builder, {call.builder, &split, split_dim},
+                    {call.builder, &concat, concat_dim}, one_axis);
   });
 }
 
@@ -108,14 +101,12 @@ Task reshard(const Group& group, const Sharding& from, const Sharding& to, const
       reject("the shardings have lengths ", from.length(), " and ", to.length());
     }
     arguments.require_same_shapes({dim});
-    arguments.require_in(
-        {dim, from.local_size(call.group.rank), "the old sharding gives this rank"});
-    arguments.require_out(
-        {dim, to.local_size(call.group.rank), "the new sharding gives this rank"});
+    arguments.require_in({dim, from.local_size(call.rank()), "the old sharding gives this rank"});
+    arguments.require_out({dim, to.local_size(call.rank()), "the new sharding gives this rank"});
     arguments.require_disjoint();
     call.add_forms(in.list(), dim);
     call.add_extents_but(dim);
-    plan_reshard(call.plan, from, to, dim);
+    plan_reshard(call.builder, from, to, dim);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "comm/src/executor/call.hpp"
+#include "comm/src/runtime/call.hpp"
 
 namespace riffle::detail {
 

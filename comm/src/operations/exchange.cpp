@@ -1,8 +1,9 @@
 #include <riffle/route.hpp>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/route_state.hpp"
+#include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/scalars.hpp"
 
 namespace riffle {
@@ -14,7 +15,7 @@ namespace {
 const RouteState& use_route(Call& call, const Arguments& arguments, const Route& handle,
                             bool back) {
   const RouteState& route = *Access::state(handle);
-  if (size_of(route.recv_counts) != call.group.size || route.rank != call.group.rank) {
+  if (size_of(route.recv_counts) != call.ranks() || route.rank != call.rank()) {
     reject("the route was built for rank ", route.rank, " of ", route.recv_counts.size());
   }
   const Expected taken{0, route.rows_in, "the route takes"};
@@ -23,18 +24,20 @@ const RouteState& use_route(Call& call, const Arguments& arguments, const Route&
   arguments.require_in(back ? delivered : taken);
   arguments.require_out(back ? taken : delivered);
   arguments.require_disjoint();
-  call.facts.add(Field::route, static_cast<Index>(route.made_by));
+  call.identity.facts.add(Field::route, static_cast<Index>(route.made_by));
+  call.identity.facts.add(Field::route_group, static_cast<Index>(route.made_in));
   call.add_forms(arguments.in());
   call.add_extents_but(0);
   if (route.neighbours) call.keep_to(*route.neighbours);
-  call.plan.keep = Access::state(handle);
+  call.builder.keep(Access::state(handle));
   return route;
 }
 
 /// On a device, rows first return to dense scratch, and one launch then folds them into place.
 void plan_folds(Call& call, const RouteState& route, Combine combine) {
-  Plan& plan = call.plan;
+  PlanBuilder& plan = call.builder;
   const Tensors& out = *call.out;
+  const DeviceGuard guard(call.group.device.ordinal);
   const auto row_size = [&](const ConstTensor& t) {
     return t.size() / std::max<Index>(route.rows_in, 1);
   };
@@ -43,23 +46,25 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
   };
   Index total = 0;
   for (const ConstTensor& tensor : out) total = checked_sum(total, bytes_of(tensor));
-  plan.scratch = call.group.device.resources->device.lease(total);
+  Pool::Lease scratch = call.group.device.resources->device.lease(total);
 
   const Index* const inverse =
       route.may_repeat && route.rows_sent > 0 ? route.inverse(call) : nullptr;
   const Index* const rows =
       inverse != nullptr ? inverse : static_cast<const Index*>(route.rows(call).data);
   Tensors returned;
-  std::byte* at = plan.scratch.data();
+  RecycledVector<Fold> folds;
+  std::byte* at = scratch.data();
   for (const ConstTensor& tensor : out) {
     const Index columns = row_size(tensor);
     returned.push_back(ConstTensor::wrap(at, tensor.type(), {route.rows_sent, columns},
                                          {columns, 1}, Memory::device));
-    plan.folds.push_back({at, Region(tensor, Order::row), columns * tensor.type().size, rows,
-                          inverse != nullptr ? inverse + route.rows_sent : nullptr, route.rows_sent,
-                          combine});
+    folds.push_back({at, Region(tensor, Order::row), columns * tensor.type().size, rows,
+                     inverse != nullptr ? inverse + route.rows_sent : nullptr, route.rows_sent,
+                     combine});
     at += bytes_of(tensor);
   }
+  plan.fold(std::move(folds), std::move(scratch));
   plan.bind(call.in, &returned, Lead::row_order);
   plan_exchange_back(plan, route.partners, {});
 }
@@ -69,7 +74,7 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
 Task exchange(const Group& group, const Route& route, const In& in, const Out& out) {
   return execute(group, Operation::exchange, [&](Call& call) {
     const RouteState& state = use_route(call, call.use(&in.list(), &out.list()), route, false);
-    plan_exchange(call.plan, state.partners, state.rows(call));
+    plan_exchange(call.builder, state.partners, state.rows(call));
   });
 }
 
@@ -83,13 +88,15 @@ Task exchange_back(const Group& group, const Route& route, const In& in, const O
       reject(name_of("input", i, tensor), " is ", to_string(tensor.type()),
              ", which cannot be added; use Combine::replace");
     }
-    call.facts.add(Field::combine, static_cast<Index>(combine));
+    call.identity.facts.add(Field::combine, static_cast<Index>(combine));
     const RouteState& state = use_route(call, arguments, route, true);
     const bool merges = combine == Combine::add || state.may_repeat;
     if (merges && call.memory == Memory::device) return plan_folds(call, state, combine);
-    if (merges) call.plan.write = combine == Combine::add ? Write::add : Write::replace;
-    call.plan.ordered = state.may_repeat;
-    plan_exchange_back(call.plan, state.partners, state.rows(call));
+    if (merges) {
+      call.builder.combine_by(combine == Combine::add ? Write::add : Write::replace,
+                              state.may_repeat);
+    }
+    plan_exchange_back(call.builder, state.partners, state.rows(call));
   });
 }
 

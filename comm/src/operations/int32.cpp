@@ -3,10 +3,10 @@
 
 #include <riffle/int32.hpp>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/all_to_all.hpp"
 #include "comm/src/operations/integers.hpp"
 #include "comm/src/plan/planners.hpp"
+#include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/kokkos_bridge.hpp"
@@ -29,22 +29,14 @@ template <class Value>
 Int32s gather_one(const Group& group, const Value& value) {
   Integers<std::int32_t> all;
   Tensors mine;
-  const auto describe = [&](Call& call) {
-    const std::int32_t own = narrowed(value());
-    if (call.on_board()) return call.facts.set_payload(static_cast<std::uint64_t>(own));
-    all = Integers<std::int32_t>(Int32s(call.group.size, own));
-    mine = {partial(all.list[0], call.group.rank, 1)};
+  execute(at_once(group, "all_gather_int32"), Operation::all_gather_int32, [&](Call& call) {
+    all = Integers<std::int32_t>(Int32s(call.ranks(), narrowed(value())));
+    mine.push_back(partial(all.list[0], call.rank(), 1));
     call.use(&mine, &all.list);
-    plan_all_gather(call.plan, 0, call.prefers_native());
-  };
-  execute(group.blocking(), Operation::all_gather_int32, describe);
-  if (all.owner) return std::move(all.values());
-  const GroupState& state = *Access::state(group);
-  Int32s result(state.size);
-  for (int rank = 0; rank < state.size; ++rank) {
-    result[rank] = static_cast<std::int32_t>(BoardAgreement::payload_of(state, rank));
-  }
-  return result;
+    call.builder.is_collective(Collective::all_gather);
+    plan_all_gather(call.builder, 0);
+  });
+  return std::move(all.values());
 }
 
 }  // namespace
@@ -65,14 +57,14 @@ Int32s detail::all_gather_element(const Group& group, const ConstTensor& value) 
 Int32s all_to_all_int32(const Group& group, const IndexList& values) {
   Integers<std::int32_t> sent;
   Integers<std::int32_t> received;
-  execute(group.blocking(), Operation::all_to_all, [&](Call& call) {
-    if (values.size() != call.group.size) {
-      reject("there are ", values.size(), " values, but ", call.group.size, " ranks");
+  execute(at_once(group, "all_to_all_int32"), Operation::all_to_all, [&](Call& call) {
+    if (values.size() != call.ranks()) {
+      reject("there are ", values.size(), " values, but ", call.ranks(), " ranks");
     }
     Int32s narrow;
     for (const Index value : values.values(call.stream)) narrow.push_back(narrowed(value));
     sent = Integers<std::int32_t>(std::move(narrow));
-    received = Integers<std::int32_t>(Int32s(call.group.size));
+    received = Integers<std::int32_t>(Int32s(call.ranks()));
     describe_all_to_all(call, call.use(&sent.list, &received.list), 0, 0);
   });
   return std::move(received.values());

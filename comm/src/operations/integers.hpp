@@ -13,7 +13,7 @@ template <class T>
 struct Integers {
   Integers() = default;
   explicit Integers(std::vector<T> initial)
-      : owner(std::make_shared<VectorOwner<T>>(std::move(initial))),
+      : owner(make_recycled<VectorOwner<T>>(std::move(initial))),
         list{ConstTensor(TensorFields{owner->values.data(),
                                       element_type_of<T>(),
                                       Memory::host,

@@ -1,7 +1,7 @@
 #include <riffle/reductions.hpp>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/shapes.hpp"
+#include "comm/src/runtime/execute.hpp"
 #include "core/src/scalars.hpp"
 
 namespace riffle {
@@ -20,26 +20,22 @@ void use_reduction(Call& call, const Tensors& in, Op op) {
       reject(name_of("input", i, in[i]), " is ", to_string(in[i].type()), ", which has no ",
              name_of(op));
     }
-    if (call.memory == Memory::device && call.group.device.network &&
-        (scalar == Scalar::int16 || scalar == Scalar::uint16)) {
+    if (call.uses_nccl() && (scalar == Scalar::int16 || scalar == Scalar::uint16)) {
       throw Unsupported(text("the nccl back end cannot reduce ", name_of("input", i, in[i]),
                              ", which is ", to_string(in[i].type())));
     }
   }
-  call.facts.add(Field::reduction, static_cast<Index>(op));
+  call.identity.facts.add(Field::reduction, static_cast<Index>(op));
 }
 
-void describe_reduce(Call& call, const Arguments& arguments, Native::Kind kind, int root, Op op) {
-  Plan& plan = call.plan;
+void use_whole_reduction(Call& call, const Arguments& arguments, Op op) {
+  PlanBuilder& plan = call.builder;
   use_reduction(call, arguments.in(), op);
   arguments.require_same_shapes({});
   arguments.require_disjoint(
-      [&](std::size_t i) { return plan.in_place(i, Along::whole(), Along::whole()); });
+      [&](std::size_t i) { return plan.in_place(i, {Along::whole()}, {Along::whole()}); });
   call.add_forms(arguments.in());
   call.add_extents(arguments.in());
-  plan.make_native(kind, root, op);
-  plan.native_in(Along::whole());
-  if (arguments.has_out()) plan.native_out(Along::whole());
 }
 
 Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out,
@@ -49,7 +45,7 @@ Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& i
     use_reduction(call, in.list(), op);
     const Split split = use_split(call, arguments, sharding, dim, true);
     arguments.require_disjoint();
-    plan_reduce_scatter(call.plan, split, op);
+    plan_reduce_scatter(call.builder, split, op);
   });
 }
 
@@ -57,15 +53,17 @@ Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& i
 
 Task all_reduce(const Group& group, const In& in, const Out& out, Op op) {
   return execute(group, Operation::all_reduce, [&](Call& call) {
-    describe_reduce(call, call.use(&in.list(), &out.list()), Native::all_reduce, 0, op);
+    use_whole_reduction(call, call.use(&in.list(), &out.list()), op);
+    plan_all_reduce(call.builder, op);
   });
 }
 
 Task reduce(const Group& group, const In& in, const Out& out, int root, Op op) {
   return execute(group, Operation::reduce, [&](Call& call) {
     use_root(call, root);
-    const Tensors* const result = call.group.rank == root ? &out.list() : nullptr;
-    describe_reduce(call, call.use(&in.list(), result, Lead::inputs), Native::reduce, root, op);
+    const Tensors* const result = call.rank() == root ? &out.list() : nullptr;
+    use_whole_reduction(call, call.use(&in.list(), result, Lead::inputs), op);
+    plan_reduce(call.builder, root, op);
   });
 }
 

@@ -1,8 +1,8 @@
 // Operations with a root, and the barrier, which is a signature and nothing else.
 #include <riffle/collectives.hpp>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/shapes.hpp"
+#include "comm/src/runtime/execute.hpp"
 
 namespace riffle {
 
@@ -13,13 +13,14 @@ namespace {
 Task gather_by(const Group& group, const Sharding* sharding, const In& in, const Out& out, int root,
                int dim) {
   return execute(group, Operation::gather, [&](Call& call) {
-    Plan& plan = call.plan;
+    PlanBuilder& plan = call.builder;
     use_root(call, root);
     const Arguments arguments =
-        call.use(&in.list(), plan.me == root ? &out.list() : nullptr, Lead::inputs);
+        call.use(&in.list(), plan.me() == root ? &out.list() : nullptr, Lead::inputs);
     const Split split = use_split(call, arguments, sharding, dim, false);
-    arguments.require_disjoint(
-        [&](std::size_t i) { return plan.in_place(i, split.slots(root), split.positions(root)); });
+    arguments.require_disjoint([&](std::size_t i) {
+      return plan.in_place(i, {split.slots(root)}, {split.positions(root)});
+    });
     plan_gather(plan, split, root);
   });
 }
@@ -27,13 +28,14 @@ Task gather_by(const Group& group, const Sharding* sharding, const In& in, const
 Task scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out,
                 int root, int dim) {
   return execute(group, Operation::scatter, [&](Call& call) {
-    Plan& plan = call.plan;
+    PlanBuilder& plan = call.builder;
     use_root(call, root);
     const Arguments arguments =
-        call.use(plan.me == root ? &in.list() : nullptr, &out.list(), Lead::outputs);
+        call.use(plan.me() == root ? &in.list() : nullptr, &out.list(), Lead::outputs);
     const Split split = use_split(call, arguments, sharding, dim, true);
-    arguments.require_disjoint(
-        [&](std::size_t i) { return plan.in_place(i, split.positions(root), split.slots(root)); });
+    arguments.require_disjoint([&](std::size_t i) {
+      return plan.in_place(i, {split.positions(root)}, {split.slots(root)});
+    });
     plan_scatter(plan, split, root);
   });
 }
@@ -62,13 +64,13 @@ Task broadcast(const Group& group, const Out& tensors, int root) {
   return execute(group, Operation::broadcast, [&](Call& call) {
     use_root(call, root);
     const Tensors& list = tensors.list();
-    const Arguments arguments = call.plan.me == root ? call.use(&list, nullptr, Lead::inputs)
-                                                     : call.use(nullptr, &list, Lead::outputs);
+    const Arguments arguments = call.rank() == root ? call.use(&list, nullptr, Lead::inputs)
+                                                    : call.use(nullptr, &list, Lead::outputs);
     arguments.require_whole();
     Arguments(nullptr, &list).require_disjoint();
     call.add_forms(list);
     call.add_extents(list);
-    plan_broadcast(call.plan, root, call.prefers_native());
+    plan_broadcast(call.builder, root);
   });
 }
 

@@ -2,11 +2,12 @@
 
 #include <numeric>
 
-#include "comm/src/executor/execute.hpp"
 #include "comm/src/operations/all_to_all.hpp"
 #include "comm/src/operations/integers.hpp"
 #include "comm/src/operations/route_state.hpp"
+#include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle {
@@ -17,8 +18,8 @@ namespace {
 
 std::vector<Index> read_counts(const char* name, const IndexList& list, const Call& call) {
   std::vector<Index> counts = list.values(call.stream);
-  if (size_of(counts) != call.group.size) {
-    reject(name, " has ", counts.size(), " entries, but the group has ", call.group.size, " ranks");
+  if (size_of(counts) != call.ranks()) {
+    reject(name, " has ", counts.size(), " entries, but the group has ", call.ranks(), " ranks");
   }
   Index total = 0;
   for (std::size_t rank = 0; rank < counts.size(); ++rank) {
@@ -32,13 +33,13 @@ std::vector<int> read_neighbours(const IndexList& list, const Call& call,
                                  const std::vector<Index>& counts) {
   std::vector<int> ranks;
   for (const Index rank : list.values(call.stream)) {
-    require_rank("neighbour", rank, call.group.size);
-    if (rank != call.group.rank) ranks.push_back(static_cast<int>(rank));
+    require_rank("neighbour", rank, call.ranks());
+    if (rank != call.rank()) ranks.push_back(static_cast<int>(rank));
   }
   std::sort(ranks.begin(), ranks.end());
   ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  for (int rank = 0; rank < call.group.size; ++rank) {
-    if (counts[rank] == 0 || rank == call.group.rank) continue;
+  for (int rank = 0; rank < call.ranks(); ++rank) {
+    if (counts[rank] == 0 || rank == call.rank()) continue;
     if (!std::binary_search(ranks.begin(), ranks.end(), rank)) {
       reject(counts[rank], " rows go to rank ", rank, ", which is not among the neighbours");
     }
@@ -54,18 +55,18 @@ std::vector<Index> swap_counts(const Group& group, Operation operation,
                                const Prepare& prepare) {
   Integers<Index> sent;
   Integers<Index> received;
-  execute(group.blocking(), operation, [&](Call& call) {
+  execute(at_once(group, name_of(operation)), operation, [&](Call& call) {
     sent = Integers<Index>(prepare(call));
-    received = Integers<Index>(std::vector<Index>(call.group.size));
-    call.facts.add(Field::knows_counts, 0);
-    call.facts.add(Field::has_neighbours, neighbours ? 1 : 0);
+    received = Integers<Index>(std::vector<Index>(call.ranks()));
+    call.identity.facts.add(Field::knows_counts, 0);
+    call.identity.facts.add(Field::has_neighbours, neighbours ? 1 : 0);
     const Arguments arguments = call.use(&sent.list, &received.list);
     if (!neighbours) return describe_all_to_all(call, arguments, 0, 0);
     call.keep_to(*neighbours);
-    received.values()[call.group.rank] = sent.values()[call.group.rank];
+    received.values()[call.rank()] = sent.values()[call.rank()];
     for (const int peer : *neighbours) {
-      call.plan.send(peer, Along::part(0, peer, call.group.size));
-      call.plan.receive(peer, Along::part(0, peer, call.group.size));
+      call.builder.send(peer, {Along::part(0, peer, call.ranks())});
+      call.builder.receive(peer, {Along::part(0, peer, call.ranks())});
     }
   });
   return std::move(received.values());
@@ -91,6 +92,7 @@ void require_expected(const Group& group, Operation operation, const std::vector
 
 Route finish(const Group& group, const std::shared_ptr<RouteState>& route) {
   route->made_by = Access::state(group)->sequence;
+  route->made_in = Access::state(group)->id;
   route->rank = group.rank();
   for (int rank = 0; rank < group.size(); ++rank) {
     const Index out = route->buckets.counts[rank];
@@ -112,7 +114,7 @@ void sort_rows(RouteState& route, Call& call, const IndexList* rows, const Index
   if (rows != nullptr && rows->tensor().memory() != route.memory) {
     reject("rows are in ", name_of(rows->tensor().memory()), " memory, but ranks are not");
   }
-  const BucketRequest request{ranks, rows, route.rows_in, call.group.size};
+  const BucketRequest request{ranks, rows, route.rows_in, call.ranks()};
   if (route.memory == Memory::host) {
     fence_for_host(call.stream);
     route.buckets = bucket_on_host(request, call.group.host_pool);
@@ -171,21 +173,19 @@ Route Route::by_splits(const Group& group, const IndexList& send_counts,
   const auto route = std::make_shared<RouteState>();
   route->rows_in = -1;
   const Integers<std::uint64_t> balance({0});
-  execute(group.blocking(), Operation::by_splits, [&](Call& call) {
+  execute(at_once(group, name_of(Operation::by_splits)), Operation::by_splits, [&](Call& call) {
     route->buckets.counts = read_counts("send_counts", send_counts, call);
     route->recv_counts = read_counts("recv_counts", recv_counts, call);
     const auto hash = [](int from, int to, Index count) {
       return mix(mix(mix(1, from), to), count);
     };
-    for (int me = call.group.rank, peer = 0; peer < call.group.size; ++peer) {
+    for (int me = call.rank(), peer = 0; peer < call.ranks(); ++peer) {
       balance.values()[0] +=
           hash(me, peer, route->buckets.counts[peer]) - hash(peer, me, route->recv_counts[peer]);
     }
-    call.facts.add(Field::knows_counts, 1);
+    call.identity.facts.add(Field::knows_counts, 1);
     call.use(&balance.list, &balance.list);
-    call.plan.make_native(Native::all_reduce);
-    call.plan.native_in(Along::whole());
-    call.plan.native_out(Along::whole());
+    plan_all_reduce(call.builder, Op::sum);
   });
   if (balance.values()[0] != 0) {
     require_expected(group, Operation::by_splits, route->buckets.counts, route->recv_counts,

@@ -1,5 +1,7 @@
 #include "comm/src/operations/route_state.hpp"
 
+#include "comm/src/runtime/group_state.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle::detail {
@@ -8,6 +10,7 @@ RowList RouteState::rows(const Call& call) const {
   if (!buckets.rows || rows_sent == 0 || call.memory == memory) return buckets.rows;
   const std::lock_guard lock(mutex_);
   if (mirror_.data() == nullptr) {
+    const DeviceGuard guard(call.group.device.ordinal);
     const Index bytes = rows_sent * static_cast<Index>(sizeof(Index));
     const bool upload = call.memory == Memory::device;
     std::vector<Index> wide(upload ? rows_sent : 0);
@@ -26,6 +29,7 @@ const Index* RouteState::inverse(const Call& call) const {
   const RowList list = rows(call);
   const std::lock_guard lock(mutex_);
   if (inverse_.data() == nullptr) {
+    const DeviceGuard guard(call.group.device.ordinal);
     inverse_ = invert_on_device(list, rows_sent, rows_in, device_stream(call.stream),
                                 call.group.device.resources->device);
   }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "comm/src/executor/call.hpp"
 #include "comm/src/plan/planners.hpp"
+#include "comm/src/runtime/call.hpp"
 #include "kernels/src/buckets.hpp"
 
 namespace riffle::detail {
@@ -18,7 +18,8 @@ class RouteState {
   /// On the device: the same rows ascending, and then where each stands in `rows`.
   const Index* inverse(const Call& call) const;
 
-  std::uint64_t made_by = 0;  ///< The number of the call that built it.
+  std::uint64_t made_by = 0;  ///< The number of the call that built it,
+  std::uint64_t made_in = 0;  ///< and the id of that call's group.
   int rank = 0;
   Index rows_in = 0;
   Index rows_out = 0;

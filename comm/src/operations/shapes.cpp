@@ -36,17 +36,16 @@ void require_equal_parts(const Arguments& arguments, int ranks, std::optional<in
 }
 
 void use_sharding(Call& call, const Sharding* sharding) {
-  if (sharding == nullptr) return call.facts.add(Field::sharding_kind, -1);
-  if (sharding->ranks() != call.group.size) {
-    reject("the sharding is for ", sharding->ranks(), " ranks, but the group has ",
-           call.group.size);
+  if (sharding == nullptr) return call.identity.facts.add(Field::sharding_kind, -1);
+  if (sharding->ranks() != call.ranks()) {
+    reject("the sharding is for ", sharding->ranks(), " ranks, but the group has ", call.ranks());
   }
-  call.facts.add(*sharding);
+  call.identity.facts.add(*sharding);
 }
 
 void use_root(Call& call, int root) {
-  require_rank("root", root, call.group.size);
-  call.facts.add(Field::root, root);
+  require_rank("root", root, call.ranks());
+  call.identity.facts.add(Field::root, root);
 }
 
 Split use_split(Call& call, const Arguments& arguments, const Sharding* sharding, int dim,
@@ -56,20 +55,20 @@ Split use_split(Call& call, const Arguments& arguments, const Sharding* sharding
   if (sharding == nullptr) {
     const std::optional<int> none;
     arguments.require_whole();
-    require_equal_parts(arguments, call.group.size, whole_is_input ? dim : none,
+    require_equal_parts(arguments, call.ranks(), whole_is_input ? dim : none,
                         whole_is_input ? none : dim);
     call.add_forms(parts, dim);
     call.add_extents(parts);
   } else {
     const Expected whole{dim, sharding->length(), "the sharding's length is"};
-    const Expected part{dim, sharding->local_size(call.group.rank), "the sharding gives this rank"};
+    const Expected part{dim, sharding->local_size(call.rank()), "the sharding gives this rank"};
     arguments.require_same_shapes({dim});
     arguments.require_in(whole_is_input ? whole : part);
     arguments.require_out(whole_is_input ? part : whole);
     call.add_forms(parts, dim);
     call.add_extents_but(dim);
   }
-  return {sharding, dim, call.group.size};
+  return {call.builder, sharding, dim};
 }
 
 }  // namespace riffle::detail

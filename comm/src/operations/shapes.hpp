@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "comm/src/executor/call.hpp"
 #include "comm/src/plan/planners.hpp"
+#include "comm/src/runtime/call.hpp"
 
 // Checks and facts that several operations share.
 namespace riffle::detail {

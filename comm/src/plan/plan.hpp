@@ -3,55 +3,45 @@
 #include <algorithm>
 #include <forward_list>
 #include <memory>
-#include <optional>
-#include <vector>
 
-#include "core/src/arguments.hpp"
+#include "core/src/containers.hpp"
 #include "core/src/pool.hpp"
 #include "kernels/src/engine.hpp"
 
 namespace riffle::detail {
 
-/// Positions along an axis, for every tensor of a call.
-struct Along {
-  static Along whole() { return {}; }
-  static Along positions(int axis, Selection selection) {
-    return {axis, std::move(selection), 0, 0};
-  }
-  /// The `index`-th of `parts` equal parts, whatever each tensor's extent.
-  static Along part(int axis, int index, int parts) { return {axis, std::nullopt, index, parts}; }
-  /// The `index`-th of `parts` equal parts of the output of an all-gather. Where the input is
-  /// `partial`, that is a range of elements.
-  static Along slot(int axis, int index, int parts) {
-    return {axis, std::nullopt, index, parts, true};
-  }
+/// Pieces start at multiples of this in a leg, which suits every number type and vector access.
+inline constexpr Index piece_alignment = 16;
 
-  int axis = 0;
-  std::optional<Selection> selection;
-  int index = 0;
-  int parts = 0;
-  bool follows_input = false;
-};
-
-/// A region, and where it starts among the bytes that go to or come from one peer.
+/// One box of one tensor, and where it starts among the bytes that go to or come from a peer.
 struct Piece {
+  Piece(const ConstTensor& whole, Order order, Span<Cut> cuts) : region(whole, order, cuts) {}
+
   Region region;
-  Index offset;
+  Index offset = 0;
+  /// If the output's layout is the opposite of the input's: the bytes for each position along the
+  /// axis that travels slowest, and that the output has fastest. Otherwise 0.
+  Index crossing_pitch = 0;
+  int tensor = 0;
 };
 
-/// All that goes to, or comes from, one peer: a piece of each tensor, at multiples of 16 bytes.
-/// Both ends know its length and offsets, and so cut it alike without talking.
+/// All that goes to, or comes from, one peer. Both ends know its length and the offsets of its
+/// pieces, and so cut it into chunks or messages alike without talking.
 struct Leg {
-  int peer;
-  int first;
-  int count;
-  Index bytes;
+  int peer = 0;
+  int peers = 1;  ///< How many consecutive ranks, from `peer` on, have this same leg.
+  int first = 0;  ///< Its first piece in the plan.
+  int count = 0;
+  Index bytes = 0;
 };
 
-/// A call that is exactly a collective of MPI or NCCL, once each list of regions is laid end to
-/// end.
-struct Native {
+using Legs = SmallVector<Leg, 4>;
+
+/// Says that a plan is exactly one of the collectives that MPI and NCCL have. The same on all
+/// ranks.
+struct Collective {
   enum Kind : std::uint8_t {
+    none,
     all_gather,
     all_to_all,
     broadcast,
@@ -59,96 +49,69 @@ struct Native {
     reduce,
     reduce_scatter
   };
-  struct Item {
-    std::vector<Region> in;
-    std::vector<Region> out;
-  };
 
-  Kind kind;
+  /// If so, the legs that arrive and the rank's own part are terms, and the output is their result.
+  bool reduces() const { return kind >= all_reduce; }
+
+  Kind kind = none;
+  Index bytes = 0;  ///< Of a contributing rank's inputs.
   int root = 0;
   Op op = Op::sum;
-  std::vector<Item> items;
-
-  bool reduces() const { return kind >= all_reduce; }
 };
 
-/// Whose layout type sets the order on the wire. It must be one that every rank has.
-enum class Lead : std::uint8_t { both, inputs, outputs, each_side, row_order };
+/// Which slices go where, for one rank. A `PlanBuilder` fills it in, and nothing changes it after.
+struct Plan {
+  Plan(int my_rank, int rank_count) : me(my_rank), ranks(rank_count) {}
 
-/// Which slices go where. Planners fill it in; it needs no MPI.
-class Plan {
- public:
-  Plan(int me, int ranks) : me(me), ranks(ranks) {}
-
-  /// Either list may be null. They are needed only while planning.
-  void bind(const Tensors* in, const Tensors* out, Lead lead);
-  Order order(std::size_t tensor, bool sending) const;
-
-  /// A part for this rank itself becomes a direct copy, unless `loops_back` is set.
-  void send(int peer, Along first, Cut second = {});
-  void send_to_all(Along along);
-  void receive(int peer, Along first, Cut second = {});
-  /// A cut that lasts as long as the plan, for use with many peers.
-  Cut share(Along along);
-
-  /// The same for `native`, in the order of its buffers.
-  void make_native(Native::Kind kind, int root = 0, Op op = Op::sum);
-  void native_in(Along along);
-  void native_out(Along along);
-
-  /// Whether a tensor's input and output regions are the same memory.
-  bool in_place(std::size_t tensor, Along in, Along out);
-
-  /// Pairs up this rank's own pieces, and picks how outputs are written.
-  void finish();
+  Span<Piece> pieces_of(const Leg& leg) const {
+    return {pieces.data() + leg.first, static_cast<std::size_t>(leg.count)};
+  }
 
   /// Calls `visit(region, offset in it, offset in the window, bytes)` for a window of a leg.
   template <class Visitor>
   void for_each_piece(const Leg& leg, Index begin, Index bytes, const Visitor& visit) const {
-    const auto last = pieces.begin() + leg.first + leg.count;
-    auto it = std::partition_point(pieces.begin() + leg.first, last, [&](const Piece& piece) {
-      return piece.offset + piece.region.bytes <= begin;
-    });
-    for (; it != last && it->offset < begin + bytes; ++it) {
+    const Piece* const last = pieces_of(leg).end();
+    for (const Piece* it = piece_at(leg, begin); it != last && it->offset < begin + bytes; ++it) {
       const Index from = std::max(begin, it->offset);
       const Index to = std::min(begin + bytes, it->offset + it->region.bytes);
       visit(it->region, from - it->offset, from - begin, to - from);
     }
   }
 
+  /// The first piece of a leg that ends after `offset`.
+  const Piece* piece_at(const Leg& leg, Index offset) const {
+    const Span<Piece> all = pieces_of(leg);
+    if (offset == 0) return all.begin();
+    return std::partition_point(all.begin(), all.end(), [&](const Piece& piece) {
+      return piece.offset + piece.region.bytes <= offset;
+    });
+  }
+
   int me;
   int ranks;
-  std::vector<Piece> pieces;
+  Collective collective;
   /// By ascending peer. Empty legs are left out.
-  std::vector<Leg> sends;
-  std::vector<Leg> receives;
-  std::vector<Copy> own;
-  std::optional<Native> native;
+  Legs sends;
+  Legs receives;
+  /// The two ends of the leg from this rank to itself, and the copies between them.
+  Leg own_from;
+  Leg own_to;
+  SmallVector<Copy, 2> own;
   /// Device only: runs after everything has arrived.
-  std::vector<Fold> folds;
+  RecycledVector<Fold> folds;
   Write write = Write::store;
   /// Outputs must be written in order of source rank. The same on all ranks.
   bool ordered = false;
-  bool loops_back = false;
+  /// Some output has the opposite layout to the order in which its elements arrive.
+  bool transposes = false;
   Index bytes_out = 0;
   Index bytes_in = 0;
+  SmallVector<Piece, 4> pieces;
 
-  /// What the regions point into, other than the call's tensors.
+  // What the regions point into, other than the call's tensors.
+  std::forward_list<Selection, Recycling<Selection>> selections;
   Pool::Lease scratch;
   std::shared_ptr<const void> keep;
-
- private:
-  struct Slicer;
-  Slicer slicer(Along&& along);
-  Region region(std::size_t tensor, bool sending, const Slicer& first, Cut second = {}) const;
-  Leg add_leg(int peer, bool sending, Along&& first, Cut second);
-
-  const Tensors* in_ = nullptr;
-  const Tensors* out_ = nullptr;
-  Lead lead_ = Lead::both;
-  Leg own_from_{};
-  Leg own_to_{};
-  std::forward_list<Selection> selections_;
 };
 
 }  // namespace riffle::detail

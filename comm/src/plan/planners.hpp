@@ -2,7 +2,7 @@
 
 #include <riffle/sharding.hpp>
 
-#include "comm/src/plan/plan.hpp"
+#include "comm/src/plan/builder.hpp"
 
 // Each planner says which slices go where, and nothing about how. Arguments have been checked.
 namespace riffle::detail {
@@ -11,11 +11,8 @@ namespace riffle::detail {
 class Split {
  public:
   /// `sharding` may be null.
-  Split(const Sharding* sharding, int axis, int ranks)
-      : sharding_(sharding), axis_(axis), ranks_(ranks) {}
-
-  const Sharding* sharding() const { return sharding_; }
-  int axis() const { return axis_; }
+  Split(PlanBuilder& plan, const Sharding* sharding, int axis)
+      : plan_(plan), sharding_(sharding), axis_(axis) {}
 
   /// A rank's positions in the whole tensor.
   Along positions(int rank) const;
@@ -25,18 +22,18 @@ class Split {
   /// Calls `visit(rank, positions)` for every rank.
   template <class Visitor>
   void for_each_rank(const Visitor& visit) const {
-    std::vector<Selection> all = all_positions();
-    for (int rank = 0; rank < ranks_; ++rank) {
-      visit(rank, all.empty() ? positions(rank) : Along::positions(axis_, std::move(all[rank])));
+    RecycledVector<Selection> all = all_positions();
+    for (int rank = 0; rank < plan_.ranks(); ++rank) {
+      visit(rank, all.empty() ? positions(rank) : plan_.positions(axis_, std::move(all[rank])));
     }
   }
 
  private:
-  std::vector<Selection> all_positions() const;
+  RecycledVector<Selection> all_positions() const;
 
+  PlanBuilder& plan_;
   const Sharding* sharding_;
   int axis_;
-  int ranks_;
 };
 
 /// The rows that a route sends to one rank and receives from it.
@@ -48,18 +45,19 @@ struct Partner {
   Index receive_count;
 };
 
-void plan_all_gather(Plan& plan, int dim, bool native);
-void plan_unshard(Plan& plan, const Split& split);
-void plan_reshard(Plan& plan, const Sharding& from, const Sharding& to, int dim);
-void plan_gather(Plan& plan, const Split& split, int root);
-void plan_scatter(Plan& plan, const Split& split, int root);
+void plan_all_gather(PlanBuilder& plan, int dim);
+void plan_unshard(PlanBuilder& plan, const Split& split);
+void plan_reshard(PlanBuilder& plan, const Sharding& from, const Sharding& to, int dim);
+void plan_gather(PlanBuilder& plan, const Split& split, int root);
+void plan_scatter(PlanBuilder& plan, const Split& split, int root);
 /// `one_axis` if both splits are along the same axis of the tensors.
-void plan_all_to_all(Plan& plan, const Split& split, const Split& concat, bool one_axis);
-void plan_native_all_to_all(Plan& plan, const Split& split, const Split& concat);
-void plan_broadcast(Plan& plan, int root, bool native);
-void plan_reduce_scatter(Plan& plan, const Split& split, Op op);
+void plan_all_to_all(PlanBuilder& plan, const Split& split, const Split& concat, bool one_axis);
+void plan_broadcast(PlanBuilder& plan, int root);
+void plan_all_reduce(PlanBuilder& plan, Op op);
+void plan_reduce(PlanBuilder& plan, int root, Op op);
+void plan_reduce_scatter(PlanBuilder& plan, const Split& split, Op op);
 /// `rows` is null where the rows are already in order of destination.
-void plan_exchange(Plan& plan, const std::vector<Partner>& partners, RowList rows);
-void plan_exchange_back(Plan& plan, const std::vector<Partner>& partners, RowList rows);
+void plan_exchange(PlanBuilder& plan, Span<Partner> partners, RowList rows);
+void plan_exchange_back(PlanBuilder& plan, Span<Partner> partners, RowList rows);
 
 }  // namespace riffle::detail

@@ -5,21 +5,46 @@
 namespace riffle::detail {
 namespace {
 
-Index total_bytes(const std::vector<Region>& regions) {
+struct Part {
+  int rank;
+  const Region* region;
+};
+using Parts = RecycledVector<Part>;
+
+/// The pieces of one direction, by tensor and then in rank order. Ranks that share a leg count
+/// once.
+RecycledVector<Parts> by_tensor(const Plan& plan, const Legs& legs, const Leg& own) {
+  RecycledVector<Parts> tensors;
+  int last_first = -1;
+  const auto add = [&](const Leg& leg) {
+    if (leg.count == 0 || std::exchange(last_first, leg.first) == leg.first) return;
+    for (const Piece& piece : plan.pieces_of(leg)) {
+      tensors.resize(std::max<std::size_t>(tensors.size(), piece.tensor + 1));
+      tensors[piece.tensor].push_back({leg.peer, &piece.region});
+    }
+  };
+  const Leg* const above = std::partition_point(legs.begin(), legs.end(),
+                                                [&](const Leg& leg) { return leg.peer < plan.me; });
+  std::for_each(legs.begin(), above, add);
+  add(own);
+  std::for_each(above, legs.end(), add);
+  return tensors;
+}
+
+Index total_bytes(const Parts& parts) {
   Index bytes = 0;
-  for (const Region& region : regions) bytes += region.bytes;
+  for (const Part& part : parts) bytes += part.region->bytes;
   return bytes;
 }
 
-std::byte* end_to_end(const std::vector<Region>& regions) {
+std::byte* end_to_end(const Parts& parts) {
   std::byte* start = nullptr;
   Index bytes = 0;
-  for (const Region& region : regions) {
-    if (region.bytes == 0) continue;
-    std::byte* const address = region.consecutive();
+  for (const auto& [rank, region] : parts) {
+    std::byte* const address = region->consecutive();
     if (address == nullptr || (bytes > 0 && address != start + bytes)) return nullptr;
     if (bytes == 0) start = address;
-    bytes += region.bytes;
+    bytes += region->bytes;
   }
   return start;
 }
@@ -27,36 +52,44 @@ std::byte* end_to_end(const std::vector<Region>& regions) {
 }  // namespace
 
 NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Pool& pool) {
-  if (!plan.native) return;
-  const bool reuses =
-      plan.native->kind == Native::all_reduce || plan.native->kind == Native::reduce;
-  for (const Native::Item& regions : plan.native->items) {
-    const Region& any = regions.in.empty() ? regions.out[0] : regions.in[0];
-    Item item{real_part(any.type),
-              direct ? end_to_end(regions.in) : nullptr,
-              direct ? end_to_end(regions.out) : nullptr,
-              total_bytes(regions.in),
-              total_bytes(regions.out),
-              &regions};
-    if (item.in_bytes + item.out_bytes == 0) continue;
+  const Collective::Kind kind = plan.collective.kind;
+  const bool may_share = kind == Collective::all_reduce || kind == Collective::reduce;
+  RecycledVector<Parts> inputs = by_tensor(plan, plan.sends, plan.own_from);
+  RecycledVector<Parts> outputs = by_tensor(plan, plan.receives, plan.own_to);
+  inputs.resize(std::max(inputs.size(), outputs.size()));
+  outputs.resize(inputs.size());
+  for (std::size_t tensor = 0; tensor < inputs.size(); ++tensor) {
+    const Parts& in = inputs[tensor];
+    const Parts& out = outputs[tensor];
+    if (in.empty() && out.empty()) continue;
+    Item item{real_part((in.empty() ? out : in)[0].region->type),
+              direct ? end_to_end(in) : nullptr,
+              direct ? end_to_end(out) : nullptr,
+              total_bytes(in),
+              total_bytes(out),
+              {}};
+    if (kind == Collective::reduce_scatter) {
+      item.parts.resize(plan.ranks);
+      for (const auto& [rank, region] : in) item.parts[rank] = region->bytes;
+    }
     const bool stages_in = item.in == nullptr;
     if (stages_in) {
       std::byte* at = item.in = staging_.emplace_back(pool.lease(item.in_bytes)).data();
-      for (const Region& region : regions.in) {
-        if (region.bytes > 0) packs.push_back({Place::in(region), Place::at(at), region.bytes});
-        at += region.bytes;
+      for (const auto& [rank, region] : in) {
+        packs_.push_back({Place::in(*region), Place::at(at), region->bytes});
+        at += region->bytes;
       }
     }
     if (item.out == nullptr && item.out_bytes > 0) {
-      std::byte* at = item.out =
-          stages_in && reuses ? item.in : staging_.emplace_back(pool.lease(item.out_bytes)).data();
-      for (const Region& region : regions.out) {
-        if (region.bytes > 0)
-          unpacks.push_back({Place::at(at), Place::in(region), region.bytes, plan.write});
-        at += region.bytes;
+      std::byte* at = item.out = stages_in && may_share
+                                     ? item.in
+                                     : staging_.emplace_back(pool.lease(item.out_bytes)).data();
+      for (const auto& [rank, region] : out) {
+        unpacks_.push_back({Place::at(at), Place::in(*region), region->bytes, plan.write});
+        at += region->bytes;
       }
     }
-    items.push_back(item);
+    items_.push_back(std::move(item));
   }
 }
 

@@ -1,32 +1,36 @@
 #pragma once
 
-#include <vector>
-
 #include "comm/src/plan/plan.hpp"
+#include "comm/src/transport/jobs.hpp"
 
 namespace riffle::detail {
 
-/// The flat buffers that a native collective needs: the tensors' own memory where their regions
-/// lie end to end, and staging where they do not.
-struct NativeBuffers {
+/// The flat buffers that a collective works on, for each tensor: the tensor's own memory where its
+/// pieces lie end to end in rank order, and staging where they do not.
+class NativeBuffers : public RecycledObject {
+ public:
   struct Item {
     ElementType type;  ///< The real part of a complex type.
-    std::byte* in;
-    std::byte* out;
-    Index in_bytes;
-    Index out_bytes;
-    const Native::Item* regions;
+    std::byte* in = nullptr;
+    std::byte* out = nullptr;
+    Index in_bytes = 0;
+    Index out_bytes = 0;
+    /// For `reduce_scatter`, the bytes of the input that are for each rank.
+    RecycledVector<Index> parts;
   };
 
   NativeBuffers(const Plan& plan, bool direct, Pool& pool);
 
   /// Tensors without bytes on any rank are left out.
-  std::vector<Item> items;
-  std::vector<Copy> packs;
-  std::vector<Copy> unpacks;
+  Span<Item> items() const { return items_; }
+  Span<Copy> packs() const { return packs_; }
+  Span<Copy> unpacks() const { return unpacks_; }
 
  private:
-  std::vector<Pool::Lease> staging_;
+  RecycledVector<Item> items_;
+  RecycledVector<Copy> packs_;
+  RecycledVector<Copy> unpacks_;
+  RecycledVector<Pool::Lease> staging_;
 };
 
 }  // namespace riffle::detail

@@ -1,34 +1,45 @@
 #include "comm/src/transport/wire.hpp"
 
 #include "core/src/arithmetic.hpp"
-#include "core/src/settings.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
+namespace {
 
-Wire::Wire(const Plan& plan, const std::vector<const Leg*>& legs, const Options& options,
-           Pool& pool)
+// A bounded wire keeps enough under way to fill a network's pipe, and little enough staging to stay
+// in cache: four full messages, or up to 64 shorter ones.
+constexpr Index smallest_window = 4;
+constexpr Index largest_window = 64;
+/// A piece that would need more messages gets longer ones, so that their list stays small.
+constexpr Index most_messages = Index{1} << 16;
+constexpr Index staging_alignment = 64;
+
+}  // namespace
+
+Wire::Wire(const Plan& plan, const Legs& legs, const Options& options, Pool& pool)
     : plan_(plan), sending_(options.sending) {
-  for (const Leg* leg : legs) cut(*leg, options);
+  for (const Leg& leg : legs) cut(leg, options);
   stage(options, pool);
 }
 
 void Wire::cut(const Leg& leg, const Options& options) {
   const bool direct = options.direct && (sending_ || plan_.write <= Write::stream);
   bool last_is_small = false;
-  for (int i = leg.first; i < leg.first + leg.count; ++i) {
-    const auto& [region, start] = plan_.pieces[i];
+  for (const Piece& piece : plan_.pieces_of(leg)) {
+    const Region& region = piece.region;
     const bool small = region.bytes < tuning().coalesce_bytes;
     if (small && last_is_small &&
-        start + region.bytes - messages_.back().offset <= options.message_bytes) {
+        piece.offset + region.bytes - messages_.back().offset <= options.message_bytes) {
       Message& last = messages_.back();
-      last = {&leg, last.offset, start + region.bytes - last.offset, nullptr, true, true};
+      last = {&leg, last.offset, piece.offset + region.bytes - last.offset, nullptr, true, true};
       continue;
     }
+    const Index longest =
+        std::max(options.message_bytes, round_up(region.bytes / most_messages, piece_alignment));
     for (Index offset = 0; offset < region.bytes;) {
-      const Index bytes = std::min(options.message_bytes, region.bytes - offset);
+      const Index bytes = std::min(longest, region.bytes - offset);
       std::byte* const data = direct ? region.consecutive(offset, bytes) : nullptr;
-      messages_.push_back({&leg, start + offset, bytes, data, data == nullptr, data == nullptr});
+      messages_.push_back({&leg, piece.offset + offset, bytes, data, !data, !data});
       offset += bytes;
     }
     last_is_small = small;
@@ -38,21 +49,25 @@ void Wire::cut(const Leg& leg, const Options& options) {
 void Wire::stage(const Options& options, Pool& pool) {
   Index largest = 0;
   for (const Message& message : messages_) {
-    if (message.staged) largest = std::max(largest, round_up(message.bytes, 64));
+    if (message.staged) largest = std::max(largest, round_up(message.bytes, staging_alignment));
   }
-  // Enough under way to keep a network busy, and little enough staging to stay in cache.
-  const Index most =
-      largest == 0 ? 64 : std::clamp<Index>(4 * options.message_bytes / largest, 4, 64);
-  window_ = options.bounded ? std::min<std::size_t>(most, size()) : size();
+  window_ = size();
+  if (options.bounded) {
+    const Index fitting =
+        largest == 0 ? largest_window : smallest_window * options.message_bytes / largest;
+    window_ = std::min<std::size_t>(std::clamp(fitting, smallest_window, largest_window), size());
+  }
+  if (largest == 0) return;
 
-  std::vector<Index> offsets(size());
+  RecycledVector<Index> offsets(size());
   Index total = 0;
   std::size_t leg_start = 0;
   std::size_t per_leg = 0;
   for (std::size_t i = 0; i < size(); ++i) {
     Message& message = messages_[i];
     if (message.leg != messages_[leg_start].leg) {
-      per_leg = message.leg->first == messages_[leg_start].leg->first ? i - leg_start : 0;
+      const bool repeats = sending_ && message.leg->first == messages_[leg_start].leg->first;
+      per_leg = repeats ? i - leg_start : 0;
       leg_start = i;
     }
     if (!message.staged) continue;
@@ -63,7 +78,7 @@ void Wire::stage(const Options& options, Pool& pool) {
       offsets[i] = offsets[i - per_leg];
       message.packs = false;
     } else {
-      offsets[i] = round_up(total, 16);
+      offsets[i] = round_up(total, piece_alignment);
       total = offsets[i] + message.bytes;
     }
   }
@@ -73,16 +88,40 @@ void Wire::stage(const Options& options, Pool& pool) {
   }
 }
 
-void Wire::add_copies(std::size_t i, std::vector<Copy>& batch) const {
-  const Message& message = messages_[i];
-  if (!message.packs) return;
-  plan_.for_each_piece(*message.leg, message.offset, message.bytes,
-                       [&](const Region& region, Index offset, Index at, Index bytes) {
-                         const Place tensor = Place::in(region, offset);
-                         const Place staging = Place::at(message.data + at);
-                         batch.push_back(sending_ ? Copy{tensor, staging, bytes}
-                                                  : Copy{staging, tensor, bytes, plan_.write});
-                       });
+void Wire::add_window(const Leg& leg, Index offset, Index bytes, std::byte* staging,
+                      Jobs& jobs) const {
+  plan_.for_each_piece(leg, offset, bytes, [&](const Region& region, Index in, Index at, Index n) {
+    const Place tensor = Place::in(region, in);
+    const Place flat = Place::at(staging + at);
+    jobs.add(sending_ ? Copy{tensor, flat, n} : Copy{flat, tensor, n, plan_.write});
+  });
+}
+
+void Wire::add_copies(std::size_t begin, std::size_t end, Jobs& jobs) const {
+  for (std::size_t i = begin; i < end; ++i) {
+    const Message& message = messages_[i];
+    if (message.packs) add_window(*message.leg, message.offset, message.bytes, message.data, jobs);
+  }
+}
+
+void Wire::add_batches(Index batch_bytes, Jobs& jobs) {
+  for (std::size_t begin = 0, end = 0; begin < size(); begin = end) {
+    Index bytes = 0;
+    do {
+      if (messages_[end].packs) bytes += messages_[end].bytes;
+    } while (++end < size() && bytes < batch_bytes);
+    add_copies(begin, end, jobs);
+    batches_.push_back({end, jobs.close()});
+  }
+}
+
+void Wire::add_whole_legs(bool unpacks, Jobs& jobs) {
+  for (std::size_t begin = 0, end = 0; begin < size(); begin = end) {
+    const Leg& leg = *messages_[begin].leg;
+    while (end < size() && messages_[end].leg == &leg) ++end;
+    if (unpacks) add_window(leg, 0, leg.bytes, messages_[begin].data, jobs);
+    batches_.push_back({end, jobs.close()});
+  }
 }
 
 }  // namespace riffle::detail

@@ -7,7 +7,7 @@ namespace {
 
 /// Deals out some of a stretch, from its `done`-th position. Returns how many that was.
 Index deal(const Stretch& stretch, Index done, const ShardingRule& other,
-           std::vector<Selection>& result) {
+           RecycledVector<Selection>& result) {
   const Progression& held = stretch.positions;
   const Index in_block = done % held.block;
   const Index position = held.begin + done / held.block * held.step + in_block;
@@ -36,13 +36,13 @@ Index deal(const Stretch& stretch, Index done, const ShardingRule& other,
 
 }  // namespace
 
-std::vector<Selection> slots_by_holder(const ShardingRule& mine, int rank,
-                                       const ShardingRule& other) {
-  std::vector<Stretch> stretches = mine.stretches(rank);
+RecycledVector<Selection> slots_by_holder(const ShardingRule& mine, int rank,
+                                          const ShardingRule& other) {
+  RecycledVector<Stretch> stretches = mine.stretches(rank);
   std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) {
     return a.positions.begin < b.positions.begin;
   });
-  std::vector<Selection> result(other.ranks());
+  RecycledVector<Selection> result(other.ranks());
   for (const Stretch& stretch : stretches) {
     for (Index done = 0; done < stretch.positions.size;) done += deal(stretch, done, other, result);
   }

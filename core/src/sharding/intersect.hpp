@@ -8,7 +8,7 @@ namespace riffle::detail {
 
 /// Sorts the slots that `rank` has under `mine` by who holds their positions under `other`. Each
 /// selection is in order of position, which both ends of a pair can know.
-std::vector<Selection> slots_by_holder(const ShardingRule& mine, int rank,
-                                       const ShardingRule& other);
+RecycledVector<Selection> slots_by_holder(const ShardingRule& mine, int rank,
+                                          const ShardingRule& other);
 
 }  // namespace riffle::detail

@@ -14,7 +14,7 @@ class Blocks final : public ShardingRule {
 
   Index local_size(int rank) const override { return cut_.begin(rank + 1) - cut_.begin(rank); }
 
-  std::vector<Stretch> stretches(int rank) const override {
+  RecycledVector<Stretch> stretches(int rank) const override {
     if (local_size(rank) == 0) return {};
     return {{Progression::run(cut_.begin(rank), local_size(rank)), 0}};
   }
@@ -44,7 +44,7 @@ class Striped final : public ShardingRule {
     return length() / round_ * block_ + in_last_round;
   }
 
-  std::vector<Stretch> stretches(int rank) const override {
+  RecycledVector<Stretch> stretches(int rank) const override {
     if (local_size(rank) == 0) return {};
     return {{{rank * block_, local_size(rank), block_, round_}, 0}};
   }

@@ -40,8 +40,8 @@ Selection ShardingRule::slots(int rank) const {
   return selection;
 }
 
-std::vector<Selection> ShardingRule::all_positions() const {
-  std::vector<Selection> all;
+RecycledVector<Selection> ShardingRule::all_positions() const {
+  RecycledVector<Selection> all;
   all.reserve(ranks_);
   for (int rank = 0; rank < ranks_; ++rank) all.push_back(positions(rank));
   return all;

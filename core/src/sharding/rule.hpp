@@ -48,7 +48,7 @@ class ShardingRule {
   std::uint64_t fingerprint() const { return fingerprint_; }
 
   /// What a rank holds, in slot order. No stretch is empty.
-  virtual std::vector<Stretch> stretches(int rank) const = 0;
+  virtual RecycledVector<Stretch> stretches(int rank) const = 0;
   virtual Holder holder(Index position) const = 0;
   virtual Index local_size(int rank) const;
   virtual Index local_index(Index position) const;
@@ -60,7 +60,7 @@ class ShardingRule {
   Selection positions(int rank) const;
   Selection slots(int rank) const;
   /// `positions` of every rank, in time proportional to the result.
-  virtual std::vector<Selection> all_positions() const;
+  virtual RecycledVector<Selection> all_positions() const;
 
  protected:
   void identify(Index parameter);

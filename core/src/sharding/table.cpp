@@ -30,7 +30,7 @@ class Table final : public ShardingRule {
     require_one_owner_each();
   }
 
-  std::vector<Stretch> stretches(int rank) const override { return by_rank_[rank]; }
+  RecycledVector<Stretch> stretches(int rank) const override { return by_rank_[rank]; }
 
   Holder holder(Index position) const override {
     const Entry& entry = entry_of(position);
@@ -68,7 +68,7 @@ class Table final : public ShardingRule {
     if (last.end < length()) reject("position ", last.end, " of ", length(), " has no owner");
   }
 
-  std::vector<std::vector<Stretch>> by_rank_;
+  std::vector<RecycledVector<Stretch>> by_rank_;
   std::vector<Entry> by_position_;
 };
 

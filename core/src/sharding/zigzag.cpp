@@ -22,6 +22,7 @@ class Chunks {
   }
   Index size(Index chunk) const { return begin(chunk + 1) - begin(chunk); }
   Index slots(Index chunk) const { return remainder_ == Remainder::pad ? full_ : size(chunk); }
+  Index slots_of(int rank) const { return slots(rank) + slots(mirror(rank)); }
   Index mirror(Index chunk) const { return cut_.parts - 1 - chunk; }
   int owner(Index chunk) const { return static_cast<int>(std::min(chunk, mirror(chunk))); }
 
@@ -48,8 +49,8 @@ class Zigzag final : public ShardingRule {
     for (const Index bound : bounds_) identify(bound);
   }
 
-  std::vector<Stretch> stretches(int rank) const override {
-    std::vector<Stretch> result;
+  RecycledVector<Stretch> stretches(int rank) const override {
+    RecycledVector<Stretch> result;
     result.reserve(2 * documents());
     Index slot = 0;
     for (Index d = 0; d < documents(); ++d) {
@@ -71,20 +72,23 @@ class Zigzag final : public ShardingRule {
     return {chunks.owner(chunk), chunks.begin(chunk + 1)};
   }
 
-  Index local_size(int rank) const override { return local_cu_seqlens(rank).back(); }
+  Index local_size(int rank) const override {
+    Index size = 0;
+    for (Index d = 0; d < documents(); ++d) size += document(d).slots_of(rank);
+    return size;
+  }
 
   std::vector<Index> local_cu_seqlens(int rank) const override {
     std::vector<Index> result(bounds_.size());
     for (Index d = 0; d < documents(); ++d) {
-      const Chunks chunks = document(d);
-      result[d + 1] = result[d] + chunks.slots(rank) + chunks.slots(chunks.mirror(rank));
+      result[d + 1] = result[d] + document(d).slots_of(rank);
     }
     return result;
   }
 
   // Visits only chunks that are not empty: a short document has few, however many the ranks.
-  std::vector<Selection> all_positions() const override {
-    std::vector<Selection> all(ranks());
+  RecycledVector<Selection> all_positions() const override {
+    RecycledVector<Selection> all(ranks());
     for (Index d = 0; d < documents(); ++d) {
       const Chunks chunks = document(d);
       for (Index chunk = 0; chunks.begin(chunk) < bounds_[d + 1]; ++chunk) {

@@ -13,8 +13,8 @@ DeviceEngine::~DeviceEngine() {
 
 // Kernel parameters hold 4 KiB, and a call's tables can be any size, so they go through memory.
 template <class Job>
-void DeviceEngine::launch(const gpu::JobBuilder& builder, const std::vector<Job>& jobs) {
-  if (jobs.empty()) return;
+gpu::Table<Job> DeviceEngine::upload(const gpu::JobBuilder& builder, const std::vector<Job>& jobs) {
+  if (jobs.empty()) return {};
   const std::size_t axes_at = jobs.size() * sizeof(Job);
   const std::size_t spans_at = axes_at + builder.axes.size() * sizeof(gpu::Axis);
   const auto bytes = static_cast<Index>(spans_at + builder.spans.size() * sizeof(gpu::Span));
@@ -24,23 +24,22 @@ void DeviceEngine::launch(const gpu::JobBuilder& builder, const std::vector<Job>
   std::memcpy(host + axes_at, builder.axes.data(), spans_at - axes_at);
   if (!builder.spans.empty()) std::memcpy(host + spans_at, builder.spans.data(), bytes - spans_at);
   gpu::copy(device, host, bytes, stream_);
-  gpu::launch(gpu::Table<Job>{reinterpret_cast<const Job*>(device),
-                              reinterpret_cast<const gpu::Axis*>(device + axes_at),
-                              reinterpret_cast<const gpu::Span*>(device + spans_at),
-                              static_cast<int>(jobs.size()), builder.tiles},
-              stream_);
+  return {reinterpret_cast<const Job*>(device),
+          reinterpret_cast<const gpu::Axis*>(device + axes_at),
+          reinterpret_cast<const gpu::Span*>(device + spans_at), static_cast<int>(jobs.size()),
+          builder.tiles};
 }
 
-void DeviceEngine::copy(Span<Copy> batch) {
+gpu::Table<gpu::CopyJob> DeviceEngine::upload(Span<Copy> batch) {
   gpu::JobBuilder builder;
   for (const Copy& one : batch) builder.add(one);
-  launch(builder, builder.copies);
+  return upload(builder, builder.copies);
 }
 
-void DeviceEngine::fold(const std::vector<Fold>& batch) {
+gpu::Table<gpu::FoldJob> DeviceEngine::upload(Span<Fold> batch) {
   gpu::JobBuilder builder;
   for (const Fold& one : batch) builder.add(one);
-  launch(builder, builder.folds);
+  return upload(builder, builder.folds);
 }
 
 void* DeviceEngine::take_event() {
@@ -48,17 +47,6 @@ void* DeviceEngine::take_event() {
   events_.push_back(std::move(resources_.events.back()));
   resources_.events.pop_back();
   return events_.back().get();
-}
-
-int DeviceEngine::mark() {
-  gpu::record(take_event(), stream_);
-  return static_cast<int>(events_.size()) - 1;
-}
-
-void DeviceEngine::follow(void* other) {
-  void* const event = take_event();
-  gpu::record(event, other);
-  gpu::wait(stream_, event);
 }
 
 }  // namespace riffle::detail

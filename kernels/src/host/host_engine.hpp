@@ -11,7 +11,7 @@
 namespace riffle::detail {
 
 /// Copies at once, on the caller's threads where a copy is large enough to share.
-class HostEngine final : public Engine {
+class HostEngine {
  public:
   explicit HostEngine(const Stream& stream, const host::LineKernels& kernels = host::line_kernels())
       : stream_(stream), kernels_(kernels) {}
@@ -25,7 +25,7 @@ class HostEngine final : public Engine {
       share_out(copy);
     }
   }
-  void copy(Span<Copy> batch) override {
+  void copy(Span<Copy> batch) const {
     for (const Copy& one : batch) copy(one);
   }
   /// A tile: the same window of several rows.

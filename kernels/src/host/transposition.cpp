@@ -8,15 +8,11 @@
 namespace riffle::detail::host {
 namespace {
 
-/// The widest element that the transpose takes. Wider ones are most of a cache line by themselves.
-constexpr Index widest_element = 16;
 /// A matrix with a shorter side than this is left to the strided loops, which then stay in cache.
 constexpr Index shortest_side = 16;
-/// The side of the blocks that the transpose is given. Their pages, at both ends, fit in the TLB.
-constexpr Index block_side = 256;
 
 Matrix matrix_of(const Place& place) {
-  if (place.region == nullptr || place.region->run > widest_element) return {};
+  if (place.region == nullptr || place.region->run > widest_transposed) return {};
   const Region& region = *place.region;
   Index pitch = region.run;
   for (int i = 0; i < region.rank; ++i) {

@@ -7,6 +7,11 @@
 // tensor in row order, and one whose elements are adjacent along it.
 namespace riffle::detail::host {
 
+/// The widest element that the transpose takes. Wider ones are most of a cache line by themselves.
+inline constexpr Index widest_transposed = 16;
+/// The side of the blocks that the transpose is given. Their pages, at both ends, fit in the TLB.
+inline constexpr Index block_side = 256;
+
 /// A region's sequence seen as a matrix whose columns are consecutive in memory.
 struct Matrix {
   Index pitch = 0;  ///< The bytes of a row. 0 if the region cannot be seen so.

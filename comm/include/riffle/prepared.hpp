@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <riffle/group.hpp>
+#include <riffle/task.hpp>
+
+namespace riffle {
+namespace detail {
+class PreparedCalls;
+}
+
+/// Calls that have been checked and planned once, to be run many times. It keeps their Views,
+/// routes and buffers alive, and the stream and timeout of their group. A cheap handle: copies are
+/// the same calls.
+///
+/// Each run moves what the Views hold then, and plans, uploads and allocates nothing. Ranks may mix
+/// `run` and `start`. Either is an `InvalidArgument` while the task of an earlier `start` is
+/// pending.
+class Prepared {
+ public:
+  /// An empty handle, which tests false and cannot be run.
+  Prepared() = default;
+
+  explicit operator bool() const { return calls_ != nullptr; }
+
+  /// Blocks until the calls are done.
+  void run() const;
+  /// Returns once peers can finish without any further call from this rank.
+  Task start() const;
+
+ private:
+  friend detail::Access;
+  explicit Prepared(std::shared_ptr<detail::PreparedCalls> calls) : calls_(std::move(calls)) {}
+
+  std::shared_ptr<detail::PreparedCalls> calls_;
+};
+
+/// Calls `body` once, and records the operations that it makes on the group. Nothing moves. They
+/// must be independent: no output of one may overlap a tensor of another, and their order cannot
+/// deadlock. A call that gives its result at once, such as building a route, is an
+/// `InvalidArgument`.
+///
+/// Blocks, and compares the calls with the ranks that they involve, as checked mode does.
+[[nodiscard]] Prepared prepare(const Group& group, const std::function<void(const Group&)>& body);
+
+}  // namespace riffle

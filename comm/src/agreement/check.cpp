@@ -1,0 +1,168 @@
+#include "comm/src/agreement/check.hpp"
+
+#include <cstring>
+
+namespace riffle::detail {
+namespace {
+
+/// A rank's messages to itself meet in separate calls, so they cannot wait for each other here.
+Span<int> others(Span<int> ranks, int me) {
+  return ranks.empty() || ranks[0] == me ? Span<int>() : ranks;
+}
+
+// A call among neighbours is checked with the whole group, so that every rank learns of a problem.
+Audience first_audience(const Identity& identity, int me) {
+  Audience audience = identity.audience();
+  if (identity.channel == Channel::collective) {
+    audience.common = &identity.facts.signature();
+    audience.to = audience.from = {};
+  } else {
+    audience.to = others(audience.to, me);
+    audience.from = others(audience.from, me);
+  }
+  return audience;
+}
+
+}  // namespace
+
+Check::Check(Links& links, const Identity& identity, Problem refusal, Wait wait)
+    : links_(links),
+      identity_(identity),
+      refusal_(std::move(refusal)),
+      wait_(std::move(wait)),
+      first_(links, first_audience(identity, links.nodes.rank)) {
+  if (identity.channel == Channel::collective) return;
+  const Audience first = first_audience(identity, links.nodes.rank);
+  second_.emplace(
+      links, Audience{Channel::reply, nullptr, first.from, first.expected, first.to, first.told});
+}
+
+void Check::begin(Occasion occasion) {
+  if (refusal_) occasion.purpose = Purpose::refusing;
+  occasion_ = occasion;
+  for (Comparison* comparison : {&first_, second_ ? &*second_ : nullptr}) {
+    if (comparison == nullptr) continue;
+    comparison->begin(occasion);
+    comparison->post();
+  }
+}
+
+Check::Result Check::finish(const std::function<std::string()>& subject, const Tensors* tensors) {
+  await(first_, tensors);
+  if (second_) {
+    await(*second_, tensors);
+    return finish_in_pairs(*second_);
+  }
+  Result result = settle_in_group(first_, subject, tensors);
+  if (result.problem || !identity_.ends) return result;
+  // Only now is it certain that the ranks agree on who their peers are.
+  Audience peers = identity_.audience();
+  peers.common = nullptr;
+  Comparison& in_pairs = second_.emplace(links_, peers);
+  in_pairs.begin(occasion_);
+  in_pairs.post();
+  await(in_pairs, tensors);
+  return settle_in_group(in_pairs, subject, tensors);
+}
+
+void Check::await(Comparison& comparison, const Tensors* tensors) {
+  wait_([&] { return comparison.listen(); });
+  if (comparison.verdict().is_fatal()) {
+    const Difference& difference = *comparison.verdict().difference();
+    throw Mismatch(describe_difference(comparison.account_of(difference.first),
+                                       comparison.account_of(difference.second), tensors));
+  }
+  comparison.require_no_quitter();
+  wait_([&] { return comparison.delivered() ? Progress::done : Progress::idle; });
+}
+
+void Check::await_request() {
+  wait_([&] { return test(request_) ? Progress::done : Progress::idle; });
+}
+
+int Check::smallest(int value) {
+  number_ = value;
+  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &number_, 1, MPI_INT, MPI_MIN, links_.control,
+             &request_);
+  await_request();
+  return number_;
+}
+
+template <class Container>
+Container Check::share(const Container& values, int root) {
+  using Value = typename Container::value_type;
+  const auto* const first = reinterpret_cast<const std::byte*>(values.data());
+  bytes_.assign(first, first + values.size() * sizeof(Value));
+  number_ = static_cast<int>(bytes_.size());
+  RIFFLE_MPI(MPI_Ibcast, &number_, 1, MPI_INT, root, links_.control, &request_);
+  await_request();
+  bytes_.resize(number_);
+  RIFFLE_MPI(MPI_Ibcast, bytes_.data(), number_, MPI_BYTE, root, links_.control, &request_);
+  await_request();
+  Container shared(bytes_.size() / sizeof(Value), Value());
+  std::copy(bytes_.begin(), bytes_.end(), reinterpret_cast<std::byte*>(shared.data()));
+  return shared;
+}
+
+Problem Check::share_problem(const Problem& mine, int root) {
+  const Problem::Kind kind = share(std::vector{mine.kind}, root)[0];
+  return {kind, share(mine.message, root)};
+}
+
+Account Check::share_account(int rank, Header header, const Facts& facts) {
+  const std::uint64_t prepared_as = share(std::vector{facts.signature().prepared_as}, rank)[0];
+  return {rank, header, prepared_as, share(facts.all(), rank)};
+}
+
+// A signature holds only the first facts, so the two ranks that differ send all of theirs.
+Check::Result Check::settle_in_group(const Comparison& comparison,
+                                     const std::function<std::string()>& subject,
+                                     const Tensors* tensors) {
+  const int me = links_.nodes.rank;
+  const int nobody = links_.nodes.size;
+  const Difference* const mine = comparison.verdict().difference();
+  if (smallest(refusal_ || mine != nullptr ? 0 : 1) == 1) return {{}, true, true};
+  if (const int refuser = smallest(refusal_ ? me : nobody); refuser != nobody) {
+    return {share_problem(refusal_, refuser)};
+  }
+  const int witness = smallest(mine != nullptr ? me : nobody);
+  const auto [first, second, between_peers] =
+      share(std::vector{mine != nullptr ? *mine : Difference{}}, witness)[0];
+  const Account a = share_account(first.rank, first.header,
+                                  between_peers ? identity_.expected() : identity_.facts);
+  const Account b =
+      share_account(second.rank, second.header, between_peers ? identity_.told() : identity_.facts);
+  const std::string message = subject() + ": " + describe_difference(a, b, tensors);
+  return {share_problem({Problem::mismatch, message}, witness)};
+}
+
+Check::Result Check::finish_in_pairs(const Comparison& reply) {
+  if (refusal_) return {refusal_};
+  Result result{{}, true, true};
+  if (!others(identity_.from, links_.nodes.rank).empty()) {
+    result.senders_orders = {first_.heard().tensor_orders};
+  }
+  for (const Comparison* comparison : {&std::as_const(first_), &reply}) {
+    const Difference* const difference = comparison->verdict().difference();
+    if (difference == nullptr) continue;
+    const bool refused = difference->second.header.purpose == Purpose::refusing;
+    result.problem = {refused ? Problem::invalid_argument : Problem::mismatch,
+                      "riffle::send and recv: " +
+                          describe_difference(comparison->account_of(difference->first),
+                                              comparison->account_of(difference->second), nullptr)};
+    (comparison == &first_ ? result.may_receive : result.may_send) = false;
+  }
+  return result;
+}
+
+void Check::add_absent(std::vector<int>& ranks) {
+  first_.add_absent(ranks);
+  if (second_) second_->add_absent(ranks);
+}
+
+void Check::cancel(bool withdraw) noexcept {
+  first_.cancel(withdraw);
+  if (second_) second_->cancel(withdraw);
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "comm/src/agreement/explanation.hpp"
+#include "comm/src/agreement/extremes.hpp"
+#include "comm/src/agreement/identity.hpp"
+#include "comm/src/agreement/letters.hpp"
+#include "comm/src/agreement/signature_messages.hpp"
+
+namespace riffle::detail {
+
+/// Compares a call with its audience, any number of times. Nothing in it ever blocks.
+///
+/// Ranks on this node get letters. Others get a message each, except that a large group compares
+/// what it has in common by a reduction. What the audience points to must outlive the comparison.
+class Comparison {
+ public:
+  Comparison(Links& links, const Audience& audience);
+
+  /// After this, a transport may post letters with data in them. `post` then sends the rest.
+  void begin(Occasion occasion);
+  void post() { letters_.post_the_rest(); }
+  Letters& letters() { return letters_; }
+
+  /// Done once the verdict is in.
+  Progress listen();
+  const Verdict& verdict() const { return verdict_; }
+  /// After the verdict: throws if a rank made the call, but had given up on it by then.
+  void require_no_quitter() const {
+    if (quitter_ >= 0) report_quitter();
+  }
+  /// The header of the only rank that a point-to-point call hears from, once it has been heard.
+  const Header& heard() const { return heard_; }
+  Account account_of(const Party& party) const;
+
+  /// Whether all that this rank said is on its way, so that it may begin again or be destroyed.
+  bool delivered() { return letters_.delivered() && (!messages_ || messages_->delivered()); }
+  /// Lets go of the data in the letters.
+  void end() { letters_.release(true); }
+
+  /// Adds the ranks that are known, or thought, not to have made the call.
+  void add_absent(std::vector<int>& ranks);
+  /// For when a wait has grown long.
+  void overdue();
+  /// With `withdraw`, ranks that have yet to decide learn that this one has given up.
+  void cancel(bool withdraw) noexcept;
+
+ private:
+  void tell(int rank, const Signature& signature);
+  void hear(int rank, const Signature& expected);
+  SignatureMessages& messages();
+  [[noreturn]] void report_quitter() const;
+
+  Links& links_;
+  Channel channel_;
+  const Signature* common_;
+  Letters letters_;
+  std::unique_ptr<SignatureMessages> messages_;
+  std::unique_ptr<Extremes> extremes_;
+  Occasion occasion_;
+  Verdict verdict_;
+  bool decided_ = false;
+  int quitter_ = -1;
+  Header heard_{};
+};
+
+}  // namespace riffle::detail

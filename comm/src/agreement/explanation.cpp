@@ -1,0 +1,147 @@
+#include "comm/src/agreement/explanation.hpp"
+
+#include <algorithm>
+
+#include "comm/src/agreement/operation.hpp"
+#include "core/src/sharding/rule.hpp"
+
+namespace riffle::detail {
+namespace {
+
+/// What a fact is about, and its value in words.
+struct Statement {
+  std::string subject;
+  std::string value;
+};
+
+const char* in_words(Mode mode) {
+  return mode == Mode::blocking ? "blocking" : mode == Mode::async ? "async()" : "a prepared call";
+}
+
+const char* in_words(Purpose purpose) {
+  return purpose == Purpose::moving      ? "unchecked"
+         : purpose == Purpose::preparing ? "prepare()"
+                                         : "checked()";
+}
+
+std::string tensor_name(const Fact& fact, const Tensors* tensors) {
+  const auto index = static_cast<std::size_t>(fact.tensor);
+  const bool known = tensors != nullptr && index < tensors->size();
+  return name_of("tensor", index, known ? (*tensors)[index] : ConstTensor());
+}
+
+/// The first part of a form in which it differs from `other`.
+Statement state_form(const Fact& fact, const Fact& other, const std::string& tensor) {
+  const auto mine = same_bits<PackedForm>(fact.value);
+  const auto theirs = same_bits<PackedForm>(other.value);
+  if (mine.scalar != theirs.scalar || mine.size != theirs.size) {
+    return {"the element type of " + tensor, to_string(ElementType{mine.scalar, mine.size})};
+  }
+  if (mine.axes != theirs.axes) {
+    return {"the number of axes of " + tensor, text(+mine.axes)};
+  }
+  if (mine.axis != theirs.axis) return {"the axis for " + tensor, text(+mine.axis)};
+  if (mine.second_axis != theirs.second_axis) {
+    return {"the second axis for " + tensor, text(+mine.second_axis)};
+  }
+  return {"the layout type of " + tensor,
+          mine.column_order != 0 ? "LayoutLeft" : "LayoutRight or strided"};
+}
+
+Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
+  const Index value = fact.value;
+  const auto either = [&](const char* yes, const char* no) { return value != 0 ? yes : no; };
+  switch (fact.field) {
+    case Field::operation: return {"the operation", name_of(static_cast<Operation>(value))};
+    case Field::mode: return {"the mode", in_words(static_cast<Mode>(value))};
+    case Field::memory: return {"the memory", name_of(static_cast<Memory>(value))};
+    case Field::root: return {"the root", text(value)};
+    case Field::reduction: return {"the reduction", name_of(static_cast<Op>(value))};
+    case Field::combine: return {"how to combine", either("replace", "add")};
+    case Field::shift: return {"the distance round the ring", text(value)};
+    case Field::sharding_kind:
+      return {"the sharding",
+              value < 0 ? "equal parts" : name_of(static_cast<ShardingKind>(value))};
+    case Field::sharding_length: return {"the sharding's length", text(value)};
+    case Field::sharding:
+      return {"the sharding's sizes, block or remainder", text("hash ", std::hex, value)};
+    case Field::route: return {"the route", text("the one made by call ", value)};
+    case Field::route_group:
+      return {"the route", text("one made by the group with id ", std::hex, value)};
+    case Field::knows_counts: return {"recv_counts", either("passed them", "not passed them")};
+    case Field::has_neighbours: return {"neighbours", either("passed them", "not passed them")};
+    case Field::tensors: return {"the number of tensors", text(value)};
+    case Field::form: return state_form(fact, other, tensor_name(fact, tensors));
+    case Field::axes: return {"the number of axes of " + tensor_name(fact, tensors), text(value)};
+    case Field::extent:
+      return {text("extent ", +fact.axis, " of ", tensor_name(fact, tensors)), text(value)};
+  }
+  return {};
+}
+
+/// What differs, in the words of each of two ranks. No subject means that nothing was found.
+struct Disagreement {
+  std::string subject;
+  std::string first;
+  std::string second;
+};
+
+Disagreement on_purpose(Purpose a, Purpose b) {
+  if (a == b) return {};
+  if (a == Purpose::moving || b == Purpose::moving ||
+      (a != Purpose::refusing && b != Purpose::refusing)) {
+    return {"the mode", in_words(a), in_words(b)};
+  }
+  const auto arguments = [](Purpose p) {
+    return p == Purpose::refusing ? "invalid ones" : "valid ones";
+  };
+  return {"the arguments", arguments(a), arguments(b)};
+}
+
+Disagreement on_facts(const Account& a, const Account& b, const Tensors* tensors) {
+  const auto [x, y] = std::mismatch(
+      a.facts.begin(), a.facts.end(), b.facts.begin(), b.facts.end(),
+      [](const Fact& p, const Fact& q) { return p.field == q.field && p.value == q.value; });
+  if (x == a.facts.end() || y == b.facts.end() || x->field != y->field) return {};
+  const Statement first = state(*x, *y, tensors);
+  return {first.subject, first.value, state(*y, *x, tensors).value};
+}
+
+/// The difference that is most likely to be the cause of any others.
+Disagreement first_difference(const Account& a, const Account& b, const Tensors* tensors) {
+  Disagreement found = on_purpose(a.header.purpose, b.header.purpose);
+  if (!found.subject.empty()) return found;
+  if (a.prepared_as != b.prepared_as && a.prepared_as != 0 && b.prepared_as != 0) {
+    return {"the prepared call", text("the one prepared as call ", a.prepared_as),
+            text("the one prepared as call ", b.prepared_as)};
+  }
+  found = on_facts(a, b, tensors);
+  if (!found.subject.empty() || a.header.sequence == b.header.sequence) return found;
+  return {"the call's number", text(a.header.sequence), text(b.header.sequence)};
+}
+
+}  // namespace
+
+Account Account::of(int rank, const Header& header, const Signature* signature) {
+  if (signature == nullptr) return {rank, header, 0, {}};
+  return {rank,
+          header,
+          signature->prepared_as,
+          {signature->facts.begin(), signature->facts.begin() + signature->count}};
+}
+
+std::string describe_difference(const Account& a, const Account& b, const Tensors* tensors) {
+  if (b.rank < a.rank) return describe_difference(b, a, tensors);
+  const std::string ranks = text("ranks ", a.rank, " and ", b.rank, " disagree on ");
+  const Disagreement found = first_difference(a, b, tensors);
+  if (!found.subject.empty()) {
+    return text(ranks, found.subject, ": rank ", a.rank, " has ", found.first, ", rank ", b.rank,
+                " has ", found.second);
+  }
+  if (a.facts.empty() || b.facts.empty()) {
+    return ranks + "a call that one of them made long ago; RIFFLE_CHECK=1 says how";
+  }
+  return ranks + "the type or shape of a tensor late in the list; RIFFLE_CHECK=1 says which";
+}
+
+}  // namespace riffle::detail

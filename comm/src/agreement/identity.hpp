@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "comm/src/agreement/signature.hpp"
+#include "comm/src/system/mailbox.hpp"
+
+namespace riffle::detail {
+
+/// Who compares a call with whom. Lists of ranks ascend.
+struct Audience {
+  Channel channel;
+  /// What the whole group must agree on; null if the call concerns its peers alone.
+  const Signature* common;
+  Span<int> to;
+  const Signature* told;
+  Span<int> from;
+  const Signature* expected;
+};
+
+/// What a call says of itself, and to whom.
+struct Identity {
+  /// For a call whose ends differ: what it tells those it sends to, and expects of its sources.
+  struct Ends : RecycledObject {
+    explicit Ends(const Facts& shared) : outgoing(shared), incoming(shared) {}
+
+    Facts outgoing;
+    Facts incoming;
+  };
+
+  Identity(int rank, bool is_collective)
+      : facts(rank),
+        channel(is_collective ? Channel::collective : Channel::point_to_point),
+        whole_group(is_collective) {}
+
+  const Facts& told() const { return ends ? ends->outgoing : facts; }
+  const Facts& expected() const { return ends ? ends->incoming : facts; }
+
+  Audience audience() const {
+    return {channel, whole_group ? &facts.signature() : nullptr,
+            to,      &told().signature(),
+            from,    &expected().signature()};
+  }
+
+  Facts facts;
+  Channel channel;
+  /// False where only `to` and `from` take part.
+  bool whole_group;
+  SmallVector<int, 2> to;
+  SmallVector<int, 2> from;
+  std::unique_ptr<Ends> ends;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "comm/src/agreement/board.hpp"
+#include "comm/src/agreement/roll_call.hpp"
+#include "comm/src/system/mailbox.hpp"
+#include "comm/src/system/node_map.hpp"
+
+namespace riffle::detail {
+
+/// On a group's control communicator, where each `Channel` is a tag too.
+inline constexpr int roll_call_tag = channels;
+
+/// A group's ways of comparing calls.
+struct Links {
+  Links(const NodeMap& map, MPI_Comm comm) : nodes(map), control(comm) {}
+
+  /// Whether headers go to a rank as letters, and not as MPI messages.
+  bool writes_to(int peer) const { return mailbox != nullptr && nodes.on_node(peer); }
+  bool writes_to_all() const { return mailbox != nullptr && nodes.node_size() == nodes.size; }
+
+  const NodeMap& nodes;
+  /// Signatures have a communicator of their own, so that they still meet when the data cannot.
+  MPI_Comm control;
+  // Both are null without shared memory.
+  Mailbox* mailbox = nullptr;
+  Board* board = nullptr;
+  Datatype extremes_type;
+  Operator keep_extremes;
+  RollCall roll_call;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <riffle/tensor_list.hpp>
+
+#include "comm/src/plan/plan.hpp"
+
+namespace riffle::detail {
+
+/// Positions along one axis, for every tensor of a call.
+struct Along {
+  enum Kind : std::uint8_t {
+    nothing,       ///< Cuts nothing.
+    given,         ///< The positions of `cut`.
+    equal_part,    ///< The `index`-th of `parts` equal parts, whatever each tensor's extent.
+    gathered_part  ///< The same of an all-gather's output; a range of elements for `partial` input.
+  };
+
+  static Along whole() { return {nothing, {}, 0, 0}; }
+  static Along run(int axis, Index begin, Index size) {
+    return {given, Cut::run(axis, begin, size), 0, 0};
+  }
+  static Along part(int axis, int index, int parts) {
+    return {equal_part, {axis, nullptr}, index, parts};
+  }
+  static Along gathered(int axis, int index, int parts) {
+    return {gathered_part, {axis, nullptr}, index, parts};
+  }
+
+  Kind kind;
+  Cut cut;
+  int index;
+  int parts;
+};
+
+/// A box of each tensor of a call: at most one `Along` for each axis.
+using Alongs = Span<Along>;
+
+/// Whose layout type sets the order in which elements travel. It must be one that every rank has.
+enum class Lead : std::uint8_t { both, inputs, outputs, each_side, row_order };
+
+/// The order of each tensor in a list, for `Lead::each_side`: bit i is set if tensor i travels in
+/// column order. The last bit also stands for all later tensors.
+struct TensorOrders {
+  static constexpr std::size_t bit_count = 16;
+
+  static TensorOrders of(const Tensors& tensors);
+  Order order(std::size_t index, const ConstTensor& tensor) const;
+
+  std::uint16_t bits;
+};
+
+/// Fills in a plan. Planners call `send` and `receive` for any peers, in any order, and as often as
+/// they like: the boxes for one peer make one leg, in which the n-th box sent is the n-th received.
+class PlanBuilder {
+ public:
+  explicit PlanBuilder(Plan& plan) : plan_(plan) {}
+
+  int me() const { return plan_.me; }
+  int ranks() const { return plan_.ranks; }
+
+  /// Either list may be null. They are needed only while planning.
+  void bind(const Tensors* in, const Tensors* out, Lead lead);
+  Order order(std::size_t tensor, bool sending) const;
+  /// The plan keeps the selection.
+  Along positions(int axis, Selection selection);
+  /// Whether a tensor's box of the input and its box of the output are the same memory.
+  bool in_place(std::size_t tensor, Alongs in, Alongs out) const;
+
+  void send(int peer, Alongs box = {}) { add(true, peer, 1, box); }
+  void receive(int peer, Alongs box = {}) { add(false, peer, 1, box); }
+  void send_to_all(Alongs box = {}) { add(true, 0, ranks(), box); }
+  void receive_from_all(Alongs box = {}) { add(false, 0, ranks(), box); }
+
+  void is_collective(Collective::Kind kind, int root = 0, Op op = Op::sum);
+  /// What arrives is added to the outputs, or replaces rows that may repeat.
+  void combine_by(Write write, bool in_rank_order);
+  /// A leg to this rank itself travels like any other, since a separate call may receive it.
+  void send_to_self_too() { sends_to_self_ = true; }
+  /// The plan owns `scratch`, from which `folds` read.
+  void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
+  void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }
+
+  void finish();
+  /// After `finish`, for a point-to-point call of which only one side can go ahead.
+  void drop_side(bool sending);
+
+ private:
+  void add(bool sending, int peer, int peers, Alongs box);
+  Piece& add_piece(SmallVector<Piece, 4>& pieces, std::size_t tensor, bool sending,
+                   Alongs box) const;
+  void join_legs_of_each_peer();
+  Leg take_own(Legs& legs) const;
+
+  Plan& plan_;
+  const Tensors* in_ = nullptr;
+  const Tensors* out_ = nullptr;
+  Lead lead_ = Lead::both;
+  bool sends_to_self_ = false;
+  bool ascending_ = true;
+};
+
+}  // namespace riffle::detail

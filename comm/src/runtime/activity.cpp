@@ -1,0 +1,86 @@
+#include "comm/src/runtime/activity.hpp"
+
+#include <cstdio>
+
+namespace riffle::detail {
+namespace {
+
+// As shares of the timeout. A roll call comes before the warning, which can then name ranks.
+constexpr double overdue_after = 0.05;
+constexpr double warning_after = 0.1;
+/// A list of ranks is cut short at about two lines.
+constexpr std::size_t longest_list = 200;
+
+/// As in "rank 3" or "ranks 1, 4-7".
+std::string list_ranks(std::vector<int> ranks) {
+  std::sort(ranks.begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  std::string list = ranks.size() == 1 ? "rank " : "ranks ";
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    if (list.size() > longest_list) return text(list, ", ... (", ranks.size(), " in all)");
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    list += text(first > 0 ? ", " : "", ranks[first], last > first ? text('-', ranks[last]) : "");
+  }
+  return list;
+}
+
+std::string in_words(bool has_verdict, const std::vector<int>& ranks) {
+  if (has_verdict) {
+    return ranks.empty() ? "every rank has made the call, but the data has stopped moving"
+                         : text("data is still to go to or come from ", list_ranks(ranks));
+  }
+  return ranks.empty() ? "some ranks have not made the call; the lowest ranks' messages say which"
+                       : text("nothing has been heard from ", list_ranks(ranks));
+}
+
+bool is_handling_mismatch() {
+  try {
+    throw;
+  } catch (const Mismatch&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::string Activity::describe() const {
+  return sequence_ == 0 ? call_->context() : text(call_->context(), " (call ", sequence_, ")");
+}
+
+void Activity::watch(Seconds waited) {
+  const Seconds timeout = call_->timeout;
+  const auto reason = [&] {
+    const Stall found = stall();
+    return in_words(found.has_verdict, found.ranks);
+  };
+  if (waited > timeout) throw Timeout(text("no progress for ", timeout.count(), " s; ", reason()));
+  if (waited > timeout * overdue_after && !std::exchange(is_overdue_, true)) overdue();
+  if (waited > timeout * warning_after && !std::exchange(has_warned_, true)) {
+    std::fprintf(stderr, "%s: warning: no progress for %.3g s, and will give up after %.4g s; %s\n",
+                 describe().c_str(), waited.count(), timeout.count(), reason().c_str());
+  }
+}
+
+void Activity::abandon(bool withdraw) noexcept {
+  if (std::exchange(is_abandoned_, true)) return;
+  call_->keep_tensors();
+  cancel(withdraw);
+  keep_for_good(shared_from_this());
+}
+
+void Activity::fail() {
+  // Peers find a mismatch for themselves, and that tells them more than a withdrawal would.
+  const bool is_first = !group_.failure;
+  abandon(!is_first || !is_handling_mismatch());
+  if (!is_first) throw;
+  try {
+    rethrow_with(describe(), text("\nrecent calls on this rank:\n", group_.history.to_string()));
+  } catch (...) {
+    group_.fail(std::current_exception());
+    throw;
+  }
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "comm/src/runtime/call.hpp"
+#include "comm/src/runtime/group_state.hpp"
+#include "core/src/gpu/device_guard.hpp"
+
+namespace riffle::detail {
+
+/// Something that a call does together with other ranks. This is where it waits, times out and
+/// fails. Whatever goes wrong in it fails the group, and the activity is then kept for good, since
+/// MPI may still touch its memory and its tensors.
+class Activity : public std::enable_shared_from_this<Activity> {
+ public:
+  explicit Activity(std::shared_ptr<Call> call) : group_(call->group), call_(std::move(call)) {}
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+  virtual ~Activity() = default;
+
+  const Call& call() const { return *call_; }
+  /// With `withdraw`, ranks that have yet to agree to the call learn that this one has given up.
+  void abandon(bool withdraw) noexcept;
+
+  /// Runs `body` on the call's device, and fails the group if it throws.
+  template <class Body>
+  auto guarded(const Body& body) {
+    if (group_.failure) group_.failure.rethrow();
+    try {
+      const DeviceGuard guard(call_->memory == Memory::device ? group_.device.ordinal : -1);
+      return body();
+    } catch (...) {
+      fail();
+    }
+  }
+
+ protected:
+  /// Polls `step` until it is done. Meanwhile it keeps MPI and the group's other calls moving.
+  template <class Step>
+  void poll_until(const Step& step) {
+    for (Pacer pacer;;) {
+      const Progress progress = step();
+      if (progress == Progress::done) return;
+      if (progress == Progress::moved) {
+        pacer.progressed();
+      } else if (pacer.idle()) {
+        watch(pacer.waited());
+        nudge_mpi(group_.control.get());
+        group_.poll();
+      }
+    }
+  }
+
+  /// `sequence` is 0 for a point-to-point call.
+  void begin_as(std::uint64_t sequence) {
+    sequence_ = sequence;
+    is_overdue_ = has_warned_ = false;
+  }
+  std::uint64_t sequence() const { return sequence_; }
+  /// As in "riffle::gather on rank 1 of 4 (call 7)".
+  std::string describe() const;
+  /// Warns of a long wait, and throws `Timeout` after too long a one.
+  void watch(Seconds waited);
+
+  /// Whom a stalled activity is waiting for.
+  struct Stall {
+    bool has_verdict = false;
+    std::vector<int> ranks;  ///< Without a verdict, those that have not made the call.
+  };
+  virtual Stall stall() = 0;
+  virtual void overdue() = 0;
+  virtual void cancel(bool withdraw) noexcept = 0;
+
+  GroupState& group_;
+  std::shared_ptr<Call> call_;
+
+ private:
+  /// Rethrows the exception being handled, with this call's context if it is the group's first.
+  [[noreturn]] void fail();
+
+  std::uint64_t sequence_ = 0;
+  bool is_overdue_ = false;
+  bool has_warned_ = false;
+  bool is_abandoned_ = false;
+};
+
+}  // namespace riffle::detail

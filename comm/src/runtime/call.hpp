@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <riffle/group.hpp>
+
+#include "comm/src/agreement/identity.hpp"
+#include "comm/src/agreement/operation.hpp"
+#include "comm/src/plan/builder.hpp"
+#include "core/src/arguments.hpp"
+
+namespace riffle::detail {
+
+struct GroupState;
+
+/// One call as its operation describes it: what ranks must agree on, and what moves.
+struct Call {
+  Call(const Group& handle, Operation kind);
+
+  /// Names the tensors, checks that they are in one memory that this group can use, and makes
+  /// them the plan's. Null stands for a list that this rank does not use.
+  Arguments use(const Tensors* inputs, const Tensors* outputs, Lead lead = Lead::both);
+  /// For a call that outlives its caller's lists.
+  void keep_tensors();
+
+  /// Records the form of each tensor, which is all that ranks share before extents.
+  void add_forms(const Tensors& tensors, std::optional<int> axis = {},
+                 std::optional<int> second_axis = {});
+  /// Records the extents off the given axes, from whichever list has elements along them. A rank
+  /// with none agrees with everyone.
+  void add_extents_but(int axis, std::optional<int> second_axis = {});
+  void add_extents(const Tensors& tensors);
+
+  /// Compares the call with these ranks only, which ascend.
+  void keep_to(Span<int> neighbours);
+
+  int rank() const { return plan.me; }
+  int ranks() const { return plan.ranks; }
+  bool uses_nccl() const;
+  /// The list that names the tensors in a message about the call.
+  const Tensors* labels() const { return in != nullptr ? in : out; }
+  /// As in "riffle::gather on rank 1 of 4".
+  std::string context() const;
+
+  GroupState& group;
+  Operation operation;
+  Mode mode;
+  bool checked;
+  Seconds timeout;
+  Stream stream;
+  Memory memory = Memory::host;
+  const Tensors* in = nullptr;
+  const Tensors* out = nullptr;
+
+  Identity identity;
+  Plan plan;
+  PlanBuilder builder;
+
+ private:
+  Tensors kept_in_;
+  Tensors kept_out_;
+};
+
+}  // namespace riffle::detail

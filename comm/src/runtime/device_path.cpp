@@ -1,0 +1,82 @@
+#include "comm/src/runtime/device_path.hpp"
+
+#include <array>
+#include <string_view>
+
+#include "comm/src/transport/mpi/mpi_transport.hpp"
+#include "kernels/src/gpu/jobs.hpp"
+
+namespace riffle::detail {
+namespace {
+
+/// Collective. Names two ranks with the same GPU, if there are any.
+std::string find_shared_gpu(MPI_Comm comm, const NodeMap& nodes, int ordinal) {
+  const std::vector<std::string> buses = all_gather_text(nodes.comm.get(), gpu::bus_id(ordinal));
+  const int me = nodes.local_rank();
+  const auto first = std::find(buses.begin(), buses.end(), buses[me]) - buses.begin();
+  const int second = smallest(comm, first < me ? nodes.rank : nodes.size);
+  if (second == nodes.size) return {};
+  return broadcast_text(
+      comm,
+      text("ranks ", nodes.members[first], " and ", nodes.rank, " share GPU ", buses[me],
+           ", which NCCL refuses; run one rank per GPU, or set "
+           "RIFFLE_TRANSPORT=messages"),
+      second);
+}
+
+}  // namespace
+
+DevicePath DevicePath::choose(MPI_Comm comm, const NodeMap& nodes, Transport wish, bool host_only,
+                              Seconds timeout) {
+  const bool has_nccl = !nccl_description().empty();
+  DevicePath path;
+  if (host_only) {
+    path.reason = "the group was made with host_only";
+  } else if (!all_of(comm, gpu::device_count() > 0)) {
+    path.reason = std::string_view(gpu::vendor()) == "none" ? "this build has no GPU back end"
+                                                            : "not every rank has a GPU";
+  } else {
+    path.ordinal = gpu::current_device();
+    gpu::preload_kernels();
+    path.stream = gpu::make_stream();
+    if (has_nccl && (wish == Transport::automatic || wish == Transport::nccl)) {
+      path.reason = find_shared_gpu(comm, nodes, path.ordinal);
+      if (path.reason.empty()) {
+        path.network = connect_nccl(comm, timeout);
+        path.kind = DeviceKind::nccl;
+        path.reason = "built with " + nccl_description();
+      }
+    } else if (wish == Transport::staged || wish == Transport::gpu_aware) {
+      path.kind = wish == Transport::staged ? DeviceKind::staged : DeviceKind::gpu_aware;
+      path.reason = text("the transport is set to ", name_of(wish));
+    } else {
+      path.kind =
+          all_of(comm, mpi_takes_device_pointers()) ? DeviceKind::gpu_aware : DeviceKind::staged;
+      path.reason = path.kind == DeviceKind::gpu_aware
+                        ? "MPI says that it takes device pointers"
+                        : "MPI does not say that it takes device pointers";
+    }
+  }
+  if (wish == Transport::nccl && path.kind != DeviceKind::nccl && !host_only) {
+    throw Unsupported("the transport is set to nccl, but " +
+                      (has_nccl ? path.reason : "this build has neither NCCL nor RCCL"));
+  }
+  return path;
+}
+
+const char* DevicePath::name() const {
+  static constexpr std::array names{"none", "nccl", "gpu-aware-mpi", "staged"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+void DevicePath::require_usable() const {
+  if (kind == DeviceKind::none)
+    throw Unsupported("the device back end is \"none\", because " + reason);
+}
+
+const char* name_of(Transport transport) {
+  static constexpr std::array names{"auto", "messages", "staged", "gpu-aware", "nccl"};
+  return names.at(static_cast<std::size_t>(transport));
+}
+
+}  // namespace riffle::detail

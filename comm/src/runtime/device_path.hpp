@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <riffle/group.hpp>
+
+#include "comm/src/schedule/path.hpp"
+#include "comm/src/system/node_map.hpp"
+#include "comm/src/transport/nccl/network.hpp"
+
+namespace riffle::detail {
+
+/// How a group moves device data. The same kind on all its ranks.
+struct DevicePath {
+  /// Collective.
+  static DevicePath choose(MPI_Comm comm, const NodeMap& nodes, Transport wish, bool host_only,
+                           Seconds timeout);
+
+  const char* name() const;
+  /// Throws `Unsupported`, with the reason, if there is no path.
+  void require_usable() const;
+
+  DeviceKind kind = DeviceKind::none;
+  std::string reason;
+  int ordinal = -1;
+  std::unique_ptr<DeviceResources> resources = std::make_unique<DeviceResources>();
+  gpu::Handle stream{nullptr, nullptr};  ///< For calls that do not block.
+  std::unique_ptr<DeviceNetwork> network;
+};
+
+const char* name_of(Transport transport);
+
+}  // namespace riffle::detail

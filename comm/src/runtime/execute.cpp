@@ -1,0 +1,70 @@
+#include "comm/src/runtime/execute.hpp"
+
+#include "comm/src/runtime/checked_call.hpp"
+#include "comm/src/runtime/prepared_calls.hpp"
+#include "comm/src/runtime/run.hpp"
+#include "core/src/kokkos_bridge.hpp"
+
+namespace riffle::detail {
+namespace {
+
+/// Where the ranks compare before they move anything, a refusal is something to tell them of.
+Problem describe_call(Call& call, void (*describe)(const void*, Call&), const void* context) try {
+  try {
+    describe(context, call);
+    call.builder.finish();
+  } catch (...) {
+    rethrow_with(call.context());
+  }
+  return {};
+} catch (const Error& error) {
+  if (!call.checked && call.mode != Mode::prepared) throw;
+  return Problem::of(error);
+}
+
+/// Returns the call's number, if the ranks agree.
+std::uint64_t check_first(const std::shared_ptr<Call>& call, const Problem& refusal) {
+  const auto check = CheckedCall::begin(call, Purpose::checking, refusal);
+  const auto [problem, may_send, may_receive, senders_orders] = check->finish();
+  if (problem && (may_send || may_receive)) {
+    // The side of a point-to-point call that agrees has a peer waiting for it.
+    (may_send ? call->identity.from : call->identity.to).clear();
+    call->builder.drop_side(may_receive);
+    const std::shared_ptr<Run> run = Run::make(call, Mode::blocking);
+    run->begin(0, false);
+    run->wait();
+  }
+  problem.raise();
+  return check->sequence();
+}
+
+}  // namespace
+
+Task execute(const Group& group, Operation operation, void (*describe)(const void*, Call&),
+             const void* context) {
+  const std::shared_ptr<GroupState>& state = Access::state(group);
+  const ProfileRegion region(name_of(operation));
+  state->admit(name_of(operation));
+
+  std::shared_ptr<Call> call = make_recycled<Call>(group, operation);
+  const Mode mode = call->mode;
+  Problem refusal = describe_call(*call, describe, context);
+  if (mode == Mode::prepared) {
+    state->recording->add(std::move(call), std::move(refusal));
+    return {};
+  }
+
+  const std::uint64_t sequence = call->checked              ? check_first(call, refusal)
+                                 : is_collective(operation) ? state->begin_collective()
+                                                            : 0;
+  std::shared_ptr<Run> run = Run::make(std::move(call), mode);
+  run->begin(sequence, mode == Mode::async);
+  if (mode == Mode::blocking) {
+    run->wait();
+    return {};
+  }
+  run->post();
+  return Access::task(state, std::move(run));
+}
+
+}  // namespace riffle::detail

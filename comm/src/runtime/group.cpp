@@ -1,0 +1,120 @@
+#include <riffle/group.hpp>
+
+#include "comm/src/runtime/execute.hpp"
+#include "core/src/settings.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+namespace {
+
+Seconds valid_timeout(Seconds timeout) {
+  if (timeout.count() > 0) return timeout;
+  reject("a timeout must be positive, not ", timeout.count(), " s");
+}
+
+Transport transport_setting() {
+  return static_cast<Transport>(
+      choice_setting("RIFFLE_TRANSPORT", {"auto", "messages", "staged", "gpu-aware", "nccl"})
+          .value_or(0));
+}
+
+}  // namespace
+
+Group detail::at_once(const Group& group, const char* name) {
+  if (Access::state(group)->recording != nullptr) {
+    reject("riffle::", name,
+           " gives its result at once, and so cannot be recorded by prepare; call it before");
+  }
+  return group.blocking();
+}
+
+Group::Group(MPI_Comm comm, const GroupOptions& options) try {
+  if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first, or use riffle::launch");
+  if (comm == MPI_COMM_NULL) reject("the communicator is MPI_COMM_NULL");
+  int is_inter = 0;
+  RIFFLE_MPI(MPI_Comm_test_inter, comm, &is_inter);
+  if (is_inter != 0) reject("the communicator is an intercommunicator");
+  timeout_ = valid_timeout(
+      options.timeout.value_or(Seconds(positive_setting("RIFFLE_TIMEOUT").value_or(30 * 60))));
+  checked_ = options.checked.value_or(flag_setting("RIFFLE_CHECK").value_or(false));
+  state_ = std::make_shared<GroupState>(comm, options.transport.value_or(transport_setting()),
+                                        options.host_only, timeout_);
+} catch (...) {
+  rethrow_with("riffle::Group");
+}
+
+int Group::rank() const { return Access::state(*this)->nodes.rank; }
+int Group::size() const { return Access::state(*this)->nodes.size; }
+int Group::local_rank() const { return Access::state(*this)->nodes.local_rank(); }
+int Group::device() const { return Access::state(*this)->device.ordinal; }
+std::string Group::recent_calls() const { return Access::state(*this)->history.to_string(); }
+
+std::string Group::backend(Memory memory) const {
+  const GroupState& state = *Access::state(*this);
+  if (memory == Memory::device) return state.device.name();
+  if (!state.shared) return "messages";
+  return state.abilities.one_node() ? "shared-memory" : "shared-memory+messages";
+}
+
+Index Group::buffer_bytes() const {
+  const GroupState& state = *Access::state(*this);
+  const DeviceResources& device = *state.device.resources;
+  return state.host_pool.bytes() + device.device.bytes() + device.pinned.bytes() +
+         (state.shared ? state.shared->mailbox.reserved_bytes() : 0);
+}
+
+void Group::release_buffers() const {
+  GroupState& state = *Access::state(*this);
+  if (state.shared) state.shared->mailbox.release_buffers();
+  state.host_pool.release();
+  // Freeing device memory waits for the device, and so perhaps for a peer.
+  if (!state.pending.empty()) return;
+  state.device.resources->device.release();
+  state.device.resources->pinned.release();
+}
+
+Group Group::split(int color, int key) const {
+  execute(at_once(*this, "Group::split"), Operation::split,
+          [](Call& call) { call.use(nullptr, nullptr); });
+  MPI_Comm comm = MPI_COMM_NULL;
+  RIFFLE_MPI(MPI_Comm_split, state_->control.get(), color < 0 ? MPI_UNDEFINED : color, key, &comm);
+  if (comm == MPI_COMM_NULL) return {};
+  const Communicator owner(comm);
+  Group part = *this;
+  part.state_ = std::make_shared<GroupState>(comm, state_->transport, state_->host_only, timeout_);
+  return part;
+}
+
+Group Group::on(const Stream& stream) const {
+  Group group = *this;
+  group.stream_ = stream;
+  return group;
+}
+
+Group Group::async() const {
+  Group group = *this;
+  group.async_ = true;
+  return group;
+}
+
+Group Group::blocking() const {
+  Group group = *this;
+  group.async_ = false;
+  return group;
+}
+
+Group Group::with_timeout(Seconds timeout) const {
+  Group group = *this;
+  group.timeout_ = valid_timeout(timeout);
+  return group;
+}
+
+Group Group::checked() const {
+  Group group = *this;
+  group.checked_ = true;
+  return group;
+}
+
+}  // namespace riffle

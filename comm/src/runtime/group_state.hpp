@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <riffle/group.hpp>
+#include <riffle/prepared.hpp>
+#include <riffle/route.hpp>
+#include <riffle/task.hpp>
+
+#include "comm/src/agreement/links.hpp"
+#include "comm/src/runtime/device_path.hpp"
+#include "comm/src/runtime/failure.hpp"
+#include "comm/src/runtime/history.hpp"
+#include "comm/src/runtime/node_memory.hpp"
+#include "comm/src/runtime/pending_runs.hpp"
+#include "comm/src/transport/mpi/mpi_transport.hpp"
+
+namespace riffle::detail {
+
+struct Recording;
+
+/// What the handles of one group share.
+struct GroupState {
+  /// Collective.
+  GroupState(MPI_Comm comm, Transport choice, bool only_host, Seconds timeout);
+  GroupState(const GroupState&) = delete;
+  GroupState& operator=(const GroupState&) = delete;
+  ~GroupState();
+
+  /// What every call does first. Throws if the group can take none, or if a pending one has failed.
+  void admit(const char* name) {
+    if (failure || !mpi_is_running()) refuse(name);
+    poll();
+  }
+  /// Moves along what no call is waiting for.
+  void poll() {
+    if (shared) shared->mailbox.poll();
+    pending.poll();
+  }
+  /// Gives the next collective its number.
+  std::uint64_t begin_collective() {
+    if (shared) shared->board.begin(sequence + 1);
+    return ++sequence;
+  }
+  /// Gives up on all that is in flight, and refuses further calls.
+  void fail(std::exception_ptr error) noexcept;
+  Pool& pool(Space space);
+
+  Transport transport;
+  bool host_only;
+  Communicator control;
+  std::uint64_t id;  ///< The same on all its ranks, and different from any other group's.
+  NodeMap nodes;
+  Links links;
+  Pool host_pool{Space::host};
+
+  MpiTransport mpi;
+  std::unique_ptr<NodeMemory> shared;
+  std::string host_reason;  ///< Why the host path is what it is.
+  DevicePath device;
+  Abilities abilities;
+
+  std::uint64_t sequence = 0;  ///< Collectives begun.
+  /// By peer, how many point-to-point calls have been prepared.
+  std::map<int, std::uint64_t> prepared_sends;
+  std::map<int, std::uint64_t> prepared_receives;
+  Recording* recording = nullptr;  ///< Set while the body of a `prepare` runs.
+  History history;
+  PendingRuns pending;
+  Failure failure;
+
+ private:
+  void share_memory();
+  [[noreturn]] void refuse(const char* name);
+};
+
+/// The library's way into the public handles.
+struct Access {
+  /// Throws `InvalidArgument` for an empty group.
+  static const std::shared_ptr<GroupState>& state(const Group& group) {
+    if (!group) reject("riffle: this group is empty, as one from split() with a negative color is");
+    return group.state_;
+  }
+  static bool is_async(const Group& group) { return group.async_; }
+  static bool is_checked(const Group& group) { return group.checked_; }
+  static Seconds timeout(const Group& group) { return group.timeout_; }
+  static Group unchecked(Group group) {
+    group.checked_ = false;
+    return group;
+  }
+  static Task task(std::shared_ptr<GroupState> group, std::shared_ptr<Completion> completion);
+  static Prepared prepared(std::shared_ptr<PreparedCalls> calls) {
+    return Prepared(std::move(calls));
+  }
+  static Route route(std::shared_ptr<const RouteState> state) { return Route(std::move(state)); }
+  static const std::shared_ptr<const RouteState>& state(const Route& route) { return route.state_; }
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,110 @@
+#include <riffle/launch.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+
+#include "comm/src/runtime/execute.hpp"
+#include "comm/src/system/placement.hpp"
+#include "core/src/kokkos_bridge.hpp"
+#include "core/src/settings.hpp"
+
+namespace riffle::detail {
+namespace {
+
+bool body_is_running = false;
+
+[[noreturn]] void end_job(const char* reason, int code = EXIT_FAILURE) {
+  body_is_running = false;
+  std::fflush(stdout);
+  if (mpi_is_running()) {
+    std::fprintf(stderr, "riffle: rank %d of %d ends the job: %s\n", rank_in(MPI_COMM_WORLD),
+                 size_of_comm(MPI_COMM_WORLD), reason);
+    // Some launchers drop what they have not yet forwarded when a job aborts.
+    std::this_thread::sleep_for(Seconds(0.1));
+    MPI_Abort(MPI_COMM_WORLD, code);
+  } else {
+    std::fprintf(stderr, "riffle: %s\n", reason);
+  }
+  std::_Exit(code);
+}
+
+void announce(const Group& world, const std::string& event) {
+  std::fprintf(stderr, "riffle: rank %d of %d on %s %s\n", world.rank(), world.size(),
+               host_name().c_str(), event.c_str());
+}
+
+/// Waits for every rank's body to return. Meanwhile it makes one last call on the group, so that a
+/// rank which still expects a collective gets `Mismatch` and not a timeout.
+void meet_at_end(const Group& world, MPI_Comm comm) {
+  GroupState& state = *Access::state(world);
+  state.pending.wait_for_all();
+  int healthy = state.failure ? 0 : 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  const Seconds for_ever(std::numeric_limits<double>::infinity());
+  const Seconds patience = healthy != 0 ? for_ever : Access::timeout(world);
+  Task last;
+  if (healthy != 0) {
+    last = execute(Access::unchecked(world).async().with_timeout(for_ever), Operation::finish,
+                   [](Call& call) { call.use(nullptr, nullptr); });
+  }
+  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &healthy, 1, MPI_INT, MPI_MIN, comm, &request);
+  bool agreed = false;
+  await([&] { return (agreed = last.test()), test(request); }, patience,
+        "the other ranks to end, after this rank's group had failed");
+  if (healthy != 0) return last.wait();
+  if (!agreed) state.fail(std::make_exception_ptr(TransportError("another rank's group failed")));
+}
+
+int run(int& argc, char** argv, const std::function<int(Group&)>& body,
+        const LaunchOptions& options) {
+  const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
+  const Communicator comm = duplicate(MPI_COMM_WORLD);
+  const bool owns_kokkos = !kokkos_is_running();
+  if (owns_kokkos) {
+    start_kokkos(argc, argv, options.group.host_only ? -1 : choose_device(comm.get()));
+  }
+  int code = 0;
+  {
+    const Group world(comm.get(), options.group);
+    if (options.pin_threads) pin_threads(comm.get(), world.device());
+    if (verbose) {
+      announce(world,
+               text("starts: cores ", to_string(Topology::of_this_machine().binding()), ", GPU ",
+                    world.device() < 0 ? "none" : text(world.device()), ", host path ",
+                    world.backend(Memory::host), ", device path ", world.backend(Memory::device)));
+    }
+    Group handle = world;  // The body may reassign its own.
+    body_is_running = true;
+    code = body(handle);
+    body_is_running = false;
+    if (Failure::unseen_count() > 0) end_job("a task failed, and nothing waited for it");
+    meet_at_end(world, comm.get());
+    if (verbose) announce(world, text("ends with code ", code));
+  }
+  if (owns_kokkos) stop_kokkos();
+  return code;
+}
+
+}  // namespace
+
+int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
+           const LaunchOptions& options) try {
+  const bool owns_mpi = !mpi_is_running();
+  if (owns_mpi) {
+    int provided = 0;
+    RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, options.thread_level, &provided);
+  }
+  std::atexit([] {
+    if (body_is_running) end_job("it called exit() before the end of launch");
+  });
+  const int code = run(argc, argv, body, options);
+  if (owns_mpi) check_mpi(MPI_Finalize(), "MPI_Finalize");
+  return code;
+} catch (const std::exception& error) {
+  end_job(error.what());
+} catch (...) {
+  end_job("it threw something that is not a std::exception");
+}
+
+}  // namespace riffle::detail

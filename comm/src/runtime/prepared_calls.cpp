@@ -1,0 +1,120 @@
+#include "comm/src/runtime/prepared_calls.hpp"
+
+#include "comm/src/runtime/checked_call.hpp"
+#include "core/src/kokkos_bridge.hpp"
+
+namespace riffle::detail {
+
+PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step> steps)
+    : group_(std::move(group)), steps_(std::move(steps)) {
+  group_->pending.reserve_more(steps_.size());
+  for (const Step& step : steps_)
+    uses_device_ = uses_device_ || step.call->memory == Memory::device;
+}
+
+// A failure may have come between beginning one call and posting it.
+PreparedCalls::~PreparedCalls() {
+  for (const Step& step : steps_) {
+    if (group_->failure && !step.run->is_idle()) step.run->abandon(true);
+  }
+}
+
+void PreparedCalls::admit(const char* name, bool async) {
+  group_->admit(name);
+  const auto refuse = [&](const char* why) {
+    reject("riffle::", name, " on rank ", group_->nodes.rank, " of ", group_->nodes.size, ": ",
+           why);
+  };
+  if (has_task_) refuse("the task of the last start() is still pending; wait for it first");
+  if (group_->recording != nullptr) refuse("prepared calls cannot be run in the body of a prepare");
+  if (!uses_device_) return;
+  for (const Step& step : steps_) step.run->retire(async);
+}
+
+// Point-to-point calls were compared in pairs when they were prepared, and nothing about them has
+// changed. A collective is checked again, since ranks may be running different ones.
+std::uint64_t PreparedCalls::number(const Step& step) const {
+  if (!is_collective(step.call->operation)) return 0;
+  if (!step.call->checked) return group_->begin_collective();
+  const auto check = CheckedCall::begin(step.call, Purpose::checking, {});
+  check->finish().problem.raise();
+  return check->sequence();
+}
+
+void PreparedCalls::run_blocking(const Step& step) const {
+  if (!step.all_blocking) {
+    step.run->begin(number(step), false);
+    return step.run->wait();
+  }
+  Run& run = *(step.run->do_all_block() ? step.all_blocking : step.run);
+  run.begin(group_->sequence, false);
+  run.wait();
+}
+
+void PreparedCalls::start_all(bool may_block) const {
+  if (!uses_device_) {
+    for (const Step& step : steps_) {
+      if (may_block && step.all_blocking) {
+        run_blocking(step);
+      } else {
+        step.run->begin(number(step), true);
+        step.run->post();
+      }
+    }
+    return;
+  }
+  for (const Step& step : steps_) step.run->begin(number(step), true);
+  // A GPU runs one NCCL launch at a time, so all calls must be in the same one.
+  if (DeviceNetwork* const network = group_->device.network.get(); network && steps_.size() > 1) {
+    steps_[0].run->guarded([&] { network->open_batch(); });
+    for (const Step& step : steps_) step.run->try_post();
+    steps_[0].run->guarded([&] { network->close_batch(); });
+  }
+  for (const Step& step : steps_) step.run->post();
+}
+
+void PreparedCalls::run() {
+  const ProfileRegion region("Prepared::run");
+  admit("Prepared::run", steps_.size() > 1);
+  if (steps_.size() == 1) return run_blocking(steps_[0]);
+  start_all(true);
+  wait();
+}
+
+void PreparedCalls::start() {
+  const ProfileRegion region("Prepared::start");
+  admit("Prepared::start", true);
+  start_all(false);
+  has_task_ = true;
+}
+
+void PreparedCalls::wait() {
+  for (const Step& step : steps_) step.run->wait();
+  has_task_ = false;
+}
+
+void PreparedCalls::wait(const Stream& stream) {
+  for (const Step& step : steps_) step.run->wait(stream);
+  has_task_ = false;
+}
+
+bool PreparedCalls::advance_without_waiting() {
+  bool done = true;
+  for (const Step& step : steps_) done = step.run->advance_without_waiting() && done;
+  has_task_ = !done;
+  return done;
+}
+
+// As in `wait`, only the first call that is not done can time out.
+bool PreparedCalls::test() {
+  if (advance_without_waiting()) return true;
+  has_task_ =
+      !std::all_of(steps_.begin(), steps_.end(), [](const Step& s) { return s.run->test(); });
+  return !has_task_;
+}
+
+std::string PreparedCalls::context() const {
+  return text("riffle::Prepared::start on rank ", group_->nodes.rank, " of ", group_->nodes.size);
+}
+
+}  // namespace riffle::detail

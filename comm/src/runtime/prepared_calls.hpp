@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "comm/src/agreement/problem.hpp"
+#include "comm/src/runtime/run.hpp"
+
+namespace riffle::detail {
+
+/// The calls that the body of a `prepare` has made.
+struct Recording {
+  void add(std::shared_ptr<Call> call, Problem its_refusal) {
+    call->keep_tensors();
+    calls.push_back(std::move(call));
+    if (!refusal) refusal = std::move(its_refusal);
+  }
+
+  std::vector<std::shared_ptr<Call>> calls;
+  Problem refusal;  ///< The first.
+};
+
+/// What a `Prepared` is a handle to.
+class PreparedCalls final : public Completion {
+ public:
+  struct Step {
+    std::shared_ptr<Call> call;
+    /// Works whether or not each rank blocks.
+    std::shared_ptr<Run> run;
+    /// For a large collective on one node: the faster way, for when all ranks turn out to block.
+    std::shared_ptr<Run> all_blocking;
+  };
+
+  /// Point-to-point calls come first.
+  PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step> steps);
+  PreparedCalls(const PreparedCalls&) = delete;
+  PreparedCalls& operator=(const PreparedCalls&) = delete;
+  ~PreparedCalls();
+
+  const std::shared_ptr<GroupState>& group() const { return group_; }
+  void run();
+  void start();
+
+  void wait() override;
+  void wait(const Stream& stream) override;
+  bool advance_without_waiting() override;
+  bool test() override;
+  std::string context() const override;
+
+ private:
+  void admit(const char* name, bool async);
+  std::uint64_t number(const Step& step) const;
+  void run_blocking(const Step& step) const;
+  /// With `may_block`, large collectives are done, and not just started, by the time it returns.
+  void start_all(bool may_block) const;
+
+  std::shared_ptr<GroupState> group_;
+  std::vector<Step> steps_;
+  bool uses_device_ = false;
+  /// From `start` until its task has ended.
+  bool has_task_ = false;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,68 @@
+#include <riffle/task.hpp>
+
+#include <cstdio>
+
+#include "comm/src/runtime/completion.hpp"
+#include "comm/src/runtime/group_state.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+Task Access::task(std::shared_ptr<GroupState> group, std::shared_ptr<Completion> completion) {
+  Task task;
+  task.group_ = std::move(group);
+  task.completion_ = std::move(completion);
+  task.exceptions_at_start_ = std::uncaught_exceptions();
+  return task;
+}
+
+Task& Task::operator=(Task&& other) noexcept {
+  Task old;
+  for (Task* from : {this, &other}) {
+    Task& to = from == this ? old : *this;
+    to.group_ = std::move(from->group_);
+    to.completion_ = std::move(from->completion_);
+    to.exceptions_at_start_ = from->exceptions_at_start_;
+  }
+  return *this;
+}
+
+Task::~Task() {
+  if (!completion_ || group_->failure) return;
+  const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+  try {
+    if (!unwinding && mpi_is_running()) {
+      wait();
+    } else if (!mpi_is_running() || !completion_->advance_without_waiting()) {
+      group_->fail(std::make_exception_ptr(TransportError(
+          completion_->context() + ": the task was dropped while pending, and could not wait")));
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    group_->failure.mark_swallowed();
+  }
+}
+
+void Task::forget() {
+  completion_.reset();
+  group_.reset();
+}
+
+bool Task::test() {
+  if (completion_ && !completion_->test()) return false;
+  forget();
+  return true;
+}
+
+void Task::wait() {
+  if (completion_) completion_->wait();
+  forget();
+}
+
+void Task::wait(const Stream& stream) {
+  if (completion_) completion_->wait(stream);
+  forget();
+}
+
+}  // namespace riffle

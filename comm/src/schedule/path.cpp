@@ -1,0 +1,98 @@
+#include "comm/src/schedule/path.hpp"
+
+#include "comm/src/system/mailbox.hpp"
+#include "core/src/tuning.hpp"
+
+namespace riffle::detail {
+namespace {
+
+/// The longest leg of which two calls' worth, to that many peers, fit in a store.
+Index share_of(Index store_bytes, int peers) { return store_bytes / 2 / std::max(peers, 1); }
+
+Index small_parcel_bytes(const Abilities& group) {
+  const Index small = tuning().small_bytes;
+  if (2 * small * group.sharing_ranks <= Mailbox::small_store_bytes) return small;
+  return std::min(small, share_of(Mailbox::small_store_bytes, group.sharing_ranks - 1));
+}
+
+Index large_parcel_bytes(const Abilities& group) {
+  const int peers = std::min(group.sharing_ranks - 1, tuning().parcel_peers);
+  const Index share = std::min(share_of(group.store_bytes, peers), tuning().mpi_count);
+  return std::max(share, small_parcel_bytes(group));
+}
+
+/// In one round, every rank reads every other rank's term.
+bool reduces_in_one_round(const Situation& call, const Abilities& group) {
+  const bool shares_memory = call.memory == Memory::host && group.one_node();
+  const bool few = group.ranks <= tuning().one_round_ranks;
+  const bool scatters = call.collective.kind == Collective::reduce_scatter;
+  const Index terms = scatters ? 1 : std::max(group.ranks - 1, 1);
+  const Index bytes = call.collective.bytes;
+  if (call.mode == Mode::blocking) {
+    return group.ranks == 1 ||
+           ((shares_memory || few) && bytes <= tuning().one_round_bytes / terms);
+  }
+  // A non-blocking collective starts before the ranks' verdict, and MPI may overrun a buffer if
+  // they turn out to disagree. Legs cannot, so they serve unless they would scale worse.
+  return scatters || few || (shares_memory && bytes <= large_parcel_bytes(group) / terms);
+}
+
+bool is_better_as_mpi_collective(const Situation& call, const Abilities& group) {
+  const Collective& collective = call.collective;
+  if (collective.reduces()) return !reduces_in_one_round(call, group);
+  const bool shares_memory = call.memory == Memory::host && group.one_node();
+  if (call.mode == Mode::blocking) {
+    if (shares_memory || group.ranks < tuning().least_tree_ranks) return false;
+  } else if (group.ranks <= tuning().one_round_ranks ||
+             (shares_memory && collective.bytes <= large_parcel_bytes(group))) {
+    return false;
+  }
+  if (collective.kind == Collective::broadcast) return true;
+  if (call.mode == Mode::async || shares_memory) return false;
+  if (collective.kind == Collective::all_gather) {
+    return collective.bytes <= tuning().mpi_count / group.ranks;
+  }
+  return collective.kind == Collective::all_to_all && call.memory == Memory::host &&
+         collective.bytes <= tuning().tiny_part_bytes * group.ranks;
+}
+
+}  // namespace
+
+Path choose_path(const Situation& call, const Abilities& group) {
+  const Collective::Kind collective = call.collective.kind;
+  Path path;
+  if (call.memory == Memory::device && group.device == DeviceKind::nccl) {
+    const bool is_native = collective != Collective::none && collective != Collective::all_to_all;
+    path.kind = is_native ? Path::nccl_collective : Path::nccl_legs;
+    path.staging = Space::device;
+    return path;
+  }
+  if (collective != Collective::none && is_better_as_mpi_collective(call, group)) {
+    path.kind = call.mode == Mode::blocking ? Path::mpi_blocking
+                : call.mode == Mode::async  ? Path::mpi_nonblocking
+                                            : Path::mpi_alone;
+  }
+  if (call.memory == Memory::device) {
+    // Numbers are combined on the host, and few MPIs take device data in all their collectives.
+    path.direct = group.device == DeviceKind::gpu_aware && path.kind == Path::legs &&
+                  !call.collective.reduces();
+    path.staging = path.direct ? Space::device : Space::pinned;
+  } else if (path.kind == Path::legs) {
+    path.bounded = call.mode == Mode::blocking;
+    if (group.sharing_ranks == 0) return path;
+    // The ring needs both ends in a loop at once, which only a blocking collective promises.
+    path.ring = call.mode == Mode::blocking && !call.point_to_point && !call.collective.reduces();
+    path.parcel_bytes = path.ring ? small_parcel_bytes(group) : large_parcel_bytes(group);
+  }
+  return path;
+}
+
+bool gains_from_blocking(Situation call, Index bytes_out, const Abilities& group) {
+  // Only through shared memory can the ranks find out cheaply whether they all block.
+  if (call.memory != Memory::host || !group.one_node()) return false;
+  call.mode = Mode::blocking;
+  const Path path = choose_path(call, group);
+  return bytes_out >= tuning().all_blocking_bytes && (path.ring || path.kind != Path::legs);
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "comm/src/agreement/signature.hpp"
+#include "comm/src/plan/plan.hpp"
+
+// The one place that decides how a call's data travels. It looks only at what the ranks involved
+// have in common, so they all decide alike without talking.
+namespace riffle::detail {
+
+/// What carries a group's device data.
+enum class DeviceKind : std::uint8_t { none, nccl, gpu_aware, staged };
+
+/// What a group's transports can do.
+struct Abilities {
+  bool one_node() const { return sharing_ranks == ranks; }
+
+  int ranks = 1;
+  int sharing_ranks = 0;  ///< How many share memory on this node, this one included; or 0.
+  Index store_bytes = 0;  ///< The shared memory that each of them may use for large parcels.
+  DeviceKind device = DeviceKind::none;
+};
+
+/// What the choice needs to know of a call.
+struct Situation {
+  Collective collective;
+  Memory memory;
+  Mode mode;
+  bool point_to_point;
+};
+
+enum class Carrier : std::uint8_t { parcel, ring, messages };
+
+struct Path {
+  enum Kind : std::uint8_t {
+    legs,             ///< Each leg goes by its `carrier`.
+    mpi_blocking,     ///< One of MPI's collectives, as `MpiTransport::Style` describes.
+    mpi_nonblocking,  ///< Likewise.
+    mpi_alone,        ///< Likewise.
+    nccl_legs,
+    nccl_collective
+  };
+
+  bool has_legs() const { return kind == legs || kind == nccl_legs; }
+  Carrier carrier(Index leg_bytes, bool on_node) const {
+    if (on_node && leg_bytes <= parcel_bytes) return Carrier::parcel;
+    return on_node && ring ? Carrier::ring : Carrier::messages;
+  }
+
+  Kind kind = legs;
+  Index parcel_bytes = 0;  ///< The longest leg that goes as a parcel.
+  bool ring = false;       ///< Whether longer ones go through the ring.
+  Space staging = Space::host;
+  bool direct = true;    ///< Whether MPI or NCCL may be given the tensors' own memory.
+  bool bounded = false;  ///< Whether messages may take turns in a small amount of staging.
+};
+
+Path choose_path(const Situation& call, const Abilities& group);
+
+/// Whether a prepared collective in which this rank sends that much should also have the path of a
+/// blocking one, for the runs in which all ranks block.
+bool gains_from_blocking(Situation call, Index bytes_out, const Abilities& group);
+
+}  // namespace riffle::detail

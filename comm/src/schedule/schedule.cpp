@@ -1,0 +1,91 @@
+#include "comm/src/schedule/schedule.hpp"
+
+#include "core/src/tuning.hpp"
+
+namespace riffle::detail {
+
+Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank_of, Pool& staging)
+    : plan(planned), path(chosen) {
+  const bool on_host = path.staging == Space::host;
+  if (!path.has_legs()) {
+    native = std::make_unique<NativeBuffers>(plan, path.direct, staging);
+    for (const Copy& copy : native->packs()) jobs.add(copy);
+    jobs.close();
+    for (const Copy& copy : native->unpacks()) jobs.add(copy);
+    jobs.close();
+    return;
+  }
+  if (on_host) {
+    own = plan.own;
+  } else {
+    // Its transfer runs the kernels, so a device call has one even with nothing to send.
+    messages = std::make_unique<Messages>();
+    for (const Copy& copy : plan.own) jobs.add(copy);
+  }
+  deal(true, local_rank_of);
+  deal(false, local_rank_of);
+  if (plan.collective.reduces() && plan.own_to.bytes > 0) {
+    combiner.emplace(plan, on_host, staging).add_packs(jobs);
+  }
+  if (messages) add_messages(staging);
+  if (jobs.count() == 0) jobs.close();
+  if (combiner) combiner->add_unpacks(jobs);
+  jobs.close();
+}
+
+// Each rank starts at a different peer, so that none gets everybody's data at once: sends go to me,
+// me + 1, ..., and receives come from me, me - 1, ... An ordered plan keeps to rank order.
+void Schedule::deal(bool sending, Span<int> local_rank_of) {
+  const auto list = [&](Traffic& traffic) -> Legs& {
+    return sending ? traffic.sends : traffic.receives;
+  };
+  for (const Leg& leg : sending ? plan.sends : plan.receives) {
+    for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
+      const Carrier carrier = path.carrier(leg.bytes, local_rank_of[peer] >= 0);
+      if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
+      Traffic& traffic = carrier == Carrier::parcel ? parcels
+                         : carrier == Carrier::ring ? ring
+                                                    : messages->legs;
+      list(traffic).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
+    }
+  }
+  for (Traffic* traffic : {&parcels, &ring, messages ? &messages->legs : nullptr}) {
+    if (traffic == nullptr || list(*traffic).size() < 2 || plan.ordered) continue;
+    Legs& legs = list(*traffic);
+    Leg* const wrap = std::partition_point(legs.begin(), legs.end(), [&](const Leg& leg) {
+      return sending ? leg.peer < plan.me : leg.peer <= plan.me;
+    });
+    std::rotate(legs.begin(), wrap, legs.end());
+    if (!sending) std::reverse(legs.begin(), legs.end());
+  }
+}
+
+void Schedule::add_messages(Pool& staging) {
+  const bool on_host = path.staging == Space::host;
+  const Index message_bytes = path.kind == Path::nccl_legs ? all_bytes
+                              : on_host                    ? tuning().message_bytes
+                                                           : tuning().staging_bytes;
+  // Terms are combined where they land, and a transpose on the host needs many rows at a time.
+  const bool lands_whole = plan.collective.reduces() || (on_host && plan.transposes);
+  Wire& out =
+      messages->out.emplace(plan, messages->legs.sends,
+                            Wire::Options{true, message_bytes, path.direct, path.bounded}, staging);
+  Wire& in = messages->in.emplace(plan, messages->legs.receives,
+                                  Wire::Options{false, message_bytes, path.direct && !lands_whole,
+                                                path.bounded && !lands_whole},
+                                  staging);
+  if (path.kind == Path::nccl_legs) {
+    out.add_copies(jobs);
+    jobs.close();
+    return in.add_copies(jobs);
+  }
+  // The host packs a message at a time. A device packs all in one launch, unless they must also
+  // cross to the host, which then overlaps sending them.
+  const Index batch_bytes = on_host ? 0 : path.direct ? all_bytes : tuning().staging_bytes;
+  out.add_batches(batch_bytes, jobs);
+  if (jobs.count() == 0) jobs.close();
+  lands_whole ? in.add_whole_legs(!plan.collective.reduces(), jobs)
+              : in.add_batches(batch_bytes, jobs);
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,99 @@
+#include "comm/src/system/mailbox.hpp"
+
+#include "core/src/arithmetic.hpp"
+#include "core/src/tuning.hpp"
+
+namespace riffle::detail {
+namespace {
+
+// Queues are deep enough for two runs of a halo written as 26 sends to one peer. On a node with
+// many ranks, each has fewer of those calls, and the depth falls so that the queues stay near 1
+// MiB.
+constexpr int deepest_queue = 64;
+constexpr int shallowest_queue = 16;
+constexpr int letters_per_channel = 2048;
+
+}  // namespace
+
+int Mailbox::depth(int ranks) {
+  int depth = deepest_queue;
+  while (depth > shallowest_queue && depth * ranks > letters_per_channel) depth /= 2;
+  return depth;
+}
+
+Index Mailbox::area_bytes(int ranks) {
+  return small_store_bytes + ranks * channels * LetterQueue::bytes(depth(ranks));
+}
+
+Mailbox::Mailbox(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool)
+    : segment_(segment),
+      pool_(pool),
+      small_area_(areas.of(rank_in(node))),
+      small_store_(small_store_bytes, channels * size_of_comm(node) * depth(size_of_comm(node))),
+      large_store_(0, channels * size_of_comm(node) * depth(size_of_comm(node))),
+      overflow_(node, channels, pool) {
+  const int ranks = size_of_comm(node);
+  const int me = rank_in(node);
+  // A queue lies in its reader's area.
+  const auto queue = [&](int writer, int reader, int channel) {
+    return reinterpret_cast<LetterQueue*>(areas.after(small_store_bytes).of(reader) +
+                                          (writer * channels + channel) *
+                                              LetterQueue::bytes(depth(ranks)));
+  };
+  for (int rank = 0; rank < ranks; ++rank) {
+    for (int channel = 0; channel < channels; ++channel) {
+      outboxes_.emplace_back(queue(me, rank, channel), depth(ranks));
+      inboxes_.emplace_back(queue(rank, me, channel), depth(ranks));
+    }
+  }
+}
+
+Parcel Mailbox::place_parcel(Index bytes, bool has_room) {
+  if (has_room && bytes <= tuning().small_bytes) {
+    const Index offset = small_store_.find(bytes);
+    if (offset + bytes <= small_store_bytes) {
+      return {Enclosure::stored, small_area_ + offset, bytes, &small_store_, offset, nullptr};
+    }
+  }
+  if (has_room) {
+    const Index offset = large_store_.find(bytes);
+    if (reserve(offset + bytes)) {
+      std::byte* const data = segment_.elastic_area() + offset;
+      return {Enclosure::stored, data, bytes, &large_store_, offset, nullptr};
+    }
+  }
+  std::shared_ptr<const Pool::Lease> buffer = make_recycled<Pool::Lease>(pool_.lease(bytes));
+  std::byte* const data = buffer->data();
+  return {Enclosure::by_message, data, bytes, nullptr, 0, std::move(buffer)};
+}
+
+void Mailbox::divert(Channel channel, int reader, const Header& header, const Parcel& parcel) {
+  Outbox& box = outbox(channel, reader);
+  Letter& letter = overflow_.draft();
+  write(letter, header, parcel, parcel.bytes);
+  letter.stamp.store(static_cast<std::uint32_t>(box.posted() + 1), std::memory_order_relaxed);
+  overflow_.send(static_cast<int>(channel), reader, parcel.buffer);
+  box.divert();
+}
+
+bool Mailbox::reserve(Index bytes) {
+  if (bytes <= reserved_bytes_) return true;
+  const Index end = round_up(bytes, SharedSegment::page_bytes());
+  if (end > large_store_limit() || !segment_.reserve(reserved_bytes_, end)) return false;
+  reserved_bytes_ = end;
+  touched_bytes_ = std::max(touched_bytes_, end);
+  return true;
+}
+
+void Mailbox::release_buffers() {
+  reserved_bytes_ = 0;
+  poll();
+}
+
+void Mailbox::give_back_pages() {
+  const Index in_use = round_up(large_store_.bytes_in_use(), SharedSegment::page_bytes());
+  const Index kept = std::max(reserved_bytes_, in_use);
+  if (kept < touched_bytes_) segment_.give_back(kept, std::exchange(touched_bytes_, kept));
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace riffle::detail {
+
+[[noreturn]] void throw_mpi_error(int code, const char* function);
+
+inline void check_mpi(int code, const char* function) {
+  if (code != MPI_SUCCESS) throw_mpi_error(code, function);
+}
+
+/// Calls an MPI function, and throws `TransportError` if it fails.
+#define RIFFLE_MPI(function, ...) ::riffle::detail::check_mpi(function(__VA_ARGS__), #function)
+
+bool mpi_is_running();
+
+/// Owns an MPI handle. It may outlive `MPI_Finalize`, which frees everything itself.
+template <class Handle, int (*Free)(Handle*)>
+class Owned {
+ public:
+  Owned() = default;
+  explicit Owned(Handle handle) : handle_(handle), owns_(true) {}
+  Owned(Owned&& other) noexcept
+      : handle_(other.handle_), owns_(std::exchange(other.owns_, false)) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    std::swap(owns_, other.owns_);
+    return *this;
+  }
+  ~Owned() {
+    if (owns_ && mpi_is_running()) Free(&handle_);  // A destructor has nobody to tell.
+  }
+
+  Handle get() const { return handle_; }
+  explicit operator bool() const { return owns_; }
+  /// Never frees the handle, for requests that were given up on may still use it.
+  void abandon() { owns_ = false; }
+
+ private:
+  Handle handle_{};
+  bool owns_ = false;
+};
+
+using Communicator = Owned<MPI_Comm, MPI_Comm_free>;
+using Datatype = Owned<MPI_Datatype, MPI_Type_free>;
+using Operator = Owned<MPI_Op, MPI_Op_free>;
+
+// These communicators return errors instead of aborting.
+Communicator duplicate(MPI_Comm comm);
+/// The ranks that share memory with this one, in the same order.
+Communicator split_by_node(MPI_Comm comm);
+Operator make_operator(MPI_User_function* function);
+
+int rank_in(MPI_Comm comm);
+int size_of_comm(MPI_Comm comm);
+
+/// Whether a request is complete. A null one is.
+bool test(MPI_Request& request);
+/// Lets MPI move every request along, the application's too.
+void nudge_mpi(MPI_Comm comm);
+/// Withdraws a receive that has not been matched. Errors are ignored: the call has failed already.
+void cancel_receive(MPI_Request& request) noexcept;
+
+/// Keeps alive, until the process ends, what a request that was given up on may still touch.
+void keep_for_good(std::shared_ptr<const void> object);
+
+// Blocking collectives, for use once all ranks are known to be there.
+int smallest(MPI_Comm comm, int value);
+inline bool all_of(MPI_Comm comm, bool value) { return smallest(comm, value ? 1 : 0) == 1; }
+std::string broadcast_text(MPI_Comm comm, std::string text, int root);
+std::vector<std::string> all_gather_text(MPI_Comm comm, const std::string& text);
+
+}  // namespace riffle::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include <riffle/group.hpp>
+
+#include "core/src/text.hpp"
+
+namespace riffle::detail {
+
+/// What one poll of something under way found.
+enum class Progress : std::uint8_t { idle, moved, done };
+
+/// Paces a loop that polls: it spins while an answer may be near, and then gives way.
+class Pacer {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// With more ranks than processors, spinning only keeps the peer from running.
+  static void set_crowded(bool value) { crowded().store(value, std::memory_order_relaxed); }
+
+  void progressed() { polls_ = 0; }
+
+  /// Call after a poll that found nothing. True when it is time for chores that cost more.
+  bool idle() {
+    if (++polls_ > spinning_polls || crowded().load(std::memory_order_relaxed)) {
+      std::this_thread::yield();
+    } else {
+#if defined(__x86_64__) && !defined(__HIP_DEVICE_COMPILE__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
+#endif
+    }
+    if (polls_ == chore_period) idle_since_ = Clock::now();
+    return polls_ % chore_period == 0;
+  }
+
+  /// The time without progress. Only meaningful once `idle` has returned true.
+  Seconds waited() const { return Clock::now() - idle_since_; }
+
+ private:
+  /// About 0.1 ms: longer than any wait for a peer that is running, and short beside a time slice.
+  static constexpr std::uint64_t spinning_polls = 4096;
+  /// About 1 µs, so that a call whose peers are on time never pays for the chores.
+  static constexpr std::uint64_t chore_period = 32;
+
+  static std::atomic<bool>& crowded() {
+    static std::atomic<bool> value{false};
+    return value;
+  }
+
+  std::uint64_t polls_ = 0;
+  Clock::time_point idle_since_;
+};
+
+/// Polls until `done()`, or throws `Timeout`.
+template <class Done>
+void await(const Done& done, Seconds timeout, const char* what) {
+  for (Pacer pacer; !done();) {
+    if (pacer.idle() && pacer.waited() > timeout) {
+      throw Timeout(text("gave up after ", timeout.count(), " s of waiting for ", what));
+    }
+  }
+}
+
+}  // namespace riffle::detail

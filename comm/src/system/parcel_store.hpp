@@ -1,0 +1,73 @@
+#pragma once
+
+#include <vector>
+
+#include "comm/src/system/letter_queue.hpp"
+
+namespace riffle::detail {
+
+/// Shares out a stretch of one rank's shared memory among the parcels that it posts. A parcel's
+/// space is free again once every letter that names it has been released.
+class ParcelStore {
+ public:
+  /// Asking the readers what they have released costs a crossing between cores, so the store does
+  /// not ask while it can go on within the first `stride_bytes`. At most `most_letters` can be
+  /// unreleased at once.
+  ParcelStore(Index stride_bytes, std::size_t most_letters) : stride_bytes_(stride_bytes) {
+    claims_.reserve(2 * most_letters);
+  }
+
+  /// The offset of a free stretch, which is the lowest unless the store has not asked.
+  Index find(Index bytes) {
+    bytes = padded(bytes);
+    if (next_ + bytes <= std::min(stride_bytes_, gap_end())) return next_;
+    collect();
+    while (next_ + bytes > gap_end()) next_ = std::max(next_, claims_[place_++].end);
+    return next_;
+  }
+
+  /// Gives the stretch from the last `find` to a letter. A parcel for several readers has several.
+  void claim(Index offset, Index bytes, Outbox& outbox, std::uint64_t number) {
+    if (claims_.size() == claims_.capacity()) {
+      collect();
+      while (gap_end() <= offset) ++place_;
+    }
+    next_ = offset + padded(bytes);
+    claims_.insert(claims_.begin() + static_cast<std::ptrdiff_t>(place_++),
+                   {offset, next_, &outbox, number});
+  }
+
+  /// The end of the last parcel that a reader may still want.
+  Index bytes_in_use() {
+    collect();
+    return claims_.empty() ? 0 : claims_.back().end;
+  }
+
+  static Index padded(Index bytes) {
+    return (bytes + sharing_distance - 1) / sharing_distance * sharing_distance;
+  }
+
+ private:
+  struct Claim {
+    Index begin;
+    Index end;
+    Outbox* outbox;
+    std::uint64_t number;
+  };
+
+  Index gap_end() const { return place_ < claims_.size() ? claims_[place_].begin : INT64_MAX; }
+
+  void collect() {
+    const auto is_over = [](const Claim& claim) { return claim.outbox->is_released(claim.number); };
+    claims_.erase(std::remove_if(claims_.begin(), claims_.end(), is_over), claims_.end());
+    next_ = 0;
+    place_ = 0;
+  }
+
+  Index stride_bytes_;
+  std::vector<Claim> claims_;  ///< By offset.
+  Index next_ = 0;             ///< Where the next parcel would start,
+  std::size_t place_ = 0;      ///< and the first claim after that.
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,79 @@
+#include "comm/src/system/placement.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <sstream>
+
+#include <riffle/launch.hpp>
+
+#include "comm/src/system/assignment.hpp"
+#include "comm/src/system/mpi.hpp"
+#include "core/src/gpu/runtime.hpp"
+#include "core/src/kokkos_bridge.hpp"
+#include "core/src/text.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+// Each rank measures its own distances, since a cgroup may hide the others' cores from it.
+int choose_device(MPI_Comm comm) try {
+  if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first");
+  const Communicator node = split_by_node(comm);
+  std::string mine;
+  for (int ordinal = 0; ordinal < gpu::device_count(); ++ordinal) {
+    const Topology& machine = Topology::of_this_machine();
+    const std::string bus = gpu::bus_id(ordinal);
+    mine += text(bus, ' ', static_cast<int>(machine.distance(machine.binding(), bus)), ' ');
+  }
+  std::vector<std::vector<Candidate>> ranks;
+  for (const std::string& seen : all_gather_text(node.get(), mine)) {
+    std::istringstream in(seen);
+    ranks.emplace_back();
+    std::string bus;
+    for (int distance = 0; in >> bus >> distance;) {
+      ranks.back().push_back({bus, static_cast<Distance>(distance)});
+    }
+  }
+  const int device = assign_gpus(ranks)[rank_in(node.get())];
+  if (device >= 0) gpu::set_device(device);
+  return device;
+} catch (...) {
+  rethrow_with("riffle::choose_device");
+}
+
+void detail::pin_threads(MPI_Comm comm, int device) {
+  const Topology& machine = Topology::of_this_machine();
+  const Communicator node = split_by_node(comm);
+  const Cpus given = machine.binding();
+  const Cpus cores =
+      machine.one_per_core(device < 0 ? given : machine.near_part(given, gpu::bus_id(device)));
+  // Ranks with the same cores divide them.
+  const std::vector<std::string> all = all_gather_text(node.get(), to_string(cores));
+  const auto me = all.begin() + rank_in(node.get());
+  const auto sharers = static_cast<std::size_t>(std::count(all.begin(), all.end(), *me));
+  const auto place = static_cast<std::size_t>(std::count(all.begin(), me, *me));
+  const std::size_t first = place * cores.size() / sharers;
+  const std::size_t count = std::max<std::size_t>((place + 1) * cores.size() / sharers - first, 1);
+
+  const auto bind = [&](int thread) {
+    const int cpu = cores[first + thread % count];
+    if (!machine.bind_this_thread({cpu})) {
+      std::fprintf(stderr, "riffle::launch: warning: could not bind a thread to core %d\n", cpu);
+    }
+  };
+  const HostThreads& threads = *host_threads({});
+  threads.run(
+      threads.count(), [](const void* body, int i) { (*static_cast<decltype(&bind)>(body))(i); },
+      &bind);
+}
+
+std::string detail::host_name() {
+  std::array<char, MPI_MAX_PROCESSOR_NAME + 1> name{};
+  int length = 0;
+  RIFFLE_MPI(MPI_Get_processor_name, name.data(), &length);
+  return name.data();
+}
+
+}  // namespace riffle

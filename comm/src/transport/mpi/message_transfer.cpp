@@ -1,0 +1,130 @@
+// Legs as MPI messages, for host memory, GPU-aware MPI and staging alike. They differ only in their
+// wires: where staging is, and how much one batch of kernels packs.
+#include "comm/src/transport/mpi/mpi_transport.hpp"
+
+namespace riffle::detail {
+namespace {
+
+class MessageTransfer final : public Transfer {
+ public:
+  MessageTransfer(Work& work, const MpiTransport& mpi, const Wire& out, const Wire& in)
+      : work_(work), mpi_(mpi), out_(out), in_(in) {
+    sends_.assign(out.size(), MPI_REQUEST_NULL);
+    receives_.assign(in.size(), MPI_REQUEST_NULL);
+  }
+
+  void begin(const Departure& departure) override {
+    send_tag_ = mpi_.tag_for(departure.told);
+    receive_tag_ = mpi_.tag_for(departure.expected);
+    at_ = {};
+    // MPI ignores streams, so earlier work on the outputs must end before it gets them. That is so
+    // once the first job has ended.
+    if (work_.on_device()) work_.launch_and_mark(Jobs::first);
+  }
+
+  Progress post() override {
+    bool moved = post_receives();
+    moved = pack() || moved;
+    moved = post_sends() || moved;
+    return progress_of(at_.posted_sends == out_.size() && at_.posted_receives == in_.size(), moved);
+  }
+
+  Progress advance(bool /*agreed*/) override {
+    const Stages before = at_;
+    post();
+    while (at_.sent < at_.posted_sends && test(sends_[at_.sent])) ++at_.sent;
+    while (at_.arrived < at_.posted_receives && test(receives_[at_.arrived])) ++at_.arrived;
+    unpack();
+    return progress_of(at_.sent == out_.size() && at_.unpacked == in_.size(),
+                       at_.total() > before.total());
+  }
+
+  void add_awaited(std::vector<int>& ranks) const override {
+    for (std::size_t i = at_.sent; i < at_.posted_sends; ++i) ranks.push_back(out_[i].leg->peer);
+    for (std::size_t i = at_.arrived; i < at_.posted_receives; ++i)
+      ranks.push_back(in_[i].leg->peer);
+  }
+
+  void cancel() noexcept override {
+    if (mpi_is_running()) std::for_each(receives_.begin(), receives_.end(), cancel_receive);
+  }
+
+ private:
+  /// Messages pass these stages in order. Batches are counted where a job is involved.
+  struct Stages {
+    std::size_t total() const {
+      return packed_batches + posted_sends + sent + posted_receives + arrived + unpacked;
+    }
+
+    std::size_t packed_batches = 0;
+    std::size_t posted_batches = 0;
+    std::size_t posted_sends = 0;
+    std::size_t sent = 0;
+    std::size_t posted_receives = 0;
+    std::size_t arrived = 0;
+    std::size_t unpacked_batches = 0;
+    std::size_t unpacked = 0;
+  };
+
+  bool post_receives() {
+    const std::size_t end = std::min(in_.size(), at_.unpacked + in_.window());
+    if (at_.posted_receives == end || !work_.reached(Jobs::first)) return false;
+    for (std::size_t& i = at_.posted_receives; i < end; ++i) {
+      RIFFLE_MPI(MPI_Irecv, in_[i].data, static_cast<int>(in_[i].bytes), MPI_BYTE, in_[i].leg->peer,
+                 receive_tag_, mpi_.comm(), &receives_[i]);
+    }
+    return true;
+  }
+
+  bool pack() {
+    if (at_.packed_batches == out_.batches().size()) return false;
+    const auto [end, job] = out_.batches()[at_.packed_batches];
+    if (end > at_.sent + out_.window()) return false;
+    job == Jobs::first ? work_.launch(job) : work_.launch_and_mark(job);
+    ++at_.packed_batches;
+    return true;
+  }
+
+  bool post_sends() {
+    if (at_.posted_batches == at_.packed_batches) return false;
+    const auto [end, job] = out_.batches()[at_.posted_batches];
+    if (!work_.reached(job)) return false;
+    for (std::size_t& i = at_.posted_sends; i < end; ++i) {
+      RIFFLE_MPI(MPI_Isend, out_[i].data, static_cast<int>(out_[i].bytes), MPI_BYTE,
+                 out_[i].leg->peer, send_tag_, mpi_.comm(), &sends_[i]);
+    }
+    ++at_.posted_batches;
+    return true;
+  }
+
+  // In order, which is what lets staging be reused, and an ordered plan be ordered.
+  void unpack() {
+    if (at_.unpacked_batches == in_.batches().size()) return;
+    const auto [end, job] = in_.batches()[at_.unpacked_batches];
+    const Message& first = in_[at_.unpacked];
+    if (end > at_.arrived || !work_.may_write(first.leg->peer)) return;
+    work_.launch(job);
+    if (work_.plan.collective.reduces()) work_.terms[first.leg->peer] = first.data;
+    if (end == in_.size() || in_[end].leg != first.leg) work_.received();
+    at_.unpacked = end;
+    ++at_.unpacked_batches;
+  }
+
+  Work& work_;
+  const MpiTransport& mpi_;
+  const Wire& out_;
+  const Wire& in_;
+  SmallVector<MPI_Request, 4> sends_;
+  SmallVector<MPI_Request, 4> receives_;
+  int send_tag_ = 0;
+  int receive_tag_ = 0;
+  Stages at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transfer> MpiTransport::by_messages(Work& work, const Wire& out, const Wire& in) {
+  return std::make_unique<MessageTransfer>(work, *this, out, in);
+}
+
+}  // namespace riffle::detail

@@ -1,0 +1,13 @@
+#include "comm/src/transport/nccl/network.hpp"
+
+#include <riffle/error.hpp>
+
+namespace riffle::detail {
+
+std::string nccl_description() { return {}; }
+
+std::unique_ptr<DeviceNetwork> connect_nccl(MPI_Comm /*comm*/, Seconds /*timeout*/) {
+  throw Unsupported("this build has neither NCCL nor RCCL");
+}
+
+}  // namespace riffle::detail

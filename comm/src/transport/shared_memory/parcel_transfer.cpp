@@ -1,0 +1,169 @@
+// Legs as parcels: the sender packs each into shared memory, or into the call's letter itself, and
+// the receiver unpacks it whenever it likes.
+#include "comm/src/transport/shared_memory/shared_memory.hpp"
+#include "core/src/tuning.hpp"
+
+namespace riffle::detail {
+namespace {
+
+class ParcelTransfer final : public Transfer {
+ public:
+  ParcelTransfer(Work& work, Letters& letters, Mailbox& mailbox, ChunkWrites& writes,
+                 const Legs& sends, const Legs& receives)
+      : work_(work), plan_(work.plan), letters_(letters), mailbox_(mailbox), writes_(writes) {
+    for (const Leg& leg : sends) {
+      // Legs with the same pieces are packed once, and read by all their peers.
+      if (out_.empty() || out_.back().leg->first != leg.first) {
+        out_.emplace_back(&leg, readers_.size());
+        if (leg.bytes > tuning().small_bytes) large_bytes_ += ParcelStore::padded(leg.bytes);
+      }
+      readers_.push_back(letters.reader(leg.peer));
+      out_.back().end_reader = readers_.size();
+    }
+    for (const Leg& leg : receives) in_.emplace_back(&leg, letters.writer(leg.peer));
+    reserve();
+  }
+
+  void begin(const Departure& /*departure*/) override {
+    reserve();
+    packing_ = 0;
+    for (Out& out : out_) open(out);
+    for (In& in : in_) in.done = 0;
+    unpacking_ = in_.size();
+  }
+
+  Progress post() override {
+    if (packing_ > 0) pack_next_chunk();
+    return progress_of(packing_ == 0, true);
+  }
+
+  Progress advance(bool /*agreed*/) override {
+    bool moved = packing_ > 0;
+    if (moved) pack_next_chunk();
+    for (In& in : in_) moved = (in.done < in.leg->bytes && unpack(in)) || moved;
+    return progress_of(packing_ + unpacking_ == 0, moved);
+  }
+
+  void add_awaited(std::vector<int>& ranks) const override {
+    for (const In& in : in_) {
+      if (in.done < in.leg->bytes) ranks.push_back(in.leg->peer);
+    }
+  }
+
+ private:
+  struct Out {
+    const Leg* leg;
+    std::size_t first_reader;
+    std::size_t end_reader = 0;
+    std::byte* data = nullptr;
+    Index done = 0;
+  };
+  struct In {
+    const Leg* leg;
+    std::size_t writer;
+    Index done = 0;
+  };
+
+  // A reader may still be at one call's parcels when the next are packed, so there is room for
+  // both.
+  void reserve() {
+    if (large_bytes_ > 0)
+      mailbox_.reserve(std::min(2 * large_bytes_, mailbox_.large_store_limit()));
+  }
+
+  /// Posts a parcel's letters. A long one is packed afterwards, so that its readers can follow.
+  void open(Out& out) {
+    bool has_room = true;
+    for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
+      has_room = has_room && letters_.has_room(readers_[i]);
+    }
+    const Parcel parcel = mailbox_.make_parcel(out.leg->bytes, has_room);
+    out.data = parcel.data;
+    out.done = 0;
+    if (parcel.enclosure == Enclosure::stored && parcel.bytes > tuning().chunk_bytes) {
+      ++packing_;
+    } else {
+      pack(out, parcel.bytes, Write::store);
+    }
+    for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
+      letters_.post(readers_[i], parcel, out.done);
+    }
+  }
+
+  void pack(Out& out, Index bytes, Write write) const {
+    std::byte* const to = out.data + out.done;
+    plan_.for_each_piece(
+        *out.leg, out.done, bytes, [&](const Region& region, Index offset, Index at, Index size) {
+          work_.host.copy({Place::in(region, offset), Place::at(to + at), size, write});
+        });
+    out.done += bytes;
+  }
+
+  // Parcels take turns, so that all of them read a stretch of the input while it is in cache.
+  void pack_next_chunk() {
+    do {
+      turn_ = (turn_ + 1) % out_.size();
+    } while (out_[turn_].done == out_[turn_].leg->bytes);
+    Out& out = out_[turn_];
+    const Index bytes = std::min(tuning().chunk_bytes, out.leg->bytes - out.done);
+    writes_.write(bytes, write_for(2 * large_bytes_) == Write::store,
+                  [&](Write write) { pack(out, bytes, write); });
+    for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
+      letters_.update(readers_[i], out.done);
+    }
+    if (out.done == out.leg->bytes) --packing_;
+  }
+
+  bool unpack(In& in) {
+    const Leg& leg = *in.leg;
+    const Arrival& arrival = letters_.accepted(in.writer);
+    if (!arrival || !work_.may_write(leg.peer)) return false;
+    if (arrival.letter->parcel_bytes() != leg.bytes) report_length(leg, *arrival.letter);
+    const Index ready = arrival.ready();
+    const bool needs_all = plan_.collective.reduces() || plan_.transposes;
+    if (ready == in.done || (needs_all && ready < leg.bytes)) return false;
+    if (plan_.collective.reduces()) {
+      work_.terms[leg.peer] = arrival.data;
+    } else {
+      const std::byte* const from = arrival.data + in.done;
+      plan_.for_each_piece(
+          leg, in.done, ready - in.done,
+          [&](const Region& region, Index offset, Index at, Index size) {
+            work_.host.copy({Place::at(from + at), Place::in(region, offset), size, plan_.write});
+          });
+    }
+    in.done = ready;
+    if (in.done == leg.bytes) {
+      --unpacking_;
+      work_.received();
+    }
+    return true;
+  }
+
+  [[noreturn]] static void report_length(const Leg& leg, const Letter& letter) {
+    throw Mismatch(text("rank ", leg.peer, " sends ", letter.parcel_bytes(),
+                        " bytes through shared memory, but this rank expects ", leg.bytes));
+  }
+
+  Work& work_;
+  const Plan& plan_;
+  Letters& letters_;
+  Mailbox& mailbox_;
+  ChunkWrites& writes_;
+  SmallVector<Out, 4> out_;
+  SmallVector<std::size_t, 4> readers_;
+  SmallVector<In, 4> in_;
+  Index large_bytes_ = 0;
+  std::size_t packing_ = 0;
+  std::size_t unpacking_ = 0;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Transfer> SharedMemory::by_parcel(Work& work, Letters& letters, const Legs& sends,
+                                                  const Legs& receives) {
+  return std::make_unique<ParcelTransfer>(work, letters, mailbox_, writes_, sends, receives);
+}
+
+}  // namespace riffle::detail

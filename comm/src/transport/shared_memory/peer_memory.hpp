@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <optional>
+#include <vector>
+
+#include "comm/src/system/mpi.hpp"
+#include "comm/src/transport/shared_memory/ring.hpp"
+
+namespace riffle::detail {
+
+/// Reads the memory of a node's other ranks, through the kernel.
+class PeerMemory {
+ public:
+  /// Collective over the node. Empty on all its ranks unless each can read all the others, and
+  /// RIFFLE_SINGLE_COPY or else a short trial says that this beats two copies through the ring.
+  static std::optional<PeerMemory> open(MPI_Comm node, Ring& ring, std::optional<bool> wanted);
+
+  /// The kernel takes no more in one call.
+  static constexpr int most_runs = 1024;
+
+  /// Both lists cover `bytes`. False if not all could be read.
+  bool read(int local_rank, const std::vector<iovec>& here, const std::vector<iovec>& there,
+            std::size_t bytes) const;
+
+  /// Lists for callers to fill, with room for `most_runs`.
+  std::vector<iovec> to;
+  std::vector<iovec> from;
+
+ private:
+  double saving(MPI_Comm node, Ring& ring, std::byte* mine, void* theirs) const;
+
+  std::vector<int> processes_;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace riffle::detail {
+
+/// One rank's end of the rings through which a node's ranks stream chunks to each other.
+///
+/// Each sender owns a few buffers, whatever the number of ranks. It fills one and names it in the
+/// inbox that each reader keeps for that sender; the last reader to finish frees it. Chunks
+/// between two ranks stay in order. Filling happens before reading by release and acquire on
+/// `posted`, and reading before refilling by release and acquire on `readers`; nothing relies on
+/// a processor's own ordering.
+class Ring {
+ public:
+  static constexpr int buffers = 16;
+  static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
+
+  /// Says what a chunk holds: `rows` windows of its leg, `pitch` apart, of `bytes` each.
+  struct Note {
+    std::int64_t offset;
+    std::int64_t bytes;
+    std::int64_t rows;
+    std::int64_t pitch;
+    std::int64_t done;  ///< With this chunk, all of the leg before that has been sent.
+  };
+
+  /// The size of each rank's area, which must start as zero bytes, aligned to 128.
+  static std::size_t area_bytes(int ranks) {
+    return data_bytes + buffers * sizeof(State) + ranks * sizeof(Inbox);
+  }
+
+  /// Rank r's area is at `first_area + r * area_stride`.
+  Ring(std::byte* first_area, std::size_t area_stride, int ranks, int me)
+      : first_area_(first_area), area_stride_(area_stride), me_(me), sent_(ranks), taken_(ranks) {}
+
+  /// A buffer to fill, or null while all are being read. The lowest free one takes the least cache.
+  /// With `in_turn`, the next one, which its readers have long dropped and is cheaper to write.
+  std::byte* try_fill(bool in_turn) {
+    if (!in_turn) filling_ = buffers - 1;
+    for (int tried = 0; tried < buffers; ++tried) {
+      filling_ = (filling_ + 1) % buffers;
+      if (readers(me_, filling_).load(std::memory_order_acquire) == 0) return data(me_, filling_);
+    }
+    return nullptr;
+  }
+
+  /// Hands the buffer from `try_fill` to `count` ranks.
+  void post(const int* ranks, int count, const Note& note = {}) {
+    state(me_, filling_).note = note;
+    readers(me_, filling_).store(count, std::memory_order_relaxed);
+    for (int i = 0; i < count; ++i) announce(ranks[i], filling_);
+  }
+
+  /// Hands it to one rank, which may write an answer in it. Returns its number, for `reclaim`.
+  int lend(int rank) {
+    readers(me_, filling_).store(2, std::memory_order_relaxed);
+    announce(rank, filling_ + lent);
+    return filling_;
+  }
+
+  /// Whether a lent buffer has been released. If so, it keeps its answer until it is filled again.
+  bool reclaim(int buffer) {
+    if (readers(me_, buffer).load(std::memory_order_acquire) > 1) return false;
+    readers(me_, buffer).store(0, std::memory_order_relaxed);
+    return true;
+  }
+
+  /// The next chunk from a sender, or null.
+  std::byte* peek(int sender) const {
+    const Inbox& box = inbox(me_, sender);
+    if (box.posted.load(std::memory_order_acquire) == taken_[sender]) return nullptr;
+    return data(sender, box.buffer[taken_[sender] % buffers] % lent);
+  }
+
+  /// The note of the chunk from `peek`.
+  const Note& note(int sender) const {
+    return state(sender, inbox(me_, sender).buffer[taken_[sender] % buffers]).note;
+  }
+
+  /// Whether the chunk from `peek` was lent.
+  bool is_lent(int sender) const {
+    return inbox(me_, sender).buffer[taken_[sender] % buffers] >= lent;
+  }
+
+  /// Gives back the chunk from `peek`.
+  void release(int sender) {
+    const int buffer = inbox(me_, sender).buffer[taken_[sender]++ % buffers] % lent;
+    readers(sender, buffer).fetch_sub(1, std::memory_order_release);
+  }
+
+  /// One more buffer, which only this rank uses.
+  std::byte* spare() const { return data(me_, buffers); }
+
+ private:
+  static constexpr std::size_t data_bytes = (buffers + 1) * buffer_bytes;
+  /// Added to a buffer's number in an inbox.
+  static constexpr int lent = 128;
+
+  // 128 bytes apart, since processors fetch cache lines in pairs.
+  struct alignas(128) State {
+    std::atomic<int> readers;
+    Note note;
+  };
+  struct alignas(128) Inbox {
+    std::atomic<std::uint32_t> posted;
+    std::array<std::uint8_t, buffers> buffer;
+  };
+  static_assert(std::atomic<int>::is_always_lock_free, "locks do not work between processes");
+
+  void announce(int rank, int entry) {
+    // An inbox cannot overflow: each entry that has not been taken holds one of the buffers.
+    Inbox& box = inbox(rank, me_);
+    box.buffer[sent_[rank] % buffers] = static_cast<std::uint8_t>(entry);
+    box.posted.store(++sent_[rank], std::memory_order_release);
+  }
+
+  std::byte* data(int rank, int buffer) const {
+    return first_area_ + rank * area_stride_ + buffer * buffer_bytes;
+  }
+  State& state(int rank, int buffer) const {
+    return reinterpret_cast<State*>(data(rank, 0) + data_bytes)[buffer];
+  }
+  std::atomic<int>& readers(int rank, int buffer) const { return state(rank, buffer).readers; }
+  Inbox& inbox(int reader, int sender) const {
+    return reinterpret_cast<Inbox*>(data(reader, 0) + data_bytes + buffers * sizeof(State))[sender];
+  }
+
+  std::byte* first_area_;
+  std::size_t area_stride_;
+  int me_;
+  int filling_ = 0;
+  std::vector<std::uint32_t> sent_;
+  std::vector<std::uint32_t> taken_;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,219 @@
+// Streams legs through shared memory: the sender packs a chunk that fits the cache, and the
+// receiver unpacks it while it is there. Where it pays, a leg of long runs is lent instead.
+#include "comm/src/transport/shared_memory/chunks.hpp"
+#include "comm/src/transport/shared_memory/loan.hpp"
+#include "comm/src/transport/shared_memory/shared_memory.hpp"
+
+namespace riffle::detail {
+namespace {
+
+// A receiver copies straight from the sender's memory only in calls that send up to this many
+// chunks. Larger ones are faster through the ring, because packing one chunk overlaps reading the
+// last. A sender that receives nothing has the time to pack, so for it the limit is lower.
+constexpr Index most_lent_chunks = 32;
+constexpr Index most_lent_chunks_when_idle = 2;
+/// The most of its own part that a rank copies between two chunks, so that readers stay busy.
+constexpr Index most_own_chunks = 64;
+
+class RingTransfer final : public Transfer {
+ public:
+  RingTransfer(Work& work, const NodeMap& nodes, Ring& ring, ChunkWrites& writes,
+               PeerMemory* peer_memory, const Legs& sends, const Legs& receives)
+      : work_(work),
+        plan_(work.plan),
+        nodes_(nodes),
+        ring_(ring),
+        writes_(writes),
+        peer_memory_(peer_memory),
+        receives_(receives) {
+    for (const Leg& leg : sends) {
+      // Legs with the same pieces are packed once, and read by all their peers.
+      if (streams_.empty() || streams_.back().leg->first != leg.first) {
+        streams_.emplace_back(&leg, Chunks(plan_, leg), readers_.size());
+        to_send_ += leg.bytes;
+      }
+      readers_.push_back(nodes.local_rank_of[leg.peer]);
+      ++streams_.back().readers;
+    }
+    out_.reserve(streams_.size());
+    lent_.reserve(streams_.size());
+    in_.reserve(receives.size());
+  }
+
+  void begin(const Departure& /*departure*/) override {
+    for (const Out& stream : streams_) out_.push_back(stream);
+    for (const Leg& leg : receives_) in_.emplace_back(&leg);
+    turn_ = 0;
+    sent_ = 0;
+  }
+
+  Progress post() override { throw std::logic_error("riffle: the ring is for blocking calls"); }
+
+  Progress advance(bool agreed) override {
+    const bool reclaimed = reclaim_loans();
+    const bool sent = send_one() || reclaimed;
+    const bool received = agreed && receive();
+    return progress_of(out_.empty() && lent_.empty() && in_.empty(), sent || received);
+  }
+
+  void add_awaited(std::vector<int>& ranks) const override {
+    for (const Out& out : out_) ranks.push_back(out.leg->peer);
+    for (const Lent& lent : lent_) ranks.push_back(lent.out.leg->peer);
+    for (const In& in : in_) ranks.push_back(in.leg->peer);
+  }
+
+  void cancel() noexcept override {
+    for (const Lent& lent : lent_) lent.loan->withdraw();
+    lent_.clear();
+  }
+
+ private:
+  static constexpr Index ring_bytes = Ring::buffers * Ring::buffer_bytes;
+
+  struct Out {
+    const Leg* leg;
+    Chunks chunks;
+    std::size_t first_reader;
+    int readers = 0;
+    bool was_lent = false;
+  };
+  struct Lent {
+    Out out;
+    Loan* loan;
+    int buffer;
+  };
+  struct In {
+    const Leg* leg;
+    Index done = 0;
+  };
+
+  bool worth_lending(const Out& out) const {
+    const Index bytes = out.leg->bytes;
+    const Index chunk = tuning().chunk_bytes;
+    return peer_memory_ != nullptr && !out.was_lent && out.chunks.done() == 0 && out.readers == 1 &&
+           !plan_.ordered && !out.chunks.has_tiles() && bytes >= tuning().loan_bytes &&
+           plan_.bytes_out <= most_lent_chunks * chunk &&
+           (plan_.bytes_in > 0 || bytes <= most_lent_chunks_when_idle * chunk);
+  }
+
+  bool lend(Out& out, std::byte* buffer) {
+    Loan* const loan = worth_lending(out) ? Loan::offer(buffer, plan_, *out.leg) : nullptr;
+    if (loan == nullptr) return false;
+    out.was_lent = true;
+    lent_.emplace_back(out, loan, ring_.lend(readers_[out.first_reader]));
+    out_.erase(&out);
+    return true;
+  }
+
+  bool reclaim_loans() {
+    Lent* const back = std::find_if(lent_.begin(), lent_.end(),
+                                    [&](const Lent& lent) { return ring_.reclaim(lent.buffer); });
+    if (back == lent_.end()) return false;
+    const Index taken = back->loan->taken();
+    back->out.chunks.skip_to(taken);
+    sent_ += taken;
+    if (taken < back->out.leg->bytes) out_.push_back(back->out);
+    lent_.erase(back);
+    return true;
+  }
+
+  // Peers take turns, and the own part keeps pace, so that all of them read a stretch of the input
+  // while it is in cache. In rank order, one peer is served at a time: a receiver that is not
+  // ready for this sender would otherwise hold buffers for ever.
+  bool send_one() {
+    std::byte* const buffer = out_.empty() ? nullptr : ring_.try_fill(to_send_ > ring_bytes);
+    if (buffer == nullptr) return false;
+    turn_ = plan_.ordered || turn_ >= out_.size() ? 0 : turn_;
+    Out& out = out_[turn_];
+    if (lend(out, buffer)) return true;
+    const Ring::Note note = out.chunks.next();
+    const Index bytes = note.bytes * note.rows;
+    sent_ += bytes;
+    if (!plan_.ordered && to_send_ > bytes) pace_own_part();
+    writes_.write(bytes, to_send_ <= ring_bytes, [&](Write write) {
+      plan_.for_each_piece(*out.leg, note.offset, note.bytes,
+                           [&](const Region& region, Index offset, Index at, Index size) {
+                             work_.host.copy(
+                                 {Place::in(region, offset), Place::at(buffer + at), size, write},
+                                 {note.rows, note.pitch, size});
+                           });
+    });
+    ring_.post(&readers_[out.first_reader], out.readers, note);
+    if (note.done == out.leg->bytes) {
+      out_.erase(&out);
+    } else {
+      ++turn_;
+    }
+    return true;
+  }
+
+  void pace_own_part() {
+    const double share = static_cast<double>(sent_) / static_cast<double>(to_send_);
+    const auto due = static_cast<Index>(share * static_cast<double>(work_.own_bytes()));
+    work_.copy_own(
+        std::min(due - work_.own_bytes_copied(), most_own_chunks * tuning().chunk_bytes));
+  }
+
+  bool receive() {
+    bool moved = false;
+    for (In* in = in_.begin(); in != in_.end();) {
+      const Leg& leg = *in->leg;
+      const int sender = nodes_.local_rank_of[leg.peer];
+      if (std::byte* const buffer = work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
+        in->done = ring_.is_lent(sender) ? reinterpret_cast<Loan*>(buffer)->take(
+                                               work_, leg, *peer_memory_, sender, ring_.spare())
+                                         : unpack(leg, buffer, ring_.note(sender));
+        ring_.release(sender);
+        moved = true;
+      }
+      if (in->done < leg.bytes) {
+        ++in;
+      } else {
+        work_.received();
+        in = in_.erase(in);
+      }
+    }
+    return moved;
+  }
+
+  Index unpack(const Leg& leg, const std::byte* buffer, const Ring::Note& note) const {
+    if (note.done > leg.bytes) {
+      throw Mismatch(
+          text("rank ", leg.peer, " sends more than the ", leg.bytes, " bytes expected"));
+    }
+    plan_.for_each_piece(
+        leg, note.offset, note.bytes,
+        [&](const Region& region, Index offset, Index at, Index size) {
+          work_.host.copy({Place::at(buffer + at), Place::in(region, offset), size, plan_.write},
+                          {note.rows, size, note.pitch});
+        });
+    return note.done;
+  }
+
+  Work& work_;
+  const Plan& plan_;
+  const NodeMap& nodes_;
+  Ring& ring_;
+  ChunkWrites& writes_;
+  PeerMemory* peer_memory_;
+  const Legs& receives_;
+  SmallVector<Out, 2> streams_;  ///< As they are when a run begins.
+  SmallVector<int, 4> readers_;
+  Index to_send_ = 0;
+
+  SmallVector<Out, 2> out_;
+  SmallVector<Lent, 2> lent_;
+  SmallVector<In, 4> in_;
+  std::size_t turn_ = 0;
+  Index sent_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends,
+                                                const Legs& receives) {
+  return std::make_unique<RingTransfer>(work, nodes_, ring_, writes_,
+                                        peer_memory_ ? &*peer_memory_ : nullptr, sends, receives);
+}
+
+}  // namespace riffle::detail

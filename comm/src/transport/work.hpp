@@ -1,0 +1,93 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+
+#include <riffle/stream.hpp>
+
+#include "comm/src/plan/plan.hpp"
+#include "comm/src/transport/jobs.hpp"
+#include "kernels/src/gpu/device_engine.hpp"
+#include "kernels/src/host/host_engine.hpp"
+
+namespace riffle::detail {
+
+inline constexpr Index all_bytes = std::numeric_limits<Index>::max();
+
+/// The kernels of one call, and what its transfers share about how far they have come. On the host
+/// a job runs at once, and on a device it is queued.
+class Work {
+ public:
+  /// `own` is what `copy_own` copies: the rank's own part, unless a job or a collective has it.
+  Work(const Plan& planned, const Jobs& jobs, Span<Copy> own, const Stream& stream);
+
+  /// Makes this device work, and queues the upload of its tables. A call that blocks runs on the
+  /// caller's stream. One that does not runs on `own_stream`, behind the caller's.
+  void use_device(DeviceResources& resources, void* own_stream, bool async);
+  bool on_device() const { return device_ != nullptr; }
+  void* device_stream() const { return device_->engine.stream(); }
+
+  /// Before any run: makes `finished` say whether the tables have been uploaded.
+  void mark_uploads() const {
+    if (device_) gpu::record(device_->marks[jobs_.last()], device_stream());
+  }
+
+  void begin(bool async);
+
+  /// The first job runs once, however often it is asked for.
+  void launch(int job);
+  /// Launches a job, such that `reached` can tell when it is done.
+  void launch_and_mark(int job);
+  bool reached(int job) const { return !device_ || gpu::reached(device_->marks[job]); }
+
+  /// Launches the last job and the folds, once.
+  void finish();
+  bool finished() const { return reached(jobs_.last()); }
+  /// Orders a stream's later work after what `finish` launched.
+  void lead(void* stream) const { gpu::wait(stream, device_->marks[jobs_.last()]); }
+
+  /// On the host, copies up to that much more of this rank's own part. False if none was left.
+  bool copy_own(Index bytes) { return own_copied_ < own_total_ && (copy_more(bytes), true); }
+  Index own_bytes() const { return own_total_; }
+  Index own_bytes_copied() const { return own_copied_; }
+
+  /// Whether a peer's data may be written now. In an ordered plan, each peer in turn says when it
+  /// has been `received`, and the rank's own part is copied when its turn comes.
+  bool may_write(int peer) { return !plan.ordered || is_turn_of(peer); }
+  void received() { ++turn_; }
+
+  const Plan& plan;
+  const HostEngine host;
+  /// For a reduction that this rank combines: where each rank's term has arrived.
+  SmallVector<const std::byte*, 8> terms;
+
+ private:
+  struct Device : RecycledObject {
+    Device(DeviceResources& resources, void* stream) : engine(resources, stream) {}
+
+    DeviceEngine engine;
+    void* callers_stream = nullptr;
+    void* own_stream = nullptr;
+    SmallVector<gpu::Table<gpu::CopyJob>, 4> tables;
+    gpu::Table<gpu::FoldJob> folds{};
+    SmallVector<void*, 4> marks;
+    void* callers_work = nullptr;
+  };
+
+  void copy_more(Index bytes);
+  bool is_turn_of(int peer);
+
+  const Jobs& jobs_;
+  Span<Copy> own_;
+  const Stream& stream_;
+  std::unique_ptr<Device> device_;
+  bool first_launched_ = false;
+  bool last_launched_ = false;
+  std::size_t turn_ = 0;
+  std::size_t own_index_ = 0;
+  Index own_offset_ = 0;
+  Index own_copied_ = 0;
+  Index own_total_ = 0;
+};
+
+}  // namespace riffle::detail
