@@ -5,7 +5,7 @@ if(NOT (CLI11_FOUND AND nlohmann_json_FOUND))
   return()
 endif()
 
-add_library(riffle_bench_host OBJECT boxes.cpp copy.cpp main.cpp measure.cpp others.cpp planning.cpp rows.cpp)
+add_library(riffle_bench_host OBJECT boxes.cpp copy.cpp main.cpp measure.cpp others.cpp pencils.cpp planning.cpp rows.cpp)
 riffle_private_target(riffle_bench_host)
 riffle_host_only(riffle_bench_host)
 target_link_libraries(riffle_bench_host PRIVATE MPI::MPI_CXX CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -21,6 +21,8 @@ endif()
 
 # These check that every contender gives the right result. They assert nothing about time.
 if(RIFFLE_BUILD_TESTS)
-  riffle_add_mpi_test(bench.small 2 riffle-bench ARGS --only small counts -n 1 --json small.json)
+  riffle_add_mpi_test(bench.small 2 riffle-bench ARGS --only small counts tiny 256K -n 1 --json small.json)
   riffle_add_mpi_test(bench.sweep 3 riffle-bench ARGS --sweep all -b 8 -e 64K -f 8192 -n 1 --run-bytes 12 --left --async)
+  riffle_add_mpi_test(bench.prepared 3 riffle-bench ARGS --sweep all -b 8 -e 2M -f 512 -n 1 --prepared)
+  riffle_add_mpi_test(bench.pencils 3 riffle-bench ARGS --only pencils -n 1)
 endif()

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <riffle/group.hpp>
+#include <riffle/prepared.hpp>
 
 namespace riffle::bench {
 
@@ -14,6 +14,24 @@ namespace riffle::bench {
 struct Contender {
   std::string name;
   std::function<void()> run;
+};
+
+/// How Riffle is called.
+struct Caller {
+  Caller as(bool is_prepared, bool is_async) const { return {group, is_prepared, is_async}; }
+
+  /// Riffle's contender, from a function that makes the call on a group and returns its task.
+  template <class Call>
+  Contender of(const Call& call) const {
+    if (!prepared) return {"riffle", [call, g = async ? group.async() : group] { call(g).wait(); }};
+    const Prepared step = prepare(group, call);
+    if (async) return {"riffle", [step] { step.start().wait(); }};
+    return {"riffle", [step] { step.run(); }};
+  }
+
+  Group group;
+  bool prepared;
+  bool async;
 };
 
 struct Workload {
@@ -73,15 +91,22 @@ struct Point {
   bool left;
 };
 
-Workload zigzag_unshard(const Group& group, Index sequence);
-Workload ulysses(const Group& group, Index sequence);
-Workload box_sweep(const Group& group, const std::string& operation, const Point& point);
-Workload splats(const Group& group, Index rows);
-Workload particles(const Group& group, Index rows);
-Workload row_sweep(const Group& group, bool back, const Point& point);
+Workload zigzag_unshard(const Caller& caller, Index sequence);
+Workload ulysses(const Caller& caller, Index sequence);
+Workload box_sweep(const Caller& caller, const std::string& operation, const Point& point);
+Workload splats(const Caller& caller, Index rows);
+Workload particles(const Caller& caller, Index rows);
+Workload row_sweep(const Caller& caller, bool back, const Point& point);
+/// Ulysses with runs of 4 KiB and that many bytes per rank, with `MPI_Ialltoall` among the
+/// baselines.
+Workload overlapped_ulysses(const Caller& caller, Index bytes);
+Workload pencils(const Caller& caller);
+/// Of four doubles.
+Workload tiny_gather(const Caller& caller);
+Workload tiny_reduce(const Caller& caller);
 Workload counts(const Group& group);
-Workload reduction(const Group& group, Index bytes);
-Workload broadcasting(const Group& group, Index bytes);
+Workload reduction(const Caller& caller, Index bytes);
+Workload broadcasting(const Caller& caller, Index bytes);
 Workload threaded_shard();
 /// In a build with NCCL or RCCL: "unshard", "ulysses" or "splats".
 Workload device_workload(const Group& group, const std::string& name);

@@ -47,17 +47,32 @@ class BoxBaselines {
       for (const Box& box : boxes(group.rank(), peer))
         sends_.push_back(end(peer, box, box.from_stride));
     }
+    for (const End& r : receives_) {
+      MPI_Recv_init(landing(r), static_cast<int>(r.box.bytes()), MPI_BYTE, r.peer, 0,
+                    MPI_COMM_WORLD, &persistent_.emplace_back());
+    }
+    for (const End& s : sends_) {
+      MPI_Send_init(source(s), static_cast<int>(s.box.bytes()), MPI_BYTE, s.peer, 0, MPI_COMM_WORLD,
+                    &persistent_.emplace_back());
+    }
+  }
+  BoxBaselines(const BoxBaselines&) = delete;
+  BoxBaselines& operator=(const BoxBaselines&) = delete;
+  ~BoxBaselines() {
+    for (MPI_Request& request : persistent_) MPI_Request_free(&request);
   }
 
   /// Packs what is not contiguous, and sends each box as one message.
-  void packed() {
-    for (const End& r : receives_)
-      receive(r.dense ? out_.data() + r.box.to : r.staging.data(), r.box.bytes(), r.peer);
+  void packed(bool persistent) {
+    MPI_Request* next = persistent_.data();
+    for (const End& r : receives_) {
+      persistent ? start(*next++) : receive(landing(r), r.box.bytes(), r.peer);
+    }
     for (const End& s : sends_) {
       if (!s.dense)
         copy_runs(s.staging.data(), s.box.run, in_.data() + s.box.from, s.box.from_stride, s.box,
                   false);
-      send(s.dense ? in_.data() + s.box.from : s.staging.data(), s.box.bytes(), s.peer);
+      persistent ? start(*next++) : send(source(s), s.box.bytes(), s.peer);
     }
     finish();
     for (const End& r : receives_) {
@@ -71,6 +86,21 @@ class BoxBaselines {
     for (const End& r : receives_) receive(out_.data() + r.box.to, 1, r.peer, r.type.get());
     for (const End& s : sends_) send(in_.data() + s.box.from, 1, s.peer, s.type.get());
     finish();
+  }
+
+  /// For one box to each rank, all alike, with the runs for successive ranks side by side.
+  void all_to_all() {
+    const Box& box = own_[0];
+    if (!interleaved_) {
+      MPI_Datatype type = MPI_DATATYPE_NULL;
+      MPI_Type_create_resized(end(0, box, box.from_stride).type.get(), 0, box.run, &type);
+      MPI_Type_commit(&type);
+      interleaved_ = detail::Datatype(type);
+    }
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ialltoall(in_.data(), 1, interleaved_.get(), out_.data(), static_cast<int>(box.bytes()),
+                  MPI_BYTE, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
   }
 
   void per_run() {
@@ -103,6 +133,17 @@ class BoxBaselines {
     return {peer, box, dense, Bytes(dense ? 0 : box.bytes(), 0), detail::Datatype(type)};
   }
 
+  std::byte* landing(const End& r) const {
+    return r.dense ? out_.data() + r.box.to : r.staging.data();
+  }
+  std::byte* source(const End& s) const {
+    return s.dense ? in_.data() + s.box.from : s.staging.data();
+  }
+  void start(MPI_Request& request) {
+    MPI_Start(&request);
+    requests_.push_back(request);
+  }
+
   bool streams() const { return out_.size() >= large_output; }
 
   void send(const std::byte* data, Index count, int peer, MPI_Datatype type = MPI_BYTE) {
@@ -130,6 +171,8 @@ class BoxBaselines {
   std::vector<End> sends_;
   std::vector<End> receives_;
   std::vector<MPI_Request> requests_;
+  std::vector<MPI_Request> persistent_;
+  detail::Datatype interleaved_;
 };
 
 using Shape = std::vector<Index>;
@@ -152,54 +195,81 @@ struct Dense {
 };
 
 template <class Call>
-Workload make(const Group& group, const Shape& in_shape, const Shape& out_shape, bool left,
-              const Boxes& boxes, const Call& call) {
+Workload make(const Caller& caller, const Shape& in_shape, const Shape& out_shape, bool left,
+              const Boxes& boxes, const Call& call, bool is_all_to_all = false) {
+  const Group& group = caller.group;
   const Dense in(in_shape, left, group.rank() + 1);
   const Dense out(out_shape, left, 0);
   const auto mpi = std::make_shared<BoxBaselines>(group, boxes, in.bytes, out.bytes);
   Workload workload{out.bytes.size(),
-                    {"riffle", [=] { call(in.tensor, out.tensor).wait(); }},
-                    {{"pack", [=] { mpi->packed(); }}, {"datatypes", [=] { mpi->datatypes(); }}},
+                    caller.of([=](const Group& g) { return call(g, in.tensor, out.tensor); }),
+                    {{"pack", [=] { mpi->packed(false); }},
+                     {"persistent", [=] { mpi->packed(true); }},
+                     {"datatypes", [=] { mpi->datatypes(); }}},
                     {},
                     [=] { out.bytes.clear(); },
                     [=] { return out.bytes.digest(); }};
   const std::vector<Box> sample = boxes(0, 0);
   if (!sample.empty() && sample[0].run >= 1024 && sample[0].count <= 1 << 15)
     workload.baselines.push_back({"per run", [=] { mpi->per_run(); }});
+  if (is_all_to_all) workload.baselines.push_back({"MPI_Ialltoall", [=] { mpi->all_to_all(); }});
   return workload;
 }
 
 }  // namespace
 
-Workload zigzag_unshard(const Group& group, Index sequence) {
+Workload zigzag_unshard(const Caller& caller, Index sequence) {
+  const Group& group = caller.group;
   const Index chunks = Index{2} * group.size();
   sequence = (sequence + chunks - 1) / chunks * chunks;
   const Index chunk = sequence / chunks * 16 * 128 * 2;
   const Sharding zigzag = Sharding::zigzag(sequence, group.size());
   return make(
-      group, {2, sequence / group.size(), 16, 128}, {2, sequence, 16, 128}, false,
+      caller, {2, sequence / group.size(), 16, 128}, {2, sequence, 16, 128}, false,
       [=](int sender, int) {
         return std::vector<Box>{
             {0, 2 * chunk, sender * chunk, chunks * chunk, chunk, 2},
             {chunk, 2 * chunk, (chunks - 1 - sender) * chunk, chunks * chunk, chunk, 2}};
       },
-      [=](const Tensor& in, const Tensor& out) { return unshard(group, zigzag, in, out, 1); });
+      [=](const Group& g, const Tensor& in, const Tensor& out) {
+        return unshard(g, zigzag, in, out, 1);
+      });
 }
 
-Workload ulysses(const Group& group, Index sequence) {
+Workload ulysses(const Caller& caller, Index sequence) {
+  const Group& group = caller.group;
   const Index p = group.size();
   const Index heads = (32 + p - 1) / p;
   const Index run = heads * 128 * 2;
   return make(
-      group, {1, sequence, heads * p, 128}, {1, sequence * p, heads, 128}, false,
+      caller, {1, sequence, heads * p, 128}, {1, sequence * p, heads, 128}, false,
       [=](int sender, int receiver) {
         return std::vector<Box>{
             {receiver * run, p * run, sender * sequence * run, run, run, sequence}};
       },
-      [=](const Tensor& in, const Tensor& out) { return all_to_all(group, in, out, 2, 1); });
+      [=](const Group& g, const Tensor& in, const Tensor& out) {
+        return all_to_all(g, in, out, 2, 1);
+      });
 }
 
-Workload box_sweep(const Group& group, const std::string& operation, const Point& point) {
+Workload overlapped_ulysses(const Caller& caller, Index bytes) {
+  constexpr Index run = 4096;
+  const Index p = caller.group.size();
+  const Index sequence = std::max<Index>(bytes / (run * p), 1);
+  return make(
+      caller, {sequence, p, run / 2}, {sequence * p, 1, run / 2}, false,
+      [=](int sender, int receiver) {
+        return std::vector<Box>{
+            {receiver * run, p * run, sender * sequence * run, run, run, sequence}};
+      },
+      [=](const Group& g, const Tensor& in, const Tensor& out) {
+        return all_to_all(g, in, out, 1, 0);
+      },
+      true);
+}
+
+Workload box_sweep(const Caller& caller, const std::string& operation, const Point& point) {
+  const Group& group = caller.group;
   const int ranks = group.size();
   const Index p = ranks;
   const Index run = std::max<Index>(std::min(point.run_bytes, point.bytes / p) / 2 * 2, 2);
@@ -216,45 +286,45 @@ Workload box_sweep(const Group& group, const std::string& operation, const Point
   };
   using T = const Tensor&;
   if (operation == "all_gather") {
-    return make(group, {n, e}, {n, p * e}, left, interleaved,
-                [=](T in, T out) { return all_gather(group, in, out, columns); });
+    return make(caller, {n, e}, {n, p * e}, left, interleaved,
+                [=](const Group& g, T in, T out) { return all_gather(g, in, out, columns); });
   }
   const Sharding striped = Sharding::striped(n * p * (operation == "reshard" ? p : 1), ranks);
   if (operation == "unshard") {
-    return make(group, {n, e}, {n * p, e}, left, interleaved,
-                [=](T in, T out) { return unshard(group, striped, in, out, rows); });
+    return make(caller, {n, e}, {n * p, e}, left, interleaved,
+                [=](const Group& g, T in, T out) { return unshard(g, striped, in, out, rows); });
   }
   if (operation == "reshard") {
     const Sharding blocks = Sharding::blocks(n * p * p, ranks);
     return make(
-        group, {n * p, e}, {n * p, e}, left,
+        caller, {n * p, e}, {n * p, e}, left,
         [=](int s, int r) { return when(true, {r * n * run, run, s * run, p * run, run, n}); },
-        [=](T in, T out) { return reshard(group, striped, blocks, in, out, rows); });
+        [=](const Group& g, T in, T out) { return reshard(g, striped, blocks, in, out, rows); });
   }
   if (operation == "all_to_all") {
     return make(
-        group, {n, p * e}, {n * p, e}, left,
+        caller, {n, p * e}, {n * p, e}, left,
         [=](int s, int r) { return when(true, {r * run, p * run, s * n * run, run, run, n}); },
-        [=](T in, T out) { return all_to_all(group, in, out, columns, rows); });
+        [=](const Group& g, T in, T out) { return all_to_all(g, in, out, columns, rows); });
   }
   if (operation == "gather") {
     return make(
-        group, {n, e}, {n, p * e}, left,
+        caller, {n, e}, {n, p * e}, left,
         [=](int s, int r) { return when(r == 0, interleaved(s, r)[0]); },
-        [=](T in, T out) { return gather(group, in, out, 0, columns); });
+        [=](const Group& g, T in, T out) { return gather(g, in, out, 0, columns); });
   }
   if (operation == "scatter") {
     return make(
-        group, {n * p, p * e}, {n * p, e}, left,
+        caller, {n * p, p * e}, {n * p, e}, left,
         [=](int s, int r) { return when(s == 0, {r * run, p * run, 0, run, run, n * p}); },
-        [=](T in, T out) { return scatter(group, in, out, 0, columns); });
+        [=](const Group& g, T in, T out) { return scatter(g, in, out, 0, columns); });
   }
   if (operation != "shift") throw std::invalid_argument("there is no sweep named " + operation);
   const Box whole{0, 0, 0, 0, n * p * run, 1};
   return make(
-      group, {n * p, e}, {n * p, e}, left,
+      caller, {n * p, e}, {n * p, e}, left,
       [=](int s, int r) { return when(r == (s + 1) % p, whole); },
-      [=](T in, T out) { return shift(group, in, out); });
+      [=](const Group& g, T in, T out) { return shift(g, in, out); });
 }
 
 }  // namespace riffle::bench

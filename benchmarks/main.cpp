@@ -25,6 +25,7 @@ struct Options {
   int rounds = 15;
   bool left = false;
   bool async = false;
+  bool prepared = false;
   bool planning = false;
   bool threads = false;
   bool device = false;
@@ -52,7 +53,8 @@ void declare(CLI::App& app, Options& o) {
   app.add_flag("--left", o.left, "Sweep with LayoutLeft");
   app.add_option("-n,--iters", o.rounds, "Rounds, of which the median counts")
       ->check(CLI::PositiveNumber);
-  app.add_flag("--async", o.async, "Call Riffle with async(), and wait");
+  app.add_flag("--async", o.async, "Call Riffle with async() or start(), and wait");
+  app.add_flag("--prepared", o.prepared, "Prepare each call once, and time its runs");
   app.add_flag("--planning", o.planning, "Time planning alone, up to 16,384 ranks");
   app.add_flag("--host-threads", o.threads, "Time shard on all host threads against one");
   app.add_flag("--gpu", o.device, "Run in device memory, against Kokkos kernels around NCCL");
@@ -62,38 +64,49 @@ void declare(CLI::App& app, Options& o) {
 
 using Maker = std::pair<std::string, std::function<Workload()>>;
 
-Workload sweep_point(const Group& g, const std::string& name, const Point& point) {
-  if (name == "all_reduce") return reduction(g, point.bytes);
-  if (name == "broadcast") return broadcasting(g, point.bytes);
-  if (name.rfind("exchange", 0) == 0) return row_sweep(g, name == "exchange_back", point);
-  return box_sweep(g, name, point);
+Workload sweep_point(const Caller& caller, const std::string& name, const Point& point) {
+  if (name == "all_reduce") return reduction(caller, point.bytes);
+  if (name == "broadcast") return broadcasting(caller, point.bytes);
+  if (name.rfind("exchange", 0) == 0) return row_sweep(caller, name == "exchange_back", point);
+  return box_sweep(caller, name, point);
 }
 
-std::vector<Maker> choose(const Group& g, const Options& o) {
+std::vector<Maker> choose(const Group& world, const Options& o) {
+  const Caller caller{world, o.prepared, o.async};
   std::vector<Maker> makers;
   if (o.threads) return {{"shard", threaded_shard}};
   for (const std::string& name : o.sweep == std::vector<std::string>{"all"} ? sweeps : o.sweep) {
     for (Index bytes = o.smallest; bytes <= o.largest; bytes *= o.factor) {
-      makers.emplace_back(name, [=] { return sweep_point(g, name, {bytes, o.run_bytes, o.left}); });
+      makers.emplace_back(name,
+                          [=] { return sweep_point(caller, name, {bytes, o.run_bytes, o.left}); });
     }
   }
   if (o.device) {
 #ifdef RIFFLE_BENCH_DEVICE
     for (const char* name : {"unshard", "ulysses", "splats"}) {
-      makers.emplace_back(name, [=] { return device_workload(g, name); });
+      makers.emplace_back(name,
+                          [=] { return device_workload(o.async ? world.async() : world, name); });
     }
 #else
     throw std::invalid_argument("--gpu needs a build with NCCL or RCCL");
 #endif
   } else if (o.sweep.empty()) {
-    makers = {{"unshard", [=] { return zigzag_unshard(g, 32768); }},
-              {"ulysses", [=] { return ulysses(g, 16384); }},
-              {"splats", [=] { return splats(g, 500000); }},
-              {"particles", [=] { return particles(g, 2000000); }},
-              {"unshard-small", [=] { return zigzag_unshard(g, 128); }},
-              {"ulysses-small", [=] { return ulysses(g, 128); }},
-              {"splats-small", [=] { return splats(g, 4000); }},
-              {"counts", [=] { return counts(g); }}};
+    makers = {{"unshard", [=] { return zigzag_unshard(caller, 32768); }},
+              {"ulysses", [=] { return ulysses(caller, 16384); }},
+              {"splats", [=] { return splats(caller, 500000); }},
+              {"particles", [=] { return particles(caller, 2000000); }},
+              {"unshard-small", [=] { return zigzag_unshard(caller, 128); }},
+              {"ulysses-small", [=] { return ulysses(caller, 128); }},
+              {"splats-small", [=] { return splats(caller, 4000); }},
+              {"counts", [=] { return counts(world); }},
+              {"tiny-gather", [=] { return tiny_gather(caller.as(true, o.async)); }},
+              {"tiny-reduce", [=] { return tiny_reduce(caller.as(true, o.async)); }},
+              {"tiny-plain", [=] { return tiny_gather(caller.as(false, o.async)); }},
+              {"async-256K",
+               [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{256} << 10); }},
+              {"async-4M",
+               [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{4} << 20); }},
+              {"pencils", [=] { return pencils(caller); }}};
   }
   const auto unwanted = [&](const Maker& maker) {
     const auto names_it = [&](const std::string& part) {
@@ -107,13 +120,13 @@ std::vector<Maker> choose(const Group& g, const Options& o) {
 }
 
 nlohmann::json report(const Result& r, bool verbose) {
-  std::printf("%-14s %11lld %11.2f %11.2f  %-14s %7.2fx %9.2fx\n", r.name.c_str(),
+  std::printf("%-14s %11lld %11.3f %11.3f  %-14s %7.2fx %9.2fx\n", r.name.c_str(),
               static_cast<long long>(r.bytes), 1e6 * r.riffle, 1e6 * r.best.seconds,
               r.best.name.c_str(), r.best.seconds / r.riffle, r.riffle / r.copy);
   nlohmann::json seconds;
   for (const Timing& timing : r.all) {
     seconds[timing.name] = timing.seconds;
-    if (verbose) std::printf("  %-24s %11.2f\n", timing.name.c_str(), 1e6 * timing.seconds);
+    if (verbose) std::printf("  %-24s %11.3f\n", timing.name.c_str(), 1e6 * timing.seconds);
   }
   std::fflush(stdout);
   return {{"name", r.name},
@@ -139,7 +152,7 @@ int run(const Group& world, int argc, char** argv) {
     if (prints) time_planning();
     return 0;
   }
-  const std::vector<Maker> makers = choose(options.async ? world.async() : world, options);
+  const std::vector<Maker> makers = choose(world, options);
   std::ofstream file;
   if (prints && !options.json.empty()) file.open(options.json);
   if (!file) throw std::runtime_error(options.json + " cannot be written");
@@ -158,6 +171,7 @@ int run(const Group& world, int argc, char** argv) {
     file << nlohmann::json{{"ranks", world.size()},
                            {"path", path},
                            {"async", options.async},
+                           {"prepared", options.prepared},
                            {"results", results}}
                 .dump(1)
          << '\n';

@@ -1,4 +1,5 @@
 // Workloads whose baseline is a single call.
+#include <numeric>
 #include <thread>
 
 #include <riffle/collectives.hpp>
@@ -20,6 +21,12 @@ Tensor floats(const Bytes& bytes) {
   return Tensor::wrap(reinterpret_cast<float*>(bytes.data()), {bytes.size() / 4}, {1});
 }
 
+Tensor doubles(const Bytes& bytes) {
+  return Tensor::wrap(reinterpret_cast<double*>(bytes.data()), {bytes.size() / 8}, {1});
+}
+
+constexpr int tiny_count = 4;
+
 }  // namespace
 
 Workload counts(const Group& group) {
@@ -35,25 +42,54 @@ Workload counts(const Group& group) {
              [=] { MPI_Allgather(&mine, 1, MPI_INT, all, 1, MPI_INT, MPI_COMM_WORLD); }});
 }
 
-Workload reduction(const Group& group, Index bytes) {
+Workload tiny_gather(const Caller& caller) {
+  const Bytes in(tiny_count * Index{sizeof(double)}, caller.group.rank() + 1);
+  const Bytes out(in.size() * caller.group.size(), 0);
+  const auto call = [from = doubles(in), to = doubles(out)](const Group& g) {
+    return all_gather(g, from, to);
+  };
+  return on(out, caller.of(call), {"MPI_Allgather", [=] {
+                                     MPI_Allgather(in.data(), tiny_count, MPI_DOUBLE, out.data(),
+                                                   tiny_count, MPI_DOUBLE, MPI_COMM_WORLD);
+                                   }});
+}
+
+Workload tiny_reduce(const Caller& caller) {
+  const Bytes in(tiny_count * Index{sizeof(double)}, 0);
+  const Bytes out(in.size(), 0);
+  std::iota(reinterpret_cast<double*>(in.data()), reinterpret_cast<double*>(in.data()) + tiny_count,
+            caller.group.rank());
+  const auto call = [from = doubles(in), to = doubles(out)](const Group& g) {
+    return all_reduce(g, from, to);
+  };
+  return on(out, caller.of(call), {"MPI_Allreduce", [=] {
+                                     MPI_Allreduce(in.data(), out.data(), tiny_count, MPI_DOUBLE,
+                                                   MPI_SUM, MPI_COMM_WORLD);
+                                   }});
+}
+
+Workload reduction(const Caller& caller, Index bytes) {
+  const Group& group = caller.group;
   const int count = static_cast<int>(std::max<Index>(bytes / 4, 1));
   const Bytes in(Index{4} * count, 0);
   const Bytes out(in.size(), 0);
   // Whole numbers, whose sum does not depend on its order.
   for (int i = 0; i < count; ++i)
     reinterpret_cast<float*>(in.data())[i] = static_cast<float>(i % 1000 + group.rank());
-  return on(
-      out,
-      {"riffle", [=, from = floats(in), to = floats(out)] { all_reduce(group, from, to).wait(); }},
-      {"MPI_Allreduce",
-       [=] { MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }});
+  return on(out, caller.of([from = floats(in), to = floats(out)](const Group& g) {
+    return all_reduce(g, from, to);
+  }),
+            {"MPI_Allreduce", [=] {
+               MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+             }});
 }
 
-Workload broadcasting(const Group& group, Index bytes) {
+Workload broadcasting(const Caller& caller, Index bytes) {
+  const Group& group = caller.group;
   const Bytes source(std::max<Index>(bytes / 4 * 4, 4), 1);
   const Bytes out = group.rank() == 0 ? source : Bytes(source.size(), 0);
   Workload workload = on(
-      out, {"riffle", [=, tensor = floats(out)] { broadcast(group, tensor, 0).wait(); }},
+      out, caller.of([tensor = floats(out)](const Group& g) { return broadcast(g, tensor, 0); }),
       {"MPI_Bcast",
        [=] { MPI_Bcast(out.data(), static_cast<int>(out.size()), MPI_BYTE, 0, MPI_COMM_WORLD); }});
   if (group.rank() == 0) workload.reset = [] {};

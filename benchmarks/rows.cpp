@@ -193,8 +193,9 @@ struct Field {
 };
 
 /// A share `leaving` of the rows go to another rank; a negative one means any rank, uniformly.
-Workload make(const Group& group, Index rows, const std::vector<Field>& fields, double leaving,
+Workload make(const Caller& caller, Index rows, const std::vector<Field>& fields, double leaving,
               bool left, bool back) {
+  const Group& group = caller.group;
   std::mt19937_64 random(group.rank());
   std::vector<int> destinations(rows, group.rank());
   for (int& rank : destinations) {
@@ -240,12 +241,13 @@ Workload make(const Group& group, Index rows, const std::vector<Field>& fields, 
     return digest;
   };
   if (back) {
-    workload.riffle = {"riffle", [=] { exchange_back(group, route, away, home).wait(); }};
+    workload.riffle =
+        caller.of([=](const Group& g) { return exchange_back(g, route, away, home); });
     workload.baselines = {{"per field", [=] { mpi->add_back(); }},
                           {"pack", [=] { mpi->packed_back(); }}};
     return workload;
   }
-  workload.riffle = {"riffle", [=] { exchange(group, route, home, away).wait(); }};
+  workload.riffle = caller.of([=](const Group& g) { return exchange(g, route, home, away); });
   workload.baselines = {{"per field", [=] { mpi->per_field(); }}, {"pack", [=] { mpi->packed(); }}};
   workload.extras = {{"route", [=] { Route::by_destination(group, destinations); }}};
   return workload;
@@ -257,19 +259,19 @@ constexpr ElementType i64 = element_type_of<std::int64_t>();
 
 }  // namespace
 
-Workload splats(const Group& group, Index rows) {
-  return make(group, rows, {{f32, 3}, {f32, 4}, {f32, 3}, {f32, 1}, {f32, 48}, {i64, 1}}, -1, false,
-              false);
+Workload splats(const Caller& caller, Index rows) {
+  return make(caller, rows, {{f32, 3}, {f32, 4}, {f32, 3}, {f32, 1}, {f32, 48}, {i64, 1}}, -1,
+              false, false);
 }
 
-Workload particles(const Group& group, Index rows) {
-  return make(group, rows, {{f64, 3}, {f64, 3}, {i64, 1}, {element_type_of<int>(), 1}}, 0.05, false,
-              false);
+Workload particles(const Caller& caller, Index rows) {
+  return make(caller, rows, {{f64, 3}, {f64, 3}, {i64, 1}, {element_type_of<int>(), 1}}, 0.05,
+              false, false);
 }
 
-Workload row_sweep(const Group& group, bool back, const Point& point) {
+Workload row_sweep(const Caller& caller, bool back, const Point& point) {
   const Index columns = std::max<Index>(std::min(point.run_bytes, point.bytes) / 4, 1);
-  return make(group, std::max<Index>(point.bytes / (4 * columns), 1), {{f32, columns}}, -1,
+  return make(caller, std::max<Index>(point.bytes / (4 * columns), 1), {{f32, columns}}, -1,
               point.left, back);
 }
 

@@ -45,5 +45,7 @@ endfunction()
 function(riffle_add_layer name)
   riffle_add_objects(${name} ${ARGN})
   riffle_host_only(riffle_${name})
+  # Position-independent code would otherwise keep GCC from inlining a file's own functions.
+  target_compile_options(riffle_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
   target_include_directories(riffle PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 endfunction()

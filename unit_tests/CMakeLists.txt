@@ -15,10 +15,12 @@ endfunction()
 riffle_add_test_objects(riffle_test_support
   support/array.cpp support/dense.cpp support/generators.cpp support/recipes.cpp
   support/reduction_recipes.cpp support/route_recipes.cpp support/scenario.cpp)
-riffle_add_test_objects(riffle_test_cases
-  support/main.cpp core/tensor_test.cpp kernels/copy_test.cpp kernels/transpose_test.cpp
-  comm/adjoint_test.cpp comm/arguments_test.cpp comm/cases_test.cpp comm/faults_test.cpp
-  comm/large_test.cpp comm/loan_test.cpp comm/placement_test.cpp comm/progress_test.cpp comm/property_test.cpp)
+# Any *_test.cpp in these folders is built, and its suites are run. Two have needs of their own.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  core/*_test.cpp kernels/*_test.cpp comm/*_test.cpp)
+list(REMOVE_ITEM test_sources comm/views_test.cpp core/sharding_test.cpp)
+riffle_add_test_objects(riffle_test_cases support/allocations.cpp support/main.cpp ${test_sources})
+set_property(SOURCE support/allocations.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # A header, because Kokkos's compiler launcher drops the quotes of a definition.
 file(CONFIGURE OUTPUT test_folder.hpp CONTENT "#define RIFFLE_TEST_FOLDER \"${CMAKE_CURRENT_SOURCE_DIR}\"\n")
 set_property(SOURCE core/sharding_test.cpp comm/placement_test.cpp
@@ -39,11 +41,12 @@ endif()
 add_executable(riffle-lifetime)
 target_link_libraries(riffle-lifetime PRIVATE riffle_test_lifetime riffle_test_support riffle::riffle GTest::gtest)
 
-add_executable(riffle-ring-test comm/ring_test.cpp)
-riffle_private_target(riffle-ring-test)
-target_link_libraries(riffle-ring-test PRIVATE GTest::gtest_main Threads::Threads)
-add_test(NAME ring COMMAND riffle-ring-test)
-set_tests_properties(ring PROPERTIES TIMEOUT 300)
+file(GLOB thread_sources CONFIGURE_DEPENDS threads/*_test.cpp)
+add_executable(riffle-thread-tests ${thread_sources})
+riffle_private_target(riffle-thread-tests)
+target_link_libraries(riffle-thread-tests PRIVATE GTest::gtest_main Threads::Threads)
+add_test(NAME lock_free COMMAND riffle-thread-tests)
+set_tests_properties(lock_free PROPERTIES TIMEOUT 300)
 
 set(RIFFLE_TEST_CASES 150 CACHE STRING "Random cases per operation in each property test")
 set(RIFFLE_TEST_CROWDED_CASES ${RIFFLE_TEST_CASES} CACHE STRING "The same, above two ranks")
@@ -67,9 +70,12 @@ function(riffle_add_suite name ranks filter)
 endfunction()
 
 set(properties "Every/Property.*")
-set(behaviour "Cases.*:Adjoints.*:Arguments.*:Progress.*:Buffers.*:Shard.*")
 set(faults "Every/Faults.*:Fault.*")
 set(views "Views.*:OneCall.*:Tools.*")
+set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
+string(APPEND local ":Plans.*:Paths.*:Schedules.*:Signatures.*")
+# Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
+set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:Trap.*:SharedGpu.*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)
@@ -78,7 +84,7 @@ if(RIFFLE_EMULATE_GPU)
   return()
 endif()
 
-riffle_add_suite(local 1 "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
+riffle_add_suite(local 1 ${local})
 foreach(transport auto messages)
   set(setting ENVIRONMENT RIFFLE_TRANSPORT=${transport} RIFFLE_SINGLE_COPY=0)
   foreach(ranks 1 2 3 4)
@@ -102,7 +108,7 @@ endforeach()
 riffle_add_suite(portable.properties 2 ${properties} ENVIRONMENT RIFFLE_SIMD=portable)
 riffle_add_suite(threads.properties 1 ${properties} ENVIRONMENT OMP_NUM_THREADS=2)
 # Open MPI moves nothing over TCP unless it is called. Other MPIs ignore the setting.
-riffle_add_suite(tcp.progress 3 "Progress.*" ENVIRONMENT OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo)
+riffle_add_suite(tcp.progress 3 "Progress.*:SharedParcels.*" ENVIRONMENT OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo)
 
 foreach(scene outlive_mpi threads short_of_shared_memory out_of_memory pin)
   riffle_add_mpi_test(lifetime.${scene} 2 riffle-lifetime ARGS ${scene} TIMEOUT 120)

@@ -9,7 +9,6 @@ if(RIFFLE_EMULATE_GPU)
     target_include_directories(${target} BEFORE PRIVATE stand_in/include)
   endforeach()
   target_sources(riffle PRIVATE $<TARGET_OBJECTS:riffle_stand_in>)
-  string(APPEND behaviour ":Streams.*")
 
   set(fails WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure)
   riffle_add_suite(stand_in.host_faults 1 "Trap.HostTouches*" DEVICE ${fails} "Segmentation fault")

@@ -112,16 +112,15 @@ void Arguments::require_axis(int axis) const {
 void Arguments::require_disjoint(bool (*in_place)(const void*, std::size_t),
                                  const void* excuse) const {
   if (!has_out()) return;
-  SmallVector<TensorUse, 8> uses;
+  for (std::size_t o = 0; o < out().size(); ++o) {
+    if (!provably_repeats(out()[o])) continue;
+    reject(name_of("output", o, out()[o]), " has strides that repeat elements");
+  }
   const std::size_t inputs = has_in() ? in().size() : 0;
-  for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
-    const bool writes = uses.size() >= inputs;
-    if (writes && provably_repeats(tensor)) {
-      reject(name_of(role, i, tensor), " has strides that repeat elements");
-    }
-    uses.emplace_back(&tensor, writes);
-  });
-  for_each_clash(uses, [&](std::size_t output, std::size_t other) {
+  const auto use = [&](std::size_t i) {
+    return i < inputs ? TensorUse{&in()[i], false} : TensorUse{&out()[i - inputs], true};
+  };
+  for_each_clash(inputs + out().size(), use, [&](std::size_t output, std::size_t other) {
     const std::size_t o = output - inputs;
     const bool excusable = other < inputs && in_place != nullptr;
     if (excusable && other == o && in_place(excuse, o)) return;

@@ -1,6 +1,7 @@
 #include "core/src/kokkos_bridge.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -24,21 +25,21 @@ bool may_use_kokkos() {
 
 bool profiling() { return Kokkos::Profiling::profileLibraryLoaded() && may_use_kokkos(); }
 
-class DefaultThreads final : public HostThreads {
- public:
-  int count() const override { return HostSpace().concurrency(); }
-  void fence() const override { HostSpace().fence(); }
-  void run(int n, Body body, const void* context) const override {
-    KokkosThreads<HostSpace>(HostSpace()).run(n, body, context);
+/// Making an instance allocates, so the default one is kept for as long as Kokkos runs.
+const HostThreads& default_threads() {
+  static auto& threads = *new std::optional<KokkosThreads<HostSpace>>;
+  if (!threads) {
+    threads.emplace(HostSpace());
+    Kokkos::push_finalize_hook([] { threads.reset(); });
   }
-};
+  return *threads;
+}
 
 }  // namespace
 
 const HostThreads* host_threads(const Stream& stream) {
-  static const DefaultThreads default_threads;
   if (stream.fields().threads) return stream.fields().threads.get();
-  return may_use_kokkos() ? &default_threads : nullptr;
+  return may_use_kokkos() ? &default_threads() : nullptr;
 }
 
 void* device_stream(const Stream& stream) {

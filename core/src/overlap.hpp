@@ -29,31 +29,34 @@ struct TensorUse {
   bool writes;
 };
 
-/// Calls `clash(i, j)` for each pair that provably overlaps, where `uses[i]` writes. If both do,
-/// `i` is the later. Only tensors whose addresses cross are compared, so a long list takes n log n.
-template <class Clash>
-void for_each_clash(Span<TensorUse> uses, const Clash& clash) {
-  struct Entry {
-    AddressRange range;
-    std::size_t use;
+/// Calls `clash(i, j)` for each pair that provably overlaps, of `count` tensors given by `use(i)`,
+/// where the i-th is written. If both are, i is the later. A long list takes about n log n.
+template <class Use, class Clash>
+void for_each_clash(std::size_t count, const Use& use, const Clash& clash) {
+  const auto compare = [&](std::size_t earlier, std::size_t later) {
+    const TensorUse a = use(earlier);
+    const TensorUse b = use(later);
+    if (!(a.writes || b.writes) || !provably_overlap(*a.tensor, *b.tensor)) return;
+    b.writes ? clash(later, earlier) : clash(earlier, later);
   };
-  SmallVector<Entry, 8> entries;
-  for (std::size_t i = 0; i < uses.size(); ++i) {
-    if (uses[i].tensor->size() > 0) entries.emplace_back(AddressRange::of(*uses[i].tensor), i);
+  constexpr std::size_t worth_sorting = 9;  // Fewer are quicker to compare in all pairs.
+  if (count < worth_sorting) {
+    for (std::size_t later = 1; later < count; ++later) {
+      for (std::size_t earlier = 0; earlier < later; ++earlier) compare(earlier, later);
+    }
+    return;
   }
-  if (entries.size() == 2 && entries[1].range.begin < entries[0].range.begin) {
-    std::swap(entries[0], entries[1]);
-  } else if (entries.size() > 2) {
-    std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
-      return std::pair(a.range.begin, a.use) < std::pair(b.range.begin, b.use);
-    });
+  RecycledVector<std::pair<AddressRange, std::size_t>> ranges;
+  ranges.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (use(i).tensor->size() > 0) ranges.emplace_back(AddressRange::of(*use(i).tensor), i);
   }
-  for (const Entry* a = entries.begin(); a != entries.end(); ++a) {
-    for (const Entry* b = a + 1; b != entries.end() && b->range.begin < a->range.end; ++b) {
-      const auto [earlier, later] = std::minmax(a->use, b->use);
-      if (!uses[earlier].writes && !uses[later].writes) continue;
-      if (!provably_overlap(*uses[earlier].tensor, *uses[later].tensor)) continue;
-      uses[later].writes ? clash(later, earlier) : clash(earlier, later);
+  std::sort(ranges.begin(), ranges.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.first.begin, a.second) < std::pair(b.first.begin, b.second);
+  });
+  for (auto a = ranges.begin(); a != ranges.end(); ++a) {
+    for (auto b = a + 1; b != ranges.end() && b->first.begin < a->first.end; ++b) {
+      compare(std::min(a->second, b->second), std::max(a->second, b->second));
     }
   }
 }

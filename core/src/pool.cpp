@@ -78,8 +78,7 @@ Pool::Lease& Pool::Lease::operator=(Lease&& other) noexcept {
   return *this;
 }
 
-Pool::Lease::~Lease() {
-  if (!shelf_) return;
+void Pool::Lease::end() noexcept {
   const std::lock_guard lock(shelf_->mutex);
   --shelf_->leases;
   const auto place = shelf_->first_of_at_least(buffer_.size());

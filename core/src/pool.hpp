@@ -42,7 +42,9 @@ class Pool {
     Lease() = default;
     Lease(Lease&&) noexcept = default;
     Lease& operator=(Lease&& other) noexcept;
-    ~Lease();
+    ~Lease() {
+      if (shelf_) end();
+    }
 
     std::byte* data() const { return buffer_.data(); }
 
@@ -50,6 +52,8 @@ class Pool {
     friend Pool;
     Lease(std::shared_ptr<Shelf> shelf, Buffer buffer)
         : shelf_(std::move(shelf)), buffer_(std::move(buffer)) {}
+
+    void end() noexcept;
 
     std::shared_ptr<Shelf> shelf_;
     Buffer buffer_;

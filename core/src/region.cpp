@@ -4,20 +4,8 @@
 
 namespace riffle::detail {
 
-Order order_of(const ConstTensor& tensor, const ConstTensor& partner) {
-  if (tensor.rank() < 2 || tensor.is_partial()) return Order::row;
-  const Layout layout = tensor.layout() == Layout::strided ? partner.layout() : tensor.layout();
-  return layout == Layout::left ? Order::column : Order::row;
-}
-
-Region::Region(const ConstTensor& tensor, Order order, Span<Cut> cuts)
-    : base(static_cast<std::byte*>(const_cast<void*>(tensor.data()))),
-      run(tensor.type().size),
-      skip(tensor.offset() * run),
-      bytes(0),
-      type(tensor.type()) {
-  const auto is_empty = [](const Cut& cut) { return cut.size() == 0; };
-  if (tensor.size() == 0 || std::any_of(cuts.begin(), cuts.end(), is_empty)) return;
+void Region::add_axes(const ConstTensor& tensor, Order order, Span<Cut> cuts) {
+  if (tensor.size() == 0) return;
   Index elements = 1;
   for (int i = 0; i < tensor.rank(); ++i) {
     const int axis = order == Order::column ? i : tensor.rank() - 1 - i;
@@ -26,6 +14,9 @@ Region::Region(const ConstTensor& tensor, Order order, Span<Cut> cuts)
     while (cut != cuts.end() && axis_of(tensor, cut->axis) != axis) ++cut;
     if (cut == cuts.end()) {
       add_axis(tensor.extent(axis), stride);
+    } else if (cut->size() == 0) {
+      rank = 0;
+      return;
     } else if (cut->selection == nullptr) {
       base += cut->run_begin * stride;
       add_axis(cut->run_size, stride);

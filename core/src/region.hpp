@@ -16,19 +16,31 @@ enum class Order : std::uint8_t { row, column };
 
 /// The order that suits a tensor's layout type, or failing that its partner's. It never looks at
 /// strides, which differ between ranks that pass the same type.
-Order order_of(const ConstTensor& tensor, const ConstTensor& partner);
+inline Order order_of(const ConstTensor& tensor, const ConstTensor& partner) {
+  if (tensor.rank() < 2 || tensor.is_partial()) return Order::row;
+  const Layout layout = tensor.layout() == Layout::strided ? partner.layout() : tensor.layout();
+  return layout == Layout::left ? Order::column : Order::row;
+}
 
 /// Positions along one axis of a tensor: a selection, or else one run. `axis` may count from the
 /// end.
 struct Cut {
-  static Cut run(int axis, Index begin, Index size) { return {axis, nullptr, begin, size}; }
+  Cut() = default;
+  Cut(int along, const Selection* positions)
+      : axis(along), selection(positions), run_begin(0), run_size(0) {}
+  static Cut run(int axis, Index begin, Index size) {
+    Cut cut(axis, nullptr);
+    cut.run_begin = begin;
+    cut.run_size = size;
+    return cut;
+  }
 
   Index size() const { return selection != nullptr ? selection->size() : run_size; }
 
   int axis;
   const Selection* selection;
-  Index run_begin = 0;
-  Index run_size = 0;
+  Index run_begin;
+  Index run_size;
 };
 
 /// Part of a tensor, seen as a sequence of bytes. Two regions with the same logical shape and
@@ -41,7 +53,24 @@ struct Region {
   };
 
   /// Each axis may have one cut. Selections must outlive the region.
-  Region(const ConstTensor& tensor, Order order, Span<Cut> cuts = {});
+  Region(const ConstTensor& tensor, Order order, Span<Cut> cuts = {})
+      : base(static_cast<std::byte*>(const_cast<void*>(tensor.data()))),
+        run(tensor.type().size),
+        skip(tensor.offset() * run),
+        bytes(0),
+        type(tensor.type()) {
+    const bool is_one_run = tensor.rank() == 1 && tensor.stride(0) == 1 &&
+                            (cuts.empty() || cuts[0].selection == nullptr);
+    if (!is_one_run) {
+      add_axes(tensor, order, cuts);
+    } else if (cuts.empty()) {
+      bytes = tensor.size() * run;
+      run *= tensor.extent(0);
+    } else {
+      base += cuts[0].run_size > 0 ? cuts[0].run_begin * run : 0;
+      bytes = run *= cuts[0].run_size;
+    }
+  }
   Region(const ConstTensor& tensor, Order order, const Cut& cut)
       : Region(tensor, order, Span<Cut>(&cut, 1)) {}
 
@@ -67,6 +96,7 @@ struct Region {
   std::array<Axis, max_rank + 2> axes;
 
  private:
+  void add_axes(const ConstTensor& tensor, Order order, Span<Cut> cuts);
   void add_axis(Index extent, Index stride);
   void add_axis(const Selection& selection, Index stride, int axes_to_come);
 };

@@ -1,8 +1,11 @@
 // Causal attention over a sharded sequence. Keys and values go round the ring while each rank
 // works on the block that it has. The result is checked against one rank's.
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <utility>
+#include <vector>
 
 #include <riffle/riffle.hpp>
 
@@ -11,6 +14,7 @@ using riffle::Sharding;
 
 constexpr Index length = 1021;  // No number of ranks divides it.
 constexpr int width = 16;
+constexpr int layers = 2;
 
 using Rows = Kokkos::View<float* [width]>;
 
@@ -19,6 +23,15 @@ struct Block {
   explicit Block(Index rows)
       : positions("positions", rows), keys("keys", rows), values("values", rows) {}
   std::vector<riffle::Tensor> fields() const { return {positions, keys, values}; }
+
+  Block first(Index rows) const {
+    const Kokkos::pair<Index, Index> range(0, rows);
+    Block part = *this;
+    part.positions = Kokkos::subview(positions, range);
+    part.keys = Kokkos::subview(keys, range, Kokkos::ALL());
+    part.values = Kokkos::subview(values, range, Kokkos::ALL());
+    return part;
+  }
 
   Kokkos::View<int*> positions;
   Rows keys;
@@ -78,27 +91,48 @@ Rows make_rows(const std::string& label, float frequency) {
   return rows;
 }
 
+/// The block that a rank holds at each step, and the shift that brings the next. They are prepared
+/// once, and serve every layer. The blocks take turns in two buffers.
+struct Ring {
+  Ring(const riffle::Group& world, const Sharding& sharding) {
+    const int ranks = world.size();
+    Index most = 0;
+    for (int rank = 0; rank < ranks; ++rank) most = std::max(most, sharding.local_size(rank));
+    const std::array buffers{Block(most), Block(most)};
+    for (int step = 0; step < ranks; ++step) {
+      const int owner = (world.rank() - step + ranks) % ranks;
+      blocks.push_back(buffers[step % 2].first(sharding.local_size(owner)));
+      if (step == 0) continue;
+      passes.push_back(riffle::prepare(world, [&](const riffle::Group& g) {
+        riffle::shift(g, blocks[step - 1].fields(), blocks[step].fields());
+      }));
+    }
+  }
+
+  std::vector<Block> blocks;
+  std::vector<riffle::Prepared> passes;
+};
+
 /// Fills `out` on every rank, and returns this rank's work.
-Index ring_attention(const riffle::Group& world, const Sharding& sharding, const Rows& queries,
-                     const Block& whole, const Rows& out) {
+Index ring_attention(const riffle::Group& world, const Sharding& sharding, const Ring& ring,
+                     const Rows& queries, const Block& whole, const Rows& out) {
   const int me = world.rank();
   const int ranks = world.size();
   const Rows my_queries("my queries", sharding.local_size(me));
-  Block held(sharding.local_size(me));
+  const Block& held = ring.blocks[0];
   riffle::shard(sharding, me, {queries, whole.keys, whole.values},
                 {my_queries, held.keys, held.values});
   riffle::fill_indices(sharding, me, held.positions);
+  const Kokkos::View<int*> own_positions("own positions", sharding.local_size(me));
+  riffle::fill_indices(sharding, me, own_positions);
 
-  const Attention attention(my_queries, held.positions);
+  const Attention attention(my_queries, own_positions);
   Index work = 0;
-  for (int step = 1; step < ranks; ++step) {
-    const Block next(sharding.local_size((me - step + ranks) % ranks));
-    riffle::Task passing = riffle::shift(world.async(), held.fields(), next.fields());
-    work += attention.attend(held);
+  for (int step = 0; step < ranks; ++step) {
+    riffle::Task passing = step + 1 < ranks ? ring.passes[step].start() : riffle::Task();
+    work += attention.attend(ring.blocks[step]);
     passing.wait();
-    held = next;
   }
-  work += attention.attend(held);
   riffle::unshard(world, sharding, attention.out, out);
   return work;
 }
@@ -128,10 +162,15 @@ int main(int argc, char** argv) {
     for (const auto& [name, sharding] :
          {std::pair("blocks", Sharding::blocks(length, world.size())),
           std::pair("zigzag", Sharding::zigzag(length, world.size()))}) {
-      const Rows out("out", length);
-      const auto work =
-          riffle::all_gather_int32(world, ring_attention(world, sharding, queries, whole, out));
-      const bool matches = count_differences(out, reference.out) == 0;
+      const Ring ring(world, sharding);
+      bool matches = true;
+      Index my_work = 0;
+      for (int layer = 0; layer < layers; ++layer) {
+        const Rows out("out", length);
+        my_work = ring_attention(world, sharding, ring, queries, whole, out);
+        matches = matches && count_differences(out, reference.out) == 0;
+      }
+      const auto work = riffle::all_gather_int32(world, my_work);
       right = right && matches;
       if (world.rank() != 0) continue;
       std::printf("%s: %s; share of the work:", name, matches ? "matches one rank" : "WRONG");

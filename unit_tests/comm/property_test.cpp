@@ -29,6 +29,32 @@ TEST_P(Property, MatchesAPlainLoop) {
   }
 }
 
+// Each rank chooses for itself how to run it, and the tensors get new contents every time.
+TEST_P(Property, MatchesAPlainLoopWhenPrepared) {
+  if (!GetParam().uses_group) GTEST_SKIP();
+  const Group reversed_halves = world().split(world().rank() % 2, -world().rank());
+  for (std::uint64_t n = seed(); n < seed() + (cases() + 2) / 3; ++n) {
+    Random random(~n);
+    const RandomTuning tuning(random);
+    Group group = random.one_in(4) ? reversed_halves : world();
+    if (random.one_in(8)) group = group.checked();
+    Scenario scenario(group, n);
+    GetParam().make(scenario, group);
+    const Prepared step = scenario.prepare(group);
+    for (int round = 1; round <= 3; ++round) {
+      Scenario next(group, n, round);
+      GetParam().make(next, group);
+      scenario.refill(next);
+      const int mode = random.one_in(3) ? 0 : scenario.own_random.below(4);
+      Task task = mode == 0 ? (step.run(), Task()) : step.start();
+      if (mode == 1) task.wait();
+      if (mode == 2) task.wait(test_stream());
+      while (!task.test()) std::this_thread::yield();
+      EXPECT_EQ(scenario.verify(mode == 2), "") << "--seed " << n << " --cases 1, round " << round;
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Every, Property, ::testing::ValuesIn(recipes()),
                          [](const auto& test) { return test.param.name; });
 
@@ -48,11 +74,17 @@ void soak(const std::vector<Group>& groups, std::uint64_t first, int operations)
       const Group& group = groups[random.below(static_cast<Index>(groups.size()))];
       const Recipe& recipe = recipes()[random.below(static_cast<Index>(recipes().size()))];
       const bool async = random.one_in(2);
+      const bool prepared = random.one_in(4);
       if (!group) continue;
       Pending& next = pending.emplace_back(Pending{Scenario(group, n), {}});
       recipe.make(next.scenario, group);
       if (own.one_in(50)) std::this_thread::sleep_for(std::chrono::microseconds(own.below(500)));
-      next.task = next.scenario.start(async ? group.async() : group);
+      if (prepared && recipe.uses_group) {
+        const Prepared step = next.scenario.prepare(group);
+        next.task = own.one_in(2) ? step.start() : (step.run(), Task());
+      } else {
+        next.task = next.scenario.start(async ? group.async() : group);
+      }
     }
     while (!pending.empty()) {
       const auto next = std::next(pending.begin(), own.below(static_cast<Index>(pending.size())));

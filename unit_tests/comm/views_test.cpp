@@ -1,6 +1,7 @@
 // Kokkos Views in the default memory space: conversion, the one-call forms, and Kokkos Tools.
 #include <riffle/riffle.hpp>
 
+#include "unit_tests/support/allocations.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -78,6 +79,40 @@ TEST(Views, AreKeptAliveByATaskAndNoLonger) {
   task.wait();
   EXPECT_EQ(out.use_count(), 1);
   EXPECT_EQ(values(out), range(100 * group().size()));
+}
+
+TEST(Views, AreKeptAliveByAPreparedCallAndNoLonger) {
+  const Vector out("out", 100 * group().size());
+  Prepared step = prepare(
+      group(), [&](const Group& g) { all_gather(g, counting<Vector>(100 * g.rank(), 100), out); });
+  Task task = step.start();
+  step = {};
+  EXPECT_EQ(out.use_count(), 2);
+  task.wait();
+  EXPECT_EQ(out.use_count(), 1);
+  EXPECT_EQ(values(out), range(100 * group().size()));
+  EXPECT_INVALID(
+      static_cast<void>(prepare(group(), [&](const Group& g) { cat_outputs_cp(g, out, 0); })),
+      "cat_outputs_cp gives its result at once");
+}
+
+TEST(Views, InAShortListCostAPlainHostCallNoHeapAllocation) {
+  using Host = Kokkos::View<int**, Kokkos::HostSpace>;
+  const int p = group().size();
+  const Host a("a", 4, 2), b("b", 4, 2), all_a("all a", 4 * p, 2), all_b("all b", 4 * p, 2);
+  const Sharding zigzag = Sharding::zigzag(Index{4} * p, p);
+  const Group g = world().on(Stream());
+  const auto step = [&] {
+    const std::size_t before = heap_allocations();
+    all_gather(g, {a, b}, {all_a, all_b});
+    unshard(g.on(Kokkos::DefaultHostExecutionSpace()), zigzag, a, all_a);
+    all_reduce(g, a, b);
+    shift(g.async(), a, b).wait();
+    send_recv(g, a, (g.rank() + 1) % p, b, (g.rank() + p - 1) % p);
+    return heap_allocations() - before;
+  };
+  step();
+  EXPECT_EQ(step(), 0);
 }
 
 TEST(OneCall, Gathers) {
@@ -165,6 +200,22 @@ TEST(Tools, SeeRegionsAndARepeatedCallNeitherAllocatesNorFences) {
   EXPECT_EQ(seen.depth, 0);
   EXPECT_EQ(seen.regions,
             (std::vector<std::string>{"riffle::all_reduce", "riffle::exchange", "riffle::shard"}));
+}
+
+TEST(Tools, SeeNoAllocationInEvenTheFirstRunOfAPreparedCall) {
+  namespace tools = Kokkos::Tools::Experimental;
+  const Kokkos::View<float**, Kokkos::LayoutRight> in("in", 500, 2);
+  const Kokkos::View<float**, Kokkos::LayoutLeft> out("out", 500, 2);
+  seen = {};
+  tools::set_allocate_data_callback([](Kokkos::Profiling::SpaceHandle, const char*, const void*,
+                                       std::uint64_t) { ++seen.allocations; });
+  const Prepared step =
+      prepare(fresh_group().on(Stream()), [&](const Group& g) { all_reduce(g, in, out); });
+  EXPECT_GT(std::exchange(seen.allocations, 0), 0);
+  step.run();
+  step.start().wait();
+  tools::set_allocate_data_callback(nullptr);
+  EXPECT_EQ(seen.allocations, 0);
 }
 
 }  // namespace

@@ -84,6 +84,12 @@ TEST(Settings, RefuseNonsense) {
     setenv("RIFFLE_TEST_SETTING", bad, 1);
     EXPECT_INVALID(detail::positive_setting("RIFFLE_TEST_SETTING"), "must be a positive number");
   }
+  setenv("RIFFLE_TEST_SETTING", "3M", 1);
+  EXPECT_EQ(detail::size_setting("RIFFLE_TEST_SETTING"), 3 << 20);
+  for (const char* bad : {"3MB", "-1", "M", "1.5G", "9999999999999G"}) {
+    setenv("RIFFLE_TEST_SETTING", bad, 1);
+    EXPECT_INVALID(detail::size_setting("RIFFLE_TEST_SETTING"), "must be a number of bytes");
+  }
 }
 
 }  // namespace

@@ -23,5 +23,29 @@ TEST(Shard, ChangesLayoutAcrossManyTiles) {
   }
 }
 
+// Large enough for the ring to send tiles, with sides that no tile divides.
+TEST(Transposes, AllToAllChangesLayout) {
+  const Index p = world().size();
+  for (const std::uint32_t size : {1, 4, 12, 16}) {
+    for (const Layout layout : {Layout::right, Layout::left}) {
+      const Layout other = layout == Layout::right ? Layout::left : Layout::right;
+      const auto input = [&](int rank) {
+        return Dense::noise({Scalar::opaque, size}, {70, 9, 67 * p}, rank);
+      };
+      Dense expected = Dense::noise({Scalar::opaque, size}, {70 * p, 9, 67}, 99);
+      const Array in(input(world().rank()), layout);
+      const std::array<Array, 2> out{Array(expected, other), Array(expected, other)};
+      for (int rank = 0; rank < p; ++rank) {
+        Dense part = Dense::noise(expected.type, {70, 9, 67}, 0);
+        part.assign(2, iota(67), input(rank), iota(67, 67 * world().rank()));
+        expected.assign(0, iota(70, 70 * rank), part, iota(70));
+      }
+      all_to_all(world(), in.tensor(), out[0].tensor(), 2, 0);
+      all_to_all(world().async(), in.tensor(), out[1].tensor(), 2, 0).wait();
+      for (const Array& one : out) EXPECT_TRUE(one.read().bytes == expected.bytes) << size;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace riffle::test

@@ -79,18 +79,29 @@ void* resolve(const void* address, std::size_t bytes, std::size_t alignment) {
 
 using namespace stand_in;
 
-cudaError_t cudaMalloc(void** data, std::size_t bytes) { return allocate(data, bytes, true); }
-cudaError_t cudaMallocHost(void** data, std::size_t bytes) { return allocate(data, bytes, false); }
-cudaError_t cudaFreeHost(void* data) { return cudaFree(data); }
+cudaError_t cudaMalloc(void** data, std::size_t bytes) {
+  STAND_IN_CALL;
+  return allocate(data, bytes, true);
+}
+cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
+  STAND_IN_CALL;
+  return allocate(data, bytes, false);
+}
+cudaError_t cudaFreeHost(void* data) {
+  STAND_IN_CALL;
+  return cudaFree(data);
+}
 
 // It does not wait for queued work, which is then caught using freed memory.
 cudaError_t cudaFree(void* data) {
+  STAND_IN_CALL;
   return allocations().erase(static_cast<char*>(data)) == 1 ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 // Pageable memory is read at once, and written as late as any other.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int /*kind*/,
                             cudaStream_t stream) {
+  STAND_IN_CALL;
   const auto pageable = [](const void* address) {
     return !is_device(address) && find(address) == nullptr;
   };

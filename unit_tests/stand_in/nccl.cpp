@@ -135,9 +135,9 @@ T combine(T a, T b, ncclRedOp_t op) {
 }
 
 /// One call, as what goes to and comes from each peer. It is a group of its own if none is open.
-class Call {
+class Exchange {
  public:
-  Call(ncclComm_t comm, cudaStream_t stream, std::size_t count, ncclDataType_t type)
+  Exchange(ncclComm_t comm, cudaStream_t stream, std::size_t count, ncclDataType_t type)
       : bytes(count * type_of(type).size), ranks(comm->ranks), type_(type_of(type)) {
     if (comm->aborted || comm->polls_left > 0)
       stand_in::fail("NCCL was called while aborted or in progress");
@@ -191,6 +191,7 @@ const char* ncclGetErrorString(ncclResult_t result) {
 }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  STAND_IN_CALL;
   static int made = 0;
   id->internal[1] = ++made % 30000;
   return PMPI_Comm_rank(MPI_COMM_WORLD, id->internal.data()), ncclSuccess;
@@ -199,6 +200,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 // Each rank tells the maker of the id who it is, and learns who the others are.
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
                                     ncclConfig_t* /*config*/) {
+  STAND_IN_CALL;
   const int maker = id.internal[0];
   const int tag = 1000 + id.internal[1];
   std::vector<int> members(ranks, maker);
@@ -223,6 +225,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  STAND_IN_CALL;
   if (comm->aborted) stand_in::fail("an aborted communicator was used");
   if (comm->polls_left > 0) --comm->polls_left;
   if (comm->polls_left == 0 && comm->on_its_way) {
@@ -232,14 +235,19 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   return *state = comm->polls_left > 0 ? ncclInProgress : comm->error, ncclSuccess;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t comm) { return comm->aborted = true, ncclSuccess; }
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  STAND_IN_CALL;
+  return comm->aborted = true, ncclSuccess;
+}
 
 ncclResult_t ncclGroupStart() {
+  STAND_IN_CALL;
   if (depth++ == 0) open_group = std::make_shared<Work>();
   return ncclSuccess;
 }
 
 ncclResult_t ncclGroupEnd() {
+  STAND_IN_CALL;
   if (--depth > 0 || open_group->comm == nullptr) return ncclSuccess;
   open_group->comm->polls_left = 2;
   open_group->comm->on_its_way = open_group;
@@ -248,17 +256,20 @@ ncclResult_t ncclGroupEnd() {
 
 ncclResult_t ncclSend(const void* data, std::size_t count, ncclDataType_t type, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
-  return Call(comm, stream, count, type).send(data, peer), ncclGroupEnd();
+  STAND_IN_CALL;
+  return Exchange(comm, stream, count, type).send(data, peer), ncclGroupEnd();
 }
 
 ncclResult_t ncclRecv(void* data, std::size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
                       cudaStream_t stream) {
-  return Call(comm, stream, count, type).receive(data, peer), ncclGroupEnd();
+  STAND_IN_CALL;
+  return Exchange(comm, stream, count, type).receive(data, peer), ncclGroupEnd();
 }
 
 ncclResult_t ncclAllGather(const void* in, void* out, std::size_t count, ncclDataType_t type,
                            ncclComm_t comm, cudaStream_t stream) {
-  const Call call(comm, stream, count, type);
+  STAND_IN_CALL;
+  const Exchange call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks; ++peer)
     call.send(in, peer), call.receive(static_cast<char*>(out) + peer * call.bytes, peer);
   return ncclGroupEnd();
@@ -266,28 +277,32 @@ ncclResult_t ncclAllGather(const void* in, void* out, std::size_t count, ncclDat
 
 ncclResult_t ncclBroadcast(const void* in, void* out, std::size_t count, ncclDataType_t type,
                            int root, ncclComm_t comm, cudaStream_t stream) {
-  const Call call(comm, stream, count, type);
+  STAND_IN_CALL;
+  const Exchange call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks && comm->rank == root; ++peer) call.send(in, peer);
   return call.receive(out, root), ncclGroupEnd();
 }
 
 ncclResult_t ncclReduce(const void* in, void* out, std::size_t count, ncclDataType_t type,
                         ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
-  const Call call(comm, stream, count, type);
+  STAND_IN_CALL;
+  const Exchange call(comm, stream, count, type);
   if (comm->rank == root) call.receive(out, 0, call.ranks, op);
   return call.send(in, root), ncclGroupEnd();
 }
 
 ncclResult_t ncclAllReduce(const void* in, void* out, std::size_t count, ncclDataType_t type,
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
-  const Call call(comm, stream, count, type);
+  STAND_IN_CALL;
+  const Exchange call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks; ++peer) call.send(in, peer);
   return call.receive(out, 0, call.ranks, op), ncclGroupEnd();
 }
 
 ncclResult_t ncclReduceScatter(const void* in, void* out, std::size_t count, ncclDataType_t type,
                                ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
-  const Call call(comm, stream, count, type);
+  STAND_IN_CALL;
+  const Exchange call(comm, stream, count, type);
   for (int peer = 0; peer < call.ranks; ++peer) call.send(in, peer, peer);
   return call.receive(out, 0, call.ranks, op), ncclGroupEnd();
 }

@@ -116,6 +116,7 @@ void enqueue(cudaStream_t stream, std::function<bool()> step, bool talks) {
 }
 
 void keep_talking() {
+  const Call call(nullptr);
   for (StandInStream& stream : streams()) stream.run_to(stream.last_talk);
 }
 
@@ -144,59 +145,82 @@ void __syncthreads() {  // NOLINT(bugprone-reserved-identifier)
   swapcontext(&block.threads[threadIdx.x].context, &block.scheduler);
 }
 
-cudaError_t cudaGetLastError() { return cudaSuccess; }
+cudaError_t cudaGetLastError() {
+  STAND_IN_CALL;
+  return cudaSuccess;
+}
 const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid value";
 }
 cudaError_t cudaGetDeviceCount(int* count) {
+  STAND_IN_CALL;
   return *count = asked_for("one-gpu") ? 1 : 8, cudaSuccess;
 }
-cudaError_t cudaGetDevice(int* device) { return *device = current_device, cudaSuccess; }
-cudaError_t cudaSetDevice(int device) { return current_device = device, cudaSuccess; }
+cudaError_t cudaGetDevice(int* device) {
+  STAND_IN_CALL;
+  return *device = current_device, cudaSuccess;
+}
+cudaError_t cudaSetDevice(int device) {
+  STAND_IN_CALL;
+  return current_device = device, cudaSuccess;
+}
 cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
+  STAND_IN_CALL;
   return *lowest = *highest = 0, cudaSuccess;
 }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+  STAND_IN_CALL;
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device) {
+  STAND_IN_CALL;
   return std::snprintf(id, length, "0000:e%d:00.0", device), cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/,
                                          int /*priority*/) {
+  STAND_IN_CALL;
   return *stream = &streams().emplace_back(), cudaSuccess;
 }
 
-cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
+  STAND_IN_CALL;
+  return cudaSuccess;
+}
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  STAND_IN_CALL;
   for (StandInStream& queue = stream_of(stream); !queue.run_to(queue.queued()); keep_talking())
     std::this_thread::yield();
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  STAND_IN_CALL;
   enqueue(stream, [as_it_is_now = *event] { return as_it_is_now.reached(); });
   return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  STAND_IN_CALL;
   return *event = new StandInEvent, cudaSuccess;
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  STAND_IN_CALL;
   delete event;
   return cudaSuccess;
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  STAND_IN_CALL;
   return *event = {&stream_of(stream), stream_of(stream).queued(), false}, cudaSuccess;
 }
 
 // The first query runs nothing, so that code which ignores the answer is caught.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
+  STAND_IN_CALL;
   if (event->stream == nullptr || event->stream->done >= event->count) return cudaSuccess;
   return std::exchange(event->asked, true) && event->reached() ? cudaSuccess : cudaErrorNotReady;
 }

@@ -31,7 +31,9 @@ Memory test_memory() { return device != nullptr ? Memory::device : Memory::host;
 Stream test_stream() { return device != nullptr ? Stream(device->stream.get()) : Stream(); }
 
 struct Array::Storage {
-  ~Storage() {
+  ~Storage() { await_upload(); }
+
+  void await_upload() const {
     if (uploaded) gpu::wait(device->reader.get(), uploaded.get());
     if (uploaded) gpu::synchronize(device->reader.get());
   }
@@ -78,11 +80,19 @@ Array::Array(const Dense& content, Layout layout, Random* random)
   if (gaps) start_ = random->between(0, 3);
   std::vector<unsigned char>& host = storage_->host;
   host.assign((start_ + size + 1) * type_.size, poison);
+  if (device != nullptr) {
+    storage_->pinned = device->pinned.lease(static_cast<Index>(host.size()));
+    storage_->on_device = device->memory.lease(static_cast<Index>(host.size()));
+  }
+  write(content);
+}
+
+void Array::write(const Dense& content) const {
+  std::vector<unsigned char>& host = storage_->host;
   for_each_element(
       [&](Index flat, Index at) { std::memcpy(&host[at], &content.bytes[flat], type_.size); });
   if (device == nullptr) return;
-  storage_->pinned = device->pinned.lease(static_cast<Index>(host.size()));
-  storage_->on_device = device->memory.lease(static_cast<Index>(host.size()));
+  storage_->await_upload();
   std::memcpy(storage_->pinned.data(), host.data(), host.size());
   gpu::copy(storage_->on_device.data(), storage_->pinned.data(), host.size(), device->stream.get());
   storage_->uploaded = gpu::make_event();

@@ -34,6 +34,8 @@ class Array {
   /// `count` positions of one axis, from `begin`.
   Tensor slice(int dim, Index begin, Index count) const;
 
+  /// Gives it new elements, of the same type and shape.
+  void write(const Dense& content) const;
   /// Its elements now. Throws if a byte between them has changed. A device array is read on a
   /// stream of its own, which waits for nothing, unless `in_stream_order`.
   Dense read(bool in_stream_order = false) const;

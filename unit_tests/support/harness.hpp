@@ -7,6 +7,7 @@
 #include <riffle/collectives.hpp>
 #include <riffle/error.hpp>
 #include <riffle/point_to_point.hpp>
+#include <riffle/prepared.hpp>
 #include <riffle/reductions.hpp>
 #include <riffle/route.hpp>
 

@@ -154,7 +154,7 @@ void make_send_recv(Scenario& s, const Group& /*group*/) {
 }  // namespace
 
 const std::vector<Recipe>& recipes() {
-  static const std::vector<Recipe> all{{"shard", make_shard},
+  static const std::vector<Recipe> all{{"shard", make_shard, false},
                                        {"all_gather", make_all_gather},
                                        {"unshard", make_unshard},
                                        {"reshard", make_reshard},

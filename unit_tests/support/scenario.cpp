@@ -2,25 +2,27 @@
 
 namespace riffle::test {
 
-Scenario::Scenario(const Group& group, std::uint64_t seed)
+Scenario::Scenario(const Group& group, std::uint64_t seed, int round)
     : random(seed),
       own_random(seed * 1000 + group.rank()),
       me(group.rank()),
       ranks(group.size()),
       nccl(test_memory() == Memory::device && group.backend(Memory::device) == "nccl"),
       tensors(1 + random.below(3)),
-      seed_(seed) {}
+      seed_(seed),
+      round_(round) {}
 
 void Scenario::add(const Dense& in, const Dense& before, const Dense& after) {
   Random& layouts = own_layouts ? own_random : random;
   in_.emplace_back(in, random_layout(layouts), &own_random);
   out_.emplace_back(before, random_layout(layouts), &own_random);
   in_values_.push_back(in);
+  out_values_.push_back(before);
   expected_.push_back(after);
 }
 
 Dense Scenario::data(int rank, ElementType type, const Shape& shape) const {
-  return Dense::noise(type, shape, (seed_ * 8 + in_.size()) * 64 + rank);
+  return Dense::noise(type, shape, ((seed_ * 8 + in_.size()) * 64 + rank) + (Index{round_} << 40));
 }
 
 Task Scenario::start(const Group& group) const {
@@ -31,6 +33,19 @@ Task Scenario::start(const Group& group) const {
     out.push_back(out_[i].tensor());
   }
   return call(group, in, out);
+}
+
+Prepared Scenario::prepare(const Group& group) const {
+  return riffle::prepare(group, [&](const Group& recording) { start(recording); });
+}
+
+void Scenario::refill(const Scenario& other) {
+  for (std::size_t i = 0; i < in_.size(); ++i) {
+    in_[i].write(other.in_values_[i]);
+    out_[i].write(other.out_values_[i]);
+  }
+  in_values_ = other.in_values_;
+  expected_ = other.expected_;
 }
 
 std::string Scenario::verify(bool in_stream_order) const {

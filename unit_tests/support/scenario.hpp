@@ -12,7 +12,8 @@ namespace riffle::test {
 /// every other rank's data.
 class Scenario {
  public:
-  Scenario(const Group& group, std::uint64_t seed);
+  /// Scenarios that differ in `round` alone make the same call with other data.
+  Scenario(const Group& group, std::uint64_t seed, int round = 0);
 
   /// Adds a tensor to the call. Layout types are drawn alike on all ranks, and strides apart.
   void add(const Dense& in, const Dense& before, const Dense& after);
@@ -24,6 +25,9 @@ class Scenario {
   int dim(int axis, int rank) { return random.one_in(2) ? axis : axis - rank; }
 
   Task start(const Group& group) const;
+  Prepared prepare(const Group& group) const;
+  /// Takes the data, and the right result, of another round.
+  void refill(const Scenario& other);
   /// Empty if the outputs are right and the inputs unchanged.
   std::string verify(bool in_stream_order = false) const;
 
@@ -39,15 +43,18 @@ class Scenario {
 
  private:
   std::uint64_t seed_;
+  int round_;
   std::vector<Array> in_;
   std::vector<Array> out_;
   std::vector<Dense> in_values_;
+  std::vector<Dense> out_values_;
   std::vector<Dense> expected_;
 };
 
 struct Recipe {
   const char* name;
   void (*make)(Scenario&, const Group&);
+  bool uses_group = true;
 };
 
 /// One for each operation.

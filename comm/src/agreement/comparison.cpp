@@ -76,7 +76,7 @@ Progress Comparison::listen() {
     const Header* const header = messages_ ? messages_->first_heard() : nullptr;
     heard_ = header != nullptr ? *header : letters_.first_heard();
   }
-  letters_.release(false);
+  if (!letters_.has_parcels()) letters_.release();
   return Progress::done;
 }
 

@@ -39,7 +39,7 @@ class Comparison {
   /// Whether all that this rank said is on its way, so that it may begin again or be destroyed.
   bool delivered() { return letters_.delivered() && (!messages_ || messages_->delivered()); }
   /// Lets go of the data in the letters.
-  void end() { letters_.release(true); }
+  void end() { letters_.release(); }
 
   /// Adds the ranks that are known, or thought, not to have made the call.
   void add_absent(std::vector<int>& ranks);

@@ -17,6 +17,7 @@ void Letters::begin(Occasion occasion) {
   }
   unheard_ = in_.size();
   undelivered_ = 0;
+  has_parcels_ = false;
 }
 
 void Letters::post(std::size_t reader, const Parcel& parcel, Index ready) {
@@ -43,6 +44,7 @@ Progress Letters::listen(Verdict& verdict) {
     in->heard = links_.mailbox->find(channel_, in->local_rank, in->number);
     if (!in->heard) continue;
     --unheard_;
+    has_parcels_ = has_parcels_ || in->heard.letter->enclosure != Enclosure::none;
     if (verdict.hear(*in->expected, {in->rank, in->heard.letter->header, nullptr})) {
       in->accepted = in->heard;
     }
@@ -57,10 +59,9 @@ int Letters::quitter() const {
   return -1;
 }
 
-void Letters::release(bool parcels_too) {
+void Letters::release() {
   for (In& in : in_) {
     if (in.number == 0 || !in.heard) continue;
-    if (!parcels_too && in.heard.letter->enclosure != Enclosure::none) continue;
     links_.mailbox->release(channel_, in.local_rank, std::exchange(in.number, 0), in.heard);
     in.accepted = {};
   }

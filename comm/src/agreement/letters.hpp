@@ -47,8 +47,9 @@ class Letters {
   Header first_heard() const { return in_.empty() ? Header{} : in_[0].heard.letter->header; }
   /// Likewise: a rank that has given up on the call since it wrote, or -1.
   int quitter() const;
-  /// Releases the letters that have come: all, or those that have no parcel.
-  void release(bool parcels_too);
+  /// Releases the letters that have come, with their parcels.
+  void release();
+  bool has_parcels() const { return has_parcels_; }
 
   bool delivered();
   void add_absent(std::vector<int>& ranks) const;
@@ -82,6 +83,7 @@ class Letters {
   const Links& links_;
   Channel channel_;
   bool in_step_ = false;
+  bool has_parcels_ = false;
   Occasion occasion_;
   SmallVector<Out, 4> out_;
   SmallVector<In, 4> in_;

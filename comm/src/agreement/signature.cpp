@@ -24,27 +24,28 @@ void Facts::add_form(std::size_t index, const ConstTensor& tensor, Form form) {
                     static_cast<std::int8_t>(form.second_axis)};
   packed.axes = axes_of(tensor) & 15;
   if (form.order == Order::column) packed.column_order = 1;
-  add(Fact{same_bits<Index>(packed), static_cast<std::int32_t>(index), Field::form, -1});
+  add(Field::form, same_bits<Index>(packed), index, 0);
 }
 
 void Facts::add_extents(std::size_t index, const ConstTensor& tensor, int except, int also_except) {
   for (int axis = 0; axis < axes_of(tensor); ++axis) {
     if (axis == except || axis == also_except) continue;
-    add(Fact{tensor.is_partial() ? tensor.size() : tensor.extent(axis),
-             static_cast<std::int32_t>(index), Field::extent, static_cast<std::int8_t>(axis)});
+    add(Field::extent, tensor.is_partial() ? tensor.size() : tensor.extent(axis), index, axis);
   }
 }
 
 void Facts::add_shape(std::size_t index, const ConstTensor& tensor) {
-  add(Fact{axes_of(tensor), static_cast<std::int32_t>(index), Field::axes, -1});
+  add(Field::axes, axes_of(tensor), index, 0);
   if (tensor.size() > 0) return add_extents(index, tensor);
-  add(Fact{0, static_cast<std::int32_t>(index), Field::extent, 0});
+  add(Field::extent, 0, index, 0);
 }
 
 void Facts::prepare_as(std::uint64_t number) {
   signature_.prepared_as = number;
   signature_.header.call = mix(signature_.header.call, number);
 }
+
+Fact& Facts::overflow() { return overflow_.emplace_back(); }
 
 std::vector<Fact> Facts::all() const {
   std::vector<Fact> facts(signature_.facts.begin(), signature_.facts.begin() + signature_.count);

@@ -113,7 +113,7 @@ class Facts {
   Facts(const Facts& other) : overflow_(other.overflow_) { other.signature_.copy_to(signature_); }
   Facts& operator=(const Facts&) = delete;
 
-  void add(Field field, Index value) { add(Fact{value, -1, field, -1}); }
+  void add(Field field, Index value) { add(field, value, 0, 0); }
   void add(const Sharding& sharding);
   void add_form(std::size_t index, const ConstTensor& tensor, Form form);
   /// All extents but those along the given axes. A `partial` tensor has one, its size.
@@ -130,20 +130,19 @@ class Facts {
   std::vector<Fact> all() const;
 
  private:
-  void add(Fact fact) {
-    const auto key = static_cast<std::uint64_t>(fact.field);
+  void add(Field field, Index value, std::size_t tensor, int axis) {
+    const auto key = static_cast<std::uint64_t>(field);
     Header& header = signature_.header;
-    if (fact.field >= Field::axes) {
-      header.shape = mix(header.shape + key, fact.value) | 1;
+    if (field >= Field::axes) {
+      header.shape = mix(header.shape + key, value) | 1;
     } else {
-      header.call = mix(header.call + key, fact.value);
+      header.call = mix(header.call + key, value);
     }
-    if (signature_.count < Signature::capacity) {
-      signature_.facts[signature_.count++] = fact;
-    } else {
-      overflow_.push_back(fact);
-    }
+    Fact& fact =
+        signature_.count < Signature::capacity ? signature_.facts[signature_.count++] : overflow();
+    fact = {value, static_cast<std::int32_t>(tensor), field, static_cast<std::int8_t>(axis)};
   }
+  Fact& overflow();
 
   Signature signature_;
   RecycledVector<Fact> overflow_;

@@ -44,6 +44,8 @@ void detail::describe_all_to_all(Call& call, const Arguments& arguments, int spl
                                  int concat_dim) {
   const int ranks = call.ranks();
   arguments.require_whole();
+  arguments.require_axis(split_dim);
+  arguments.require_axis(concat_dim);
   require_equal_parts(arguments, ranks, split_dim, concat_dim);
   arguments.require_disjoint();
   use_sharding(call, nullptr);

@@ -4,12 +4,8 @@
 
 namespace riffle::detail {
 
-void require_equal_parts(const Arguments& arguments, int ranks, std::optional<int> split,
-                         std::optional<int> join) {
+void require_equal_parts(const Arguments& arguments, int ranks, int split, int join) {
   arguments.require_same_types();
-  for (const std::optional<int> axis : {split, join}) {
-    if (axis) arguments.require_axis(*axis);
-  }
   for (std::size_t i = 0; arguments.has_in() && arguments.has_out() && i < arguments.in().size();
        ++i) {
     const ConstTensor& in = arguments.in()[i];
@@ -18,14 +14,14 @@ void require_equal_parts(const Arguments& arguments, int ranks, std::optional<in
     bool fits = in.rank() == out.rank();
     for (int axis = 0; axis < in.rank(); ++axis) {
       Index& extent = expected[axis] = in.extent(axis);
-      if (split && axis == axis_of(in, *split)) {
+      if (axis == axis_of(in, split)) {
         if (extent % ranks != 0) {
           reject(name_of("input", i, in), " has extent ", extent, " on axis ", axis, ", which ",
                  ranks, " ranks cannot share equally; pass a Sharding");
         }
         extent /= ranks;
       }
-      if (join && axis == axis_of(in, *join)) extent = checked_product(extent, ranks);
+      if (axis == axis_of(in, join)) extent = checked_product(extent, ranks);
       fits = fits && extent == out.extent(axis);
     }
     if (fits) continue;
@@ -53,10 +49,10 @@ Split use_split(Call& call, const Arguments& arguments, const Sharding* sharding
   const Tensors& parts = whole_is_input ? arguments.out() : arguments.in();
   use_sharding(call, sharding);
   if (sharding == nullptr) {
-    const std::optional<int> none;
     arguments.require_whole();
-    require_equal_parts(arguments, call.ranks(), whole_is_input ? dim : none,
-                        whole_is_input ? none : dim);
+    arguments.require_axis(dim);
+    require_equal_parts(arguments, call.ranks(), whole_is_input ? dim : no_axis,
+                        whole_is_input ? no_axis : dim);
     call.add_forms(parts, dim);
     call.add_extents(parts);
   } else {

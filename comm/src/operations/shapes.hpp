@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "comm/src/plan/planners.hpp"
 #include "comm/src/runtime/call.hpp"
 
@@ -9,9 +7,8 @@
 namespace riffle::detail {
 
 /// Checks that each output is its input, cut into equal parts along one axis and with a part from
-/// every rank joined along another. Either axis may be absent.
-void require_equal_parts(const Arguments& arguments, int ranks, std::optional<int> split,
-                         std::optional<int> join);
+/// every rank joined along another. Either may be `no_axis`; the others must exist.
+void require_equal_parts(const Arguments& arguments, int ranks, int split, int join);
 
 /// Checks that a sharding is for this many ranks, and records it. Null stands for equal parts.
 void use_sharding(Call& call, const Sharding* sharding);

@@ -16,16 +16,24 @@ bool is_crossed(const ConstTensor& tensor, Order order) {
          tensor.layout() == (order == Order::row ? Layout::left : Layout::right);
 }
 
-void append(Leg& leg, Piece& piece) {
-  piece.offset = round_up(leg.bytes, piece_alignment);
-  leg.bytes = checked_sum(piece.offset, piece.region.bytes);
-  ++leg.count;
+Index slowest_extent(const ConstTensor& tensor, Order order, Span<Cut> cuts) {
+  const int slowest = order == Order::row ? 0 : tensor.rank() - 1;
+  for (const Cut& cut : cuts) {
+    if (axis_of(tensor, cut.axis) == slowest) return cut.size();
+  }
+  return tensor.extent(slowest);
 }
 
-Index total_bytes(const Legs& legs) {
-  Index bytes = 0;
-  for (const Leg& leg : legs) bytes = checked_sum(bytes, checked_product(leg.bytes, leg.peers));
-  return bytes;
+/// The `index`-th range of `size` elements.
+[[gnu::noinline]] Piece& add_range(SmallVector<Piece, 4>& pieces, const ConstTensor& whole,
+                                   int index, Index size) {
+  return pieces.emplace_back(partial(whole, index * size, size), Order::row, Span<Cut>());
+}
+
+void append(Leg& leg, Piece& piece) {
+  piece.offset = checked_sum(leg.bytes, -leg.bytes & (piece_alignment - 1));
+  leg.bytes = checked_sum(piece.offset, piece.region.bytes);
+  ++leg.count;
 }
 
 }  // namespace
@@ -72,32 +80,29 @@ Along PlanBuilder::positions(int axis, Selection selection) {
   return {Along::given, {axis, &plan_.selections.emplace_front(std::move(selection))}, 0, 0};
 }
 
-Piece& PlanBuilder::add_piece(SmallVector<Piece, 4>& pieces, std::size_t tensor, bool sending,
-                              Alongs box) const {
+[[gnu::always_inline]] inline Piece& PlanBuilder::add_piece(SmallVector<Piece, 4>& pieces,
+                                                            std::size_t tensor, bool sending,
+                                                            Alongs box) const {
   const ConstTensor& whole = (sending ? *in_ : *out_)[tensor];
-  SmallVector<Cut, max_rank> cuts;
+  std::array<Cut, max_rank> all_cuts;
+  std::size_t count = 0;
   for (const Along& along : box) {
-    if (along.kind == Along::gathered_part && (*in_)[tensor].is_partial()) {
-      const Index size = (*in_)[tensor].size();
-      return pieces.emplace_back(partial(whole, along.index * size, size), Order::row, Span<Cut>());
-    }
     if (along.kind == Along::given) {
-      cuts.push_back(along.cut);
+      all_cuts.at(count++) = along.cut;
+    } else if (along.kind == Along::gathered_part && (*in_)[tensor].is_partial()) {
+      return add_range(pieces, whole, along.index, (*in_)[tensor].size());
     } else if (along.kind != Along::nothing) {
       const Index size = whole.extent(axis_of(whole, along.cut.axis)) / along.parts;
-      cuts.push_back(Cut::run(along.cut.axis, along.index * size, size));
+      all_cuts.at(count++) = Cut::run(along.cut.axis, along.index * size, size);
     }
   }
+  const Span<Cut> cuts(all_cuts.data(), count);
+  if (!has_order(whole)) return pieces.emplace_back(whole, Order::row, cuts);
   const Order travel = order(tensor, sending);
-  Piece& piece = pieces.emplace_back(whole, travel, Span<Cut>(cuts));
-  const bool has_output = out_ != nullptr && (!sending || lead_ != Lead::each_side);
-  if (has_output && piece.region.bytes > 0 && has_order(whole) && tensor < out_->size() &&
-      is_crossed((*out_)[tensor], travel)) {
-    const int slowest = travel == Order::row ? 0 : whole.rank() - 1;
-    const auto cuts_it = [&](const Cut& cut) { return axis_of(whole, cut.axis) == slowest; };
-    const Cut* const cut = std::find_if(cuts.begin(), cuts.end(), cuts_it);
-    piece.crossing_pitch =
-        piece.region.bytes / (cut != cuts.end() ? cut->size() : whole.extent(slowest));
+  Piece& piece = pieces.emplace_back(whole, travel, cuts);
+  const bool knows_output = out_ != nullptr && (!sending || lead_ != Lead::each_side);
+  if (knows_output && piece.region.bytes > 0 && is_crossed((*out_)[tensor], travel)) {
+    piece.crossing_pitch = piece.region.bytes / slowest_extent(whole, travel, cuts);
   }
   return piece;
 }
@@ -110,8 +115,9 @@ bool PlanBuilder::in_place(std::size_t tensor, Alongs in, Alongs out) const {
 }
 
 void PlanBuilder::add(bool sending, int peer, int peers, Alongs box) {
+  const std::size_t tensors = (sending ? *in_ : *out_).size();
   Leg leg{peer, peers, static_cast<int>(plan_.pieces.size())};
-  for (std::size_t tensor = 0; tensor < (sending ? *in_ : *out_).size(); ++tensor) {
+  for (std::size_t tensor = 0; tensor < tensors; ++tensor) {
     Piece& piece = add_piece(plan_.pieces, tensor, sending, box);
     if (piece.region.bytes == 0) {
       plan_.pieces.pop_back();
@@ -122,9 +128,26 @@ void PlanBuilder::add(bool sending, int peer, int peers, Alongs box) {
     append(leg, piece);
   }
   if (leg.bytes == 0) return;
+  if (sends_to_self_ || me() < peer || me() >= peer + peers)
+    return add_leg(sending, leg, peer, peers);
+  add_leg(sending, leg, peer, me() - peer);
+  add_leg(sending, leg, me() + 1, peer + peers - me() - 1);
+  Leg& own = sending ? plan_.own_from : plan_.own_to;
+  if (own.count == 0) {
+    own = {me(), 1, leg.first, leg.count, leg.bytes};
+  } else {
+    add_leg(sending, leg, me(), 1);  // It joins the first in `finish`.
+    ascending_ = false;
+  }
+}
+
+inline void PlanBuilder::add_leg(bool sending, const Leg& pieces, int peer, int peers) {
+  if (peers == 0) return;
   Legs& legs = sending ? plan_.sends : plan_.receives;
   ascending_ = ascending_ && (legs.empty() || legs.back().peer + legs.back().peers <= peer);
-  legs.push_back(leg);
+  legs.emplace_back(peer, peers, pieces.first, pieces.count, pieces.bytes);
+  Index& total = sending ? plan_.bytes_out : plan_.bytes_in;
+  total = checked_sum(total, checked_product(pieces.bytes, peers));
 }
 
 void PlanBuilder::is_collective(Collective::Kind kind, int root, Op op) {
@@ -148,47 +171,36 @@ void PlanBuilder::fold(RecycledVector<Fold> folds, Pool::Lease scratch) {
 void PlanBuilder::join_legs_of_each_peer() {
   const RecycledVector<Piece> pieces(plan_.pieces.begin(), plan_.pieces.end());
   plan_.pieces.clear();
-  for (Legs* legs : {&plan_.sends, &plan_.receives}) {
-    RecycledVector<Leg> boxes;
-    for (const Leg& leg : *legs) {
+  for (const bool sending : {true, false}) {
+    Legs& legs = sending ? plan_.sends : plan_.receives;
+    Leg& own = sending ? plan_.own_from : plan_.own_to;
+    RecycledVector<Leg> boxes(own.count > 0 ? 1 : 0, own);
+    for (const Leg& leg : legs) {
       for (int i = 0; i < leg.peers; ++i) boxes.push_back({leg.peer + i, 1, leg.first, leg.count});
     }
     std::sort(boxes.begin(), boxes.end(), [](const Leg& a, const Leg& b) {
       return std::pair(a.peer, a.first) < std::pair(b.peer, b.first);
     });
-    legs->clear();
-    for (const Leg& box : boxes) {
-      if (legs->empty() || legs->back().peer != box.peer) {
-        legs->push_back({box.peer, 1, static_cast<int>(plan_.pieces.size())});
+    legs.clear();
+    (sending ? plan_.bytes_out : plan_.bytes_in) = 0;
+    for (auto box = boxes.begin(); box != boxes.end();) {
+      Leg joined{box->peer, 1, static_cast<int>(plan_.pieces.size())};
+      for (; box != boxes.end() && box->peer == joined.peer; ++box) {
+        for (int i = box->first; i < box->first + box->count; ++i) {
+          append(joined, plan_.pieces.emplace_back(pieces[i]));
+        }
       }
-      for (int i = box.first; i < box.first + box.count; ++i) {
-        append(legs->back(), plan_.pieces.emplace_back(pieces[i]));
+      if (joined.peer == me() && !sends_to_self_) {
+        own = joined;
+      } else {
+        add_leg(sending, joined, joined.peer, 1);
       }
     }
   }
 }
 
-Leg PlanBuilder::take_own(Legs& legs) const {
-  Leg* const found = std::partition_point(
-      legs.begin(), legs.end(), [&](const Leg& leg) { return leg.peer + leg.peers <= me(); });
-  if (found == legs.end() || found->peer > me()) return {me()};
-  const Leg own{me(), 1, found->first, found->count, found->bytes};
-  const Leg above{me() + 1, found->peer + found->peers - me() - 1, own.first, own.count, own.bytes};
-  found->peers = me() - found->peer;
-  if (found->peers == 0) legs.erase(found);
-  // A leg for several ranks is for all of them, and so is the only one.
-  if (above.peers > 0) legs.push_back(above);
-  return own;
-}
-
 void PlanBuilder::finish() {
   if (!ascending_) join_legs_of_each_peer();
-  if (!sends_to_self_) {
-    plan_.own_from = take_own(plan_.sends);
-    plan_.own_to = take_own(plan_.receives);
-  }
-  plan_.bytes_out = total_bytes(plan_.sends);
-  plan_.bytes_in = total_bytes(plan_.receives);
   if (plan_.write == Write::store) plan_.write = write_for(plan_.bytes_in + plan_.own_to.bytes);
   in_ = out_ = nullptr;
   if (plan_.collective.reduces()) return;
@@ -200,7 +212,7 @@ void PlanBuilder::finish() {
     }
     const Region& from = plan_.pieces[plan_.own_from.first + i].region;
     if (same_bytes(from, to)) continue;
-    plan_.own.push_back({Place::in(from), Place::in(to), to.bytes, plan_.write});
+    plan_.own.emplace_back(Place::in(from), Place::in(to), to.bytes, plan_.write);
   }
 }
 

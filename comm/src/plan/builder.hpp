@@ -75,6 +75,7 @@ class PlanBuilder {
   /// What arrives is added to the outputs, or replaces rows that may repeat.
   void combine_by(Write write, bool in_rank_order);
   /// A leg to this rank itself travels like any other, since a separate call may receive it.
+  /// Say so before planning it.
   void send_to_self_too() { sends_to_self_ = true; }
   /// The plan owns `scratch`, from which `folds` read.
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
@@ -88,8 +89,8 @@ class PlanBuilder {
   void add(bool sending, int peer, int peers, Alongs box);
   Piece& add_piece(SmallVector<Piece, 4>& pieces, std::size_t tensor, bool sending,
                    Alongs box) const;
+  void add_leg(bool sending, const Leg& pieces, int peer, int peers);
   void join_legs_of_each_peer();
-  Leg take_own(Legs& legs) const;
 
   Plan& plan_;
   const Tensors* in_ = nullptr;

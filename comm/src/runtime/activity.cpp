@@ -67,7 +67,7 @@ void Activity::abandon(bool withdraw) noexcept {
   if (std::exchange(is_abandoned_, true)) return;
   call_->keep_tensors();
   cancel(withdraw);
-  keep_for_good(shared_from_this());
+  keep_for_good(std::shared_ptr<const void>(call_, this));  // So that a leak checker can reach it.
 }
 
 void Activity::fail() {

@@ -13,8 +13,22 @@ namespace riffle::detail {
 /// Something that a call does together with other ranks. This is where it waits, times out and
 /// fails. Whatever goes wrong in it fails the group, and the activity is then kept for good, since
 /// MPI may still touch its memory and its tensors.
-class Activity : public std::enable_shared_from_this<Activity> {
+class Activity : public RecycledObject {
  public:
+  /// Destroys an activity, unless it has been abandoned.
+  struct Dispose {
+    void operator()(Activity* activity) const {
+      if (!activity->is_abandoned_) delete activity;
+    }
+  };
+  template <class Kind>
+  using Pointer = std::unique_ptr<Kind, Dispose>;
+
+  template <class Kind>
+  static std::shared_ptr<Kind> share(Pointer<Kind> activity) {
+    return {activity.release(), Dispose(), Recycling<Kind>()};
+  }
+
   explicit Activity(std::shared_ptr<Call> call) : group_(call->group), call_(std::move(call)) {}
   Activity(const Activity&) = delete;
   Activity& operator=(const Activity&) = delete;

@@ -33,28 +33,28 @@ Arguments Call::use(const Tensors* inputs, const Tensors* outputs, Lead lead) {
   return arguments;
 }
 
-void Call::add_forms(const Tensors& tensors, std::optional<int> axis,
-                     std::optional<int> second_axis) {
+void Call::add_forms(const Tensors& tensors, int axis, int second_axis) {
   identity.facts.add(Field::tensors, size_of(tensors));
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const ConstTensor& tensor = tensors[i];
-    identity.facts.add_form(i, tensor,
-                            {builder.order(i, &tensors == in), axis ? axis_of(tensor, *axis) : -1,
-                             second_axis ? axis_of(tensor, *second_axis) : -1});
+    identity.facts.add_form(
+        i, tensor,
+        {builder.order(i, &tensors == in), axis != no_axis ? axis_of(tensor, axis) : -1,
+         second_axis != no_axis ? axis_of(tensor, second_axis) : -1});
   }
 }
 
-void Call::add_extents_but(int axis, std::optional<int> second_axis) {
+void Call::add_extents_but(int axis, int second_axis) {
   for (const Tensors* list : {in, out}) {
     if (list == nullptr || list->empty()) continue;
     const auto empty_along = [&](int a) {
       return list->front().extent(axis_of(list->front(), a)) == 0;
     };
-    if (empty_along(axis) || (second_axis && empty_along(*second_axis))) continue;
+    if (empty_along(axis) || (second_axis != no_axis && empty_along(second_axis))) continue;
     for (std::size_t i = 0; i < list->size(); ++i) {
       const ConstTensor& tensor = (*list)[i];
       identity.facts.add_extents(i, tensor, axis_of(tensor, axis),
-                                 second_axis ? axis_of(tensor, *second_axis) : -1);
+                                 second_axis != no_axis ? axis_of(tensor, second_axis) : -1);
     }
     return;
   }

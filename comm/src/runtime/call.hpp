@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <limits>
 #include <string>
 
 #include <riffle/group.hpp>
@@ -14,6 +14,9 @@ namespace riffle::detail {
 
 struct GroupState;
 
+/// In place of an axis, which may be any small number, negative too.
+inline constexpr int no_axis = std::numeric_limits<int>::max();
+
 /// One call as its operation describes it: what ranks must agree on, and what moves.
 struct Call {
   Call(const Group& handle, Operation kind);
@@ -25,11 +28,10 @@ struct Call {
   void keep_tensors();
 
   /// Records the form of each tensor, which is all that ranks share before extents.
-  void add_forms(const Tensors& tensors, std::optional<int> axis = {},
-                 std::optional<int> second_axis = {});
+  void add_forms(const Tensors& tensors, int axis = no_axis, int second_axis = no_axis);
   /// Records the extents off the given axes, from whichever list has elements along them. A rank
   /// with none agrees with everyone.
-  void add_extents_but(int axis, std::optional<int> second_axis = {});
+  void add_extents_but(int axis, int second_axis = no_axis);
   void add_extents(const Tensors& tensors);
 
   /// Compares the call with these ranks only, which ascend.

@@ -9,9 +9,9 @@ namespace riffle::detail {
 class CheckedCall final : public Activity {
  public:
   /// Gives a collective its number, and tells its peers.
-  static std::shared_ptr<CheckedCall> begin(std::shared_ptr<Call> call, Purpose purpose,
-                                            const Problem& refusal) {
-    auto checked = std::make_shared<CheckedCall>(std::move(call), refusal);
+  static Pointer<CheckedCall> begin(std::shared_ptr<Call> call, Purpose purpose,
+                                    const Problem& refusal) {
+    Pointer<CheckedCall> checked(new CheckedCall(std::move(call), refusal));
     const bool numbered = is_collective(checked->call().operation);
     checked->guarded([&] {
       checked->begin_as(numbered ? checked->group_.begin_collective() : 0);
@@ -19,12 +19,6 @@ class CheckedCall final : public Activity {
     });
     return checked;
   }
-
-  /// Use `begin`.
-  CheckedCall(std::shared_ptr<Call> call, const Problem& refusal)
-      : Activity(std::move(call)),
-        check_(group_.links, call_->identity, refusal,
-               [this](const std::function<Progress()>& step) { poll_until(step); }) {}
 
   using Activity::sequence;
 
@@ -42,6 +36,11 @@ class CheckedCall final : public Activity {
   }
 
  private:
+  CheckedCall(std::shared_ptr<Call> call, const Problem& refusal)
+      : Activity(std::move(call)),
+        check_(group_.links, call_->identity, refusal,
+               [this](const std::function<Progress()>& step) { poll_until(step); }) {}
+
   Stall stall() override {
     Stall found;
     check_.add_absent(found.ranks);

@@ -9,10 +9,10 @@ namespace riffle::detail {
 namespace {
 
 /// Where the ranks compare before they move anything, a refusal is something to tell them of.
-Problem describe_call(Call& call, void (*describe)(const void*, Call&), const void* context) try {
+template <class Checks>
+Problem refusal_of(const Call& call, const Checks& checks) try {
   try {
-    describe(context, call);
-    call.builder.finish();
+    checks();
   } catch (...) {
     rethrow_with(call.context());
   }
@@ -30,7 +30,7 @@ std::uint64_t check_first(const std::shared_ptr<Call>& call, const Problem& refu
     // The side of a point-to-point call that agrees has a peer waiting for it.
     (may_send ? call->identity.from : call->identity.to).clear();
     call->builder.drop_side(may_receive);
-    const std::shared_ptr<Run> run = Run::make(call, Mode::blocking);
+    const auto run = Run::make(call, Mode::blocking);
     run->begin(0, false);
     run->wait();
   }
@@ -48,7 +48,10 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
 
   std::shared_ptr<Call> call = make_recycled<Call>(group, operation);
   const Mode mode = call->mode;
-  Problem refusal = describe_call(*call, describe, context);
+  Problem refusal = refusal_of(*call, [&] {
+    describe(context, *call);
+    call->builder.finish();
+  });
   if (mode == Mode::prepared) {
     state->recording->add(std::move(call), std::move(refusal));
     return {};
@@ -57,14 +60,42 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   const std::uint64_t sequence = call->checked              ? check_first(call, refusal)
                                  : is_collective(operation) ? state->begin_collective()
                                                             : 0;
-  std::shared_ptr<Run> run = Run::make(std::move(call), mode);
+  auto run = Run::make(std::move(call), mode);
   run->begin(sequence, mode == Mode::async);
   if (mode == Mode::blocking) {
     run->wait();
     return {};
   }
-  run->post();
-  return Access::task(state, std::move(run));
+  std::shared_ptr<Run> pending = Activity::share(std::move(run));
+  Run::post(pending);
+  return Access::task(state, std::move(pending));
+}
+
+struct KeptCall {
+  std::shared_ptr<Call> call;
+  Activity::Pointer<Run> run;
+};
+
+const Tensors& execute_kept(const Group& group, Operation operation,
+                            std::shared_ptr<KeptCall>& kept, void (*describe)(Call&),
+                            const std::function<void(const Tensors&)>& fill) {
+  GroupState& state = *Access::state(group);
+  const ProfileRegion region(name_of(operation));
+  state.admit(name_of(operation));
+  if (!kept) {
+    const auto call = std::make_shared<Call>(group.on(Stream()), operation);
+    describe(*call);
+    call->builder.finish();
+    kept = std::make_shared<KeptCall>(KeptCall{call, Run::make(call, Mode::blocking)});
+  }
+  Call& call = *kept->call;
+  call.checked = Access::is_checked(group);
+  call.timeout = Access::timeout(group);
+  const Problem refusal = refusal_of(call, [&] { fill(*call.in); });
+  kept->run->begin(call.checked ? check_first(kept->call, refusal) : state.begin_collective(),
+                   false);
+  kept->run->wait();
+  return *call.out;
 }
 
 }  // namespace riffle::detail

@@ -80,6 +80,7 @@ GroupState::GroupState(MPI_Comm comm, Transport choice, bool only_host, Seconds 
       nodes(control.get()),
       links(nodes, control.get()),
       mpi(control.get()) {
+  watch_for_finalize();
   learn_machine(nodes.node_size());
   share_memory();
   device = DevicePath::choose(control.get(), nodes, transport, host_only, timeout);

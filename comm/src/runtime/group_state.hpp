@@ -20,6 +20,7 @@
 
 namespace riffle::detail {
 
+struct KeptCall;
 struct Recording;
 
 /// What the handles of one group share.
@@ -67,7 +68,8 @@ struct GroupState {
   /// By peer, how many point-to-point calls have been prepared.
   std::map<int, std::uint64_t> prepared_sends;
   std::map<int, std::uint64_t> prepared_receives;
-  Recording* recording = nullptr;  ///< Set while the body of a `prepare` runs.
+  Recording* recording = nullptr;          ///< Set while the body of a `prepare` runs.
+  std::shared_ptr<KeptCall> gather_int32;  ///< Made by the first `all_gather_int32`.
   History history;
   PendingRuns pending;
   Failure failure;

@@ -56,7 +56,8 @@ Problem find_dependence(const GroupState& group, const Calls& calls) {
                 name_of(calls[call]->operation), ")");
   };
   Problem problem;
-  for_each_clash(accesses, [&](std::size_t output, std::size_t other) {
+  const auto access = [&](std::size_t i) { return accesses[i]; };
+  for_each_clash(accesses.size(), access, [&](std::size_t output, std::size_t other) {
     if (problem || uses[output].call == uses[other].call) return;
     problem = {Problem::invalid_argument,
                text(context_of(group), name(output), " overlaps ", name(other),
@@ -75,7 +76,7 @@ struct Agreed {
 /// All are begun before any is waited for, so that their order does not matter.
 Problem compare_pairs(GroupState& group, const Calls& calls, const Problem& refusal,
                       std::vector<Agreed>& agreed) {
-  std::vector<std::shared_ptr<CheckedCall>> checks;
+  std::vector<Activity::Pointer<CheckedCall>> checks;
   for (const auto& call : calls)
     checks.push_back(CheckedCall::begin(call, Purpose::preparing, refusal));
   Problem first = refusal;
@@ -156,7 +157,8 @@ void narrow_audience(Call& call) {
 
 PreparedCalls::Step schedule(const Agreed& agreed) {
   if (!agreed.gains_from_blocking) narrow_audience(*agreed.call);
-  PreparedCalls::Step step{agreed.call, Run::make(agreed.call, Mode::prepared), nullptr};
+  PreparedCalls::Step step{agreed.call, Activity::share(Run::make(agreed.call, Mode::prepared)),
+                           nullptr};
   step.run->make_reusable(agreed.senders_orders);
   if (agreed.gains_from_blocking) step.all_blocking = Run::make(agreed.call, Mode::blocking);
   return step;

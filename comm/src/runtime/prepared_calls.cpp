@@ -46,7 +46,7 @@ void PreparedCalls::run_blocking(const Step& step) const {
     step.run->begin(number(step), false);
     return step.run->wait();
   }
-  Run& run = *(step.run->do_all_block() ? step.all_blocking : step.run);
+  Run& run = step.run->do_all_block() ? *step.all_blocking : *step.run;
   run.begin(group_->sequence, false);
   run.wait();
 }
@@ -58,7 +58,7 @@ void PreparedCalls::start_all(bool may_block) const {
         run_blocking(step);
       } else {
         step.run->begin(number(step), true);
-        step.run->post();
+        Run::post(step.run);
       }
     }
     return;
@@ -70,7 +70,7 @@ void PreparedCalls::start_all(bool may_block) const {
     for (const Step& step : steps_) step.run->try_post();
     steps_[0].run->guarded([&] { network->close_batch(); });
   }
-  for (const Step& step : steps_) step.run->post();
+  for (const Step& step : steps_) Run::post(step.run);
 }
 
 void PreparedCalls::run() {

@@ -28,7 +28,7 @@ class PreparedCalls final : public Completion {
     /// Works whether or not each rank blocks.
     std::shared_ptr<Run> run;
     /// For a large collective on one node: the faster way, for when all ranks turn out to block.
-    std::shared_ptr<Run> all_blocking;
+    Activity::Pointer<Run> all_blocking;
   };
 
   /// Point-to-point calls come first.

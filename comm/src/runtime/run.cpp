@@ -25,8 +25,8 @@ Path Run::path_for(const Call& call, Mode mode) {
   return choose_path(situation_of(call, mode), call.group.abilities);
 }
 
-std::shared_ptr<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
-  std::shared_ptr<Run> run = make_recycled<Run>(std::move(call));
+Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
+  Pointer<Run> run(new Run(std::move(call)));
   run->guarded([&] { run->make_schedule(mode); });
   return run;
 }
@@ -98,13 +98,13 @@ void Run::try_post() {
   });
 }
 
-void Run::post() {
-  guarded([&] {
-    for (auto* transfer = transfers_.data(); *transfer; ++transfer) {
-      poll_until([&] { return (*transfer)->post(); });
+void Run::post(const std::shared_ptr<Run>& run) {
+  run->guarded([&] {
+    for (auto* transfer = run->transfers_.data(); *transfer; ++transfer) {
+      run->poll_until([&] { return (*transfer)->post(); });
     }
-    group_.pending.add(std::static_pointer_cast<Run>(shared_from_this()));
-    is_pending_ = true;
+    run->group_.pending.add(run);
+    run->is_pending_ = true;
   });
 }
 
@@ -260,6 +260,7 @@ void Run::make_reusable(std::optional<TensorOrders> senders_orders) {
       if (tensor.rank() > 1) largest = std::max(largest, tensor.size() * tensor.type().size);
     }
     reorder_scratch_ = group_.host_pool.lease(largest);
+    host_threads(call_->stream);  // Finding the default ones allocates, the first time.
     work_->mark_uploads();
     poll_until([&] { return work_->finished() ? Progress::done : Progress::idle; });
   });

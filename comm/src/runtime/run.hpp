@@ -22,16 +22,15 @@ namespace riffle::detail {
 class Run final : public Activity, public Completion {
  public:
   /// Chooses the path for that mode, and makes the schedule.
-  static std::shared_ptr<Run> make(std::shared_ptr<Call> call, Mode mode);
+  static Pointer<Run> make(std::shared_ptr<Call> call, Mode mode);
   static Situation situation_of(const Call& call, Mode mode);
   static Path path_for(const Call& call, Mode mode);
-  /// Use `make`.
-  explicit Run(std::shared_ptr<Call> call) : Activity(std::move(call)) {}
 
   /// A run that does not block must `post` before its caller goes on.
   void begin(std::uint64_t sequence, bool async);
-  /// Returns once peers can finish with no more calls from this rank.
-  void post();
+  /// Returns once peers can finish with no more calls from this rank. The group then keeps the
+  /// run until it ends.
+  static void post(const std::shared_ptr<Run>& run);
   /// Does what it can of `post` without waiting.
   void try_post();
 
@@ -64,6 +63,8 @@ class Run final : public Activity, public Completion {
     finishing,  ///< All has arrived, and the last kernels and signatures are on their way.
     failed
   };
+
+  explicit Run(std::shared_ptr<Call> call) : Activity(std::move(call)) {}
 
   void make_schedule(Mode mode);
   Progress step();

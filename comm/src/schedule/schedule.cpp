@@ -4,6 +4,23 @@
 
 namespace riffle::detail {
 
+namespace {
+
+/// Each rank starts at a different peer, so that none gets everybody's data at once: sends go to
+/// me, me + 1, ..., and receives come from me, me - 1, ...
+void stagger(Traffic& traffic, int me) {
+  const auto start_at = [](Legs& legs, int rank) {
+    const auto is_before = [&](const Leg& leg) { return leg.peer < rank; };
+    std::rotate(legs.begin(), std::partition_point(legs.begin(), legs.end(), is_before),
+                legs.end());
+  };
+  start_at(traffic.sends, me);
+  start_at(traffic.receives, me + 1);
+  std::reverse(traffic.receives.begin(), traffic.receives.end());
+}
+
+}  // namespace
+
 Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank_of, Pool& staging)
     : plan(planned), path(chosen) {
   const bool on_host = path.staging == Space::host;
@@ -22,8 +39,13 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
     messages = std::make_unique<Messages>();
     for (const Copy& copy : plan.own) jobs.add(copy);
   }
-  deal(true, local_rank_of);
-  deal(false, local_rank_of);
+  deal(plan.sends, &Traffic::sends, local_rank_of);
+  deal(plan.receives, &Traffic::receives, local_rank_of);
+  if (!plan.ordered && plan.ranks > 2) {
+    stagger(parcels, plan.me);
+    stagger(ring, plan.me);
+    if (messages) stagger(messages->legs, plan.me);
+  }
   if (plan.collective.reduces() && plan.own_to.bytes > 0) {
     combiner.emplace(plan, on_host, staging).add_packs(jobs);
   }
@@ -33,30 +55,16 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
   jobs.close();
 }
 
-// Each rank starts at a different peer, so that none gets everybody's data at once: sends go to me,
-// me + 1, ..., and receives come from me, me - 1, ... An ordered plan keeps to rank order.
-void Schedule::deal(bool sending, Span<int> local_rank_of) {
-  const auto list = [&](Traffic& traffic) -> Legs& {
-    return sending ? traffic.sends : traffic.receives;
-  };
-  for (const Leg& leg : sending ? plan.sends : plan.receives) {
+void Schedule::deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank_of) {
+  for (const Leg& leg : legs) {
     for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
       const Carrier carrier = path.carrier(leg.bytes, local_rank_of[peer] >= 0);
       if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
       Traffic& traffic = carrier == Carrier::parcel ? parcels
                          : carrier == Carrier::ring ? ring
                                                     : messages->legs;
-      list(traffic).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
+      (traffic.*side).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
     }
-  }
-  for (Traffic* traffic : {&parcels, &ring, messages ? &messages->legs : nullptr}) {
-    if (traffic == nullptr || list(*traffic).size() < 2 || plan.ordered) continue;
-    Legs& legs = list(*traffic);
-    Leg* const wrap = std::partition_point(legs.begin(), legs.end(), [&](const Leg& leg) {
-      return sending ? leg.peer < plan.me : leg.peer <= plan.me;
-    });
-    std::rotate(legs.begin(), wrap, legs.end());
-    if (!sending) std::reverse(legs.begin(), legs.end());
   }
 }
 

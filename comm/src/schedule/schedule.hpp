@@ -43,7 +43,7 @@ struct Schedule {
   Span<Copy> own;
 
  private:
-  void deal(bool sending, Span<int> local_rank_of);
+  void deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank_of);
   void add_messages(Pool& staging);
 };
 

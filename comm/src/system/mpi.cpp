@@ -1,6 +1,7 @@
 #include "comm/src/system/mpi.hpp"
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <numeric>
 
@@ -8,6 +9,8 @@
 
 namespace riffle::detail {
 namespace {
+
+std::atomic<bool> known_to_run{false};
 
 Communicator returning_errors(MPI_Comm comm) {
   Communicator owned(comm);
@@ -24,7 +27,24 @@ void throw_mpi_error(int code, const char* function) {
   throw TransportError(text(function, " failed with code ", code, ": ", message.data()));
 }
 
+// `MPI_Finalize` begins by deleting the attributes of `MPI_COMM_SELF`.
+void watch_for_finalize() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const auto on_delete = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+      known_to_run = false;
+      return MPI_SUCCESS;
+    };
+    int key = MPI_KEYVAL_INVALID;
+    RIFFLE_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+    RIFFLE_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, nullptr);
+    RIFFLE_MPI(MPI_Comm_free_keyval, &key);
+    known_to_run = true;
+  });
+}
+
 bool mpi_is_running() {
+  if (known_to_run.load(std::memory_order_relaxed)) return true;
   int started = 0;
   int finished = 0;
   return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&finished) == MPI_SUCCESS &&

@@ -19,6 +19,8 @@ inline void check_mpi(int code, const char* function) {
 #define RIFFLE_MPI(function, ...) ::riffle::detail::check_mpi(function(__VA_ARGS__), #function)
 
 bool mpi_is_running();
+/// Lets `mpi_is_running` answer without asking MPI, which would show in the time of a small call.
+void watch_for_finalize();
 
 /// Owns an MPI handle. It may outlive `MPI_Finalize`, which frees everything itself.
 template <class Handle, int (*Free)(Handle*)>

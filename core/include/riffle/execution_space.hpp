@@ -15,7 +15,13 @@ class KokkosThreads final : public HostThreads {
   explicit KokkosThreads(const Space& instance) : instance_(instance) {}
 
   int count() const override { return instance_.get().concurrency(); }
-  void fence() const override { instance_.get().fence(); }
+  void fence() const override {
+#if KOKKOS_VERSION >= 30500
+    instance_.get().fence("riffle::fence");  // Kokkos's own label is long enough to allocate.
+#else
+    instance_.get().fence();
+#endif
+  }
 
   void run(int n, Body body, const void* context) const override {
     Kokkos::parallel_for("riffle::copy", Kokkos::RangePolicy<Space>(instance_.get(), 0, n),

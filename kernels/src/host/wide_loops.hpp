@@ -94,7 +94,7 @@ void copy_wide(To to, From from, Index width, Index count) {
 inline void copy_line(const Line& line) {
   if (line.width <= cache_line) return copy_narrow(line);
   with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
-    if (width < 2 * page) return copy_wide<Cached, decltype(to)::scattered>(to, from, width, count);
+    if (width < page) return copy_wide<Cached, decltype(to)::scattered>(to, from, width, count);
     // The C library can overwrite whole lines without first reading them.
     for (Index i = 0; i < count; ++i) __builtin_memcpy(to[i], from[i], width);
   });

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "unit_tests/stand_in/calls.hpp"
+
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,performance-enum-size)
 #define __device__
 #define __global__
@@ -95,6 +97,7 @@ template <class Argument>
 cudaError_t cudaLaunchKernel(void (*kernel)(Argument), dim3 grid, dim3 block, void** arguments,
                              std::size_t /*shared_bytes*/, cudaStream_t stream) {
   static_assert(sizeof(Argument) <= 4096);
+  STAND_IN_CALL;
   return stand_in::launch(
       grid, block, [kernel, argument = *static_cast<Argument*>(arguments[0])] { kernel(argument); },
       stream);

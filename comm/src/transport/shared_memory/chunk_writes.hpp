@@ -44,7 +44,7 @@ class ChunkWrites {
   // Streaming must win clearly, since it makes the reader go to memory; and by far, if nothing else
   // in the call does.
   static constexpr double bar = 0.85;
-  static constexpr double bar_when_cached = 0.4;
+  static constexpr double bar_when_cached = 0.55;
 
   std::array<double, 2> cost_{};
   std::uint64_t chunks_ = 0;

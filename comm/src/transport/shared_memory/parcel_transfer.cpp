@@ -82,6 +82,8 @@ class ParcelTransfer final : public Transfer {
     out.done = 0;
     if (parcel.enclosure == Enclosure::stored && parcel.bytes > tuning().chunk_bytes) {
       ++packing_;
+    } else if (parcel.enclosure == Enclosure::stored) {
+      pack_chunk(out);
     } else {
       pack(out, parcel.bytes, Write::store);
     }
@@ -99,15 +101,19 @@ class ParcelTransfer final : public Transfer {
     out.done += bytes;
   }
 
+  void pack_chunk(Out& out) const {
+    const Index bytes = std::min(tuning().chunk_bytes, out.leg->bytes - out.done);
+    writes_.write(bytes, write_for(2 * large_bytes_) == Write::store,
+                  [&](Write write) { pack(out, bytes, write); });
+  }
+
   // Parcels take turns, so that all of them read a stretch of the input while it is in cache.
   void pack_next_chunk() {
     do {
       turn_ = (turn_ + 1) % out_.size();
     } while (out_[turn_].done == out_[turn_].leg->bytes);
     Out& out = out_[turn_];
-    const Index bytes = std::min(tuning().chunk_bytes, out.leg->bytes - out.done);
-    writes_.write(bytes, write_for(2 * large_bytes_) == Write::store,
-                  [&](Write write) { pack(out, bytes, write); });
+    pack_chunk(out);
     for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
       letters_.update(readers_[i], out.done);
     }

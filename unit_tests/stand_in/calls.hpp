@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+// Counts the calls that are made to the stand-in, so that a test can say what the library asks of
+// the GPU runtime and NCCL. It also tells the stand-in's own use of the heap from its caller's.
+namespace stand_in {
+
+/// Each function of the stand-in makes one of these first. Null is for work that nobody asked for.
+class Call {
+ public:
+  explicit Call(const char* function) {
+    if (++depth == 1 && function != nullptr) ++counts()[function];
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { --depth; }
+
+  static bool is_running() { return depth > 0; }
+  /// By function. Empty in a build without the stand-in.
+  static std::map<std::string, int>& counts() {
+    static auto& all = *new std::map<std::string, int>;
+    return all;
+  }
+
+ private:
+  static inline thread_local int depth = 0;
+};
+
+}  // namespace stand_in
+
+#define STAND_IN_CALL const ::stand_in::Call this_call(__func__)
