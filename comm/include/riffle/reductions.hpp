@@ -6,7 +6,7 @@
 #include <riffle/tensor_list.hpp>
 
 // Element-wise reductions of numbers; complex ones take `sum` and `avg`. Integers wrap. A NaN
-// loses to a number in `min` and `max`. Over MPI, 16-bit floats are combined in `float` and
+// loses to a number in `min` and `max`. Outside NCCL, 16-bit floats are combined in `float` and
 // rounded once.
 namespace riffle {
 
