@@ -13,13 +13,9 @@ namespace {
 
 using Ints = std::vector<int>;
 
-int me() { return world().rank(); }
 Array ints(const Ints& values) { return Array::of({static_cast<Index>(values.size())}, values); }
 Array blank(const Shape& shape, Layout layout = Layout::right) {
   return Array::filled(shape, -1, layout);
-}
-bool on_nccl() {
-  return test_memory() == Memory::device && world().backend(Memory::device) == "nccl";
 }
 
 TEST(Cases, LengthNotDivisible) {

@@ -8,7 +8,6 @@
 namespace riffle::test {
 namespace {
 
-bool odd() { return world().rank() == world().size() - 1; }
 std::string last_rank() { return "rank " + std::to_string(world().size() - 1); }
 
 /// Memory that lasts, since MPI may touch a failed call's buffers at any later time.

@@ -7,12 +7,7 @@
 namespace riffle::test {
 namespace {
 
-int me() { return world().rank(); }
 int rank_after(int by) { return (me() + by + world().size()) % world().size(); }
-bool odd() { return me() == world().size() - 1; }
-bool on_nccl() {
-  return test_memory() == Memory::device && world().backend(Memory::device) == "nccl";
-}
 
 Prepared prepare_sum(const Group& group, const Array& x) {
   return prepare(group, [&](const Group& g) { all_reduce(g, x.tensor(), x.tensor()); });

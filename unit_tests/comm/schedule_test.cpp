@@ -32,7 +32,7 @@ std::string in_words(const Path& path, Index bytes) {
   constexpr std::array carriers{"parcel", "ring", "messages"};
   return text(path.kind == Path::legs ? carriers[static_cast<int>(path.carrier(bytes, true))]
                                       : kinds[path.kind],
-              path.staging == Space::pinned ? " via pinned" : "");
+              path.staging == detail::Space::pinned ? " via pinned" : "");
 }
 
 TEST(Paths, FollowTheTable) {
@@ -121,7 +121,7 @@ TEST(Schedules, DealLegsToTheirCarriersAndStartAtTheNextRank) {
   Path path;
   path.parcel_bytes = 16;
   path.ring = true;
-  Pool pool(Space::host);
+  Pool pool(detail::Space::host);
   const Schedule schedule(p.plan, path, {-1, 0, 1, 2, 3, -1}, pool);
   EXPECT_EQ(summary(schedule.parcels.sends), "4:8 1:8");
   EXPECT_EQ(summary(schedule.parcels.receives), "1:8 4:8 3:8");
@@ -139,7 +139,7 @@ TEST(Schedules, StageOnlyWhatIsStridedAndPackItOnceForAll) {
     p.builder.finish();
     Path path;
     path.bounded = bounded;
-    Pool pool(Space::host);
+    Pool pool(detail::Space::host);
     const Schedule schedule(p.plan, path, {0, -1, -1, -1}, pool);
     ASSERT_TRUE(schedule.messages->out.has_value());
     EXPECT_EQ(schedule.messages->out->size(), 3 * 16);

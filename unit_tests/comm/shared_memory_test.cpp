@@ -10,7 +10,6 @@
 namespace riffle::test {
 namespace {
 
-int me() { return world().rank(); }
 int previous() { return (me() + world().size() - 1) % world().size(); }
 
 class SharedParcels : public ::testing::Test {

@@ -160,7 +160,7 @@ TEST(HostKernels, CopyARegionThatIsCutOnEveryAxis) {
   std::vector<Cut> cuts{Cut::run(0, 1, 4)};
   Dense expected = source;
   for (int axis = 0; axis < max_rank; ++axis) {
-    if (axis > 0) cuts.push_back({axis, &blocks});
+    if (axis > 0) cuts.emplace_back(axis, &blocks);
     Dense narrower = Dense::noise(source.type, with_extent(expected.shape, axis, 4), 0);
     narrower.assign(axis, iota(4), expected, axis == 0 ? iota(4, 1) : Shape{1, 2, 4, 5});
     expected = narrower;

@@ -7,7 +7,6 @@ namespace riffle::test {
 namespace {
 
 cudaStream_t stream() { return static_cast<cudaStream_t>(test_stream().fields().native); }
-bool on_nccl() { return world().backend(Memory::device) == "nccl"; }
 int& behind(const Tensor& tensor) {
   return *stand_in::access(static_cast<int*>(tensor.data()), 4, 4);
 }

@@ -24,6 +24,13 @@ int cases();
 /// `--seed N`.
 std::uint64_t seed();
 
+inline int me() { return world().rank(); }
+/// Whether this is the last rank, which makes the mistakes.
+inline bool odd() { return me() == world().size() - 1; }
+inline bool on_nccl() {
+  return test_memory() == Memory::device && world().backend(Memory::device) == "nccl";
+}
+
 /// The message of the `Expected` that `body` throws; "(nothing)" if it returns.
 template <class Expected, class Body>
 std::string thrown(const Body& body) {

@@ -23,7 +23,7 @@ class Check {
     bool may_send = false;
     bool may_receive = false;
     /// What the source of a point-to-point call reported, unless that is this rank itself.
-    std::optional<TensorOrders> senders_orders{};
+    std::optional<TensorOrders> senders_orders = std::nullopt;
   };
 
   /// `refusal` is what this rank's own checks of its arguments threw, if anything.

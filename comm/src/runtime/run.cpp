@@ -70,6 +70,7 @@ void Run::make_schedule(Mode mode) {
   if (messages != nullptr) *next = group_.mpi.by_messages(work, *messages->out, *messages->in);
 }
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): `make` has filled them all.
 void Run::begin(std::uint64_t sequence, bool async) {
   guarded([&] {
     const Call& call = *call_;
@@ -325,5 +326,6 @@ void Run::cancel(bool withdraw) noexcept {
   comparison_->cancel(withdraw);
   for (auto* transfer = transfers_.data(); *transfer; ++transfer) (*transfer)->cancel();
 }
+// NOLINTEND(bugprone-unchecked-optional-access)
 
 }  // namespace riffle::detail
