@@ -1,8 +1,8 @@
 # The GPU back end follows Kokkos's. Sets RIFFLE_GPU to CUDA, HIP, emulated or none.
 set(riffle_root ${CMAKE_CURRENT_LIST_DIR}/..)
 cmake_path(NORMAL_PATH riffle_root)
-set(RIFFLE_GPU_KERNELS
-  ${riffle_root}kernels/src/gpu/copy_kernels.cu ${riffle_root}kernels/src/gpu/sort_kernels.cu)
+set(RIFFLE_GPU_KERNELS copy_kernels.cu simple_kernels.cu sort_kernels.cu)
+list(TRANSFORM RIFFLE_GPU_KERNELS PREPEND ${riffle_root}kernels/src/gpu/)
 
 if(RIFFLE_EMULATE_GPU)
   set(RIFFLE_GPU emulated)

@@ -3,6 +3,8 @@ riffle_add_layer(kernels
   src/gpu/device_engine.cpp
   src/gpu/job_builder.cpp
   src/gpu/local_resources.cpp
+  src/gpu/simple_job_builder.cpp
+  src/gpu/words.cpp
   src/host/buckets.cpp
   src/host/host_engine.cpp
   src/host/lines.cpp

@@ -29,8 +29,9 @@ struct RowList {
     return wide ? static_cast<const std::int64_t*>(data)[i]
                 : static_cast<const std::int32_t*>(data)[i];
   }
+  Index number_bytes() const { return wide ? 8 : 4; }
   RowList from(Index i) const {
-    return {static_cast<const char*>(data) + i * (wide ? 8 : 4), wide};
+    return {static_cast<const char*>(data) + i * number_bytes(), wide};
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include <riffle/index_list.hpp>
@@ -17,6 +18,8 @@ struct Buckets {
   Pool::Lease storage;
   RowList rows;  ///< In the memory of the lists that it was made from.
 };
+
+inline bool needs_wide_rows(Index rows) { return rows > std::numeric_limits<std::int32_t>::max(); }
 
 /// What to sort: entry i sends row `(*rows)[i]`, or row i if that is null, to `destinations[i]`.
 /// A destination of -1 drops the entry. Both lists are in one memory and equally long.

@@ -54,8 +54,8 @@ struct Fold {
   Index row_bytes;
   /// The destination rows, with equal ones adjacent, and for each its row in `from`. Null stands
   /// for 0, 1, 2, ...
-  const Index* rows;
-  const Index* sources;
+  RowList rows;
+  RowList sources;
   Index count;
   Combine combine;
 };

@@ -97,8 +97,8 @@ bool run(const Case& c, Index bytes, bool timed) {
   const Fold fold{part.device.data(),
                   Region(whole.matrix(Memory::device, n, c.width, c.from_left), Order::row),
                   4 * c.width,
-                  static_cast<const Index*>(buckets[1].rows.data),
-                  nullptr,
+                  buckets[1].rows,
+                  {},
                   part_rows,
                   Combine::add};
   const auto kernel = [&](DeviceEngine& engine) {

@@ -48,10 +48,8 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
   for (const ConstTensor& tensor : out) total = checked_sum(total, bytes_of(tensor));
   Pool::Lease scratch = call.group.device.resources->device.lease(total);
 
-  const Index* const inverse =
-      route.may_repeat && route.rows_sent > 0 ? route.inverse(call) : nullptr;
-  const Index* const rows =
-      inverse != nullptr ? inverse : static_cast<const Index*>(route.rows(call).data);
+  const RowList inverse = route.may_repeat && route.rows_sent > 0 ? route.inverse(call) : RowList();
+  const RowList rows = inverse ? inverse : route.rows(call);
   Tensors returned;
   RecycledVector<Fold> folds;
   std::byte* at = scratch.data();
@@ -60,7 +58,7 @@ void plan_folds(Call& call, const RouteState& route, Combine combine) {
     returned.push_back(ConstTensor::wrap(at, tensor.type(), {route.rows_sent, columns},
                                          {columns, 1}, Memory::device));
     folds.push_back({at, Region(tensor, Order::row), columns * tensor.type().size, rows,
-                     inverse != nullptr ? inverse + route.rows_sent : nullptr, route.rows_sent,
+                     inverse ? inverse.from(route.rows_sent) : RowList(), route.rows_sent,
                      combine});
     at += bytes_of(tensor);
   }

@@ -11,21 +11,19 @@ RowList RouteState::rows(const Call& call) const {
   const std::lock_guard lock(mutex_);
   if (mirror_.data() == nullptr) {
     const DeviceGuard guard(call.group.device.ordinal);
-    const Index bytes = rows_sent * static_cast<Index>(sizeof(Index));
+    const Index bytes = rows_sent * buckets.rows.number_bytes();
     const bool upload = call.memory == Memory::device;
-    std::vector<Index> wide(upload ? rows_sent : 0);
-    for (std::size_t i = 0; i < wide.size(); ++i) wide[i] = buckets.rows[static_cast<Index>(i)];
     Pool::Lease copy =
         (upload ? call.group.device.resources->device : call.group.host_pool).lease(bytes);
     void* const stream = device_stream(call.stream);
-    gpu::copy(copy.data(), upload ? wide.data() : buckets.rows.data, bytes, stream);
+    gpu::copy(copy.data(), buckets.rows.data, bytes, stream);
     gpu::synchronize(stream);
     mirror_ = std::move(copy);
   }
-  return {mirror_.data(), true};
+  return {mirror_.data(), buckets.rows.wide};
 }
 
-const Index* RouteState::inverse(const Call& call) const {
+RowList RouteState::inverse(const Call& call) const {
   const RowList list = rows(call);
   const std::lock_guard lock(mutex_);
   if (inverse_.data() == nullptr) {
@@ -33,7 +31,7 @@ const Index* RouteState::inverse(const Call& call) const {
     inverse_ = invert_on_device(list, rows_sent, rows_in, device_stream(call.stream),
                                 call.group.device.resources->device);
   }
-  return reinterpret_cast<const Index*>(inverse_.data());
+  return {inverse_.data(), true};
 }
 
 }  // namespace riffle::detail

@@ -16,7 +16,7 @@ class RouteState {
   /// The rows to send, in order of destination, in the call's memory. Null for `by_splits`.
   RowList rows(const Call& call) const;
   /// On the device: the same rows ascending, and then where each stands in `rows`.
-  const Index* inverse(const Call& call) const;
+  RowList inverse(const Call& call) const;
 
   std::uint64_t made_by = 0;  ///< The number of the call that built it,
   std::uint64_t made_in = 0;  ///< and the id of that call's group.

@@ -4,7 +4,8 @@
 
 namespace riffle::detail {
 
-/// A schedule's copies, in numbered batches. On a device, each batch is one launch.
+/// A schedule's copies, in numbered batches. On a device, a batch is one launch for each kind of
+/// shape in it.
 ///
 /// The first job can run as soon as the call begins, and the last runs when all data has arrived.
 class Jobs {

@@ -68,7 +68,7 @@ class Work {
     DeviceEngine engine;
     void* callers_stream = nullptr;
     void* own_stream = nullptr;
-    SmallVector<gpu::Table<gpu::CopyJob>, 4> tables;
+    SmallVector<CopyLaunches, 2> tables;
     gpu::Table<gpu::FoldJob> folds{};
     SmallVector<void*, 4> marks;
     void* callers_work = nullptr;

@@ -2,12 +2,16 @@
 #include <riffle/error.hpp>
 
 #include "kernels/src/gpu/jobs.hpp"
+#include "kernels/src/gpu/simple_jobs.hpp"
 
 namespace riffle::detail::gpu {
 
 void preload_kernels() { throw Unsupported("this build has no GPU kernels"); }
 void launch(const Table<CopyJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const Table<FoldJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const SimpleTable<BoxJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const SimpleTable<RowsJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const SimpleTable<TransposeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void sort(const SortJob& /*job*/, std::byte* /*scratch*/, void* /*stream*/) { preload_kernels(); }
 std::size_t sort_scratch_bytes(const SortJob& /*job*/) { return 0; }
 

@@ -11,6 +11,13 @@
 #define RIFFLE_GPU_ACCESS(address, bytes, alignment) (address)
 #endif
 
+// Unrolling a loop that already has several loads in flight would only cost registers.
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define RIFFLE_GPU_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define RIFFLE_GPU_KEEP_LOOP
+#endif
+
 namespace riffle::detail::gpu {
 
 template <class T>
@@ -21,6 +28,13 @@ __device__ T& at(T* address) {
 __device__ inline Index quotient(Index n, const Divisor& divisor) {
   const auto value = static_cast<std::uint64_t>(n);
   return static_cast<Index>((__umul64hi(value, divisor.magic) + value) >> divisor.shift);
+}
+
+/// Without a list, entry i is i.
+__device__ inline Index row_at(RowNumbers rows, Index i) {
+  if (rows.data == nullptr) return i;
+  return rows.wide ? at(static_cast<const std::int64_t*>(rows.data) + i)
+                   : at(static_cast<const std::int32_t*>(rows.data) + i);
 }
 
 /// The last of `count` entries whose `field` is at most `value`.
@@ -52,8 +66,8 @@ __device__ void locate(const Table<Job>& table, const Side& side, const Index (&
         rest[k] = quotient(position, axis.extent);
         position -= rest[k] * axis.extent.value;
       }
-      if (axis.rows != nullptr) {
-        position = at(axis.rows + position);
+      if (axis.rows.data != nullptr) {
+        position = row_at(axis.rows, position);
       } else if (axis.spans > 0) {
         const Span& span =
             last_up_to(table.spans + axis.first_span, axis.spans, &Span::first, position);
@@ -81,6 +95,7 @@ __device__ void with_word(int bytes, const Body& body) {
 /// Launches at most 2^20 blocks, which keeps within every vendor's limits; kernels loop over more.
 template <class Argument>
 void launch_kernel(void (*kernel)(Argument), Index blocks, Argument argument, void* stream) {
+  static_assert(sizeof(Argument) <= 4096, "no vendor promises more room for parameters");
   if (blocks == 0) return;
   const dim3 grid(static_cast<unsigned>(std::min<Index>(blocks, Index{1} << 20)));
   void* arguments[] = {&argument};
@@ -91,6 +106,13 @@ void launch_kernel(void (*kernel)(Argument), Index blocks, Argument argument, vo
 #endif
   check(RIFFLE_GPU(LaunchKernel)(entry, grid, dim3(block_threads), arguments, 0, as_stream(stream)),
         "launching a kernel");
+}
+
+template <class Argument>
+void preload(void (*kernel)(Argument)) {
+  RIFFLE_GPU(FuncAttributes) attributes;
+  check(RIFFLE_GPU(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(kernel)),
+        "loading Riffle's kernels (were they built for this GPU?)");
 }
 
 }  // namespace riffle::detail::gpu

@@ -26,6 +26,18 @@ void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
   gpu::synchronize(stream);
 }
 
+/// Halves the bytes that kernels read for a list whose numbers fit 32 bits. GPUs are little-endian.
+void narrow(Buckets& buckets, Index size, DeviceResources& resources, void* stream) {
+  Pool::Lease storage = resources.device.lease(size * index_bytes / 2);
+  const auto* const halves = static_cast<const std::int32_t*>(buckets.rows.data);
+  const Region low_halves(ConstTensor::wrap(halves, {size}, {2}, Memory::device), Order::row);
+  DeviceEngine engine(resources, stream);
+  engine.copy({{Place::in(low_halves), Place::at(storage.data()), low_halves.bytes}});
+  gpu::synchronize(stream);
+  buckets.rows = {storage.data(), false};
+  buckets.storage = std::move(storage);
+}
+
 }  // namespace
 
 Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
@@ -51,13 +63,15 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
     reject_entry(request, entry, stream);
   }
   std::adjacent_difference(starts + 1, starts + request.ranks + 1, result.counts.begin());
+  if (!needs_wide_rows(request.rows_in)) narrow(result, size, resources, native);
   return result;
 }
 
 Pool::Lease invert_on_device(RowList rows, Index size, Index rows_in, void* stream, Pool& pool) {
   Pool::Lease inverse = pool.lease(2 * size * index_bytes);
   if (size == 0) return inverse;
-  const gpu::IntegerList keys{static_cast<const std::byte*>(rows.data), index_bytes, Scalar::int64};
+  const gpu::IntegerList keys{static_cast<const std::byte*>(rows.data), rows.number_bytes(),
+                              rows.wide ? Scalar::int64 : Scalar::int32};
   Index* const sorted = as_indices(inverse.data());
   sort_and_wait({keys, {}, size, 0, rows_in, size, sorted, sorted + size, nullptr}, pool, stream);
   return inverse;

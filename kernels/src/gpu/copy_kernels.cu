@@ -1,7 +1,8 @@
-// The kernels that pack, unpack, gather, copy and scatter-add. Blocks take tiles from a table of
-// jobs, so one launch serves all tensors and peers of a call.
+// The general kernels, which copy any region and scatter-add rows. Blocks take tiles from a table
+// of jobs, so one launch serves all tensors and peers of a call.
 #include "core/src/scalars.hpp"
 #include "kernels/src/gpu/addressing.hpp"
+#include "kernels/src/gpu/simple_jobs.hpp"
 
 namespace riffle::detail::gpu {
 namespace {
@@ -88,16 +89,14 @@ __global__ void __launch_bounds__(block_threads) copy_kernel(Table<CopyJob> tabl
   }
 }
 
-__device__ Index listed(const Index* list, Index i) { return list == nullptr ? i : at(list + i); }
-
 /// Merges all copies of the row that starts at `entry` into one word of the destination.
 template <class T, class Merge>
 __device__ void fold_word(const FoldJob& job, Index entry, Index column, std::byte* to,
                           const Merge& merge) {
-  const Index row = listed(job.rows, entry);
+  const Index row = row_at(job.rows, entry);
   T value = at(reinterpret_cast<const T*>(to));
-  for (; entry < job.count && listed(job.rows, entry) == row; ++entry) {
-    const Index word = listed(job.sources, entry) * job.columns + column;
+  for (; entry < job.count && row_at(job.rows, entry) == row; ++entry) {
+    const Index word = row_at(job.sources, entry) * job.columns + column;
     value = merge(value, at(reinterpret_cast<const T*>(job.from) + word));
   }
   at(reinterpret_cast<T*>(to)) = value;
@@ -113,8 +112,8 @@ __global__ void __launch_bounds__(block_threads, 2) fold_kernel(Table<FoldJob> t
       const Index fast = item - slow * job.fastest.value;
       const Index entry = job.down ? fast : slow;
       const Index column = job.down ? slow : fast;
-      const Index row = listed(job.rows, entry);
-      if (entry > 0 && listed(job.rows, entry - 1) == row) continue;
+      const Index row = row_at(job.rows, entry);
+      if (entry > 0 && row_at(job.rows, entry - 1) == row) continue;
       const Index word[] = {row * job.columns + column};
       std::byte* to[1];
       locate(table, job.to, word, to);
@@ -131,13 +130,6 @@ __global__ void __launch_bounds__(block_threads, 2) fold_kernel(Table<FoldJob> t
   }
 }
 
-template <class Argument>
-void preload(void (*kernel)(Argument)) {
-  RIFFLE_GPU(FuncAttributes) attributes;
-  check(RIFFLE_GPU(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(kernel)),
-        "loading Riffle's kernels (were they built for this GPU?)");
-}
-
 }  // namespace
 
 void launch(const Table<CopyJob>& table, void* stream) {
@@ -151,6 +143,7 @@ void launch(const Table<FoldJob>& table, void* stream) {
 void preload_kernels() {
   preload(copy_kernel);
   preload(fold_kernel);
+  preload_simple_kernels();
 }
 
 }  // namespace riffle::detail::gpu

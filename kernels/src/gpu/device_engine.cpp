@@ -11,29 +11,58 @@ DeviceEngine::~DeviceEngine() {
   for (gpu::Handle& event : events_) resources_.events.push_back(std::move(event));
 }
 
-// Kernel parameters hold 4 KiB, and a call's tables can be any size, so they go through memory.
+template <class Fill>
+const std::byte* DeviceEngine::upload_bytes(std::size_t bytes, const Fill& fill) {
+  const auto size = static_cast<Index>(bytes);
+  std::byte* const host = tables_.emplace_back(resources_.pinned.lease(size)).data();
+  std::byte* const device = tables_.emplace_back(resources_.device.lease(size)).data();
+  fill(host);
+  gpu::copy(device, host, bytes, stream_);
+  return device;
+}
+
 template <class Job>
 gpu::Table<Job> DeviceEngine::upload(const gpu::JobBuilder& builder, const std::vector<Job>& jobs) {
   if (jobs.empty()) return {};
   const std::size_t axes_at = jobs.size() * sizeof(Job);
   const std::size_t spans_at = axes_at + builder.axes.size() * sizeof(gpu::Axis);
-  const auto bytes = static_cast<Index>(spans_at + builder.spans.size() * sizeof(gpu::Span));
-  std::byte* const host = tables_.emplace_back(resources_.pinned.lease(bytes)).data();
-  std::byte* const device = tables_.emplace_back(resources_.device.lease(bytes)).data();
-  std::memcpy(host, jobs.data(), axes_at);
-  std::memcpy(host + axes_at, builder.axes.data(), spans_at - axes_at);
-  if (!builder.spans.empty()) std::memcpy(host + spans_at, builder.spans.data(), bytes - spans_at);
-  gpu::copy(device, host, bytes, stream_);
+  const std::size_t bytes = spans_at + builder.spans.size() * sizeof(gpu::Span);
+  const std::byte* const device = upload_bytes(bytes, [&](std::byte* host) {
+    std::memcpy(host, jobs.data(), axes_at);
+    std::memcpy(host + axes_at, builder.axes.data(), spans_at - axes_at);
+    if (bytes > spans_at) std::memcpy(host + spans_at, builder.spans.data(), bytes - spans_at);
+  });
   return {reinterpret_cast<const Job*>(device),
           reinterpret_cast<const gpu::Axis*>(device + axes_at),
           reinterpret_cast<const gpu::Span*>(device + spans_at), static_cast<int>(jobs.size()),
           builder.tiles};
 }
 
-gpu::Table<gpu::CopyJob> DeviceEngine::upload(Span<Copy> batch) {
+template <class Job>
+gpu::SimpleTable<Job> DeviceEngine::upload(gpu::SimpleJobs<Job>& list) {
+  gpu::SimpleTable<Job> table{list.jobs.data(), static_cast<int>(list.jobs.size()), list.tiles};
+  if (table.count > gpu::most_jobs_as_parameters) {
+    const std::size_t bytes = list.jobs.size() * sizeof(Job);
+    table.jobs = reinterpret_cast<const Job*>(
+        upload_bytes(bytes, [&](std::byte* host) { std::memcpy(host, list.jobs.data(), bytes); }));
+  } else if (table.count > 0) {
+    parameters_.push_back(make_recycled<RecycledVector<Job>>(std::move(list.jobs)));
+  }
+  return table;
+}
+
+CopyLaunches DeviceEngine::upload(Span<Copy> batch) {
   gpu::JobBuilder builder;
   for (const Copy& one : batch) builder.add(one);
-  return upload(builder, builder.copies);
+  return {upload(builder.simple.boxes), upload(builder.simple.rows),
+          upload(builder.simple.transposes), upload(builder, builder.copies)};
+}
+
+void DeviceEngine::launch(const CopyLaunches& launches) const {
+  launch_if_any(launches.boxes);
+  launch_if_any(launches.rows);
+  launch_if_any(launches.transposes);
+  launch_if_any(launches.others);
 }
 
 gpu::Table<gpu::FoldJob> DeviceEngine::upload(Span<Fold> batch) {

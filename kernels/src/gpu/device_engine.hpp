@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/pool.hpp"
 #include "kernels/src/engine.hpp"
 #include "kernels/src/gpu/jobs.hpp"
+#include "kernels/src/gpu/simple_job_builder.hpp"
 
 namespace riffle::detail {
 namespace gpu {
@@ -17,6 +19,14 @@ struct DeviceResources {
   Pool device{Space::device};
   Pool pinned{Space::pinned};
   std::vector<gpu::Handle> events;
+};
+
+/// A batch of copies as at most one launch of each kernel.
+struct CopyLaunches {
+  gpu::SimpleTable<gpu::BoxJob> boxes;
+  gpu::SimpleTable<gpu::RowsJob> rows;
+  gpu::SimpleTable<gpu::TransposeJob> transposes;
+  gpu::Table<gpu::CopyJob> others;
 };
 
 /// Queues kernels, and owns their tables and events. It must live until they are done.
@@ -31,14 +41,12 @@ class DeviceEngine {
   /// The new stream must already be ordered after the uploads on the old one.
   void use_stream(void* stream) { stream_ = stream; }
 
-  /// Queues the upload of a table, which can then be launched any number of times. Its copies, or
-  /// folds, run at once, and so must be independent.
-  gpu::Table<gpu::CopyJob> upload(Span<Copy> batch);
+  /// Makes the tables for a batch, and queues the upload of those that do not go as parameters. They
+  /// can then be launched any number of times. The copies, or folds, must be independent.
+  CopyLaunches upload(Span<Copy> batch);
   gpu::Table<gpu::FoldJob> upload(Span<Fold> batch);
-  template <class Job>
-  void launch(const gpu::Table<Job>& table) const {
-    if (table.count > 0) gpu::launch(table, stream_);
-  }
+  void launch(const CopyLaunches& launches) const;
+  void launch(const gpu::Table<gpu::FoldJob>& table) const { launch_if_any(table); }
 
   void copy(Span<Copy> batch) { launch(upload(batch)); }
   void fold(Span<Fold> batch) { launch(upload(batch)); }
@@ -49,10 +57,20 @@ class DeviceEngine {
  private:
   template <class Job>
   gpu::Table<Job> upload(const gpu::JobBuilder& builder, const std::vector<Job>& jobs);
+  template <class Job>
+  gpu::SimpleTable<Job> upload(gpu::SimpleJobs<Job>& list);
+  /// `fill(host)` writes the bytes. Returns where they will be on the device.
+  template <class Fill>
+  const std::byte* upload_bytes(std::size_t bytes, const Fill& fill);
+  template <class Table>
+  void launch_if_any(const Table& table) const {
+    if (table.count > 0) gpu::launch(table, stream_);
+  }
 
   DeviceResources& resources_;
   void* stream_;
   RecycledVector<Pool::Lease> tables_;
+  RecycledVector<std::shared_ptr<const void>> parameters_;
   RecycledVector<gpu::Handle> events_;
 };
 

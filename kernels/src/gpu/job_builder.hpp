@@ -5,15 +5,19 @@
 
 #include "kernels/src/engine.hpp"
 #include "kernels/src/gpu/jobs.hpp"
+#include "kernels/src/gpu/simple_job_builder.hpp"
 
 namespace riffle::detail::gpu {
 
-/// Turns copies, or folds, into the tables of one launch. Picks each job's word and path.
+/// Turns copies, or folds, into tables of jobs. A copy goes to a simple kernel if one can do it, and
+/// otherwise to the general one.
 class JobBuilder {
  public:
-  void add(const Copy& copy);
+  void add(Copy copy);
   void add(const Fold& fold);
 
+  SimpleJobBuilder simple;
+  // For the general kernels.
   std::vector<CopyJob> copies;
   std::vector<FoldJob> folds;
   std::vector<Axis> axes;
@@ -21,6 +25,7 @@ class JobBuilder {
   Index tiles = 0;
 
  private:
+  void add(const Words& words);
   Side side(const Place& place, int word_bytes);
 
   std::unordered_map<const Selection*, Index> first_span_;

@@ -6,7 +6,7 @@
 #include <riffle/element_type.hpp>
 #include <riffle/types.hpp>
 
-// What the host tells the GPU kernels, and how it starts them. No vendor or Kokkos header.
+// What the host tells the general GPU kernels, and how it starts them. No vendor or Kokkos header.
 namespace riffle::detail::gpu {
 
 inline constexpr int block_threads = 256;
@@ -31,10 +31,16 @@ struct Span {
   Divisor block;
 };
 
+/// A list of rows in device memory, as numbers of 64 bits or of 32.
+struct RowNumbers {
+  const void* data;
+  bool wide;
+};
+
 struct Axis {
   Divisor extent;
   Index stride;
-  const Index* rows;  ///< Or null.
+  RowNumbers rows;  ///< Or null.
   Index first_span;
   Index spans;  ///< Or 0.
 };
@@ -69,8 +75,8 @@ struct FoldJob {
   Index first_tile;
   const std::byte* from;
   Side to;
-  const Index* rows;
-  const Index* sources;
+  RowNumbers rows;
+  RowNumbers sources;
   Index count;
   Index columns;
   Divisor fastest;  ///< `count` if threads go down the rows, else `columns`.

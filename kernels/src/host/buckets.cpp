@@ -82,7 +82,7 @@ void sort(const BucketRequest& request, Destinations destinations, Rows rows, Bu
 }  // namespace
 
 Buckets bucket_on_host(const BucketRequest& request, Pool& pool) {
-  const bool wide = request.rows_in > std::numeric_limits<std::int32_t>::max();
+  const bool wide = needs_wide_rows(request.rows_in);
   Buckets result;
   result.storage = pool.lease(request.destinations.size() * (wide ? 8 : 4));
   with_column(request.destinations, [&](auto destinations) {

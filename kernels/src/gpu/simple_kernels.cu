@@ -1,0 +1,223 @@
+// The kernels for boxes, lists of rows and transposes. A block finds the job that its tile belongs
+// to, so one launch of each serves all tensors and peers of a call.
+#include "kernels/src/gpu/addressing.hpp"
+#include "kernels/src/gpu/simple_jobs.hpp"
+
+namespace riffle::detail::gpu {
+namespace {
+
+using Count = std::uint32_t;
+
+template <class Job>
+struct JobsInParameters {
+  __device__ const Job& operator[](int i) const { return jobs[i]; }
+
+  int count;
+  Count tiles;
+  Job jobs[most_jobs_as_parameters];
+};
+
+template <class Job>
+struct JobsInMemory {
+  __device__ const Job& operator[](int i) const { return at(jobs + i); }
+
+  int count;
+  Count tiles;
+  const Job* jobs;
+};
+
+/// Calls `body(job, tile within the job, a word of the job's width)` for each tile of this block.
+template <class Jobs, class Body>
+__device__ void for_each_tile(const Jobs& jobs, const Body& body) {
+  for (Count tile = blockIdx.x; tile < jobs.tiles; tile += gridDim.x) {
+    int found = 0;
+    for (int left = jobs.count; left > 1; left -= left / 2) {
+      if (jobs[found + left / 2].tiles.first <= tile) found += left / 2;
+    }
+    const auto job = jobs[found];
+    with_word(static_cast<int>(job.tiles.word_bytes),
+              [&](auto word) { body(job, tile - job.tiles.first, word); });
+  }
+}
+
+__device__ Count smaller(Count a, Count b) { return a < b ? a : b; }
+
+__device__ Count divide(Count n, SmallDivisor divisor) {
+  return (__umulhi(n, divisor.magic) + n) >> divisor.shift;
+}
+
+/// Where a word lies. For a list, `row` has been loaded, but is not needed until `address`.
+struct Position {
+  Count offset;
+  Count row;
+};
+
+__device__ Position find(const BoxSide& side, Count word) {
+  const Count n = side.skip + word;
+  const Count p = divide(n, side.first);
+  return {n * side.steps[0] + p * side.steps[1] + divide(p, side.second) * side.steps[2], 0};
+}
+
+__device__ Position find(const RowsSide& side, Count word) {
+  const Count p = divide(side.box.skip + word, side.box.first);
+  const Count entry = p - divide(p, side.box.second) * side.count;
+  return {find(side.box, word).offset, static_cast<Count>(at(side.rows + entry))};
+}
+
+template <class Word>
+__device__ Word* address(const BoxSide& side, Position position) {
+  return reinterpret_cast<Word*>(side.base) + position.offset;
+}
+
+template <class Word>
+__device__ Word* address(const RowsSide& side, Position position) {
+  std::byte* const row = side.box.base + std::uint64_t{position.row} * side.row_stride;
+  return reinterpret_cast<Word*>(row) + position.offset;
+}
+
+// Neighbouring threads take neighbouring words, so that both narrow and wide rows coalesce. Each
+// step is a loop of its own, so that a thread's loads are all in flight before it needs the first.
+// Past the end a thread loads the last word again, which spares the loads a branch.
+template <class Word, class From, class To>
+__device__ void copy_words(const From& from, const To& to, Count words, Count tile) {
+  constexpr Count depth = 4;
+  constexpr Count size = tile_bytes / sizeof(Word);
+  const Count end = smaller((tile + 1) * size, words);
+  RIFFLE_GPU_KEEP_LOOP
+  for (Count first = tile * size + threadIdx.x; first < end; first += depth * block_threads) {
+    const auto word = [&](Count k) { return smaller(first + k * block_threads, end - 1); };
+    Position positions[depth];
+    Word values[depth];
+    for (Count k = 0; k < depth; ++k) positions[k] = find(from, word(k));
+    for (Count k = 0; k < depth; ++k) values[k] = at(address<const Word>(from, positions[k]));
+    for (Count k = 0; k < depth; ++k) positions[k] = find(to, word(k));
+    for (Count k = 0; k < depth; ++k) {
+      Word* const target = address<Word>(to, positions[k]);
+      if (first + k * block_threads < end) at(target) = values[k];
+    }
+  }
+}
+
+template <class Jobs>
+__global__ void __launch_bounds__(block_threads) box_kernel(const Jobs jobs) {
+  for_each_tile(jobs, [](const BoxJob& job, Count tile, auto word) {
+    copy_words<decltype(word)>(job.from, job.to, job.tiles.words, tile);
+  });
+}
+
+template <class Jobs>
+__global__ void __launch_bounds__(block_threads) rows_kernel(const Jobs jobs) {
+  for_each_tile(jobs, [](const RowsJob& job, Count tile, auto word) {
+    using Word = decltype(word);
+    if (job.scatters) {
+      copy_words<Word>(job.other, job.listed, job.tiles.words, tile);
+    } else {
+      copy_words<Word>(job.listed, job.other, job.tiles.words, tile);
+    }
+  });
+}
+
+constexpr Count cells_per_thread = tile_words / block_threads;
+constexpr int square_shift = 10;
+static_assert(tile_words == 1 << square_shift && block_threads == 1 << widest_square);
+
+/// A thread's cells of a square, on a side that goes along its rows or down its columns.
+struct Walk {
+  __device__ Walk(const TransposeJob& job, bool down) {
+    const int shift = down ? square_shift - job.width_shift : job.width_shift;
+    const Count fast = threadIdx.x & ((1U << shift) - 1);
+    const Count slow = threadIdx.x >> shift;
+    const Count step = Count{block_threads} >> shift;
+    const Count row = down ? fast : slow;
+    const Count pitch = (1U << job.width_shift) + 1;  // An odd pitch avoids bank conflicts.
+    column = down ? slow : fast;
+    column_step = down ? step : 0;
+    word = row * job.columns + column - job.lead;
+    word_step = down ? step : step * job.columns;
+    cell = row * pitch + column;
+    cell_step = down ? step : step * pitch;
+  }
+
+  Count column, column_step;
+  Count word, word_step;  ///< Before the job's first word, these wrap round to beyond its last.
+  Count cell, cell_step;
+};
+
+template <class Word>
+__device__ void transpose_squares(const TransposeJob& job, Count tile, Word* shared) {
+  constexpr Count size = tile_bytes / (tile_words * sizeof(Word));
+  const Walk in(job, job.from_down);
+  const Walk out(job, job.to_down);
+  const Count last_word = job.tiles.words - 1;
+  RIFFLE_GPU_KEEP_LOOP
+  for (Count square = tile * size; square < smaller((tile + 1) * size, job.squares); ++square) {
+    const Count band = divide(square, job.by_squares_across);
+    const Count left = (square - band * job.squares_across) << job.width_shift;
+    const Count corner = (band << (square_shift - job.width_shift)) * job.columns + left;
+    Word values[cells_per_thread];
+    for (Count k = 0; k < cells_per_thread; ++k) {
+      const Count word = smaller(corner + in.word + k * in.word_step, last_word);
+      values[k] = at(address<const Word>(job.from, find(job.from, word)));
+    }
+    for (Count k = 0; k < cells_per_thread; ++k) shared[in.cell + k * in.cell_step] = values[k];
+    __syncthreads();
+    for (Count k = 0; k < cells_per_thread; ++k) {
+      const Count word = corner + out.word + k * out.word_step;
+      const Word value = shared[out.cell + k * out.cell_step];
+      Word* const target = address<Word>(job.to, find(job.to, smaller(word, last_word)));
+      if (word <= last_word && left + out.column + k * out.column_step < job.columns) {
+        at(target) = value;
+      }
+    }
+    __syncthreads();
+  }
+}
+
+template <class Jobs>
+__global__ void __launch_bounds__(block_threads) transpose_kernel(const Jobs jobs) {
+  __shared__ uint4 shared[tile_words + (tile_words >> narrowest_square)];
+  for_each_tile(jobs, [&](const TransposeJob& job, Count tile, auto word) {
+    transpose_squares(job, tile, reinterpret_cast<decltype(word)*>(shared));
+  });
+}
+
+template <class Job>
+void launch_either(void (*with_parameters)(JobsInParameters<Job>),
+                   void (*with_memory)(JobsInMemory<Job>), const SimpleTable<Job>& table,
+                   void* stream) {
+  const auto tiles = static_cast<Count>(table.tiles);
+  if (table.count > most_jobs_as_parameters) {
+    return launch_kernel(with_memory, tiles, {table.count, tiles, table.jobs}, stream);
+  }
+  JobsInParameters<Job> jobs{table.count, tiles, {}};
+  std::copy_n(table.jobs, table.count, jobs.jobs);
+  launch_kernel(with_parameters, tiles, jobs, stream);
+}
+
+}  // namespace
+
+void launch(const SimpleTable<BoxJob>& table, void* stream) {
+  launch_either(box_kernel<JobsInParameters<BoxJob>>, box_kernel<JobsInMemory<BoxJob>>, table,
+                stream);
+}
+
+void launch(const SimpleTable<RowsJob>& table, void* stream) {
+  launch_either(rows_kernel<JobsInParameters<RowsJob>>, rows_kernel<JobsInMemory<RowsJob>>, table,
+                stream);
+}
+
+void launch(const SimpleTable<TransposeJob>& table, void* stream) {
+  launch_either(transpose_kernel<JobsInParameters<TransposeJob>>,
+                transpose_kernel<JobsInMemory<TransposeJob>>, table, stream);
+}
+
+void preload_simple_kernels() {
+  preload(box_kernel<JobsInParameters<BoxJob>>);
+  preload(box_kernel<JobsInMemory<BoxJob>>);
+  preload(rows_kernel<JobsInParameters<RowsJob>>);
+  preload(rows_kernel<JobsInMemory<RowsJob>>);
+  preload(transpose_kernel<JobsInParameters<TransposeJob>>);
+  preload(transpose_kernel<JobsInMemory<TransposeJob>>);
+}
+
+}  // namespace riffle::detail::gpu
