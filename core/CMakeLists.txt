@@ -1,5 +1,6 @@
 riffle_add_layer(core
   src/arguments.cpp
+  src/gpu/network_kernels.cpp
   src/index_list.cpp
   src/overlap.cpp
   src/pool.cpp

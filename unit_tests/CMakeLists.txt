@@ -73,7 +73,7 @@ set(properties "Every/Property.*")
 set(faults "Every/Faults.*:Fault.*")
 set(views "Views.*:OneCall.*:Tools.*")
 set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
-string(APPEND local ":Plans.*:Paths.*:Schedules.*:Signatures.*")
+string(APPEND local ":GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
 set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:Trap.*:SharedGpu.*")
 

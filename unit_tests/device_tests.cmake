@@ -2,9 +2,10 @@
 if(RIFFLE_EMULATE_GPU)
   set(label emulated)
   set(paths auto gpu-aware staged)
-  riffle_add_test_objects(riffle_stand_in stand_in/memory.cpp stand_in/mpi.cpp stand_in/nccl.cpp stand_in/runtime.cpp)
+  riffle_add_test_objects(riffle_stand_in
+    stand_in/memory.cpp stand_in/mpi.cpp stand_in/nccl.cpp stand_in/nccl_group.cpp stand_in/runtime.cpp)
   target_compile_options(riffle_stand_in PRIVATE -O2)
-  target_sources(riffle_test_cases PRIVATE stand_in/stream_test.cpp)
+  target_sources(riffle_test_cases PRIVATE stand_in/contracts_test.cpp stand_in/stream_test.cpp)
   foreach(target riffle_stand_in riffle_test_cases)
     target_include_directories(${target} BEFORE PRIVATE stand_in/include)
   endforeach()

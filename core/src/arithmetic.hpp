@@ -35,4 +35,9 @@ Index size_of(const Container& container) {
   return static_cast<Index>(container.size());
 }
 
+/// `alignment` is a power of two.
+inline bool is_aligned(const void* address, Index alignment) {
+  return (reinterpret_cast<std::intptr_t>(address) & (alignment - 1)) == 0;
+}
+
 }  // namespace riffle::detail

@@ -38,7 +38,7 @@ std::vector<Index> IndexList::values(const Stream& stream) const {
   std::vector<std::byte> downloaded;
   if (tensor_.memory() == Memory::device) {
     downloaded.resize((size() - 1) * step + tensor_.type().size);
-    void* const native = detail::device_stream(stream);
+    void* const native = detail::usable_stream(stream);
     detail::gpu::copy(downloaded.data(), source, downloaded.size(), native);
     detail::gpu::synchronize(native);
     source = downloaded.data();

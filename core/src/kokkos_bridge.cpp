@@ -49,7 +49,7 @@ void* device_stream(const Stream& stream) {
 }
 
 void fence_for_host(const Stream& stream) {
-  if (stream.fields().on_device) gpu::synchronize(stream.fields().native);
+  if (stream.fields().on_device) gpu::synchronize(usable_stream(stream));
   if (stream.fields().threads) stream.fields().threads->fence();
 #ifdef KOKKOS_ENABLE_HPX  // The one host back end whose kernels return before they finish.
   if (!stream.fields().threads && may_use_kokkos()) HostSpace().fence();

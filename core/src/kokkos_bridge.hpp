@@ -4,6 +4,8 @@
 
 #include <riffle/stream.hpp>
 
+#include "core/src/gpu/runtime.hpp"
+
 // All that the compiled library asks of Kokkos. Everything here also works while Kokkos is not
 // running, since wrapped memory needs no Kokkos.
 namespace riffle::detail {
@@ -13,6 +15,12 @@ const HostThreads* host_threads(const Stream& stream);
 
 /// The native stream for device work.
 void* device_stream(const Stream& stream);
+/// The same, where a call first uses it. Throws `Unsupported` if it is capturing a graph.
+inline void* usable_stream(const Stream& stream) {
+  void* const native = device_stream(stream);
+  gpu::require_not_capturing(native);
+  return native;
+}
 
 /// Waits for what the caller has queued on the instance, before host code touches its tensors.
 void fence_for_host(const Stream& stream);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/gpu/network_kernels.hpp"
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
@@ -55,8 +56,8 @@ void Buffer::Free::operator()(std::byte* data) const {
   profile_allocation(name_of(space), data, bytes, false);
   switch (space) {
     case Space::host: std::free(data); break;
-    case Space::pinned: gpu::free_pinned(data); break;
-    case Space::device: gpu::free(data); break;
+    case Space::pinned: gpu::when_quiet([data] { gpu::free_pinned(data); }); break;
+    case Space::device: gpu::when_quiet([data] { gpu::free(data); }); break;
   }
 }
 

@@ -24,7 +24,7 @@ void run_and_wait(const Stream& stream, Memory memory, const std::vector<Copy>& 
     return;
   }
   const LocalResources resources;
-  DeviceEngine engine(*resources, device_stream(stream));
+  DeviceEngine engine(*resources, usable_stream(stream));
   engine.copy(copies);
   gpu::synchronize(engine.stream());
 }
@@ -110,7 +110,7 @@ void fill_indices(const Stream& stream, const Sharding& sharding, int rank, cons
     const LocalResources resources;
     const Pool::Lease pinned = resources->pinned.lease(to.bytes);
     std::memcpy(pinned.data(), values[i].data(), to.bytes);
-    DeviceEngine engine(*resources, device_stream(stream));
+    DeviceEngine engine(*resources, usable_stream(stream));
     engine.copy({{Place::at(pinned.data()), Place::in(to), to.bytes}});
     gpu::synchronize(engine.stream());
   }

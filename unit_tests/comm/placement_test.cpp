@@ -59,6 +59,27 @@ TEST(Placement, SharesEvenlyBeforeItLooksAtDistance) {
             (Ints{0, 1, 0, 1, 2, 3, 2, 3}));
 }
 
+TEST(Placement, AGuessMadeBeforeMpiStartsStandsUnlessItIsWorse) {
+  const Topology topology = machine(four);
+  const auto settled = [&](const Cpus& cores, Ints* guesses) {
+    std::vector<std::vector<Candidate>> ranks;
+    for (const int core : cores) {
+      ranks.emplace_back();
+      for (int gpu = 0; gpu < 4; ++gpu) {
+        ranks.back().push_back({bus(gpu), topology.distance({core}, bus(gpu))});
+      }
+      guesses->push_back(guess_gpu(ranks.back(), static_cast<int>(guesses->size())));
+    }
+    return assign_gpus(ranks, *guesses);
+  };
+  Ints guesses;
+  EXPECT_EQ(settled({0, 4}, &guesses), (Ints{0, 3}));
+  guesses.clear();
+  EXPECT_EQ(settled({0, 4, 1, 5}, &guesses), (Ints{0, 2, 1, 3}));
+  EXPECT_EQ(guesses, (Ints{0, 3, 0, 3}));
+  EXPECT_EQ(guess_gpu({}, 0), -1);
+}
+
 TEST(Topology, KnowsCachesAndDistances) {
   const Topology topology = machine(four);
   EXPECT_EQ(topology.cache_share(4), 8 << 20);

@@ -11,12 +11,17 @@ namespace {
 
 class Property : public ::testing::TestWithParam<Recipe> {};
 
+/// Made once, since NCCL takes seconds to make a group.
+const Group& reversed_halves() {
+  static const Group halves = world().split(me() % 2, -me());
+  return halves;
+}
+
 TEST_P(Property, MatchesAPlainLoop) {
-  const Group reversed_halves = world().split(world().rank() % 2, -world().rank());
   for (std::uint64_t n = seed(); n < seed() + cases(); ++n) {
     Random random(~n);
     const RandomTuning tuning(random);
-    Group group = random.one_in(4) ? reversed_halves : world();
+    Group group = random.one_in(4) ? reversed_halves() : world();
     if (random.one_in(8)) group = group.checked();
     Scenario scenario(group, n);
     GetParam().make(scenario, group);
@@ -32,11 +37,10 @@ TEST_P(Property, MatchesAPlainLoop) {
 // Each rank chooses for itself how to run it, and the tensors get new contents every time.
 TEST_P(Property, MatchesAPlainLoopWhenPrepared) {
   if (!GetParam().uses_group) GTEST_SKIP();
-  const Group reversed_halves = world().split(world().rank() % 2, -world().rank());
   for (std::uint64_t n = seed(); n < seed() + (cases() + 2) / 3; ++n) {
     Random random(~n);
     const RandomTuning tuning(random);
-    Group group = random.one_in(4) ? reversed_halves : world();
+    Group group = random.one_in(4) ? reversed_halves() : world();
     if (random.one_in(8)) group = group.checked();
     Scenario scenario(group, n);
     GetParam().make(scenario, group);

@@ -92,9 +92,11 @@ cudaError_t cudaFreeHost(void* data) {
   return cudaFree(data);
 }
 
-// It does not wait for queued work, which is then caught using freed memory.
+// It waits for NCCL's kernels, which may never end. It does not wait for other work, which is then
+// caught using freed memory.
 cudaError_t cudaFree(void* data) {
   STAND_IN_CALL;
+  wait_for_talk("cudaFree");
   return allocations().erase(static_cast<char*>(data)) == 1 ? cudaSuccess : cudaErrorInvalidValue;
 }
 

@@ -16,6 +16,14 @@ void* for_mpi(const void* data, int count) {
 
 }  // namespace
 
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  stand_in::device_at_mpi_init = stand_in::chosen_device();
+  return PMPI_Init_thread(argc, argv, required, provided);
+}
+
+// As in Open MPI 4, the answer need not be true.
+extern "C" int MPIX_Query_cuda_support() { return stand_in::asked_for("claims-cuda") ? 1 : 0; }
+
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request* request) {
   return PMPI_Isend(for_mpi(data, count), count, type, to, tag, comm, request);

@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 #include <ucontext.h>
 
+#include <chrono>
 #include <cstdio>
 #include <deque>
 #include <thread>
@@ -42,12 +43,14 @@ struct StandInEvent {
 namespace stand_in {
 namespace {
 
-int current_device = 0;
+int current_device = -1;
+cudaStream_t capturing = nullptr;
 int launch_count = 0;
 
-/// The first is the null stream. None is ever freed, since events may outlive it.
+/// The first are the null stream, this thread's own, and another thread's. None is ever freed,
+/// since events may outlive it.
 std::deque<StandInStream>& streams() {
-  static auto& all = *new std::deque<StandInStream>(1);
+  static auto& all = *new std::deque<StandInStream>(3);
   return all;
 }
 
@@ -110,6 +113,7 @@ struct Block {
 }  // namespace
 
 void enqueue(cudaStream_t stream, std::function<bool()> step, bool talks) {
+  if (stream != nullptr && stream == capturing) fail("work was queued on a capturing stream");
   StandInStream& queue = stream_of(stream);
   queue.steps.push_back(std::move(step));
   if (talks) queue.last_talk = queue.queued();
@@ -117,8 +121,30 @@ void enqueue(cudaStream_t stream, std::function<bool()> step, bool talks) {
 
 void keep_talking() {
   const Call call(nullptr);
+  if (background != nullptr) background();
   for (StandInStream& stream : streams()) stream.run_to(stream.last_talk);
 }
+
+void wait_for_talk(const char* function) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  for (StandInStream& stream : streams()) {
+    while (stream.done < stream.last_talk) {
+      keep_talking();
+      if (std::chrono::steady_clock::now() < give_up) continue;
+      fail((std::string(function) + " waits for ever behind an NCCL kernel").c_str());
+    }
+  }
+}
+
+void (*background)() = nullptr;
+int device_at_mpi_init = -1;
+
+cudaStream_t on_another_thread(cudaStream_t stream) {
+  return stream == cudaStreamPerThread ? &streams()[2] : stream;
+}
+
+void capture(cudaStream_t stream) { capturing = stream; }
+int chosen_device() { return current_device; }
 
 int launches() { return launch_count; }
 
@@ -139,6 +165,8 @@ cudaError_t launch(dim3 grid, dim3 block, std::function<void()> thread, cudaStre
 
 using namespace stand_in;
 
+StandInStream* const cudaStreamPerThread = &streams()[1];
+
 void __syncthreads() {  // NOLINT(bugprone-reserved-identifier)
   Block& block = Block::block();
   if (block.plain) fail("the threads of a block disagree on a barrier");
@@ -158,7 +186,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 cudaError_t cudaGetDevice(int* device) {
   STAND_IN_CALL;
-  return *device = current_device, cudaSuccess;
+  return *device = std::max(current_device, 0), cudaSuccess;
 }
 cudaError_t cudaSetDevice(int device) {
   STAND_IN_CALL;
@@ -189,8 +217,15 @@ cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
   return cudaSuccess;
 }
 
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  STAND_IN_CALL;
+  const bool is_it = stream != nullptr && stream == capturing;
+  return *status = is_it ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone, cudaSuccess;
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   STAND_IN_CALL;
+  if (capturing != nullptr) return cudaErrorStreamCaptureUnsupported;
   for (StandInStream& queue = stream_of(stream); !queue.run_to(queue.queued()); keep_talking())
     std::this_thread::yield();
   return cudaSuccess;
@@ -221,6 +256,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 // The first query runs nothing, so that code which ignores the answer is caught.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   STAND_IN_CALL;
+  if (capturing != nullptr) return cudaErrorStreamCaptureUnsupported;
   if (event->stream == nullptr || event->stream->done >= event->count) return cudaSuccess;
   return std::exchange(event->asked, true) && event->reached() ? cudaSuccess : cudaErrorNotReady;
 }

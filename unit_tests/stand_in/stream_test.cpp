@@ -1,6 +1,8 @@
 // What only the stand-in can observe: the order and number of launches, and injected failures.
 #include <nccl.h>
 
+#include <riffle/shard.hpp>
+
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -97,6 +99,30 @@ TEST(SharedGpu, IsAClearErrorUnderNccl) {
                 broadcast(world(), Tensor::wrap(&never_read, {1}, {1}, Memory::device), 0);
               }),
               "ranks 0 and 1 share GPU 0000:e0:00.0, which NCCL refuses");
+}
+
+TEST(Streams, ACallIsALaunchForEachKindOfShapeHoweverLongItsList) {
+  const auto copies = [] { return stand_in::Call::counts()["cudaMemcpyAsync"]; };
+  const Sharding whole = Sharding::blocks(6, 1);
+  for (const Index count : {4, 200}) {
+    const Dense content = Dense::noise(element_type_of<int>(), {6, 5}, 1);
+    std::vector<Array> arrays;
+    std::vector<Tensor> in;
+    std::vector<Tensor> out;
+    for (Index i = 0; i < count; ++i) {
+      in.push_back(arrays.emplace_back(content).slice(1, 0, 4));
+      const Layout layout = i % 2 == 0 ? Layout::left : Layout::right;
+      out.push_back(arrays.emplace_back(Array::filled({6, 4}, 0, layout)).tensor());
+    }
+    const int launches = stand_in::launches();
+    const int uploads = copies();
+    shard(test_stream(), whole, 0, in, out);
+    EXPECT_EQ(stand_in::launches() - launches, 2);
+    EXPECT_EQ(copies() - uploads, count == 4 ? 0 : 2);
+    for (Index i = 0; i < count; ++i) {
+      EXPECT_EQ(arrays[2 * i + 1].values<int>()[23], content.as<int>()[28]);
+    }
+  }
 }
 
 }  // namespace

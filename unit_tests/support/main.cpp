@@ -63,7 +63,9 @@ int cases() { return case_count; }
 std::uint64_t seed() { return first_seed; }
 
 Group fresh_group(const GroupOptions& options) {
-  return Group(MPI_COMM_WORLD, options).on(test_stream()).with_timeout(Seconds(60));
+  const Group group(MPI_COMM_WORLD, options);
+  MPI_Barrier(MPI_COMM_WORLD);  // Ranks may finish that seconds apart, and timeouts here are short.
+  return group.on(test_stream()).with_timeout(Seconds(60));
 }
 
 }  // namespace riffle::test

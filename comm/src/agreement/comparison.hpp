@@ -23,6 +23,7 @@ class Comparison {
   /// After this, a transport may post letters with data in them. `post` then sends the rest.
   void begin(Occasion occasion);
   void post() { letters_.post_the_rest(); }
+  std::uint64_t sequence() const { return occasion_.sequence; }
   Letters& letters() { return letters_; }
 
   /// Done once the verdict is in.

@@ -82,7 +82,7 @@ void detail::write_int32(const Group& group, const Int32s& values, const Tensor&
     std::copy(values.begin(), values.end(), static_cast<std::int32_t*>(out.data()));
     return;
   }
-  void* const stream = device_stream(group.stream());
+  void* const stream = usable_stream(group.stream());
   gpu::copy(out.data(), values.data(), values.size() * sizeof values[0], stream);
   gpu::synchronize(stream);
 }

@@ -53,7 +53,7 @@ void Activity::watch(Seconds waited) {
   const Seconds timeout = call_->timeout;
   const auto reason = [&] {
     const Stall found = stall();
-    return in_words(found.has_verdict, found.ranks);
+    return in_words(found.has_verdict, found.ranks) + found.advice;
   };
   if (waited > timeout) throw Timeout(text("no progress for ", timeout.count(), " s; ", reason()));
   if (waited > timeout * overdue_after && !std::exchange(is_overdue_, true)) overdue();

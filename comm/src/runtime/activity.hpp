@@ -50,6 +50,12 @@ class Activity : public RecycledObject {
     }
   }
 
+  /// Polls `is_done`, likewise, and times out.
+  template <class Condition>
+  void wait_until(const Condition& is_done) {
+    guarded([&] { poll_until([&] { return is_done() ? Progress::done : Progress::idle; }); });
+  }
+
  protected:
   /// Polls `step` until it is done. Meanwhile it keeps MPI and the group's other calls moving.
   template <class Step>
@@ -81,7 +87,8 @@ class Activity : public RecycledObject {
   /// Whom a stalled activity is waiting for.
   struct Stall {
     bool has_verdict = false;
-    std::vector<int> ranks;  ///< Without a verdict, those that have not made the call.
+    std::vector<int> ranks;   ///< Without a verdict, those that have not made the call.
+    const char* advice = "";  ///< Lines to add to the message.
   };
   virtual Stall stall() = 0;
   virtual void overdue() = 0;

@@ -28,6 +28,7 @@ Arguments Call::use(const Tensors* inputs, const Tensors* outputs, Lead lead) {
   out = outputs;
   memory = arguments.memory();
   if (memory == Memory::device) group.device.require_usable();
+  require_usable_stream();
   identity.facts.add(Field::memory, static_cast<Index>(memory));
   builder.bind(in, out, lead);
   return arguments;

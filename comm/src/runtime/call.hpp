@@ -9,6 +9,7 @@
 #include "comm/src/agreement/operation.hpp"
 #include "comm/src/plan/builder.hpp"
 #include "core/src/arguments.hpp"
+#include "core/src/kokkos_bridge.hpp"
 
 namespace riffle::detail {
 
@@ -24,6 +25,12 @@ struct Call {
   /// Names the tensors, checks that they are in one memory that this group can use, and makes
   /// them the plan's. Null stands for a list that this rank does not use.
   Arguments use(const Tensors* inputs, const Tensors* outputs, Lead lead = Lead::both);
+  /// Throws `Unsupported` if the call would touch a stream that is capturing a graph.
+  void require_usable_stream() const {
+    if (memory == Memory::device || (stream.fields().on_device && labels() != nullptr)) {
+      usable_stream(stream);
+    }
+  }
   /// For a call that outlives its caller's lists.
   void keep_tensors();
 

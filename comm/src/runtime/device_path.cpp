@@ -9,16 +9,18 @@
 namespace riffle::detail {
 namespace {
 
-/// Collective. Names two ranks with the same GPU, if there are any.
+/// Collective. Names two ranks that NCCL would refuse for having the same GPU, if there are any.
 std::string find_shared_gpu(MPI_Comm comm, const NodeMap& nodes, int ordinal) {
-  const std::vector<std::string> buses = all_gather_text(nodes.comm.get(), gpu::bus_id(ordinal));
+  const std::vector<std::string> gpus =
+      all_gather_text(nodes.comm.get(), nccl_gpu_name(gpu::bus_id(ordinal)));
   const int me = nodes.local_rank();
-  const auto first = std::find(buses.begin(), buses.end(), buses[me]) - buses.begin();
+  const auto first =
+      gpus[me].empty() ? me : std::find(gpus.begin(), gpus.end(), gpus[me]) - gpus.begin();
   const int second = smallest(comm, first < me ? nodes.rank : nodes.size);
   if (second == nodes.size) return {};
   return broadcast_text(
       comm,
-      text("ranks ", nodes.members[first], " and ", nodes.rank, " share GPU ", buses[me],
+      text("ranks ", nodes.members[first], " and ", nodes.rank, " share GPU ", gpus[me],
            ", which NCCL refuses; run one rank per GPU, or set "
            "RIFFLE_TRANSPORT=messages"),
       second);

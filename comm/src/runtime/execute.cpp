@@ -57,6 +57,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
     return {};
   }
 
+  state->poll();
   const std::uint64_t sequence = call->checked              ? check_first(call, refusal)
                                  : is_collective(operation) ? state->begin_collective()
                                                             : 0;
@@ -92,6 +93,7 @@ const Tensors& execute_kept(const Group& group, Operation operation,
   call.checked = Access::is_checked(group);
   call.timeout = Access::timeout(group);
   const Problem refusal = refusal_of(call, [&] { fill(*call.in); });
+  state.poll();
   kept->run->begin(call.checked ? check_first(kept->call, refusal) : state.begin_collective(),
                    false);
   kept->run->wait();

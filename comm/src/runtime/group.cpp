@@ -1,6 +1,7 @@
 #include <riffle/group.hpp>
 
 #include "comm/src/runtime/execute.hpp"
+#include "core/src/gpu/network_kernels.hpp"
 #include "core/src/settings.hpp"
 
 namespace riffle {
@@ -69,10 +70,9 @@ void Group::release_buffers() const {
   GroupState& state = *Access::state(*this);
   if (state.shared) state.shared->mailbox.release_buffers();
   state.host_pool.release();
-  // Freeing device memory waits for the device, and so perhaps for a peer.
-  if (!state.pending.empty()) return;
   state.device.resources->device.release();
   state.device.resources->pinned.release();
+  gpu::when_quiet([] {});  // What could not be freed earlier may be now.
 }
 
 Group Group::split(int color, int key) const {

@@ -31,12 +31,12 @@ struct GroupState {
   GroupState& operator=(const GroupState&) = delete;
   ~GroupState();
 
-  /// What every call does first. Throws if the group can take none, or if a pending one has failed.
+  /// What every call does first. Throws if the group can take none.
   void admit(const char* name) {
     if (failure || !mpi_is_running()) refuse(name);
-    poll();
   }
-  /// Moves along what no call is waiting for.
+  /// Moves along what no call is waiting for, and throws if that has failed. A call does this once
+  /// it knows that its stream is not capturing, since a capture forbids asking about any event.
   void poll() {
     if (shared) shared->mailbox.poll();
     pending.poll();

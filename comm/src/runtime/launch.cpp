@@ -57,12 +57,13 @@ void meet_at_end(const Group& world, MPI_Comm comm) {
 }
 
 int run(int& argc, char** argv, const std::function<int(Group&)>& body,
-        const LaunchOptions& options) {
+        const LaunchOptions& options, int guessed_device) {
   const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
   const Communicator comm = duplicate(MPI_COMM_WORLD);
   const bool owns_kokkos = !kokkos_is_running();
   if (owns_kokkos) {
-    start_kokkos(argc, argv, options.group.host_only ? -1 : choose_device(comm.get()));
+    start_kokkos(argc, argv,
+                 options.group.host_only ? -1 : settle_device(comm.get(), guessed_device));
   }
   int code = 0;
   {
@@ -91,14 +92,16 @@ int run(int& argc, char** argv, const std::function<int(Group&)>& body,
 int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
            const LaunchOptions& options) try {
   const bool owns_mpi = !mpi_is_running();
+  int guessed_device = -1;
   if (owns_mpi) {
+    if (!options.group.host_only && !kokkos_is_running()) guessed_device = guess_device();
     int provided = 0;
     RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, options.thread_level, &provided);
   }
   std::atexit([] {
     if (body_is_running) end_job("it called exit() before the end of launch");
   });
-  const int code = run(argc, argv, body, options);
+  const int code = run(argc, argv, body, options, guessed_device);
   if (owns_mpi) check_mpi(MPI_Finalize(), "MPI_Finalize");
   return code;
 } catch (const std::exception& error) {

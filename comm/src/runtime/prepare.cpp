@@ -176,6 +176,7 @@ Prepared prepare(const Group& group, const std::function<void(const Group&)>& bo
   const std::shared_ptr<GroupState> state = Access::state(at_once(group, "prepare"));
   state->admit("prepare");
   const Recording recording = record(group, body);
+  if (!recording.refusal) state->poll();
   Calls pairs;
   Calls collectives;
   for (const auto& call : recording.calls) {
@@ -191,7 +192,9 @@ Prepared prepare(const Group& group, const std::function<void(const Group&)>& bo
 
   std::vector<PreparedCalls::Step> steps(agreed.size());
   std::transform(agreed.begin(), agreed.end(), steps.begin(), schedule);
-  return Access::prepared(std::make_shared<PreparedCalls>(state, std::move(steps)));
+  auto calls = std::make_shared<PreparedCalls>(state, std::move(steps));
+  calls->connect();
+  return Access::prepared(std::move(calls));
 }
 
 void Prepared::run() const { calls_of(calls_).run(); }

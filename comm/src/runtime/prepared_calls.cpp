@@ -8,8 +8,11 @@ namespace riffle::detail {
 PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step> steps)
     : group_(std::move(group)), steps_(std::move(steps)) {
   group_->pending.reserve_more(steps_.size());
-  for (const Step& step : steps_)
+  for (const Step& step : steps_) {
     uses_device_ = uses_device_ || step.call->memory == Memory::device;
+    uses_streams_ = uses_streams_ || uses_device_ || step.call->stream.fields().on_device;
+    if (step.run->on_stream() != nullptr) nccl_runs_.push_back(step.run.get());
+  }
 }
 
 // A failure may have come between beginning one call and posting it.
@@ -19,14 +22,38 @@ PreparedCalls::~PreparedCalls() {
   }
 }
 
+template <class Add>
+void PreparedCalls::in_one_batch(const Add& add) const {
+  DeviceNetwork& network = *group_->device.network;
+  nccl_runs_[0]->wait_until([&] { return network.try_open_batch(); });
+  for (Run* run : nccl_runs_) run->guarded([&] { add(*run->on_stream()); });
+  nccl_runs_[0]->guarded([&] { network.close_batch(); });
+}
+
+void PreparedCalls::connect() {
+  if (nccl_runs_.empty()) return;
+  Index bytes = 0;
+  for (Run* run : nccl_runs_) bytes = std::max(bytes, run->on_stream()->rehearsal_bytes());
+  // Not from the pool, which would go on holding what may be as large as the tensors.
+  const Buffer scratch = nccl_runs_[0]->guarded([&] { return Buffer(Space::device, bytes); });
+  in_one_batch([&](StreamTransfer& transfer) { transfer.rehearse(scratch.data()); });
+  nccl_runs_[0]->wait_until([&] { return group_->device.network->is_idle(); });
+}
+
 void PreparedCalls::admit(const char* name, bool async) {
   group_->admit(name);
-  const auto refuse = [&](const char* why) {
-    reject("riffle::", name, " on rank ", group_->nodes.rank, " of ", group_->nodes.size, ": ",
-           why);
-  };
-  if (has_task_) refuse("the task of the last start() is still pending; wait for it first");
-  if (group_->recording != nullptr) refuse("prepared calls cannot be run in the body of a prepare");
+  try {
+    if (has_task_) reject("the task of the last start() is still pending; wait for it first");
+    if (group_->recording != nullptr)
+      reject("prepared calls cannot be run in the body of a prepare");
+    for (std::size_t i = 0; uses_streams_ && i < steps_.size(); ++i) {
+      steps_[i].call->require_usable_stream();
+    }
+  } catch (...) {
+    rethrow_with(
+        text("riffle::", name, " on rank ", group_->nodes.rank, " of ", group_->nodes.size));
+  }
+  group_->poll();
   if (!uses_device_) return;
   for (const Step& step : steps_) step.run->retire(async);
 }
@@ -65,11 +92,7 @@ void PreparedCalls::start_all(bool may_block) const {
   }
   for (const Step& step : steps_) step.run->begin(number(step), true);
   // A GPU runs one NCCL launch at a time, so all calls must be in the same one.
-  if (DeviceNetwork* const network = group_->device.network.get(); network && steps_.size() > 1) {
-    steps_[0].run->guarded([&] { network->open_batch(); });
-    for (const Step& step : steps_) step.run->try_post();
-    steps_[0].run->guarded([&] { network->close_batch(); });
-  }
+  if (nccl_runs_.size() > 1) in_one_batch([](StreamTransfer& transfer) { transfer.post(); });
   for (const Step& step : steps_) Run::post(step.run);
 }
 

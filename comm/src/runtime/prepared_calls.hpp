@@ -38,6 +38,8 @@ class PreparedCalls final : public Completion {
   ~PreparedCalls();
 
   const std::shared_ptr<GroupState>& group() const { return group_; }
+  /// Has NCCL make the connections that runs will need, since a first launch waits for its peers.
+  void connect();
   void run();
   void start();
 
@@ -54,9 +56,15 @@ class PreparedCalls final : public Completion {
   /// With `may_block`, large collectives are done, and not just started, by the time it returns.
   void start_all(bool may_block) const;
 
+  /// Calls `add(run)` for each run that uses NCCL, such that they all make one launch.
+  template <class Add>
+  void in_one_batch(const Add& add) const;
+
   std::shared_ptr<GroupState> group_;
   std::vector<Step> steps_;
+  bool uses_streams_ = false;
   bool uses_device_ = false;
+  std::vector<Run*> nccl_runs_;
   /// From `start` until its task has ended.
   bool has_task_ = false;
 };

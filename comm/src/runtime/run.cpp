@@ -43,11 +43,16 @@ void Run::make_schedule(Mode mode) {
   if (call.plan.collective.reduces() && path.kind == Path::legs) {
     work.terms.assign(call.ranks(), nullptr);
   }
-  Letters& letters = comparison_.emplace(group_.links, call.identity.audience()).letters();
+  comparison_ = &first_comparison_.emplace(group_.links, call.identity.audience());
+  Letters& letters = comparison_->letters();
 
   std::unique_ptr<Transfer>* next = transfers_.data();
   const auto by_mpi_collective = [&](MpiTransport::Style style) {
     *next = group_.mpi.by_collective(work, *schedule.native, style, group_.host_pool);
+  };
+  const auto by_nccl = [&](std::unique_ptr<StreamTransfer> transfer) {
+    on_stream_ = transfer.get();
+    *next = std::move(transfer);
   };
   const auto& [parcels, ring] = std::tie(schedule.parcels, schedule.ring);
   const Schedule::Messages* const messages = schedule.messages.get();
@@ -56,11 +61,9 @@ void Run::make_schedule(Mode mode) {
     case Path::mpi_nonblocking: return by_mpi_collective(MpiTransport::nonblocking);
     case Path::mpi_alone: return by_mpi_collective(MpiTransport::nonblocking_alone);
     case Path::nccl_collective:
-      *next = group_.device.network->by_collective(work, *schedule.native);
-      return;
+      return by_nccl(group_.device.network->by_collective(work, *schedule.native));
     case Path::nccl_legs:
-      *next = group_.device.network->by_messages(work, *messages->out, *messages->in);
-      return;
+      return by_nccl(group_.device.network->by_messages(work, *messages->out, *messages->in));
     case Path::legs: break;
   }
   if (!parcels.empty()) {
@@ -93,12 +96,6 @@ void Run::begin(std::uint64_t sequence, bool async) {
   });
 }
 
-void Run::try_post() {
-  guarded([&] {
-    for (auto* transfer = transfers_.data(); *transfer; ++transfer) (*transfer)->post();
-  });
-}
-
 void Run::post(const std::shared_ptr<Run>& run) {
   run->guarded([&] {
     for (auto* transfer = run->transfers_.data(); *transfer; ++transfer) {
@@ -109,16 +106,32 @@ void Run::post(const std::shared_ptr<Run>& run) {
   });
 }
 
-Progress Run::listen() {
-  const Progress progress = comparison_->listen();
+Progress Run::judge(Comparison& comparison) {
+  const Progress progress = comparison.listen();
   if (progress != Progress::done) return progress;
-  if (const Difference* const difference = comparison_->verdict().difference()) {
+  if (const Difference* const difference = comparison.verdict().difference()) {
+    begin_as(comparison.sequence());
     const bool by_output = difference->between_peers && call_->out != nullptr;
-    throw Mismatch(describe_difference(comparison_->account_of(difference->first),
-                                       comparison_->account_of(difference->second),
+    throw Mismatch(describe_difference(comparison.account_of(difference->first),
+                                       comparison.account_of(difference->second),
                                        by_output ? call_->out : call_->labels()));
   }
-  comparison_->require_no_quitter();
+  comparison.require_no_quitter();
+  return Progress::done;
+}
+
+bool Run::clear_backlog() {
+  for (; !backlog_->empty(); backlog_->pop()) {
+    if (judge(backlog_->oldest()) != Progress::done || !backlog_->oldest().delivered())
+      return false;
+  }
+  return true;
+}
+
+Progress Run::listen() {
+  if (backlog_ && !clear_backlog()) return Progress::idle;
+  const Progress progress = judge(*comparison_);
+  if (progress != Progress::done) return progress;
   phase_ = Phase::moving;
   return Progress::moved;
 }
@@ -206,10 +219,11 @@ void Run::wait() {
 
 void Run::wait(const Stream& stream) {
   const bool on_device = stream.fields().on_device || !stream.fields().threads;
-  if (phase_ == Phase::idle || !on_device || !transfers_[0] || !transfers_[0]->runs_alone()) {
-    return wait();
-  }
-  guarded([&] { work_->lead(device_stream(stream)); });
+  if (phase_ == Phase::idle || !on_device || on_stream_ == nullptr) return wait();
+  guarded([&] {
+    poll_until([&] { return on_stream_->queue(); });
+    work_->lead(device_stream(stream));
+  });
   is_handed_over_ = true;
 }
 
@@ -249,7 +263,11 @@ void Run::poll_in_passing() {
 void Run::make_reusable(std::optional<TensorOrders> senders_orders) {
   guarded([&] {
     const Identity& identity = call_->identity;
-    if (identity.channel == Channel::point_to_point) comparison_->letters().keep_in_step();
+    if (on_stream_ != nullptr) {
+      backlog_ = std::make_unique<Backlog>(group_.links, identity.audience());
+    } else if (identity.channel == Channel::point_to_point) {
+      comparison_->letters().keep_in_step();
+    }
     const bool may_reorder =
         identity.channel == Channel::point_to_point && !identity.from.empty() &&
         call_->memory == Memory::host &&
@@ -267,17 +285,19 @@ void Run::make_reusable(std::optional<TensorOrders> senders_orders) {
   });
 }
 
-// The next run queues behind this one on the same stream, so only the host's part must be over.
+// The next run queues behind this one on the same stream, so only the verdict can be missing.
 void Run::retire(bool next_is_async) {
   if (phase_ == Phase::idle) return;
   if (!next_is_async) return wait();
-  guarded([&] {
-    poll_until([&] {
-      if (phase_ == Phase::agreeing) listen();
-      return progress_of(phase_ != Phase::agreeing && comparison_->delivered(), false);
-    });
-    if (phase_ != Phase::idle) end();
+  bool is_settled = false;
+  wait_until([&] {
+    if (phase_ == Phase::agreeing) listen();
+    is_settled = phase_ != Phase::agreeing && comparison_->delivered();
+    return is_settled || !(call_->checked || backlog_->full());
   });
+  if (phase_ == Phase::idle) return;
+  if (!is_settled) comparison_ = &backlog_->push(*comparison_);
+  end();
 }
 
 bool Run::do_all_block() {
@@ -298,6 +318,13 @@ bool Run::do_all_block() {
 
 Activity::Stall Run::stall() {
   Stall found{phase_ != Phase::asking && phase_ != Phase::agreeing, {}};
+  if (on_stream_ != nullptr && call_->identity.channel == Channel::point_to_point) {
+    found.advice =
+        "\nUnder NCCL a GPU's calls run one at a time, so a recv or send that is started before "
+        "the "
+        "call which its peer waits for can never end. Use send_recv, or record both in one "
+        "prepare.";
+  }
   if (phase_ == Phase::asking) {
     for (int rank = 0; rank < group_.nodes.size; ++rank) {
       if (!group_.shared->board.has_begun(rank, sequence())) found.ranks.push_back(rank);
@@ -316,6 +343,7 @@ Activity::Stall Run::stall() {
 }
 
 void Run::overdue() {
+  if (data_error_) std::rethrow_exception(data_error_);
   if (phase_ == Phase::agreeing) comparison_->overdue();
 }
 
@@ -324,6 +352,7 @@ void Run::cancel(bool withdraw) noexcept {
   if (last == Phase::idle || last == Phase::asking) return;
   group_.history.end(ticket_, History::failed);
   comparison_->cancel(withdraw);
+  for (; backlog_ && !backlog_->empty(); backlog_->pop()) backlog_->oldest().cancel(withdraw);
   for (auto* transfer = transfers_.data(); *transfer; ++transfer) (*transfer)->cancel();
 }
 // NOLINTEND(bugprone-unchecked-optional-access)

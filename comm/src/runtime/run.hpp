@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "comm/src/agreement/comparison.hpp"
+#include "comm/src/agreement/backlog.hpp"
 #include "comm/src/runtime/activity.hpp"
 #include "comm/src/runtime/completion.hpp"
 #include "comm/src/schedule/schedule.hpp"
@@ -31,8 +31,8 @@ class Run final : public Activity, public Completion {
   /// Returns once peers can finish with no more calls from this rank. The group then keeps the
   /// run until it ends.
   static void post(const std::shared_ptr<Run>& run);
-  /// Does what it can of `post` without waiting.
-  void try_post();
+  /// Its transfer, if that runs on a GPU stream; else null.
+  StreamTransfer* on_stream() const { return on_stream_; }
 
   void wait() override;
   void wait(const Stream& stream) override;
@@ -69,6 +69,9 @@ class Run final : public Activity, public Completion {
   void make_schedule(Mode mode);
   Progress step();
   Progress listen();
+  /// Done once the ranks agree. Throws if they do not.
+  Progress judge(Comparison& comparison);
+  bool clear_backlog();
   Progress move();
   void finish();
   void end();
@@ -79,16 +82,19 @@ class Run final : public Activity, public Completion {
 
   std::optional<Schedule> schedule_;
   std::optional<Work> work_;
-  std::optional<Comparison> comparison_;
+  std::optional<Comparison> first_comparison_;
+  Comparison* comparison_ = nullptr;  ///< That one, or one of the backlog's.
+  std::unique_ptr<Backlog> backlog_;  ///< For a prepared call on a stream.
   /// At most one for each `Carrier`, and then nulls.
   std::array<std::unique_ptr<Transfer>, 4> transfers_;
+  StreamTransfer* on_stream_ = nullptr;
   Pool::Lease reorder_scratch_;
 
   Phase phase_ = Phase::idle;
   bool is_pending_ = false;
   bool is_handed_over_ = false;
   std::uint64_t ticket_ = 0;
-  /// An error in the data is most likely a symptom, so it waits for the verdict.
+  /// An error in the data is most likely a symptom, so it waits a while for the verdict.
   std::exception_ptr data_error_;
   /// When `test` last found that it had moved, or first found that it had not.
   std::optional<Pacer::Clock::time_point> idle_since_;

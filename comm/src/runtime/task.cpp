@@ -4,6 +4,7 @@
 
 #include "comm/src/runtime/completion.hpp"
 #include "comm/src/runtime/group_state.hpp"
+#include "core/src/kokkos_bridge.hpp"
 
 namespace riffle {
 
@@ -61,7 +62,15 @@ void Task::wait() {
 }
 
 void Task::wait(const Stream& stream) {
-  if (completion_) completion_->wait(stream);
+  if (!completion_) return;
+  if (stream.fields().on_device) {
+    try {
+      usable_stream(stream);
+    } catch (...) {
+      rethrow_with(completion_->context());
+    }
+  }
+  completion_->wait(stream);
   forget();
 }
 

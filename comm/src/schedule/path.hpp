@@ -41,6 +41,7 @@ struct Path {
   };
 
   bool has_legs() const { return kind == legs || kind == nccl_legs; }
+  bool uses_nccl() const { return kind == nccl_legs || kind == nccl_collective; }
   Carrier carrier(Index leg_bytes, bool on_node) const {
     if (on_node && leg_bytes <= parcel_bytes) return Carrier::parcel;
     return on_node && ring ? Carrier::ring : Carrier::messages;

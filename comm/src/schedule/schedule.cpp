@@ -19,13 +19,15 @@ void stagger(Traffic& traffic, int me) {
   std::reverse(traffic.receives.begin(), traffic.receives.end());
 }
 
+Index alignment_for(const Path& path) { return path.uses_nccl() ? nccl_alignment : 1; }
+
 }  // namespace
 
 Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank_of, Pool& staging)
     : plan(planned), path(chosen) {
   const bool on_host = path.staging == Space::host;
   if (!path.has_legs()) {
-    native = std::make_unique<NativeBuffers>(plan, path.direct, staging);
+    native = std::make_unique<NativeBuffers>(plan, path.direct, alignment_for(path), staging);
     for (const Copy& copy : native->packs()) jobs.add(copy);
     jobs.close();
     for (const Copy& copy : native->unpacks()) jobs.add(copy);
@@ -75,12 +77,12 @@ void Schedule::add_messages(Pool& staging) {
                                                            : tuning().staging_bytes;
   // Terms are combined where they land, and a transpose on the host needs many rows at a time.
   const bool lands_whole = plan.collective.reduces() || (on_host && plan.transposes);
-  Wire& out =
-      messages->out.emplace(plan, messages->legs.sends,
-                            Wire::Options{true, message_bytes, path.direct, path.bounded}, staging);
+  Wire& out = messages->out.emplace(
+      plan, messages->legs.sends,
+      Wire::Options{true, message_bytes, path.direct, path.bounded, alignment_for(path)}, staging);
   Wire& in = messages->in.emplace(plan, messages->legs.receives,
                                   Wire::Options{false, message_bytes, path.direct && !lands_whole,
-                                                path.bounded && !lands_whole},
+                                                path.bounded && !lands_whole, alignment_for(path)},
                                   staging);
   if (path.kind == Path::nccl_legs) {
     out.add_copies(jobs);

@@ -17,4 +17,11 @@ struct Candidate {
 /// shared out evenly first, and by nearness second. A pure function.
 std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks);
 
+/// The same for a rank that knows only its own candidates, and its number on the node.
+int guess_gpu(const std::vector<Candidate>& candidates, int local_rank);
+
+/// `guesses` if they are as even and as near as what `assign_gpus` gives, and otherwise that.
+std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks,
+                             const std::vector<int>& guesses);
+
 }  // namespace riffle::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
+#include <optional>
 #include <sstream>
 
 #include <riffle/launch.hpp>
@@ -17,28 +19,63 @@ namespace riffle {
 
 using namespace detail;
 
+namespace {
+
 // Each rank measures its own distances, since a cgroup may hide the others' cores from it.
-int choose_device(MPI_Comm comm) try {
-  if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first");
-  const Communicator node = split_by_node(comm);
-  std::string mine;
+std::vector<Candidate> visible_gpus() {
+  std::vector<Candidate> gpus;
   for (int ordinal = 0; ordinal < gpu::device_count(); ++ordinal) {
     const Topology& machine = Topology::of_this_machine();
     const std::string bus = gpu::bus_id(ordinal);
-    mine += text(bus, ' ', static_cast<int>(machine.distance(machine.binding(), bus)), ' ');
+    gpus.push_back({bus, machine.distance(machine.binding(), bus)});
   }
+  return gpus;
+}
+
+/// Slurm's comes last, since a launcher that runs inside a job step inherits it.
+std::optional<int> launchers_local_rank() {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
+        "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"}) {
+    if (const char* const value = std::getenv(name)) return std::max(std::atoi(value), 0);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+int detail::guess_device() {
+  const std::optional<int> local_rank = launchers_local_rank();
+  const int device = local_rank ? guess_gpu(visible_gpus(), *local_rank) : -1;
+  if (device >= 0) gpu::set_device(device);
+  return device;
+}
+
+int detail::settle_device(MPI_Comm comm, int guess) {
+  const Communicator node = split_by_node(comm);
+  std::string mine = text(guess);
+  for (const auto& [bus, distance] : visible_gpus()) {
+    mine += text(' ', bus, ' ', static_cast<int>(distance));
+  }
+  std::vector<int> guesses;
   std::vector<std::vector<Candidate>> ranks;
   for (const std::string& seen : all_gather_text(node.get(), mine)) {
     std::istringstream in(seen);
+    in >> guesses.emplace_back();
     ranks.emplace_back();
     std::string bus;
     for (int distance = 0; in >> bus >> distance;) {
       ranks.back().push_back({bus, static_cast<Distance>(distance)});
     }
   }
-  const int device = assign_gpus(ranks)[rank_in(node.get())];
+  const int device = assign_gpus(ranks, guesses)[rank_in(node.get())];
   if (device >= 0) gpu::set_device(device);
   return device;
+}
+
+int choose_device(MPI_Comm comm) try {
+  if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first");
+  return settle_device(comm, -1);
 } catch (...) {
   rethrow_with("riffle::choose_device");
 }

@@ -1,5 +1,6 @@
 #include "comm/src/transport/native_buffers.hpp"
 
+#include "core/src/arithmetic.hpp"
 #include "core/src/scalars.hpp"
 
 namespace riffle::detail {
@@ -31,27 +32,28 @@ RecycledVector<Parts> by_tensor(const Plan& plan, const Legs& legs, const Leg& o
   return tensors;
 }
 
-Index total_bytes(const Parts& parts) {
+/// With each part padded to a multiple of `pitch`.
+Index total_bytes(const Parts& parts, Index pitch = 1) {
   Index bytes = 0;
-  for (const Part& part : parts) bytes += part.region->bytes;
+  for (const Part& part : parts) bytes += round_up(part.region->bytes, pitch);
   return bytes;
 }
 
-std::byte* end_to_end(const Parts& parts) {
+std::byte* end_to_end(const Parts& parts, Index alignment, Index pitch = 1) {
   std::byte* start = nullptr;
   Index bytes = 0;
   for (const auto& [rank, region] : parts) {
     std::byte* const address = region->consecutive();
     if (address == nullptr || (bytes > 0 && address != start + bytes)) return nullptr;
     if (bytes == 0) start = address;
-    bytes += region->bytes;
+    bytes += round_up(region->bytes, pitch);
   }
-  return start;
+  return is_aligned(start, alignment) ? start : nullptr;
 }
 
 }  // namespace
 
-NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Pool& pool) {
+NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Index alignment, Pool& pool) {
   const Collective::Kind kind = plan.collective.kind;
   const bool may_share = kind == Collective::all_reduce || kind == Collective::reduce;
   RecycledVector<Parts> inputs = by_tensor(plan, plan.sends, plan.own_from);
@@ -63,8 +65,8 @@ NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Pool& pool) {
     const Parts& out = outputs[tensor];
     if (in.empty() && out.empty()) continue;
     Item item{real_part((in.empty() ? out : in)[0].region->type),
-              direct ? end_to_end(in) : nullptr,
-              direct ? end_to_end(out) : nullptr,
+              nullptr,
+              direct ? end_to_end(out, alignment) : nullptr,
               total_bytes(in),
               total_bytes(out),
               {}};
@@ -72,12 +74,14 @@ NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Pool& pool) {
       item.parts.resize(plan.ranks);
       for (const auto& [rank, region] : in) item.parts[rank] = region->bytes;
     }
+    const Index pitch = item.has_equal_parts() ? 1 : alignment;
+    if (direct) item.in = end_to_end(in, alignment, pitch);
     const bool stages_in = item.in == nullptr;
     if (stages_in) {
-      std::byte* at = item.in = staging_.emplace_back(pool.lease(item.in_bytes)).data();
+      std::byte* at = item.in = staging_.emplace_back(pool.lease(total_bytes(in, pitch))).data();
       for (const auto& [rank, region] : in) {
         packs_.push_back({Place::in(*region), Place::at(at), region->bytes});
-        at += region->bytes;
+        at += round_up(region->bytes, pitch);
       }
     }
     if (item.out == nullptr && item.out_bytes > 0) {

@@ -1,25 +1,37 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
+
 #include "comm/src/plan/plan.hpp"
 #include "comm/src/transport/jobs.hpp"
 
 namespace riffle::detail {
+
+/// NCCL copies byte by byte from an address that is not a multiple of this, and so is given none.
+inline constexpr Index nccl_alignment = 16;
 
 /// The flat buffers that a collective works on, for each tensor: the tensor's own memory where its
 /// pieces lie end to end in rank order, and staging where they do not.
 class NativeBuffers : public RecycledObject {
  public:
   struct Item {
+    bool has_equal_parts() const {
+      return std::adjacent_find(parts.begin(), parts.end(), std::not_equal_to()) == parts.end();
+    }
+
     ElementType type;  ///< The real part of a complex type.
     std::byte* in = nullptr;
     std::byte* out = nullptr;
     Index in_bytes = 0;
     Index out_bytes = 0;
-    /// For `reduce_scatter`, the bytes of the input that are for each rank.
+    /// For `reduce_scatter`, the bytes of the input that are for each rank. Unless they are equal,
+    /// each starts at a multiple of the alignment.
     RecycledVector<Index> parts;
   };
 
-  NativeBuffers(const Plan& plan, bool direct, Pool& pool);
+  /// With `direct`, tensors that start at a multiple of `alignment` may be used where they are.
+  NativeBuffers(const Plan& plan, bool direct, Index alignment, Pool& pool);
 
   /// Tensors without bytes on any rank are left out.
   Span<Item> items() const { return items_; }

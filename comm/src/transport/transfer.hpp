@@ -28,8 +28,6 @@ class Transfer : public RecycledObject {
   virtual Progress post() = 0;
   /// Posts too. `agreed` says that the ranks' signatures matched.
   virtual Progress advance(bool agreed) = 0;
-  /// Whether all that is left after `post` happens on the device, with no help from the host.
-  virtual bool runs_alone() const { return false; }
   virtual void add_awaited(std::vector<int>& /*ranks*/) const {}
   virtual void cancel() noexcept {}
 };

@@ -38,7 +38,8 @@ void Wire::cut(const Leg& leg, const Options& options) {
         std::max(options.message_bytes, round_up(region.bytes / most_messages, piece_alignment));
     for (Index offset = 0; offset < region.bytes;) {
       const Index bytes = std::min(longest, region.bytes - offset);
-      std::byte* const data = direct ? region.consecutive(offset, bytes) : nullptr;
+      std::byte* data = direct ? region.consecutive(offset, bytes) : nullptr;
+      if (!is_aligned(data, options.alignment)) data = nullptr;
       messages_.push_back({&leg, piece.offset + offset, bytes, data, !data, !data});
       offset += bytes;
     }

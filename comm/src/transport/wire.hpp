@@ -23,6 +23,7 @@ class Wire {
     Index message_bytes;
     bool direct;   ///< Whether consecutive bytes of a tensor may travel from where they are.
     bool bounded;  ///< Whether only `window()` messages are under way at once, and share staging.
+    Index alignment = 1;  ///< Of the bytes that travel from where they are.
   };
 
   /// Consecutive messages that one job packs or unpacks.

@@ -32,8 +32,10 @@ void Work::begin(bool async) {
   if (!device_) return;
   if (stream_.fields().threads) stream_.fields().threads->fence();
   Device& device = *device_;
-  device.engine.use_stream(async ? device.own_stream : device.callers_stream);
-  if (!async) return;
+  // NCCL launches from another thread, where a per-thread handle would mean another stream.
+  const bool on_own_stream = async || gpu::is_per_thread(device.callers_stream);
+  device.engine.use_stream(on_own_stream ? device.own_stream : device.callers_stream);
+  if (!on_own_stream) return;
   gpu::record(device.callers_work, device.callers_stream);
   gpu::wait(device.own_stream, device.callers_work);
 }

@@ -23,6 +23,8 @@ void free(void* /*data*/) noexcept {}
 void free_pinned(void* /*data*/) noexcept {}
 void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/, void* /*stream*/) { absent(); }
 void synchronize(void* /*stream*/) { absent(); }
+void require_not_capturing(void* /*stream*/) { absent(); }
+bool is_per_thread(void* /*stream*/) { absent(); }
 Handle make_stream() { absent(); }
 Handle make_event() { absent(); }
 void record(void* /*event*/, void* /*stream*/) { absent(); }

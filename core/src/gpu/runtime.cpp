@@ -77,6 +77,19 @@ void synchronize(void* stream) {
   check(RIFFLE_GPU(StreamSynchronize)(as_stream(stream)), "waiting for a stream");
 }
 
+// The events of a capture cannot be queried, and a replay would read staging that has been reused.
+void require_not_capturing(void* stream) {
+  auto capture = RIFFLE_GPU(StreamCaptureStatusNone);
+  const auto status = RIFFLE_GPU(StreamIsCapturing)(as_stream(stream), &capture);
+  // That error is the null stream's answer while a stream that it synchronises with is capturing.
+  if (status != RIFFLE_GPU(ErrorStreamCaptureImplicit)) check(status, "asking about a stream");
+  ignore(status);
+  if (status == RIFFLE_GPU(Success) && capture == RIFFLE_GPU(StreamCaptureStatusNone)) return;
+  throw Unsupported("the stream is capturing a graph, which cannot hold Riffle's calls");
+}
+
+bool is_per_thread(void* stream) { return as_stream(stream) == RIFFLE_GPU(StreamPerThread); }
+
 Handle make_stream() {
   int lowest = 0;
   int highest = 0;

@@ -28,6 +28,11 @@ void free_pinned(void* data) noexcept;
 void copy(void* to, const void* from, std::size_t bytes, void* stream);
 void synchronize(void* stream);
 
+/// Throws `Unsupported` if the stream is capturing a graph.
+void require_not_capturing(void* stream);
+/// Whether the handle stands for a different stream on each thread.
+bool is_per_thread(void* stream);
+
 using Handle = std::unique_ptr<void, void (*)(void*)>;
 
 /// A high-priority stream that does not synchronise with the null stream.

@@ -51,7 +51,7 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
   const Pool::Lease keys = resources.device.lease(size * index_bytes);
   const Pool::Lease pinned = resources.pinned.lease((request.ranks + 2) * index_bytes);
   Index* const starts = as_indices(pinned.data());
-  void* const native = device_stream(stream);
+  void* const native = usable_stream(stream);
   sort_and_wait(
       {describe(&request.destinations), describe(request.rows), size, -1, request.ranks,
        request.rows_in, as_indices(keys.data()), as_indices(result.storage.data()), starts},

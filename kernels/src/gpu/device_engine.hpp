@@ -41,8 +41,8 @@ class DeviceEngine {
   /// The new stream must already be ordered after the uploads on the old one.
   void use_stream(void* stream) { stream_ = stream; }
 
-  /// Makes the tables for a batch, and queues the upload of those that do not go as parameters. They
-  /// can then be launched any number of times. The copies, or folds, must be independent.
+  /// Makes the tables for a batch, and queues the upload of those that do not go as parameters.
+  /// They can then be launched any number of times. The copies, or folds, must be independent.
   CopyLaunches upload(Span<Copy> batch);
   gpu::Table<gpu::FoldJob> upload(Span<Fold> batch);
   void launch(const CopyLaunches& launches) const;

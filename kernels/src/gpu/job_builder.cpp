@@ -39,8 +39,7 @@ Side JobBuilder::side(const Place& place, int word_bytes) {
   // The outermost axis is never divided, so its extent does not matter.
   const int rank = region == nullptr ? 0 : region->rank;
   if (rank == 0 || region->run > word_bytes) {
-    axes.push_back(
-        {Divisor::of(rank == 0 ? 1 : region->run / word_bytes), word_bytes, {}, 0, 0});
+    axes.push_back({Divisor::of(rank == 0 ? 1 : region->run / word_bytes), word_bytes, {}, 0, 0});
   }
   for (int i = 0; i < rank; ++i) {
     const auto& [extent, stride, pick] = region->axes[i];
@@ -87,8 +86,7 @@ void JobBuilder::add(const Fold& fold) {
   FoldJob job{};
   job.first_tile = tiles;
   job.word_bytes =
-      adds ? static_cast<int>(real.size)
-           : widest_word(Place::at(fold.from), to, fold.row_bytes);
+      adds ? static_cast<int>(real.size) : widest_word(Place::at(fold.from), to, fold.row_bytes);
   job.from = fold.from;
   job.to = side(to, job.word_bytes);
   job.rows = numbers_of(fold.rows);

@@ -52,7 +52,10 @@ std::optional<RowsSide> side_of(const Place& place, const Words& words) {
   }
 
   Index span = 0;
-  for (std::size_t i = 0; i < extents.size(); ++i) span += (extents[i] - 1) * strides[i];
+  for (std::size_t i = 0; i < extents.size(); ++i) {
+    if (strides[i] < 0) return std::nullopt;  // A sharding's blocks may go backwards.
+    span += (extents[i] - 1) * strides[i];
+  }
   const Index last = std::max({skip + words.count, extents[0], extents[1]});
   if (axes > extents.size() || span >= beyond_32_bits || last > most_simple_words) {
     return std::nullopt;

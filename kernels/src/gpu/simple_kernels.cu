@@ -175,9 +175,10 @@ __device__ void transpose_squares(const TransposeJob& job, Count tile, Word* sha
 
 template <class Jobs>
 __global__ void __launch_bounds__(block_threads) transpose_kernel(const Jobs jobs) {
-  __shared__ uint4 shared[tile_words + (tile_words >> narrowest_square)];
+  __shared__ uint4 cells[tile_words + (tile_words >> narrowest_square)];
+  void* const shared = cells;
   for_each_tile(jobs, [&](const TransposeJob& job, Count tile, auto word) {
-    transpose_squares(job, tile, reinterpret_cast<decltype(word)*>(shared));
+    transpose_squares(job, tile, static_cast<decltype(word)*>(shared));
   });
 }
 

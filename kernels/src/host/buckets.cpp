@@ -1,6 +1,5 @@
 #include "kernels/src/buckets.hpp"
 
-#include <limits>
 #include <numeric>
 
 #include "core/src/text.hpp"

@@ -18,12 +18,16 @@ enum cudaError_t {
   cudaSuccess,
   cudaErrorInvalidValue,
   cudaErrorMemoryAllocation,
-  cudaErrorNotReady
+  cudaErrorNotReady,
+  cudaErrorStreamCaptureUnsupported,
+  cudaErrorStreamCaptureImplicit
 };
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
 enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2, cudaMemcpyDefault = 4 };
 using cudaStream_t = struct StandInStream*;
 using cudaEvent_t = struct StandInEvent*;
 struct cudaFuncAttributes {};
+extern StandInStream* const cudaStreamPerThread;
 
 struct dim3 {
   explicit dim3(unsigned size = 1) : x(size) {}
@@ -59,6 +63,19 @@ T* access(T* address, std::size_t bytes, std::size_t alignment) {
 void enqueue(cudaStream_t stream, std::function<bool()> step, bool talks = false);
 /// What a GPU would do unasked, and peers rely on: runs each stream up to its last step that talks.
 void keep_talking();
+/// What freeing memory does first. Ends the process if a step that talks cannot finish.
+void wait_for_talk(const char* function);
+/// What NCCL's threads would do unasked.
+extern void (*background)();
+/// The stream that a handle means on a thread other than the caller's.
+cudaStream_t on_another_thread(cudaStream_t stream);
+/// Starts a capture, which then forbids that stream any work, and all streams any query. Null ends
+/// it.
+void capture(cudaStream_t stream);
+/// The device that had been chosen when MPI started, or -1.
+extern int device_at_mpi_init;
+/// -1 until one has been chosen.
+int chosen_device();
 [[noreturn]] void fail(const char* why);
 /// Whether RIFFLE_STAND_IN names a behaviour.
 bool asked_for(const char* behaviour);
@@ -85,6 +102,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int k
                             cudaStream_t stream);
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);

@@ -42,10 +42,13 @@ struct ncclUniqueId {
 };
 
 const char* ncclGetErrorString(ncclResult_t result);
+ncclResult_t ncclGetVersion(int* version);
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id);
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
                                     ncclConfig_t* config);
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state);
+ncclResult_t ncclCommFinalize(ncclComm_t comm);
+ncclResult_t ncclCommDestroy(ncclComm_t comm);
 ncclResult_t ncclCommAbort(ncclComm_t comm);
 ncclResult_t ncclGroupStart();
 ncclResult_t ncclGroupEnd();
@@ -68,4 +71,6 @@ ncclResult_t ncclReduceScatter(const void* in, void* out, std::size_t count, ncc
 namespace stand_in {
 /// Makes the next NCCL group that runs on this rank fail in the background.
 void break_network();
+/// How many connections this rank has made so far.
+int connections();
 }  // namespace stand_in

@@ -42,6 +42,8 @@ bool mpi_takes_device_pointers() {
   RIFFLE_MPI(MPIX_GPU_query_support, cuda ? MPIX_GPU_SUPPORT_CUDA : MPIX_GPU_SUPPORT_HIP,
              &supported);
   return supported != 0;
+#elif defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+  return false;  // Its answer describes its own build only, and it crashes over a UCX without CUDA.
 #else
 #ifdef OMPI_HAVE_MPI_EXT_CUDA
   if (cuda) return MPIX_Query_cuda_support() != 0;

@@ -1,9 +1,12 @@
 #include "comm/src/transport/nccl/communicator.hpp"
 
-#include <map>
+#include <cstdio>
+#include <cstdlib>
 #include <mutex>
 
 #include "comm/src/system/pacer.hpp"
+#include "core/src/gpu/device_guard.hpp"
+#include "core/src/gpu/network_kernels.hpp"
 
 #define RIFFLE_NCCL_CAN_POLL (NCCL_VERSION_CODE >= NCCL_VERSION(2, 14, 0))
 
@@ -24,14 +27,21 @@ bool in_progress([[maybe_unused]] ncclResult_t result) {
 #endif
 }
 
-/// Lasts as long as the process.
-void* launch_event_of(int device) {
-  static auto& mutex = *new std::mutex;
-  static auto& events = *new std::map<int, void*>;
-  const std::lock_guard lock(mutex);
-  void*& event = events[device];
-  if (event == nullptr) event = gpu::make_event().release();
-  return event;
+/// The process's communicators that can still be used. It lasts as long as the process.
+struct Registry {
+  std::mutex mutex;
+  std::vector<NcclCommunicator*> members;
+};
+
+Registry& registry() {
+  static auto& instance = *new Registry;
+  return instance;
+}
+
+void leave_registry(const NcclCommunicator* member) {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<NcclCommunicator*>& all = registry().members;
+  all.erase(std::remove(all.begin(), all.end(), member), all.end());
 }
 
 }  // namespace
@@ -46,12 +56,24 @@ std::string nccl_description() {
   return text(library, ' ', NCCL_MAJOR, '.', NCCL_MINOR, '.', NCCL_PATCH);
 }
 
+std::string nccl_gpu_name(const std::string& bus_id) {
+  int version = 0;  // Of the library that is loaded, which need not be that of the header.
+  RIFFLE_NCCL(ncclGetVersion, &version);
+  const char* const shares = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
+  if (version >= NCCL_VERSION(2, 30, 0) && shares != nullptr && std::atoi(shares) != 0) return {};
+  const char* const host = std::getenv("NCCL_HOSTID");
+  return host != nullptr ? text(bus_id, " of host ", host) : bus_id;
+}
+
 std::unique_ptr<DeviceNetwork> connect_nccl(MPI_Comm comm, Seconds timeout) {
   return std::make_unique<NcclCommunicator>(comm, timeout);
 }
 
 NcclCommunicator::NcclCommunicator(MPI_Comm comm, Seconds timeout)
-    : last_launch_(launch_event_of(gpu::current_device())) {
+    : mpi_(comm),
+      timeout_(timeout),
+      device_(gpu::current_device()),
+      last_launch_(gpu::make_event()) {
   ncclUniqueId id{};
   int result = rank_in(comm) == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
   RIFFLE_MPI(MPI_Bcast, &result, 1, MPI_INT, 0, comm);
@@ -65,40 +87,128 @@ NcclCommunicator::NcclCommunicator(MPI_Comm comm, Seconds timeout)
 #else
     RIFFLE_NCCL(ncclCommInitRank, &comm_, size_of_comm(comm), id, rank_in(comm));
 #endif
-    await([&] { return nudge_mpi(comm), settled(); }, timeout, "NCCL to connect");
+    await([&] { return nudge_mpi(comm), poll(); }, timeout, "NCCL to connect");
   } catch (...) {
     NcclCommunicator::abort();
     throw;
   }
+  const std::lock_guard lock(registry().mutex);
+  registry().members.push_back(this);
 }
 
-// All work has finished by now. Destroying could wait for peers, and aborting does not. After MPI
-// has ended the GPU runtime may have too, and the process is about to.
+// After MPI has ended the GPU runtime may have too, and the process is about to.
 NcclCommunicator::~NcclCommunicator() {
-  if (mpi_is_running()) NcclCommunicator::abort();
+  leave_registry(this);
+  if (comm_ == nullptr || !mpi_is_running()) return;
+  try {
+    close();
+  } catch (const Error& error) {
+    std::fprintf(stderr, "riffle: warning: a group's last device data may not have arrived: %s\n",
+                 error.what());
+    NcclCommunicator::abort();
+  }
 }
 
-void NcclCommunicator::open_batch() {
+// A send's kernel ends once its data is in NCCL's queue, and an abort would drop it from there.
+void NcclCommunicator::close() {
+  const DeviceGuard guard(device_);
+#if RIFFLE_NCCL_CAN_POLL
+  RIFFLE_NCCL(ncclCommFinalize, comm_);
+  await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to finish its sends");
+#endif
+  gpu::when_quiet([comm = std::exchange(comm_, nullptr)] { ncclCommDestroy(comm); });
+}
+
+bool NcclCommunicator::try_open_batch() {
+  {
+    const std::lock_guard lock(registry().mutex);
+    for (NcclCommunicator* other : registry().members) {
+      // An error is for its owner to report.
+      if (other->device_ == device_ && other->is_launching_ && in_progress(other->look())) {
+        return false;
+      }
+    }
+  }
+  if (comm_ == nullptr) poll();
   check_nccl(ncclGroupStart(), "ncclGroupStart");
-  in_batch_ = true;
+  return in_batch_ = true;
+}
+
+ncclComm_t NcclCommunicator::join_batch(void* stream, Sequel* sequel) {
+  if (!is_launching_) gpu::begin_network_launch(stream_ = stream);
+  is_launching_ = true;
+  if (sequel != nullptr) sequel->next_ = std::exchange(sequels_, sequel);
+  return comm_;
 }
 
 void NcclCommunicator::close_batch() {
-  if (std::exchange(in_batch_, false)) check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+  in_batch_ = false;
+  check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+  poll();
 }
 
-void NcclCommunicator::abort() noexcept {
-  // A group belongs to the thread, and would swallow its later calls.
-  if (std::exchange(in_batch_, false)) ncclGroupEnd();
-  if (comm_ != nullptr) ncclCommAbort(std::exchange(comm_, nullptr));
-}
-
-bool NcclCommunicator::settled() const {
-  if (in_batch_) return false;
+ncclResult_t NcclCommunicator::look() {
   ncclResult_t state = ncclSuccess;
   RIFFLE_NCCL(ncclCommGetAsyncError, comm_, &state);
+  if (in_progress(state)) {
+    std::this_thread::yield();  // On a rank with one core, NCCL's thread is waiting for it.
+  } else if (is_launching_) {
+    Sequel* sequel = sequels_;
+    end_launch();
+    for (; sequel != nullptr && state == ncclSuccess; sequel = sequel->next_) sequel->follow();
+  }
+  return state;
+}
+
+void NcclCommunicator::end_launch() {
+  sequels_ = nullptr;
+  if (std::exchange(is_launching_, false)) gpu::end_network_launch(stream_, last_launch_);
+}
+
+bool NcclCommunicator::poll() {
+  if (comm_ == nullptr) {
+    throw TransportError(text("another group failed while this one had work on the same GPU, and ",
+                              library, " could only abort them together"));
+  }
+  const ncclResult_t state = look();
   check_nccl(state, "the background");
   return !in_progress(state);
+}
+
+bool NcclCommunicator::is_idle() { return poll() && gpu::reached(last_launch_.get()); }
+
+bool NcclCommunicator::is_busy() const noexcept try {
+  return is_launching_ || !gpu::reached(last_launch_.get());
+} catch (const Error&) {
+  return true;
+}
+
+void NcclCommunicator::abort() noexcept try {
+  // A batch belongs to the thread, and would swallow its later calls.
+  if (std::exchange(in_batch_, false)) ncclGroupEnd();
+  leave_registry(this);
+  if (comm_ == nullptr) return;
+  if (is_busy()) return abort_with_the_busy();
+  gpu::when_quiet([comm = std::exchange(comm_, nullptr)] { ncclCommAbort(comm); });
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the group has its error already.
+}
+
+// An abort frees device memory, and so waits for every kernel on the GPU. Those of other groups may
+// be stuck too. In one NCCL group, all are told to stop before any is waited for.
+void NcclCommunicator::abort_with_the_busy() {
+  const DeviceGuard guard(device_);
+  std::vector<NcclCommunicator*> busy{this};
+  {
+    const std::lock_guard lock(registry().mutex);
+    for (NcclCommunicator* other : registry().members) {
+      if (other->device_ == device_ && other->is_busy()) busy.push_back(other);
+    }
+  }
+  ncclGroupStart();
+  for (NcclCommunicator* one : busy) ncclCommAbort(std::exchange(one->comm_, nullptr));
+  ncclGroupEnd();
+  for (NcclCommunicator* one : busy) leave_registry(one);
+  for (NcclCommunicator* one : busy) one->end_launch();
 }
 
 }  // namespace riffle::detail

@@ -16,30 +16,61 @@ namespace riffle::detail {
 
 /// Owns an NCCL or RCCL communicator. It is non-blocking where the library can be, so that a
 /// missing peer cannot hold the host and an abort is safe.
+///
+/// NCCL then launches from a thread of its own, after connecting to any new peers. Until it has,
+/// the launch is on its way: nothing that depends on it may be queued, and no other communicator on
+/// the GPU may launch.
 class NcclCommunicator final : public DeviceNetwork {
  public:
+  /// Work that must be queued directly behind a launch.
+  class Sequel {
+   public:
+    virtual void follow() = 0;
+
+   protected:
+    ~Sequel() = default;
+
+   private:
+    friend NcclCommunicator;
+    Sequel* next_ = nullptr;
+  };
+
   NcclCommunicator(MPI_Comm comm, Seconds timeout);
   NcclCommunicator(const NcclCommunicator&) = delete;
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
   ~NcclCommunicator() override;
 
-  std::unique_ptr<Transfer> by_messages(Work& work, const Wire& out, const Wire& in) override;
-  std::unique_ptr<Transfer> by_collective(Work& work, const NativeBuffers& buffers) override;
-  void open_batch() override;
+  std::unique_ptr<StreamTransfer> by_messages(Work& work, const Wire& out, const Wire& in) override;
+  std::unique_ptr<StreamTransfer> by_collective(Work& work, const NativeBuffers& buffers) override;
+  bool try_open_batch() override;
   void close_batch() override;
+  bool is_idle() override;
   void abort() noexcept override;
 
-  ncclComm_t get() const { return comm_; }
-  /// Communicators that share a GPU can deadlock unless their kernels run in one order. So each
-  /// launch waits for this event, which all of them share, and then records it.
-  void* last_launch() const { return last_launch_; }
-  /// Whether the last call is on its stream. Throws if the communicator has failed.
-  bool settled() const;
+  bool in_batch() const { return in_batch_; }
+  /// In an open batch, whose calls all have one stream: the handle to make them with.
+  ncclComm_t join_batch(void* stream, Sequel* sequel);
+  /// Queues the sequels of a launch that has reached its stream. False while it is on its way.
+  /// Throws if the communicator has failed.
+  bool poll();
 
  private:
+  ncclResult_t look();
+  void end_launch();
+  bool is_busy() const noexcept;
+  void abort_with_the_busy();
+  void close();
+
+  MPI_Comm mpi_;
+  Seconds timeout_;
+  int device_;
   ncclComm_t comm_ = nullptr;
-  void* last_launch_;
+  std::shared_ptr<void> last_launch_;  ///< An event.
   bool in_batch_ = false;
+  // Of the launch that is being made, or is on its way.
+  bool is_launching_ = false;
+  void* stream_ = nullptr;
+  Sequel* sequels_ = nullptr;
 };
 
 /// Throws `TransportError` unless NCCL succeeded or is still at work.

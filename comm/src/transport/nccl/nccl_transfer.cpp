@@ -1,5 +1,6 @@
-// One pack launch, one NCCL group and one unpack launch, all on one stream.
+// The kernels that pack, one NCCL group, and the kernels that unpack, all on one stream.
 #include "comm/src/transport/nccl/communicator.hpp"
+#include "core/src/arithmetic.hpp"
 #include "core/src/gpu/vendor.hpp"
 
 namespace riffle::detail {
@@ -25,7 +26,7 @@ ncclRedOp_t operator_of(Op op) {
   return operators.at(static_cast<std::size_t>(op));
 }
 
-class NcclTransfer final : public Transfer {
+class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequel {
  public:
   /// Has either both wires, or the buffers of a collective.
   NcclTransfer(Work& work, NcclCommunicator& nccl, const Wire* out, const Wire* in,
@@ -44,89 +45,108 @@ class NcclTransfer final : public Transfer {
   }
 
   Progress post() override {
-    if (phase_ == packed) {
-      if (talks_) launch();
-      phase_ = launching;
+    if (phase_ != packed) return Progress::done;
+    if (!talks_) return follow(), Progress::done;
+    const bool alone = !nccl_.in_batch();
+    if (alone && !nccl_.try_open_batch()) return Progress::idle;
+    phase_ = launching;
+    try {
+      launch(nccl_.join_batch(work_.device_stream(), this));
+    } catch (...) {
+      nccl_.abort();  // Part of the launch must not go ahead without the rest.
+      throw;
     }
-    if (phase_ == launching) {
-      // Until NCCL has put its kernels on the stream, nothing may follow them.
-      if (!nccl_.settled()) return Progress::idle;
-      if (talks_) gpu::record(nccl_.last_launch(), work_.device_stream());
-      work_.finish();
-      phase_ = queued;
-    }
+    if (alone) nccl_.close_batch();
     return Progress::done;
   }
 
-  Progress advance(bool agreed) override {
-    if (phase_ == queued) {
-      return nccl_.settled() && work_.finished() ? Progress::done : Progress::idle;
-    }
-    if (phase_ == packed && !agreed) return Progress::idle;
-    return post() == Progress::done ? Progress::moved : Progress::idle;
+  Progress queue() override {
+    if (phase_ == launching) nccl_.poll();
+    return progress_of(phase_ == queued, false);
   }
 
-  bool runs_alone() const override { return true; }
+  Progress advance(bool agreed) override {
+    if (phase_ == packed) return progress_of(false, agreed && post() == Progress::done);
+    // Kernels also finish when they are aborted, so the communicator is asked after they have.
+    const bool finished = phase_ == queued && work_.finished();
+    nccl_.poll();
+    return progress_of(finished, false);
+  }
+
+  Index rehearsal_bytes() const override {
+    Index bytes = nccl_alignment;
+    for (const NativeBuffers::Item& item : items_) {
+      bytes = std::max({bytes, item.in_bytes + plan_.ranks * nccl_alignment, item.out_bytes});
+    }
+    return bytes;
+  }
+
+  // A message of any size connects its two ends. A collective's size chooses its algorithm, and
+  // each has its own connections. What lands in the scratch is never read.
+  void rehearse(std::byte* scratch) override {
+    if (!talks_) return;
+    ncclComm_t comm = nccl_.join_batch(work_.device_stream(), nullptr);
+    if (out_ != nullptr) launch_messages(comm, scratch);
+    for (const NativeBuffers::Item& item : items_) launch_collective(comm, item, scratch, scratch);
+  }
 
  private:
   auto stream() const { return gpu::as_stream(work_.device_stream()); }
 
-  void launch() {
-    gpu::wait(work_.device_stream(), nccl_.last_launch());
-    check_nccl(ncclGroupStart(), "ncclGroupStart");
-    try {
-      if (out_ != nullptr) launch_messages();
-      for (const NativeBuffers::Item& item : items_) launch_collective(item);
-    } catch (...) {
-      ncclGroupEnd();  // The group belongs to the thread, and would swallow its later calls.
-      throw;
-    }
-    check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+  void follow() override {
+    work_.finish();
+    phase_ = queued;
   }
 
-  void launch_messages() const {
+  void launch(ncclComm_t comm) const {
+    if (out_ != nullptr) launch_messages(comm, nullptr);
+    for (const NativeBuffers::Item& item : items_) launch_collective(comm, item, item.in, item.out);
+  }
+
+  /// With `scratch`, each message is one byte of it.
+  void launch_messages(ncclComm_t comm, std::byte* scratch) const {
+    const auto message = [&](const Wire& wire, std::size_t i) {
+      return scratch != nullptr ? Message{wire[i].leg, 0, 1, scratch, false, false} : wire[i];
+    };
     for (std::size_t i = 0; i < in_->size(); ++i) {
-      const Message& m = (*in_)[i];
-      RIFFLE_NCCL(ncclRecv, m.data, m.bytes, ncclUint8, m.leg->peer, nccl_.get(), stream());
+      const Message m = message(*in_, i);
+      RIFFLE_NCCL(ncclRecv, m.data, m.bytes, ncclUint8, m.leg->peer, comm, stream());
     }
     for (std::size_t i = 0; i < out_->size(); ++i) {
-      const Message& m = (*out_)[i];
-      RIFFLE_NCCL(ncclSend, m.data, m.bytes, ncclUint8, m.leg->peer, nccl_.get(), stream());
+      const Message m = message(*out_, i);
+      RIFFLE_NCCL(ncclSend, m.data, m.bytes, ncclUint8, m.leg->peer, comm, stream());
     }
   }
 
-  void launch_collective(const NativeBuffers::Item& item) const {
+  void launch_collective(ncclComm_t comm, const NativeBuffers::Item& item, std::byte* in,
+                         std::byte* out) const {
     const Collective& collective = plan_.collective;
-    ncclComm_t comm = nccl_.get();
     if (collective.kind == Collective::all_gather) {
-      return RIFFLE_NCCL(ncclAllGather, item.in, item.out, item.in_bytes, ncclUint8, comm,
-                         stream());
+      return RIFFLE_NCCL(ncclAllGather, in, out, item.in_bytes, ncclUint8, comm, stream());
     }
     if (collective.kind == Collective::broadcast) {
-      std::byte* const data = item.in_bytes > 0 ? item.in : item.out;
+      std::byte* const data = item.in_bytes > 0 ? in : out;
       return RIFFLE_NCCL(ncclBroadcast, data, data, item.in_bytes + item.out_bytes, ncclUint8,
                          collective.root, comm, stream());
     }
     const ncclDataType_t type = nccl_type_of(item.type.scalar);
     const ncclRedOp_t op = operator_of(collective.op);
     const Index size = item.type.size;
-    const auto reduce = [&](const std::byte* in, Index bytes, int root) {
+    const auto reduce = [&](Index bytes, int root) {
       if (bytes == 0) return;
-      RIFFLE_NCCL(ncclReduce, in, root == plan_.me ? item.out : nullptr, bytes / size, type, op,
-                  root, comm, stream());
+      RIFFLE_NCCL(ncclReduce, in, root == plan_.me ? out : nullptr, bytes / size, type, op, root,
+                  comm, stream());
     };
-    const auto as_first = [&](Index bytes) { return bytes == item.parts[0]; };
     if (collective.kind == Collective::reduce) {
-      reduce(item.in, item.in_bytes, collective.root);
+      reduce(item.in_bytes, collective.root);
     } else if (collective.kind == Collective::all_reduce) {
-      RIFFLE_NCCL(ncclAllReduce, item.in, item.out, item.in_bytes / size, type, op, comm, stream());
-    } else if (std::all_of(item.parts.begin(), item.parts.end(), as_first)) {
-      RIFFLE_NCCL(ncclReduceScatter, item.in, item.out, item.out_bytes / size, type, op, comm,
-                  stream());
+      RIFFLE_NCCL(ncclAllReduce, in, out, item.in_bytes / size, type, op, comm, stream());
+    } else if (item.has_equal_parts()) {
+      RIFFLE_NCCL(ncclReduceScatter, in, out, item.out_bytes / size, type, op, comm, stream());
     } else {
-      const std::byte* in = item.in;
-      for (int root = 0; root < plan_.ranks; in += item.parts[root++]) {
-        reduce(in, item.parts[root], root);
+      for (int root = 0; root < plan_.ranks; ++root) {
+        reduce(item.parts[root], root);
+        in += round_up(item.parts[root], nccl_alignment);
       }
     }
   }
@@ -143,13 +163,13 @@ class NcclTransfer final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Transfer> NcclCommunicator::by_messages(Work& work, const Wire& out,
-                                                        const Wire& in) {
+std::unique_ptr<StreamTransfer> NcclCommunicator::by_messages(Work& work, const Wire& out,
+                                                              const Wire& in) {
   return std::make_unique<NcclTransfer>(work, *this, &out, &in, Span<NativeBuffers::Item>());
 }
 
-std::unique_ptr<Transfer> NcclCommunicator::by_collective(Work& work,
-                                                          const NativeBuffers& buffers) {
+std::unique_ptr<StreamTransfer> NcclCommunicator::by_collective(Work& work,
+                                                                const NativeBuffers& buffers) {
   return std::make_unique<NcclTransfer>(work, *this, nullptr, nullptr, buffers.items());
 }
 

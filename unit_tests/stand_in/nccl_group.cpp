@@ -1,0 +1,320 @@
+// NCCL's communicators and groups, over MPI, and as awkward as the real ones:
+// - Transfers match by order alone, and hold their stream until they are matched.
+// - A group reaches its stream from another thread, which first connects to any new peers, and
+// which
+//   gets the processor only when the caller gives it up.
+// - The kernel of a short send ends before its data has arrived, and an abort then drops the data.
+// - Aborting and destroying wait for every communicator's kernels.
+#include "unit_tests/stand_in/nccl_group.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace stand_in {
+namespace {
+
+enum Tag : std::uint8_t { data_tag, closed_tag, aborted_tag, first_connection_tag };
+
+constexpr std::size_t longest_queued_send = 1024;
+/// How often a caller that never yields may poll before NCCL's thread gets its turn.
+constexpr int polls_per_time_slice = 1000;
+
+std::atomic<int> yields{0};
+int connection_count = 0;
+bool network_is_broken = false;
+int depth = 0;
+bool group_aborts = false;
+std::shared_ptr<Launch> open_group;
+std::set<ncclComm_t> launching;
+
+/// The tag on which one end of a connection announces itself. The other end's differs in one bit.
+int connection_tag(Work::Algorithm algorithm, bool sending) {
+  return 2 * (first_connection_tag + algorithm) + (sending ? 1 : 0);
+}
+
+void notify(const StandInCommunicator& comm, int peer, int tag) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  PMPI_Isend(nullptr, 0, MPI_BYTE, peer, tag, comm.mpi, &request);
+  PMPI_Request_free(&request);
+}
+
+bool has_said(const StandInCommunicator& comm, int peer, int tag) {
+  int found = 0;
+  PMPI_Iprobe(peer, tag, comm.mpi, &found, MPI_STATUS_IGNORE);
+  return found != 0;
+}
+
+void notify_all(const StandInCommunicator& comm, int tag) {
+  for (int peer = 0; peer < comm.ranks; ++peer) notify(comm, peer, tag);
+}
+
+void forget_what_has_arrived(StandInCommunicator& comm) {
+  comm.sent.remove_if([](StandInCommunicator::Sent& sent) {
+    int done = 0;
+    PMPI_Test(&sent.request, &done, MPI_STATUS_IGNORE);
+    return done != 0;
+  });
+}
+
+bool shares_a_gpu(const StandInCommunicator& comm) {
+  int version = 0;
+  ncclGetVersion(&version);
+  const char* const host = std::getenv("NCCL_HOSTID");
+  const std::uint64_t mine =
+      std::hash<std::string>()(host != nullptr ? host : "") + chosen_device();
+  std::vector<std::uint64_t> all(comm.ranks);
+  PMPI_Allgather(&mine, 1, MPI_UINT64_T, all.data(), 1, MPI_UINT64_T, comm.mpi);
+  const bool may =
+      version >= NCCL_VERSION(2, 30, 0) && getenv("NCCL_MULTI_RANK_GPU_ENABLE") != nullptr;
+  return !may && std::count(all.begin(), all.end(), mine) > 1;
+}
+
+}  // namespace
+
+struct Launch {
+  bool give_up(const char* why, ncclResult_t error) const {
+    std::fprintf(stderr, "NCCL stand-in: %s\n", why);
+    comm->error = error;
+    return false;
+  }
+
+  /// A sender that also sees its peer sending, for long, and receives nothing itself.
+  bool report_if_opposed(int peer, int tag) const {
+    return work.receives.empty() && PMPI_Wtime() - since > 2 && has_said(*comm, peer, tag) &&
+           give_up("deadlock: two ranks send to each other outside a group", ncclInvalidUsage);
+  }
+
+  void begin_connecting() {
+    const auto need = [&](int peer, int tag) {
+      if (peer == comm->rank || !comm->connections.emplace(peer, tag).second) return;
+      notify(*comm, peer, tag);
+      unanswered.emplace_back(peer, tag);
+      ++connection_count;
+    };
+    for (const auto& send : work.sends) need(send.peer, connection_tag(send.algorithm, true));
+    for (const auto& in : work.receives) need(in.peer, connection_tag(in.algorithm, false));
+    since = PMPI_Wtime();
+  }
+
+  bool connect() {
+    for (; !unanswered.empty(); unanswered.pop_back()) {
+      const auto [peer, tag] = unanswered.back();
+      if (!has_said(*comm, peer, tag ^ 1)) return report_if_opposed(peer, tag);
+      PMPI_Recv(nullptr, 0, MPI_BYTE, peer, tag ^ 1, comm->mpi, MPI_STATUS_IGNORE);
+    }
+    return true;
+  }
+
+  void send_all() {
+    for (const Work::Send& send : work.sends) {
+      const char* const data = access(static_cast<const char*>(send.from), send.bytes, 1);
+      const bool holds = send.algorithm != Work::point_to_point || send.bytes > longest_queued_send;
+      comm->sent.push_back({{data, data + send.bytes}, send.peer, holds, MPI_REQUEST_NULL});
+      PMPI_Issend(comm->sent.back().data.data(), static_cast<int>(send.bytes), MPI_BYTE, send.peer,
+                  data_tag, comm->mpi, &comm->sent.back().request);
+    }
+    since = PMPI_Wtime();
+  }
+
+  bool receive(Work::Receive& in) const {
+    int found = 0;
+    int bytes = 0;
+    MPI_Status status;
+    PMPI_Iprobe(in.peer, data_tag, comm->mpi, &found, &status);
+    if (found == 0 || has_said(*comm, in.peer, aborted_tag)) return false;
+    PMPI_Get_count(&status, MPI_BYTE, &bytes);
+    if (static_cast<std::size_t>(bytes) != in.bytes)
+      return give_up("unequal counts", ncclInvalidUsage);
+    in.data.resize(bytes);
+    PMPI_Recv(in.data.data(), bytes, MPI_BYTE, in.peer, data_tag, comm->mpi, MPI_STATUS_IGNORE);
+    return true;
+  }
+
+  /// The kernel, which is tried until it returns true.
+  bool step() {
+    if (comm->state == StandInCommunicator::aborted) return true;
+    if (comm->error != ncclSuccess) return false;
+    if (std::exchange(network_is_broken, false))
+      return give_up("the network broke", ncclSystemError);
+    if (!std::exchange(started, true)) send_all();
+    for (Work::Receive& in : work.receives) {
+      if (in.data.empty() && !receive(in)) return false;
+    }
+    forget_what_has_arrived(*comm);
+    for (const StandInCommunicator::Sent& sent : comm->sent) {
+      if (sent.holds_kernel) return report_if_opposed(sent.peer, data_tag);
+    }
+    for (const auto& deliver : work.deliveries) deliver(work.receives);
+    return true;
+  }
+
+  Work work;
+  ncclComm_t comm = nullptr;
+  cudaStream_t stream = nullptr;
+  std::vector<std::pair<int, int>> unanswered;
+  int yields_before = 0;
+  int polls = 0;
+  bool started = false;
+  double since = 0;
+};
+
+namespace {
+
+void run_launch_thread(ncclComm_t comm) {
+  const std::shared_ptr<Launch> launch = comm->on_its_way;
+  if (!launch->connect() && comm->error == ncclSuccess) return;
+  comm->on_its_way = nullptr;
+  launching.erase(comm);
+  if (comm->error != ncclSuccess) return;
+  enqueue(on_another_thread(launch->stream), [launch] { return launch->step(); }, true);
+}
+
+void run_launch_threads() {
+  for (ncclComm_t comm : std::set(launching)) run_launch_thread(comm);
+}
+
+/// A peer that has closed its end will take nothing more.
+bool has_flushed(StandInCommunicator& comm) {
+  forget_what_has_arrived(comm);
+  return std::all_of(
+      comm.sent.begin(), comm.sent.end(), [&](const StandInCommunicator::Sent& sent) {
+        return has_said(comm, sent.peer, closed_tag) || has_said(comm, sent.peer, aborted_tag);
+      });
+}
+
+}  // namespace
+
+Work& join_group(ncclComm_t comm, cudaStream_t stream) {
+  if (comm->state != StandInCommunicator::open || comm->on_its_way) {
+    fail("NCCL was called while closed or in progress");
+  }
+  ncclGroupStart();
+  open_group->comm = comm;
+  open_group->stream = stream;
+  return open_group->work;
+}
+
+void break_network() { network_is_broken = true; }
+int connections() { return connection_count; }
+
+}  // namespace stand_in
+
+using namespace stand_in;
+
+extern "C" int sched_yield() noexcept {
+  return ++yields, static_cast<int>(syscall(SYS_sched_yield));
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclSystemError ? "system error" : "invalid usage";
+}
+
+ncclResult_t ncclGetVersion(int* version) {
+  STAND_IN_CALL;
+  return *version = asked_for("nccl-2.30") ? NCCL_VERSION(2, 30, 0) : NCCL_VERSION_CODE,
+         ncclSuccess;
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  STAND_IN_CALL;
+  static int made = 0;
+  id->internal[1] = ++made % 30000;
+  return PMPI_Comm_rank(MPI_COMM_WORLD, id->internal.data()), ncclSuccess;
+}
+
+// Each rank tells the maker of the id who it is, and learns who the others are.
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
+                                    ncclConfig_t* /*config*/) {
+  STAND_IN_CALL;
+  const int maker = id.internal[0];
+  const int tag = 1000 + id.internal[1];
+  std::vector<int> members(ranks, maker);
+  if (rank != 0) {
+    PMPI_Sendrecv(&rank, 1, MPI_INT, maker, tag, members.data(), ranks, MPI_INT, maker, tag,
+                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  for (int i = 1, theirs = 0; rank == 0 && i < ranks; ++i) {
+    MPI_Status status;
+    PMPI_Recv(&theirs, 1, MPI_INT, MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &status);
+    members[theirs] = status.MPI_SOURCE;
+  }
+  for (int i = 1; rank == 0 && i < ranks; ++i)
+    PMPI_Send(members.data(), ranks, MPI_INT, members[i], tag, MPI_COMM_WORLD);
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Group group = MPI_GROUP_NULL;
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  PMPI_Group_incl(world, ranks, members.data(), &group);
+  *comm = new StandInCommunicator;
+  (*comm)->rank = rank;
+  (*comm)->ranks = ranks;
+  PMPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &(*comm)->mpi);
+  if (shares_a_gpu(**comm)) (*comm)->error = ncclInvalidUsage;
+  return ncclInProgress;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  STAND_IN_CALL;
+  if (comm->state == StandInCommunicator::aborted) fail("an aborted communicator was used");
+  if (Launch* const launch = comm->on_its_way.get()) {
+    const bool has_turn = yields != launch->yields_before || ++launch->polls > polls_per_time_slice;
+    if (has_turn) run_launch_thread(comm);
+  }
+  if (comm->state == StandInCommunicator::finalizing && has_flushed(*comm)) {
+    comm->state = StandInCommunicator::closed;
+  }
+  const bool is_at_work = comm->on_its_way || comm->state == StandInCommunicator::starting ||
+                          comm->state == StandInCommunicator::finalizing;
+  if (comm->state == StandInCommunicator::starting) comm->state = StandInCommunicator::open;
+  return *state = is_at_work ? ncclInProgress : comm->error, ncclSuccess;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  STAND_IN_CALL;
+  comm->state = StandInCommunicator::finalizing;
+  notify_all(*comm, closed_tag);
+  return ncclInProgress;
+}
+
+// A communicator is never deleted, since MPI may still read what it has sent.
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  STAND_IN_CALL;
+  if (comm->state != StandInCommunicator::closed) fail("ncclCommDestroy could wait for ever");
+  wait_for_talk("ncclCommDestroy");
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  STAND_IN_CALL;
+  ncclGroupStart();
+  comm->state = StandInCommunicator::aborted;
+  comm->on_its_way = nullptr;
+  launching.erase(comm);
+  notify_all(*comm, aborted_tag);
+  group_aborts = true;
+  return ncclGroupEnd();
+}
+
+ncclResult_t ncclGroupStart() {
+  STAND_IN_CALL;
+  if (depth++ == 0) open_group = std::make_shared<Launch>();
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd() {
+  STAND_IN_CALL;
+  if (--depth > 0) return ncclSuccess;
+  if (std::exchange(group_aborts, false)) wait_for_talk("ncclCommAbort");
+  if (open_group->comm == nullptr) return ncclSuccess;
+  open_group->begin_connecting();
+  open_group->yields_before = yields;
+  open_group->comm->on_its_way = open_group;
+  launching.insert(open_group->comm);
+  background = run_launch_threads;
+  return ncclInProgress;
+}
