@@ -21,3 +21,9 @@ foreach(ranks 1 2 3 4)
       FIXTURES_REQUIRED pictures TIMEOUT 60)
   endif()
 endforeach()
+# The manual's picture was drawn on a host, and is what a GPU's is compared with.
+if(TARGET riffle-compare-pictures AND NOT on_gpu)
+  add_test(NAME example.splat.as_in_the_manual
+    COMMAND riffle-compare-pictures ${riffle_SOURCE_DIR}/docs/splat.png 1.png)
+  set_tests_properties(example.splat.as_in_the_manual PROPERTIES FIXTURES_REQUIRED pictures TIMEOUT 60)
+endif()

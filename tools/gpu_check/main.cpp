@@ -1,19 +1,19 @@
 // Checks each GPU kernel against the host's, and times it as a share of a device-to-device copy of
-// the same bytes. Usage: riffle-gpu-check [MiB]. Exits with 77 where there is no GPU.
+// the same bytes, beside a plain Kokkos kernel. Usage: riffle-gpu-check [MiB]. Exits with 77 where
+// there is no GPU. A goal that is missed is reported, and is not a failure.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <cstring>
 #include <functional>
-#include <random>
 
 #include "kernels/src/buckets.hpp"
 #include "kernels/src/host/host_engine.hpp"
+#include "tools/gpu_check/plain_kokkos.hpp"
 
+namespace riffle::check {
 namespace {
 
-using namespace riffle;
-using namespace riffle::detail;
+using namespace detail;
 
 DeviceResources& resources() {
   static auto& instance = *new DeviceResources;
@@ -24,14 +24,20 @@ DeviceResources& resources() {
 struct Twin {
   Twin(Index words, std::uint32_t seed) : host(words), device(Space::device, 4 * words) {
     for (std::uint32_t& word : host) word = seed = seed * 1664525 + 1013904223;
-    gpu::copy(device.data(), host.data(), 4 * words, nullptr);
+    upload();
+  }
+
+  void upload() const {
+    gpu::copy(device.data(), host.data(), 4 * host.size(), nullptr);
     gpu::synchronize(nullptr);
   }
 
+  std::uint32_t* in(Memory memory) {
+    return memory == Memory::host ? host.data() : reinterpret_cast<std::uint32_t*>(device.data());
+  }
+
   Tensor matrix(Memory memory, Index rows, Index columns, bool left) {
-    return Tensor::wrap(
-        memory == Memory::host ? host.data() : reinterpret_cast<std::uint32_t*>(device.data()),
-        {rows, columns}, {left ? 1 : columns, left ? rows : 1}, memory);
+    return Tensor::wrap(in(memory), {rows, columns}, {left ? 1 : columns, left ? rows : 1}, memory);
   }
 
   bool agree() const {
@@ -45,113 +51,210 @@ struct Twin {
   Buffer device;
 };
 
-double seconds(const std::function<void(DeviceEngine&)>& work) {
-  constexpr int calls = 4;
-  DeviceEngine engine(resources(), nullptr);
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i) work(engine);
-  gpu::synchronize(nullptr);
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
-}
-
-enum Pick : std::uint8_t { zigzag, columns, rows, add_rows };
+enum Pick : std::uint8_t { zigzag, columns, rows };
 
 struct Case {
   const char* name;
+  int goal;  ///< In percent of a copy; or 0.
   Pick pick;
-  Index width;  ///< Of the source's rows, in words.
-  bool from_left;
-  bool to_left;
+  Index width;  ///< Of the whole's rows, in words.
+  bool whole_is_left = false;
+  bool part_is_left = false;
+  PlainCopy::Direction direction = PlainCopy::pack;
 };
 
-/// Packs half of a matrix, or adds such a half back to it.
-bool run(const Case& c, Index bytes, bool timed) {
-  const Index n = std::max<Index>(bytes / (8 * c.width), 1) * 4;
-  Twin whole(n * c.width, 1);
-  Twin ranks(n, 2);
-  for (std::uint32_t& rank : ranks.host) rank >>= 31;
-  gpu::copy(ranks.device.data(), ranks.host.data(), 4 * n, nullptr);
-  const IndexList on_host(ranks.host);
-  const IndexList on_device(Tensor::wrap(reinterpret_cast<std::uint32_t*>(ranks.device.data()), {n},
-                                         {1}, Memory::device));
-  Pool pool(Space::host);
-  const std::array buckets{bucket_on_host({on_host, nullptr, n, 2}, pool),
-                           bucket_on_device({on_device, nullptr, n, 2}, {}, resources())};
-  std::array<Selection, 2> picks;
-  for (int m = 0; m < 2; ++m) {
-    if (c.pick == zigzag) picks[m].append({0, n / 2, n / 4, 3 * n / 4});
-    if (c.pick == columns) picks[m] = Selection::run(c.width / 2, c.width / 2);
-    if (c.pick >= rows) picks[m] = Selection(buckets[m].rows, buckets[m].counts[0]);
-  }
-  const Index part_rows = c.pick == columns ? n : picks[0].size();
-  const Index part_width = c.pick == columns ? c.width / 2 : c.width;
-  Twin part(part_rows * part_width, 3);
-  const Order order = c.to_left ? Order::column : Order::row;
-  std::vector<Region> regions;
-  for (const Memory memory : {Memory::host, Memory::device}) {
-    regions.emplace_back(whole.matrix(memory, n, c.width, c.from_left), order,
-                         Cut{c.pick == columns ? 1 : 0, &picks[static_cast<int>(memory)]});
-    regions.emplace_back(part.matrix(memory, part_rows, part_width, c.to_left), order);
-  }
-  const Index size = regions[1].bytes;
-  const Fold fold{part.device.data(),
-                  Region(whole.matrix(Memory::device, n, c.width, c.from_left), Order::row),
-                  4 * c.width,
-                  buckets[1].rows,
-                  {},
-                  part_rows,
-                  Combine::add};
-  const auto kernel = [&](DeviceEngine& engine) {
-    c.pick == add_rows ? engine.fold({fold})
-                       : engine.copy({{Place::in(regions[2]), Place::in(regions[3]), size}});
-  };
+const std::vector<Case>& cases() {
+  static const std::vector<Case> all{
+      {"box: zigzag, 4 KiB rows", 90, zigzag, 1024},
+      {"box: zigzag, LayoutLeft", 90, zigzag, 64, true, true},
+      {"box: runs of 4 KiB", 90, columns, 2048},
+      {"box: runs of 4 KiB, in 4 B words", 90, columns, 2046},
+      {"box: runs of 64 B", 90, columns, 32},
+      {"box: unpack runs of 4 KiB", 90, columns, 2048, false, false, PlainCopy::unpack},
+      {"transpose: LayoutLeft to Right", 75, zigzag, 256, true, false},
+      {"transpose: Right to Left, 3 wide", 75, zigzag, 3, false, true},
+      {"transpose: unpack to LayoutLeft", 75, zigzag, 256, true, false, PlainCopy::unpack},
+      {"gather rows of 4 B", 0, rows, 1},
+      {"gather rows of 12 B", 0, rows, 3},
+      {"gather rows of 16 B", 0, rows, 4},
+      {"gather rows of 64 B", 90, rows, 16},
+      {"gather rows of 192 B", 90, rows, 48},
+      {"gather rows of 192 B, LayoutLeft", 0, rows, 48, true, true},
+      {"scatter rows of 192 B", 90, rows, 48, false, false, PlainCopy::unpack},
+      {"scatter rows of 192 B, LayoutLeft", 0, rows, 48, true, true, PlainCopy::unpack},
+      {"general: gather, Left to Right", 0, rows, 48, true, false},
+      {"general: scatter-add rows of 192 B", 0, rows, 48, false, false, PlainCopy::add}};
+  return all;
+}
 
-  const Stream stream;
-  HostEngine(stream).copy(c.pick == add_rows
-                              ? Copy{Place::in(regions[1]), Place::in(regions[0]), size, Write::add}
-                              : Copy{Place::in(regions[0]), Place::in(regions[1]), size});
-  DeviceEngine once(resources(), nullptr);
-  kernel(once);
-  const bool right = buckets[0].counts == buckets[1].counts && whole.agree() && part.agree();
-  std::printf("%-36s %s", c.name, right ? "right" : "WRONG");
-  if (timed) {
-    std::array<double, 9> shares{};
-    for (double& share : shares) {
-      const double copy = seconds([&](DeviceEngine&) {
-        gpu::copy(part.device.data(), whole.device.data(), size, nullptr);
-      });
-      share = copy / seconds(kernel);
+/// Half of a matrix, and the matrix, on the host and on the device.
+class Trial {
+ public:
+  Trial(const Case& c, Index bytes)
+      : case_(c),
+        height_(std::max<Index>(bytes / (8 * c.width), 1) * 4),
+        whole_(height_ * c.width, 1),
+        buckets_(choose_rows()),
+        part_rows_(c.pick == columns ? height_
+                   : c.pick == rows  ? buckets_[0].counts[0]
+                                     : height_ / 2),
+        part_width_(c.pick == columns ? c.width / 2 : c.width),
+        part_(part_rows_ * part_width_, 3),
+        engine_(resources(), nullptr) {
+    const Order order = c.part_is_left ? Order::column : Order::row;
+    for (const Memory memory : {Memory::host, Memory::device}) {
+      Selection& pick = picks_[static_cast<int>(memory)];
+      if (c.pick == zigzag) pick.append({0, height_ / 2, height_ / 4, 3 * height_ / 4});
+      if (c.pick == columns) pick = Selection::run(c.width / 2, c.width / 2);
+      if (c.pick == rows) pick = Selection(buckets_[static_cast<int>(memory)].rows, part_rows_);
+      regions_.emplace_back(whole(memory), order, Cut{c.pick == columns ? 1 : 0, &pick});
+      regions_.emplace_back(part_.matrix(memory, part_rows_, part_width_, c.part_is_left), order);
     }
-    std::sort(shares.begin(), shares.end());
-    std::printf("  %5.1f%% of a copy", 100 * shares[shares.size() / 2]);
+    if (c.direction != PlainCopy::add) {
+      copies_ = engine_.upload({copy(Memory::device)});
+      return;
+    }
+    folds_ =
+        engine_.upload({Fold{part_.device.data(), Region(whole(Memory::device), Order::row),
+                             4 * c.width, buckets_[1].rows, RowList(), part_rows_, Combine::add}});
+  }
+
+  void on_host() const { HostEngine(Stream()).copy(copy(Memory::host)); }
+  void on_device() const { engine_.launch(copies_), engine_.launch(folds_); }
+  void plainly(Memory memory) {
+    const auto number = [](Index value) { return static_cast<int>(value); };
+    const void* const list =
+        case_.pick == rows ? buckets_[static_cast<int>(memory)].rows.data : nullptr;
+    run_plain_kokkos({whole_.in(memory), part_.in(memory), case_.direction, number(height_),
+                      number(case_.width), number(part_rows_), number(part_width_),
+                      case_.whole_is_left, case_.part_is_left, number(case_.width - part_width_),
+                      static_cast<const std::int32_t*>(list),
+                      number(case_.pick == zigzag ? height_ / 2 : 0)});
+  }
+  void as_one_run() const {
+    gpu::copy(part_.device.data(), whole_.device.data(), regions_[1].bytes, nullptr);
+  }
+
+  /// Changes the source on both sides, so that a copy which does nothing is seen to.
+  void stir() {
+    Twin& source = case_.direction == PlainCopy::pack ? whole_ : part_;
+    for (std::uint32_t& word : source.host) ++word;
+    source.upload();
+  }
+  bool agree() const {
+    return buckets_[0].counts == buckets_[1].counts && whole_.agree() && part_.agree();
+  }
+
+ private:
+  /// A random half of the rows, sorted out on both sides.
+  std::array<Buckets, 2> choose_rows() {
+    if (case_.pick != rows) return {};
+    Twin ranks(height_, 2);
+    for (std::uint32_t& rank : ranks.host) rank >>= 31;
+    ranks.upload();
+    const IndexList on_host(ranks.host);
+    const IndexList on_device(
+        Tensor::wrap(ranks.in(Memory::device), {height_}, {1}, Memory::device));
+    Pool pool(Space::host);
+    return {bucket_on_host({on_host, nullptr, height_, 2}, pool),
+            bucket_on_device({on_device, nullptr, height_, 2}, {}, resources())};
+  }
+
+  Tensor whole(Memory memory) {
+    return whole_.matrix(memory, height_, case_.width, case_.whole_is_left);
+  }
+
+  Copy copy(Memory memory) const {
+    const Place whole = Place::in(regions_[2 * static_cast<int>(memory)]);
+    const Place part = Place::in(regions_[2 * static_cast<int>(memory) + 1]);
+    if (case_.direction == PlainCopy::pack) return {whole, part, part.region->bytes};
+    return {part, whole, part.region->bytes,
+            case_.direction == PlainCopy::add ? Write::add : Write::store};
+  }
+
+  Case case_;
+  Index height_;
+  Twin whole_;
+  std::array<Buckets, 2> buckets_;
+  Index part_rows_;
+  Index part_width_;
+  Twin part_;
+  std::array<Selection, 2> picks_;
+  std::vector<Region> regions_;
+  DeviceEngine engine_;
+  CopyLaunches copies_{};
+  gpu::Table<gpu::FoldJob> folds_{};
+};
+
+void finish() {
+  gpu::synchronize(nullptr);
+  fence_plain_kokkos();
+}
+
+double seconds(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < 8; ++i) work();
+  finish();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// The median of several turns, in percent.
+double share_of_a_copy(const Trial& trial, const std::function<void()>& work) {
+  std::array<double, 9> shares{};
+  for (double& share : shares) share = 100 * seconds([&] { trial.as_one_run(); }) / seconds(work);
+  std::sort(shares.begin(), shares.end());
+  return shares[shares.size() / 2];
+}
+
+bool run(const Case& c, Index bytes, KokkosRuns kokkos) {
+  Trial trial(c, bytes);
+  trial.on_host();
+  trial.on_device();
+  bool right = trial.agree();
+  // The plain kernel must do the same copy, or its time would mean nothing.
+  if (kokkos != KokkosRuns::nowhere) {
+    trial.stir();
+    kokkos == KokkosRuns::on_host ? trial.on_device() : trial.on_host();
+    trial.plainly(kokkos == KokkosRuns::on_host ? Memory::host : Memory::device);
+    finish();
+    right = right && trial.agree();
+  }
+  std::printf("%-36s %s", c.name, right ? "right" : "WRONG");
+  if (bytes >= Index{16} << 20) {  // Below that, launches cost more than the copy.
+    const double share = share_of_a_copy(trial, [&] { trial.on_device(); });
+    std::printf("  %5.1f%% of a copy", share);
+    if (kokkos == KokkosRuns::on_device) {
+      std::printf(", plain Kokkos %5.1f%%",
+                  share_of_a_copy(trial, [&] { trial.plainly(Memory::device); }));
+    }
+    if (c.goal > 0)
+      std::printf("; the goal of %d%% is %s", c.goal, share < c.goal ? "MISSED" : "met");
   }
   std::printf("\n");
+  std::fflush(stdout);
   return right;
 }
 
+int run_all(Index mebibytes) {
+  if (mebibytes < 1 || mebibytes > 1 << 16) {
+    throw std::invalid_argument("the size must be from 1 to 65536 MiB");
+  }
+  const KokkosRuns kokkos = begin_plain_kokkos();
+  const bool fits_an_int = mebibytes < 4096;
+  bool right = true;
+  for (const Case& c : cases()) {
+    right = run(c, mebibytes << 20, fits_an_int ? kokkos : KokkosRuns::nowhere) && right;
+  }
+  end_plain_kokkos();
+  return right ? 0 : 1;
+}
+
 }  // namespace
+}  // namespace riffle::check
 
 int main(int argc, char** argv) try {
-  if (gpu::device_count() == 0) return std::puts("skipped: there is no GPU"), 77;
-  const Index mebibytes = argc > 1 ? std::stoll(argv[1]) : 256;
-  if (mebibytes < 1 || mebibytes > 1 << 16)
-    throw std::invalid_argument("the size must be from 1 to 65536 MiB");
-  const bool timed = mebibytes >= 16;  // Below that, launches cost more than the copy.
-  bool right = true;
-  for (const Case& c :
-       {Case{"box: zigzag, 4 KiB rows", zigzag, 1024, false, false},
-        Case{"box: zigzag, LayoutLeft", zigzag, 64, true, true},
-        Case{"box: runs of 4 KiB", columns, 2048, false, false},
-        Case{"box: runs of 64 B", columns, 32, false, false},
-        Case{"box: LayoutLeft to LayoutRight", zigzag, 256, true, false},
-        Case{"box: LayoutRight to LayoutLeft, 3 wide", zigzag, 3, false, true},
-        Case{"rows of 4 B", rows, 1, false, false}, Case{"rows of 12 B", rows, 3, false, false},
-        Case{"rows of 16 B", rows, 4, false, false}, Case{"rows of 192 B", rows, 48, false, false},
-        Case{"rows of 192 B, LayoutLeft", rows, 48, true, true},
-        Case{"scatter-add, rows of 192 B", add_rows, 48, false, false}}) {
-    right = run(c, mebibytes << 20, timed) && right;
-  }
-  return right ? 0 : 1;
+  if (riffle::detail::gpu::device_count() == 0) return std::puts("skipped: there is no GPU"), 77;
+  return riffle::check::run_all(argc > 1 ? std::stoll(argv[1]) : 256);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

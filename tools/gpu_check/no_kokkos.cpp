@@ -1,5 +1,6 @@
 // What the kernels ask of Kokkos, for a program without it.
 #include "core/src/kokkos_bridge.hpp"
+#include "tools/gpu_check/plain_kokkos.hpp"
 
 namespace riffle::detail {
 
@@ -9,3 +10,12 @@ void profile_allocation(const char* /*space*/, const void* /*data*/, std::size_t
                         bool /*allocated*/) {}
 
 }  // namespace riffle::detail
+
+namespace riffle::check {
+
+KokkosRuns begin_plain_kokkos() { return KokkosRuns::nowhere; }
+void run_plain_kokkos(const PlainCopy& /*copy*/) {}
+void fence_plain_kokkos() {}
+void end_plain_kokkos() {}
+
+}  // namespace riffle::check
