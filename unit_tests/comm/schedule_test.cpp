@@ -142,7 +142,8 @@ TEST(Schedules, StageOnlyWhatIsStridedAndPackItOnceForAll) {
     Pool pool(detail::Space::host);
     const Schedule schedule(p.plan, path, {0, -1, -1, -1}, pool);
     ASSERT_TRUE(schedule.messages->out.has_value());
-    EXPECT_EQ(schedule.messages->out->size(), 3 * 16);
+    const std::optional<Wire>& wire = schedule.messages->out;
+    EXPECT_EQ(wire ? wire->size() : 0, 3 * 16);
     EXPECT_EQ(pool.bytes(), bounded ? 4 * 256 : 4096);
     Index packed = 0;
     for (int job = 0; job < schedule.jobs.count(); ++job) {

@@ -33,6 +33,7 @@ class SharedParcels : public ::testing::Test {
     std::deque<Array> out;
     std::vector<Task> tasks;
     if (me() != 0) MPI_Barrier(MPI_COMM_WORLD);
+    tasks.reserve(calls);
     for (int i = 0; i < calls; ++i) {
       tasks.push_back(shift(group.async(),
                             in.emplace_back(Array::filled({size}, 100 * i + me())).tensor(),

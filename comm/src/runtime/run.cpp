@@ -31,6 +31,7 @@ Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
   return run;
 }
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): a run has all that its path needs.
 void Run::make_schedule(Mode mode) {
   const Call& call = *call_;
   const Path path = path_for(call, mode);
@@ -73,7 +74,6 @@ void Run::make_schedule(Mode mode) {
   if (messages != nullptr) *next = group_.mpi.by_messages(work, *messages->out, *messages->in);
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): `make` has filled them all.
 void Run::begin(std::uint64_t sequence, bool async) {
   guarded([&] {
     const Call& call = *call_;

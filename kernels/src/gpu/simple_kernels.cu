@@ -182,6 +182,14 @@ __global__ void __launch_bounds__(block_threads) transpose_kernel(const Jobs job
   });
 }
 
+// An older hipcc does not instantiate a kernel whose address is all that is used.
+template __global__ void box_kernel(JobsInParameters<BoxJob>);
+template __global__ void box_kernel(JobsInMemory<BoxJob>);
+template __global__ void rows_kernel(JobsInParameters<RowsJob>);
+template __global__ void rows_kernel(JobsInMemory<RowsJob>);
+template __global__ void transpose_kernel(JobsInParameters<TransposeJob>);
+template __global__ void transpose_kernel(JobsInMemory<TransposeJob>);
+
 template <class Job>
 void launch_either(void (*with_parameters)(JobsInParameters<Job>),
                    void (*with_memory)(JobsInMemory<Job>), const SimpleTable<Job>& table,
