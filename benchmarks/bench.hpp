@@ -113,5 +113,7 @@ Workload device_workload(const Group& group, const std::string& name);
 
 /// Prints how planning alone grows with ranks and documents.
 void time_planning();
+/// Collective. Prints how time grows with pending tasks, and with tensors, up to `most` of them.
+void time_growth(const Group& world, Index most);
 
 }  // namespace riffle::bench

@@ -27,6 +27,7 @@ struct Options {
   bool async = false;
   bool prepared = false;
   bool planning = false;
+  Index growth = 0;
   bool threads = false;
   bool device = false;
   bool verbose = false;
@@ -56,6 +57,8 @@ void declare(CLI::App& app, Options& o) {
   app.add_flag("--async", o.async, "Call Riffle with async() or start(), and wait");
   app.add_flag("--prepared", o.prepared, "Prepare each call once, and time its runs");
   app.add_flag("--planning", o.planning, "Time planning alone, up to 16,384 ranks");
+  app.add_option("--growth", o.growth, "Time up to this many pending tasks, and tensors in a list")
+      ->check(CLI::PositiveNumber);
   app.add_flag("--host-threads", o.threads, "Time shard on all host threads against one");
   app.add_flag("--gpu", o.device, "Run in device memory, against Kokkos kernels around NCCL");
   app.add_flag("-v,--verbose", o.verbose, "Print every contender's time");
@@ -152,6 +155,7 @@ int run(const Group& world, int argc, char** argv) {
     if (prints) time_planning();
     return 0;
   }
+  if (options.growth > 0) return time_growth(world, options.growth), 0;
   const std::vector<Maker> makers = choose(world, options);
   std::ofstream file;
   if (prints && !options.json.empty()) file.open(options.json);

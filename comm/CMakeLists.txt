@@ -5,6 +5,7 @@ riffle_add_layer(comm
   src/agreement/explanation.cpp
   src/agreement/extremes.cpp
   src/agreement/letters.cpp
+  src/agreement/notices.cpp
   src/agreement/roll_call.cpp
   src/agreement/signature.cpp
   src/agreement/signature_messages.cpp
@@ -22,6 +23,7 @@ riffle_add_layer(comm
   src/plan/planners.cpp
   src/runtime/activity.cpp
   src/runtime/call.cpp
+  src/runtime/checked_call.cpp
   src/runtime/device_path.cpp
   src/runtime/execute.cpp
   src/runtime/group.cpp
@@ -36,16 +38,20 @@ riffle_add_layer(comm
   src/schedule/schedule.cpp
   src/system/assignment.cpp
   src/system/mailbox.cpp
+  src/system/meeting.cpp
   src/system/mpi.cpp
   src/system/overflow.cpp
   src/system/placement.cpp
   src/system/segment.cpp
   src/system/topology.cpp
+  src/system/watchdog.cpp
   src/transport/combiner.cpp
   src/transport/mpi/collective_transfer.cpp
   src/transport/mpi/message_transfer.cpp
   src/transport/mpi/mpi_transport.cpp
   src/transport/mpi/reduction.cpp
+  src/transport/mpi/two_round_transfer.cpp
+  src/transport/mpi/uniform_reduction.cpp
   src/transport/native_buffers.cpp
   src/transport/shared_memory/loan.cpp
   src/transport/shared_memory/parcel_transfer.cpp

@@ -32,6 +32,7 @@ if(RIFFLE_BUILD_TESTS)
     foreach(ranks 1 2 3 4)
       riffle_add_mpi_test(example.${example}.${ranks} ${ranks} ${example} ${on_gpu})
     endforeach()
+    riffle_add_mpi_test(example.${example}.checked.3 3 ${example} ENVIRONMENT RIFFLE_CHECK=1 ${on_gpu})
   endforeach()
 endif()
 

@@ -13,11 +13,14 @@
 #include "comm/src/runtime/group_state.hpp"
 #include "comm/src/system/placement.hpp"
 #include "core/src/kokkos_bridge.hpp"
+#include "core/src/settings.hpp"
 
 namespace {
 
 using namespace riffle;
 using namespace riffle::detail;
+
+Meeting everybody() { return {MPI_COMM_WORLD, timeout_setting()}; }
 
 using Record = std::vector<std::pair<std::string, std::string>>;
 
@@ -48,7 +51,7 @@ std::vector<Record> gather_ranks(const Group& world) {
                     {"device_reason", state.device.reason}};
   std::vector<Record> ranks(world.size());
   for (const auto& [key, value] : mine) {
-    const std::vector<std::string> values = all_gather_text(MPI_COMM_WORLD, value);
+    const std::vector<std::string> values = everybody().all_gather(value);
     for (int rank = 0; rank < world.size(); ++rank) ranks[rank].emplace_back(key, values[rank]);
   }
   return ranks;
@@ -57,8 +60,8 @@ std::vector<Record> gather_ranks(const Group& world) {
 std::vector<std::string> gather_warnings(const Group& world) {
   const Topology& machine = Topology::of_this_machine();
   const Cpus cpus = machine.binding();
-  const Communicator node = split_by_node(MPI_COMM_WORLD);
-  std::vector<int> users(smallest(node.get(), -cpus.back()) * -1 + 1);
+  const Communicator node = everybody().split_by_node();
+  std::vector<int> users(everybody().of(node.get()).smallest(-cpus.back()) * -1 + 1);
   for (const int cpu : cpus) users[cpu] = 1;
   RIFFLE_MPI(MPI_Allreduce, MPI_IN_PLACE, users.data(), static_cast<int>(users.size()), MPI_INT,
              MPI_SUM, node.get());
@@ -74,7 +77,7 @@ std::vector<std::string> gather_warnings(const Group& world) {
   std::vector<std::string> warnings;
   for (const std::string& mine :
        {crowded, far ? text("rank ", world.rank(), " is bound far from its GPU") : ""}) {
-    for (std::string& warning : all_gather_text(MPI_COMM_WORLD, mine)) {
+    for (std::string& warning : everybody().all_gather(mine)) {
       if (!warning.empty()) warnings.push_back(std::move(warning));
     }
   }
@@ -102,8 +105,7 @@ bool moves_data(const Group& group, Memory memory) {
   }
   std::vector<Index> expected(length);
   std::iota(expected.begin(), expected.end(), 0);
-  return all_of(MPI_COMM_WORLD,
-                std::equal(expected.begin(), expected.end(), values.begin() + held));
+  return everybody().all(std::equal(expected.begin(), expected.end(), values.begin() + held));
 }
 
 std::vector<Record> self_test(const Group& world) {

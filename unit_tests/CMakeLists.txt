@@ -25,7 +25,6 @@ set_property(SOURCE support/allocations.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION 
 file(CONFIGURE OUTPUT test_folder.hpp CONTENT "#define RIFFLE_TEST_FOLDER \"${CMAKE_CURRENT_SOURCE_DIR}\"\n")
 set_property(SOURCE core/sharding_test.cpp comm/placement_test.cpp
   PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-riffle_add_test_objects(riffle_test_lifetime programs/lifetime.cpp)
 
 add_executable(riffle-tests comm/views_test.cpp)
 riffle_private_target(riffle-tests)
@@ -38,9 +37,6 @@ else()
   message(STATUS "Riffle: leaving out the sharding tests, which need RapidCheck and nlohmann_json")
 endif()
 
-add_executable(riffle-lifetime)
-target_link_libraries(riffle-lifetime PRIVATE riffle_test_lifetime riffle_test_support riffle::riffle GTest::gtest)
-
 file(GLOB thread_sources CONFIGURE_DEPENDS threads/*_test.cpp)
 add_executable(riffle-thread-tests ${thread_sources})
 riffle_private_target(riffle-thread-tests)
@@ -52,15 +48,19 @@ set(RIFFLE_TEST_CASES 150 CACHE STRING "Random cases per operation in each prope
 set(RIFFLE_TEST_CROWDED_CASES ${RIFFLE_TEST_CASES} CACHE STRING "The same, above two ranks")
 mark_as_advanced(RIFFLE_TEST_CASES RIFFLE_TEST_CROWDED_CASES)
 
-# riffle_add_suite(<name> <ranks> <filter> [CASES n] ...), with riffle_add_mpi_test's options.
+# riffle_add_suite(<name> <ranks> <filter> [CASES n] [FEWER n] ...), with riffle_add_mpi_test's options.
+# CASES multiplies the number of random cases, and FEWER divides it.
 function(riffle_add_suite name ranks filter)
-  cmake_parse_arguments(PARSE_ARGV 3 suite "DEVICE" "CASES" "")
+  cmake_parse_arguments(PARSE_ARGV 3 suite "DEVICE" "CASES;FEWER" "")
   set(cases ${RIFFLE_TEST_CASES})
   if(ranks GREATER 2)
     set(cases ${RIFFLE_TEST_CROWDED_CASES})
   endif()
   if(suite_CASES)
     math(EXPR cases "${cases} * ${suite_CASES}")
+  endif()
+  if(suite_FEWER)
+    math(EXPR cases "(${cases} + ${suite_FEWER} - 1) / ${suite_FEWER}")
   endif()
   set(arguments --gtest_filter=${filter} --cases ${cases})
   if(suite_DEVICE)
@@ -70,12 +70,12 @@ function(riffle_add_suite name ranks filter)
 endfunction()
 
 set(properties "Every/Property.*")
-set(faults "Every/Faults.*:Fault.*")
+set(faults "Every/Faults.*:Fault.*:GivingUp.*:Checking.*")
 set(views "Views.*:OneCall.*:Tools.*")
 set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
 string(APPEND local ":GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
-set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:Trap.*:SharedGpu.*")
+set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:FaultSoak.*:Trap.*:SharedGpu.*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)
@@ -97,6 +97,16 @@ foreach(transport auto messages)
       riffle_add_suite(${transport}.views ${ranks} ${views} ${setting})
     endif()
   endforeach()
+  foreach(ranks 2 4)
+    riffle_add_suite(${transport}.fault_soak ${ranks} "FaultSoak.*" FEWER 2 ${setting} LABELS faults)
+  endforeach()
+  riffle_add_suite(${transport}.checked 3 "${properties}:Progress.*" FEWER 3 ${setting} RIFFLE_CHECK=1)
+  # Groups of more than 8 compare and reduce in other ways.
+  foreach(ranks 9 17)
+    riffle_add_suite(${transport}.properties ${ranks} "${properties}:Progress.*" FEWER ${ranks} ${setting} LABELS many)
+    riffle_add_suite(${transport}.faults ${ranks} ${faults} ${setting} LABELS faults many TIMEOUT 600)
+  endforeach()
+  riffle_add_suite(${transport}.fault_soak 9 "FaultSoak.*" FEWER 5 ${setting} LABELS faults many)
   riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
 endforeach()
 foreach(ranks 2 3)
@@ -110,7 +120,13 @@ riffle_add_suite(threads.properties 1 ${properties} ENVIRONMENT OMP_NUM_THREADS=
 # Open MPI moves nothing over TCP unless it is called. Other MPIs ignore the setting.
 riffle_add_suite(tcp.progress 3 "Progress.*:SharedParcels.*" ENVIRONMENT OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo)
 
-foreach(scene outlive_mpi threads short_of_shared_memory out_of_memory pin)
+riffle_add_suite(tcp.giving_up 2 "GivingUp.*"
+  ENVIRONMENT RIFFLE_TRANSPORT=messages OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo LABELS faults)
+
+riffle_add_test_objects(riffle_test_lifetime programs/lifetime.cpp)
+add_executable(riffle-lifetime)
+target_link_libraries(riffle-lifetime PRIVATE riffle_test_lifetime riffle_test_support riffle::riffle GTest::gtest)
+foreach(scene outlive_mpi threads short_of_shared_memory out_of_memory pin fork two_tasks thread_level)
   riffle_add_mpi_test(lifetime.${scene} 2 riffle-lifetime ARGS ${scene} TIMEOUT 120)
 endforeach()
 function(riffle_add_ending scene pattern)
@@ -124,6 +140,10 @@ riffle_add_ending(exit "rank 1 of 3 ends the job: it called exit")
 riffle_add_ending(kill "[Ss]ignal 9|Killed")
 riffle_add_ending(return "disagree on the (mode|operation)")
 riffle_add_ending(drop "disagree on the root")
+riffle_add_ending(too_few_threads "ask for MPI_THREAD_MULTIPLE, but MPI grants MPI_THREAD_FUNNELED")
+riffle_add_ending(stop_in_reduction "riffle::all_reduce on rank [02] of 3 .*: no progress for 1 s")
+riffle_add_ending(stop_in_check "riffle::barrier on rank [02] of 3 .*: no progress for 1 s")
+riffle_add_ending(stop_in_split "the watchdog ends the job, since after 5 s MPI_Comm_split has not returned on rank [02]")
 
 # Misuse must fail to compile, with a diagnostic that says why.
 add_library(riffle_const_output OBJECT EXCLUDE_FROM_ALL programs/const_output.cpp)

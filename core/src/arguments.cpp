@@ -9,6 +9,9 @@
 namespace riffle::detail {
 namespace {
 
+/// Far more than a program means to pass, and few enough for a plan to fit in memory.
+constexpr std::size_t most_tensors = std::size_t{1} << 17;
+
 void check_axis(const char* role, std::size_t i, const ConstTensor& tensor, int axis) {
   if (axis < -tensor.rank() || axis >= tensor.rank()) {
     reject(name_of(role, i, tensor), " has shape ", shape_of(tensor), ", and so no axis ", axis);
@@ -50,6 +53,10 @@ void Arguments::for_each(const Visitor& visitor) const {
 }
 
 Arguments::Arguments(const Tensors* in, const Tensors* out) : in_(in), out_(out) {
+  for (const Tensors* list : {in, out}) {
+    if (list == nullptr || list->size() <= most_tensors) continue;
+    reject("a list has ", list->size(), " tensors, and can have at most ", most_tensors);
+  }
   bool first = true;
   for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
     if (first) memory_ = tensor.memory();

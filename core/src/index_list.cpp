@@ -10,10 +10,18 @@
 namespace riffle {
 namespace {
 
+/// An unsigned number that is too large would otherwise pass for a negative one, such as -1.
+Index in_range(Index value, bool is_unsigned, std::size_t entry) {
+  if (value >= 0 || !is_unsigned) return value;
+  detail::reject("entry ", entry, " of a list is ", static_cast<std::uint64_t>(value),
+                 ", which is too large for any index");
+}
+
 std::vector<Index> unwrap(std::initializer_list<detail::AnyInteger> values) {
   std::vector<Index> result;
   result.reserve(values.size());
-  for (const detail::AnyInteger integer : values) result.push_back(integer.value);
+  for (const auto [value, is_unsigned] : values)
+    result.push_back(in_range(value, is_unsigned, result.size()));
   return result;
 }
 
@@ -46,7 +54,7 @@ std::vector<Index> IndexList::values(const Stream& stream) const {
   detail::visit_integer(tensor_.type().scalar, [&](auto value) {
     for (Index i = 0; i < size(); ++i) {
       std::memcpy(&value, source + i * step, sizeof value);
-      result[i] = static_cast<Index>(+value);
+      result[i] = in_range(static_cast<Index>(+value), std::is_unsigned_v<decltype(value)>, i);
     }
   });
   return result;

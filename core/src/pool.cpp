@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -62,15 +63,23 @@ void Buffer::Free::operator()(std::byte* data) const {
 }
 
 struct Pool::Shelf {
-  std::mutex mutex;
-  std::vector<Buffer> free;  ///< Smallest first.
-  std::size_t leases = 0;
-  Index bytes = 0;
+  /// The buffers of one size. There is room for all of them, so that ending a lease cannot throw.
+  struct Bin {
+    std::vector<Buffer> free;
+    std::size_t leased = 0;
+  };
+  using Bins = std::map<Index, Bin>;
 
-  auto first_of_at_least(Index size) {
-    return std::partition_point(free.begin(), free.end(),
-                                [&](const Buffer& buffer) { return buffer.size() < size; });
+  /// Frees one of a bin's buffers, and returns the next bin if that was its last.
+  Bins::iterator drop_one(Bins::iterator bin) {
+    bytes -= bin->first;
+    bin->second.free.pop_back();
+    return bin->second.free.empty() && bin->second.leased == 0 ? bins.erase(bin) : bin;
   }
+
+  std::mutex mutex;
+  Bins bins;
+  Index bytes = 0;
 };
 
 Pool::Lease& Pool::Lease::operator=(Lease&& other) noexcept {
@@ -81,9 +90,9 @@ Pool::Lease& Pool::Lease::operator=(Lease&& other) noexcept {
 
 void Pool::Lease::end() noexcept {
   const std::lock_guard lock(shelf_->mutex);
-  --shelf_->leases;
-  const auto place = shelf_->first_of_at_least(buffer_.size());
-  shelf_->free.insert(place, std::move(buffer_));
+  Shelf::Bin& bin = shelf_->bins.find(buffer_.size())->second;
+  --bin.leased;
+  bin.free.push_back(std::move(buffer_));
 }
 
 Pool::Pool(Space space) : space_(space), shelf_(std::make_shared<Shelf>()) {}
@@ -91,31 +100,33 @@ Pool::Pool(Space space) : space_(space), shelf_(std::make_shared<Shelf>()) {}
 Pool::Lease Pool::lease(Index bytes) {
   if (bytes == 0) return {};
   const std::lock_guard lock(shelf_->mutex);
-  std::vector<Buffer>& free = shelf_->free;
-  Buffer buffer;
-  if (const auto best = shelf_->first_of_at_least(bytes); best != free.end()) {
-    buffer = std::move(*best);
-    free.erase(best);
-  } else {
-    if (space_ == Space::host && !free.empty()) {
-      // The new buffer replaces the largest of those that were too small.
-      shelf_->bytes -= free.back().size();
-      free.pop_back();
-    }
-    // Room for every buffer, so that ending a lease cannot throw.
-    const std::size_t buffers = free.size() + shelf_->leases + 1;
-    if (free.capacity() < buffers) free.reserve(2 * buffers);
-    buffer = Buffer(space_, space_ == Space::host ? bytes : size_class(bytes));
+  Shelf::Bins& bins = shelf_->bins;
+  const auto has_free = [](const auto& bin) { return !bin.second.free.empty(); };
+  const auto fitting = bins.lower_bound(bytes);
+  auto bin = std::find_if(fitting, bins.end(), has_free);
+  if (bin == bins.end()) {
+    // On the host, the new buffer replaces the largest of those that were too small.
+    const auto smaller = std::find_if(std::make_reverse_iterator(fitting), bins.rend(), has_free);
+    if (space_ == Space::host && smaller != bins.rend())
+      shelf_->drop_one(std::prev(smaller.base()));
+    Buffer buffer(space_, space_ == Space::host ? bytes : size_class(bytes));
+    bin = bins.try_emplace(buffer.size()).first;
+    std::vector<Buffer>& free = bin->second.free;
+    if (free.capacity() <= bin->second.leased) free.reserve(2 * bin->second.leased + 1);
     shelf_->bytes += buffer.size();
+    free.push_back(std::move(buffer));
   }
-  ++shelf_->leases;
-  return {shelf_, std::move(buffer)};
+  ++bin->second.leased;
+  Lease lease(shelf_, std::move(bin->second.free.back()));
+  bin->second.free.pop_back();
+  return lease;
 }
 
 void Pool::release() {
   const std::lock_guard lock(shelf_->mutex);
-  for (const Buffer& buffer : shelf_->free) shelf_->bytes -= buffer.size();
-  shelf_->free.clear();
+  for (auto bin = shelf_->bins.begin(); bin != shelf_->bins.end();) {
+    bin = bin->second.free.empty() ? std::next(bin) : shelf_->drop_one(bin);
+  }
 }
 
 Index Pool::bytes() const {

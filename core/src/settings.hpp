@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -16,5 +17,10 @@ std::optional<double> positive_setting(const char* name);
 /// The index of the value among `choices`.
 std::optional<int> choice_setting(const char* name,
                                   std::initializer_list<std::string_view> choices);
+
+/// `RIFFLE_TIMEOUT`, or half an hour.
+inline std::chrono::duration<double> timeout_setting() {
+  return std::chrono::duration<double>(positive_setting("RIFFLE_TIMEOUT").value_or(30 * 60));
+}
 
 }  // namespace riffle::detail

@@ -10,6 +10,20 @@ namespace riffle {
 using detail::checked_product;
 using detail::reject;
 
+namespace {
+
+void require_possible(ElementType type) {
+  constexpr std::array<std::uint32_t, 16> sizes{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
+  static_assert(sizes.size() == static_cast<std::size_t>(Scalar::complex128) + 1);
+  const auto scalar = static_cast<std::size_t>(type.scalar);
+  if (type.size == 0) reject("an element cannot have 0 bytes");
+  if (scalar >= sizes.size()) reject(scalar, " is not a value of riffle::Scalar");
+  if (type.scalar == Scalar::opaque || type.size == sizes[scalar]) return;
+  reject("an element of ", to_string(type), " has ", sizes[scalar], " bytes, not ", type.size);
+}
+
+}  // namespace
+
 ConstTensor::ConstTensor(detail::TensorFields fields) : fields_(std::move(fields)), size_(1) {
   for (int axis = 0; axis < rank(); ++axis) {
     if (extent(axis) == 0) size_ = 0;
@@ -29,7 +43,7 @@ ConstTensor ConstTensor::wrap(const void* data, ElementType type, const IndexLis
     reject("there are ", extents.size(), " extents, but ", strides.size(), " strides");
   }
   if (extents.size() > max_rank) reject(extents.size(), " axes are more than ", max_rank);
-  if (type.size == 0) reject("an element cannot have 0 bytes");
+  require_possible(type);
   detail::TensorFields fields{data, type, memory, layout, static_cast<int>(extents.size()),
                               {},   {},   nullptr};
   std::copy_n(extents.values().begin(), fields.rank, fields.extents.begin());

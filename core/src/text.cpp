@@ -33,6 +33,8 @@ void rethrow_with(const std::string& context, const std::string& appendix) {
     throw TransportError(message(error));
   } catch (const std::bad_alloc&) {
     throw TransportError(context + ": out of host memory");
+  } catch (const std::length_error&) {
+    throw TransportError(context + ": out of host memory");
   }
 }
 
@@ -57,8 +59,7 @@ const char* name_of(Memory memory) { return memory == Memory::host ? "host" : "d
 
 const char* name_of(Op op) {
   static constexpr std::array names{"sum", "prod", "min", "max", "avg"};
-  const auto index = static_cast<std::size_t>(op);
-  return index < names.size() ? names[index] : "an unknown reduction";
+  return names.at(static_cast<std::size_t>(op));
 }
 
 }  // namespace detail

@@ -17,8 +17,11 @@ struct Tuning {
   /// Halos and rings have no more, and dense calls on larger nodes have shorter legs.
   int parcel_peers = 8;
   /// A blocking reduction takes one round if a rank then reads at most this much from the others.
-  /// Past it, MPI's reductions win, since they share out the arithmetic.
+  /// Past it, the reductions that share out the arithmetic win.
   Index one_round_bytes = Index{64} << 10;
+  /// The same for two ranks that share memory, between which one round moves no more than two.
+  /// Past it, the terms no longer fit in the cache.
+  Index pair_round_bytes = Index{16} << 20;
   /// MPI sends parts of up to this size in log P rounds, where a plan would send P messages.
   Index tiny_part_bytes = 256;
   /// Among fewer ranks than this, a tree is no shallower than one round of messages.
@@ -33,6 +36,12 @@ struct Tuning {
   Index message_bytes = Index{512} << 10;
   /// Pieces below this share a message, because one more costs more than copying them.
   Index coalesce_bytes = Index{16} << 10;
+  /// From this size on, MPI reads a blocking call's data from the tensors themselves, and the
+  /// sender then confirms that it has not given up. Below it, a copy costs less than that message.
+  Index lent_bytes = Index{64} << 10;
+  /// A blocking MPI collective goes in stretches of this much for each rank. MPI's non-blocking
+  /// collectives then keep their temporaries in cache, and a long call shows progress.
+  Index stretch_bytes = Index{128} << 10;
   /// Device data that one launch stages while the last launch's messages travel.
   Index staging_bytes = Index{4} << 20;
   /// The most elements in one MPI call, whose counts are `int`.

@@ -102,5 +102,47 @@ TEST(Arguments, NcclSaysWhatItCannotDo) {
               "only within one send_recv");
 }
 
+TEST(Arguments, ThatAreNoValuesOfTheirTypesAreRefused) {
+  const Array x = Array::filled({1}, 1);
+  EXPECT_INVALID(all_reduce(world(), x.tensor(), x.tensor(), static_cast<Op>(9)),
+                 "9 is not a value of riffle::Op");
+  const Route route = Route::by_destination(world(), {me()});
+  EXPECT_INVALID(exchange_back(world(), route, x.tensor(), x.tensor(), static_cast<Combine>(9)),
+                 "9 is not a value of riffle::Combine");
+  EXPECT_INVALID(Tensor::wrap(x.tensor().data(), {Scalar::float64, 4}, {1}, {1}),
+                 "an element of float64 has 8 bytes, not 4");
+  EXPECT_INVALID(Tensor::wrap(x.tensor().data(), {static_cast<Scalar>(99), 4}, {1}, {1}),
+                 "99 is not a value of riffle::Scalar");
+
+  constexpr std::uint64_t largest = ~std::uint64_t{0};
+  const char* const too_large = "is 18446744073709551615, which is too large";
+  EXPECT_INVALID(Route::by_destination(world(), {largest}), too_large);
+  EXPECT_INVALID(Route::by_destination(world(), Array::filled({3}, largest).tensor()), too_large);
+}
+
+TEST(Arguments, PastTheLimitsAreRefusedAtOnce) {
+  REQUIRE_RANKS(ranks == 1 && test_memory() == Memory::host);
+  constexpr std::size_t limit = 131072;
+  int number = 0;
+  const Tensor nothing = Tensor::wrap(&number, {0}, {1});
+  broadcast(world(), std::vector<Tensor>(limit, nothing), 0);
+  EXPECT_INVALID(broadcast(world(), std::vector<Tensor>(limit + 1, nothing), 0),
+                 "131073 tensors, and can have at most 131072");
+  if (world().backend(Memory::host) != "shared-memory") return;  // MPI may have a lower limit.
+
+  const Group group = fresh_group().async();
+  std::vector<Task> tasks(limit);
+  for (Task& task : tasks) task = recv(group, nothing, 0);
+  EXPECT_INVALID(barrier(group), "131072 calls are pending");
+  for (Task& task : tasks) send(group.blocking(), nothing, 0), task.wait();
+  barrier(group);
+}
+
+TEST(Arguments, AListOfPositionsThatNoMachineCouldHoldIsAnError) {
+  const Sharding vast = Sharding::striped(Index{1} << 56, 2);
+  EXPECT_SAYS(thrown<TransportError>([&] { vast.indices(0); }), "indices: out of host memory");
+  EXPECT_SAYS(thrown<TransportError>([&] { vast.segments(0); }), "segments: out of host memory");
+}
+
 }  // namespace
 }  // namespace riffle::test

@@ -1,7 +1,6 @@
 // Mistakes between ranks. The last rank is the odd one.
 #include <thread>
 
-#include "comm/src/system/mpi.hpp"
 #include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"
 
@@ -10,11 +9,9 @@ namespace {
 
 std::string last_rank() { return "rank " + std::to_string(world().size() - 1); }
 
-/// Memory that lasts, since MPI may touch a failed call's buffers at any later time.
 template <class T = float>
 Tensor lasting(const Shape& shape, Layout layout = Layout::right) {
-  static auto& arrays = *new std::vector<Array>;
-  return arrays.emplace_back(Array::filled<T>(shape, 1, layout)).tensor();
+  return for_good(Array::filled<T>(shape, 1, layout)).tensor();
 }
 
 template <class T = float>
@@ -32,6 +29,8 @@ struct Mistake {
   Task (*make)(const Group&);
   const char* subject;
   const char* odd_value;
+  /// Whether it lies between two ranks, so that the others may finish.
+  bool is_local = false;
 };
 
 const std::vector<Mistake> mistakes{
@@ -63,6 +62,22 @@ const std::vector<Mistake> mistakes{
        return all_reduce(g, lasting({odd() ? 30000 : 40000}), lasting({odd() ? 30000 : 40000}));
      },
      "extent 0", "has 30000"},
+    {"a_broadcast_against_a_reduction",
+     [](const Group& g) {
+       const Tensor x = lasting<double>({100000});
+       return odd() ? broadcast(g, x, 0) : all_reduce(g, x, x);
+     },
+     "the operation", "has broadcast"},
+    {"broadcast_lengths",
+     [](const Group& g) { return broadcast(g, lasting({odd() ? 3000 : 400000}), 0); }, "extent 0",
+     "has 3000"},
+    {"routes_of_two_groups",
+     [](const Group& g) {
+       const Route first = Route::by_splits(fresh_group(), Shape(g.size(), 1));
+       const Route second = Route::by_splits(fresh_group(), Shape(g.size(), 2));
+       return exchange_by(g, odd() ? second : first);
+     },
+     "the route", "one made by the group with id"},
     {"shardings",
      [](const Group& g) {
        const Index length = Index{4} * g.size();
@@ -76,7 +91,7 @@ const std::vector<Mistake> mistakes{
      "the distance", "has 0"},
     {"shifted_lengths",
      [](const Group& g) { return shift(g, lasting({4}), lasting({odd() ? 5 : 4})); }, "extent 0",
-     "has 5"},
+     "has 5", true},
     {"counts",
      [](const Group& g) {
        return exchange_by(g, Route::by_splits(g, Shape(g.size(), 2),
@@ -101,22 +116,16 @@ class Faults : public ::testing::TestWithParam<Mistake> {
   void SetUp() override { REQUIRE_RANKS(ranks > 1); }
 };
 
+// No rank may have to wait for its timeout.
 TEST_P(Faults, AreNamedPromptly) {
   for (const bool async : {false, true}) {
-    // A rank that is told nothing times out; one that is told must not wait for that.
-    const Group group = fresh_group().with_timeout(Seconds(1.5));
-    std::string message;
-    try {
-      GetParam().make(async ? group.async() : group).wait();
-    } catch (const Mismatch& error) {
-      message = error.what();
-      EXPECT_SAYS(message, GetParam().subject);
-      EXPECT_SAYS(message, GetParam().odd_value);
-      EXPECT_SAYS(message, last_rank());
-    } catch (const Timeout&) {
-      message.clear();  // Another rank must have the Mismatch.
-    }
-    EXPECT_FALSE(detail::all_of(MPI_COMM_WORLD, message.empty())) << (async ? "async" : "blocking");
+    const Group group = fresh_group().with_timeout(Seconds(20));
+    const std::string message =
+        thrown<Mismatch>([&] { GetParam().make(async ? group.async() : group).wait(); });
+    if (GetParam().is_local && !odd() && message == "(nothing)") continue;
+    EXPECT_SAYS(message, GetParam().subject) << (async ? "async" : "blocking");
+    EXPECT_SAYS(message, GetParam().odd_value);
+    EXPECT_SAYS(message, last_rank());
   }
 }
 
@@ -128,7 +137,10 @@ TEST_P(Faults, AreNamedByTheReductionThatLargeGroupsUse) {
   detail::tuning().one_round_ranks = 0;
   const std::string message = thrown<Mismatch>([&] { GetParam().make(group); });
   EXPECT_SAYS(message, GetParam().subject);
-  EXPECT_EQ(message, in_a_small_group);
+  const auto before_ids = [](const std::string& words) {
+    return words.substr(0, words.find(" id "));
+  };
+  EXPECT_EQ(before_ids(message), before_ids(in_a_small_group));
 }
 
 TEST_P(Faults, AreTheSameEverywhereWhenCheckedAndTheGroupGoesOn) {
@@ -136,7 +148,7 @@ TEST_P(Faults, AreTheSameEverywhereWhenCheckedAndTheGroupGoesOn) {
   const std::string message = thrown<Mismatch>([&] { GetParam().make(group.async()); });
   EXPECT_SAYS(message, GetParam().subject);
   EXPECT_SAYS(message, GetParam().odd_value);
-  EXPECT_EQ(message, detail::broadcast_text(MPI_COMM_WORLD, message, 0));
+  EXPECT_EQ(message, everybody().broadcast(message, 0));
   const Array one = Array::filled({1}, 1);
   all_reduce(group, one.tensor(), one.tensor());
   EXPECT_EQ(one.values<int>()[0], group.size());
@@ -164,9 +176,15 @@ TEST(Fault, AnAsyncMismatchComesAtTheGroupsNextCall) {
 
 TEST(Fault, BlockingAgainstAsyncIsNamed) {
   REQUIRE_RANKS(ranks > 1);
-  const Group group = fresh_group().with_timeout(Seconds(1));
-  const std::string message = thrown<Error>([&] { barrier(odd() ? group.async() : group).wait(); });
-  EXPECT_SAYS(message, odd() ? "riffle::barrier" : "async()");
+  for (const bool checked : {false, true}) {
+    const Group group = fresh_group().with_timeout(Seconds(20));
+    const Group other = checked ? group.checked() : group.async();
+    const std::string message =
+        thrown<Mismatch>([&] { barrier(me() % 2 == 1 ? other : group).wait(); });
+    EXPECT_SAYS(message, "riffle::barrier");
+    EXPECT_SAYS(message, checked ? "checked()" : "async()");
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
 }
 
 TEST(Fault, SendAndRecvAreCompared) {
@@ -234,8 +252,12 @@ TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
     });
     EXPECT_SAYS(::testing::internal::GetCapturedStderr(), "warning: no progress");
     EXPECT_SAYS(message, "riffle::all_gather");
-    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; nothing has been heard from " +
-                             last_rank() + "\n");
+    // Only the first eight ranks take a roll call.
+    const bool may_know = me() < 8 || group.backend(Memory::host) == "shared-memory";
+    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; ");
+    if (may_know) {
+      EXPECT_SAYS(message, "nothing has been heard from " + last_rank() + "\n");
+    }
     EXPECT_SAYS(message, "call 1: barrier");
   }
 }

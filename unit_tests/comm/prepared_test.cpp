@@ -171,8 +171,7 @@ TEST(Prepare, ComparesItsCallsAndTheGroupGoesOn) {
 /// Makes a mistake with `x`, in a group of its own, and expects `x` never to get the wrong data.
 template <class Mistake>
 void expect_mismatch(const char* subject, const Mistake& mistake) {
-  static auto& lasting = *new std::vector<Array>;  // MPI may touch a failed call's memory.
-  const Array& x = lasting.emplace_back(Array::filled({2, 4}, 1));
+  const Array& x = for_good(Array::filled({2, 4}, 1));
   const Group group = fresh_group().with_timeout(Seconds(10));
   EXPECT_SAYS(thrown<Mismatch>([&] { mistake(group, x); }), subject);
 }

@@ -27,8 +27,8 @@ constexpr Abilities staged{8, 4, 64 * mib, DeviceKind::staged};
 
 /// The way that a leg of that size takes to a rank on the same node.
 std::string in_words(const Path& path, Index bytes) {
-  constexpr std::array kinds{"",           "MPI, blocking", "MPI, non-blocking",
-                             "MPI, alone", "NCCL messages", "NCCL collective"};
+  constexpr std::array kinds{"",           "MPI, blocking", "MPI, uniform",   "MPI, alone",
+                             "two rounds", "NCCL messages", "NCCL collective"};
   constexpr std::array carriers{"parcel", "ring", "messages"};
   return text(path.kind == Path::legs ? carriers[static_cast<int>(path.carrier(bytes, true))]
                                       : kinds[path.kind],
@@ -62,21 +62,25 @@ TEST(Paths, FollowTheTable) {
                                {pair, blocking, C::all_reduce, 32, "parcel"},
                                {pair, prepared, C::all_reduce, mib, "parcel"},
                                {pair_of_nodes, blocking, C::all_reduce, 32, "messages"},
-                               {pair_of_nodes, blocking, C::all_reduce, mib, "MPI, blocking"},
+                               {pair, blocking, C::all_reduce, mib, "parcel"},
+                               {pair, blocking, C::all_reduce, 32 * mib, "two rounds"},
+                               {pair_of_nodes, blocking, C::all_reduce, mib, "two rounds"},
                                {node, blocking, C::all_reduce, 32, "parcel"},
                                {node, blocking, C::all_reduce, mib, "MPI, blocking"},
                                {node, async, C::all_reduce, 32, "parcel"},
                                {cluster, blocking, C::all_reduce, 32, "MPI, blocking"},
-                               {cluster, async, C::all_reduce, 32, "MPI, non-blocking"},
+                               {cluster, async, C::all_reduce, 32, "MPI, uniform"},
                                {cluster, prepared, C::reduce, 32, "MPI, alone"},
                                {cluster, async, C::reduce_scatter, 32, "parcel"},
+                               {cluster, blocking, C::reduce_scatter, kib, "MPI, blocking"},
+                               {cluster, blocking, C::reduce_scatter, 2 * mib, "parcel"},
 
                                {node, blocking, C::broadcast, mib, "ring"},
                                {node, async, C::broadcast, mib, "parcel"},
                                {pair_of_nodes, blocking, C::broadcast, mib, "messages"},
                                {small_cluster, blocking, C::broadcast, mib, "MPI, blocking"},
                                {small_cluster, async, C::broadcast, mib, "parcel"},
-                               {cluster, async, C::broadcast, mib, "MPI, non-blocking"},
+                               {cluster, async, C::broadcast, mib, "MPI, uniform"},
                                {cluster, blocking, C::all_gather, mib, "MPI, blocking"},
                                {cluster, blocking, C::all_gather, 64 * mib, "ring"},
                                {cluster, async, C::all_gather, mib, "parcel"},
@@ -127,7 +131,8 @@ TEST(Schedules, DealLegsToTheirCarriersAndStartAtTheNextRank) {
   EXPECT_EQ(summary(schedule.parcels.receives), "1:8 4:8 3:8");
   EXPECT_EQ(summary(schedule.ring.sends), "3:400");
   EXPECT_EQ(summary(schedule.messages->legs.sends), "5:8 0:8");
-  EXPECT_EQ(pool.bytes(), 0);
+  // Tensors are not lent to MPI for other nodes by a call that does not block.
+  EXPECT_EQ(pool.bytes(), 16 + 8);
 }
 
 TEST(Schedules, StageOnlyWhatIsStridedAndPackItOnceForAll) {

@@ -1,6 +1,10 @@
 // Kokkos Views in the default memory space: conversion, the one-call forms, and Kokkos Tools.
 #include <riffle/riffle.hpp>
 
+#if KOKKOS_VERSION < 40000
+#include <impl/Kokkos_ViewLayoutTiled.hpp>
+#endif
+
 #include "unit_tests/support/allocations.hpp"
 #include "unit_tests/support/harness.hpp"
 
@@ -62,6 +66,15 @@ TEST(Views, OfAnyRankAndLayoutConvert) {
   Kokkos::deep_copy(value, scalar);
   EXPECT_EQ(value.imag(), static_cast<float>(2 * group().size()));
 }
+
+#if KOKKOS_VERSION < 40000  // Later ones deprecate the only such layout.
+TEST(Views, WithoutStridesAreRefused) {
+  using Tiled =
+      Kokkos::Experimental::LayoutTiled<Kokkos::Iterate::Left, Kokkos::Iterate::Left, 2, 2>;
+  const Kokkos::View<int**, Tiled> tiled("tiled", 4, 4);
+  EXPECT_INVALID(broadcast(group(), tiled, 0), "the View \"tiled\" has no strides");
+}
+#endif
 
 TEST(Views, AreNamedInErrors) {
   const Route route = Route::by_destination(group(), {-1, -1});
@@ -144,6 +157,14 @@ TEST(OneCall, SendsEverythingToOneRank) {
   const auto again =
       all_to_all_tensor_list(group(), std::vector{in}, splits, Shape(p, me == p - 1 ? 2 : 0));
   EXPECT_EQ(values(again[0]), values(out));
+}
+
+TEST(OneCall, SaysWhenItsResultDoesNotFit) {
+  const Vector one("one", 1);
+  const Kokkos::View<int*, Kokkos::LayoutStride> vast(
+      one.data(), Kokkos::LayoutStride(std::size_t{1} << 55, 0));
+  EXPECT_SAYS(thrown<TransportError>([&] { cat_outputs_cp(group(), vast, 0); }),
+              "out of memory for the result");
 }
 
 TEST(OneCall, ExtractsLocalParts) {

@@ -1,6 +1,8 @@
 // Whole-process behaviour, one scene per run. A scene that fails returns 1 or throws.
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -82,10 +84,61 @@ int cpus_of_this_thread() {
   return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 0;
 }
 
+int asked_level = MPI_THREAD_SINGLE;
+/// The most that MPI grants, or seems to.
+int highest_level = MPI_THREAD_MULTIPLE;
+
+/// The MPI function in which rank 1 stops, as if by SIGSTOP, the third time that it gets there.
+std::string stops_in;
+
+void stop_if_in(const char* function) {
+  static int visits = 0;
+  if (stops_in == function && ++visits == 3) std::raise(SIGSTOP);
+}
+
+void go_on_until_stopped(const std::string& scene, const Group& world) {
+  const Group group = world.with_timeout(Seconds(1));
+  std::vector<double> numbers(100000, 1);
+  const Tensor x = Tensor::wrap(numbers.data(), {numbers.size()}, {1});
+  if (world.rank() == 1) stops_in = scene == "stop_in_split" ? "MPI_Comm_split" : "MPI_Iallreduce";
+  for (int i = 0; i < 10; ++i) {
+    if (scene == "stop_in_split") group.split(0);
+    if (scene == "stop_in_reduction") all_reduce(group, x, x, Op::max);
+    if (scene == "stop_in_check") barrier(group.checked());
+  }
+}
+
+int fork_a_child_that_exits() {
+  const pid_t child = fork();
+  if (child == 0) std::exit(3);
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 3 ? 0
+                                                                                              : 1;
+}
+
+/// The error of one is caught, and that is also the error of the other, which is dropped.
+void fail_two_tasks(const Group& world) {
+  static std::array<int, 2> numbers{};
+  const Group group = world.split(0).async();
+  Task caught = broadcast(group, Tensor::wrap(numbers.data(), {1}, {1}), 0);
+  try {
+    broadcast(group, Tensor::wrap(&numbers[1], {1}, {1}), world.rank());
+    caught.wait();
+    barrier(group).wait();
+  } catch (const Mismatch&) {
+    return;
+  }
+  require(false, "the tasks fail");
+}
+
 int in_launch(const std::string& scene, const Group& world) {
   const bool odd = world.rank() == 1;
   if (scene == "short_of_shared_memory") return short_of_shared_memory(world), 0;
   if (scene == "out_of_memory") return out_of_memory(world), 0;
+  if (scene == "fork") return fork_a_child_that_exits();
+  if (scene == "two_tasks") return fail_two_tasks(world), 0;
+  if (scene.rfind("stop_in", 0) == 0) go_on_until_stopped(scene, world);
+  if (scene == "thread_level") return asked_level >= MPI_THREAD_SERIALIZED ? 0 : 1;
   if (scene == "pin") return cpus_of_this_thread() == 1 ? 0 : 1;
   if (scene == "throw" && odd) throw std::runtime_error("the reactor is too warm");
   if (scene == "exit" && odd) std::exit(0);
@@ -102,6 +155,22 @@ int in_launch(const std::string& scene, const Group& world) {
 
 }  // namespace
 
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  asked_level = required;
+  return PMPI_Init_thread(argc, argv, std::min(required, highest_level), provided);
+}
+
+int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* part) {
+  stop_if_in(__func__);
+  return PMPI_Comm_split(comm, color, key, part);
+}
+
+int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request* request) {
+  stop_if_in(__func__);
+  return PMPI_Iallreduce(in, out, count, type, op, comm, request);
+}
+
 int main(int argc, char** argv) try {
   const std::string scene = argc > 1 ? argv[1] : "";
   if (scene == "outlive_mpi") return outlive_mpi();
@@ -109,6 +178,10 @@ int main(int argc, char** argv) try {
   static std::optional<Group> outlives_kokkos;
   LaunchOptions options;
   options.pin_threads = scene == "pin";
+  if (scene == "too_few_threads") {
+    options.thread_level = MPI_THREAD_MULTIPLE;
+    highest_level = MPI_THREAD_FUNNELED;
+  }
   return launch(
       argc, argv,
       [&](const Group& world) { return in_launch(scene, outlives_kokkos.emplace(world)); },

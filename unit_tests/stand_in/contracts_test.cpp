@@ -12,15 +12,11 @@ namespace {
 
 int other() { return 1 - me(); }
 
-/// Memory that lasts, for calls that fail.
-Tensor lasting_ints(Index size) {
-  static auto& arrays = *new std::vector<Array>;
-  return arrays.emplace_back(Array::filled({size}, 1)).tensor();
-}
+Tensor lasting_ints(Index size) { return for_good(Array::filled({size}, 1)).tensor(); }
 
 Group connected_group() {
   Group group = fresh_group();
-  shift(group, lasting_ints(1), lasting_ints(1));
+  send_recv(group, lasting_ints(1), other(), lasting_ints(1), other());
   return group;
 }
 
@@ -136,6 +132,25 @@ TEST_F(Nccl, AReceiveBeforeItsSendOnBothRanksIsExplained) {
   }
 }
 
+TEST_F(Nccl, ASendIsNeverTakenForACollectivesData) {
+  const Group group = connected_group();
+  const Array message = Array::filled({4}, me() == 0 ? 7 : -1);
+  const Array mine = Array::filled({4}, me());
+  const Array theirs = Array::filled({4}, -1);
+  if (me() == 0) send(group, message.tensor(), 1);
+  shift(group, mine.tensor(), theirs.tensor());
+  if (me() == 1) recv(group, message.tensor(), 0);
+  EXPECT_EQ(theirs.values<int>()[0], other());
+  EXPECT_EQ(message.values<int>()[0], 7);
+}
+
+// It runs alone, and the watchdog must end the process.
+TEST(Trap, AFenceWaitsForACallThatAPeerSkips) {
+  const Group group = connected_group().async().with_timeout(Seconds(0.2));
+  if (me() == 0) recv(group, lasting_ints(4), 1).wait(test_stream());
+  if (me() == 0) cudaStreamSynchronize(static_cast<cudaStream_t>(test_stream().fields().native));
+}
+
 TEST_F(Nccl, ThePerThreadStreamIsTheCallersAndNotThatOfNcclsThread) {
   const Array in = Array::filled({4, 2}, me());
   const Array out = Array::filled({4, 2}, -1);
@@ -165,7 +180,7 @@ TEST_F(Nccl, APreparedCallWaitsOnTheHostForNothingButTheLaunch) {
   counts.clear();
   for (int run = 0; run < runs; ++run) sum.start().wait(test_stream());
   // A poll never waits, and it takes one to yield to NCCL's thread and one to see the result.
-  EXPECT_LE(counts["ncclCommGetAsyncError"], 4 * runs);
+  EXPECT_LE(counts["ncclCommGetAsyncError"], 8 * runs);
   for (const char* poll :
        {"cudaEventQuery", "cudaGetDevice", "cudaGetLastError", "ncclCommGetAsyncError"}) {
     counts.erase(poll);

@@ -30,7 +30,8 @@ int connection_count = 0;
 bool network_is_broken = false;
 int depth = 0;
 bool group_aborts = false;
-std::shared_ptr<Launch> open_group;
+/// A launch for each communicator, in the order in which they were first used.
+std::vector<std::shared_ptr<Launch>> open_group;
 std::set<ncclComm_t> launching;
 
 /// The tag on which one end of a connection announces itself. The other end's differs in one bit.
@@ -155,6 +156,7 @@ struct Launch {
   }
 
   Work work;
+  std::weak_ptr<Launch> before;  ///< In the same group.
   ncclComm_t comm = nullptr;
   cudaStream_t stream = nullptr;
   std::vector<std::pair<int, int>> unanswered;
@@ -168,6 +170,8 @@ namespace {
 
 void run_launch_thread(ncclComm_t comm) {
   const std::shared_ptr<Launch> launch = comm->on_its_way;
+  if (const auto before = launch->before.lock(); before && before->comm->on_its_way == before)
+    return;
   if (!launch->connect() && comm->error == ncclSuccess) return;
   comm->on_its_way = nullptr;
   launching.erase(comm);
@@ -176,7 +180,10 @@ void run_launch_thread(ncclComm_t comm) {
 }
 
 void run_launch_threads() {
-  for (ncclComm_t comm : std::set(launching)) run_launch_thread(comm);
+  for (std::size_t before = 0; before != launching.size();) {
+    before = launching.size();
+    for (ncclComm_t comm : std::set(launching)) run_launch_thread(comm);
+  }
 }
 
 /// A peer that has closed its end will take nothing more.
@@ -195,9 +202,14 @@ Work& join_group(ncclComm_t comm, cudaStream_t stream) {
     fail("NCCL was called while closed or in progress");
   }
   ncclGroupStart();
-  open_group->comm = comm;
-  open_group->stream = stream;
-  return open_group->work;
+  for (const auto& launch : open_group) {
+    if (launch->comm == comm) return launch->work;
+  }
+  const auto launch = std::make_shared<Launch>();
+  launch->comm = comm;
+  launch->stream = stream;
+  if (!open_group.empty()) launch->before = open_group.back();
+  return open_group.emplace_back(launch)->work;
 }
 
 void break_network() { network_is_broken = true; }
@@ -263,7 +275,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (comm->state == StandInCommunicator::aborted) fail("an aborted communicator was used");
   if (Launch* const launch = comm->on_its_way.get()) {
     const bool has_turn = yields != launch->yields_before || ++launch->polls > polls_per_time_slice;
-    if (has_turn) run_launch_thread(comm);
+    if (has_turn) run_launch_threads();
   }
   if (comm->state == StandInCommunicator::finalizing && has_flushed(*comm)) {
     comm->state = StandInCommunicator::closed;
@@ -302,7 +314,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 
 ncclResult_t ncclGroupStart() {
   STAND_IN_CALL;
-  if (depth++ == 0) open_group = std::make_shared<Launch>();
+  ++depth;
   return ncclSuccess;
 }
 
@@ -310,11 +322,13 @@ ncclResult_t ncclGroupEnd() {
   STAND_IN_CALL;
   if (--depth > 0) return ncclSuccess;
   if (std::exchange(group_aborts, false)) wait_for_talk("ncclCommAbort");
-  if (open_group->comm == nullptr) return ncclSuccess;
-  open_group->begin_connecting();
-  open_group->yields_before = yields;
-  open_group->comm->on_its_way = open_group;
-  launching.insert(open_group->comm);
+  if (open_group.empty()) return ncclSuccess;
+  for (const auto& launch : std::exchange(open_group, {})) {
+    launch->begin_connecting();
+    launch->yields_before = yields;
+    launch->comm->on_its_way = launch;
+    launching.insert(launch->comm);
+  }
   background = run_launch_threads;
   return ncclInProgress;
 }

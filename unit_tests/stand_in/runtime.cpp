@@ -45,6 +45,8 @@ namespace {
 
 int current_device = -1;
 cudaStream_t capturing = nullptr;
+/// Set on a thread that only watches. The stand-in lets it look, and run nothing.
+thread_local bool only_watches = false;
 int launch_count = 0;
 
 /// The first are the null stream, this thread's own, and another thread's. None is ever freed,
@@ -223,6 +225,10 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
   return *status = is_it ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone, cudaSuccess;
 }
 
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  return only_watches = *mode == cudaStreamCaptureModeRelaxed, cudaSuccess;
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   STAND_IN_CALL;
   if (capturing != nullptr) return cudaErrorStreamCaptureUnsupported;
@@ -255,6 +261,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 // The first query runs nothing, so that code which ignores the answer is caught.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
+  if (only_watches) return event->stream->done >= event->count ? cudaSuccess : cudaErrorNotReady;
   STAND_IN_CALL;
   if (capturing != nullptr) return cudaErrorStreamCaptureUnsupported;
   if (event->stream == nullptr || event->stream->done >= event->count) return cudaSuccess;

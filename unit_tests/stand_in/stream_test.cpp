@@ -61,15 +61,13 @@ TEST(Streams, OneLaunchPacksAndOneUnpacksAllTensorsAndPeers) {
   EXPECT_EQ(stand_in::launches() - before, 0);
 }
 
-TEST(Streams, AnNcclErrorIsThrownAndItsPeersTimeOut) {
+TEST(Streams, AnNcclErrorIsThrownAndItsPeersLearnOfIt) {
   REQUIRE_RANKS(ranks == 2 && on_nccl());
-  const Group group = fresh_group().with_timeout(Seconds(0.5));
+  const Group group = fresh_group();
   const Array x = Array::filled({4}, 1);
   const auto call = [&] { all_reduce(group, x.tensor(), x.tensor()); };
   if (group.rank() == 0) stand_in::break_network();
-  EXPECT_SAYS(group.rank() == 0 ? thrown<TransportError>(call) : thrown<Timeout>(call),
-              group.rank() == 0 ? "NCCL failed in the background: system error"
-                                : "the data has stopped moving");
+  EXPECT_SAYS(thrown<TransportError>(call), "NCCL failed in the background: system error");
   cudaStreamSynchronize(stream());  // Returns only if the communicator was aborted.
 }
 

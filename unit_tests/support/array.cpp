@@ -1,6 +1,7 @@
 #include "unit_tests/support/array.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <stdexcept>
 
 #include "core/src/gpu/runtime.hpp"
@@ -29,6 +30,11 @@ Device* device = nullptr;
 void use_device() { device = new Device; }
 Memory test_memory() { return device != nullptr ? Memory::device : Memory::host; }
 Stream test_stream() { return device != nullptr ? Stream(device->stream.get()) : Stream(); }
+
+const Array& for_good(Array array) {
+  static auto& arrays = *new std::deque<Array>;
+  return arrays.emplace_back(std::move(array));
+}
 
 struct Array::Storage {
   ~Storage() { await_upload(); }

@@ -57,4 +57,7 @@ class Array {
   std::shared_ptr<Storage> storage_;
 };
 
+/// Keeps it until the process ends, since MPI may touch a failed call's memory at any later time.
+const Array& for_good(Array array);
+
 }  // namespace riffle::test

@@ -11,6 +11,7 @@
 #include <riffle/reductions.hpp>
 #include <riffle/route.hpp>
 
+#include "comm/src/system/meeting.hpp"
 #include "unit_tests/support/array.hpp"
 
 namespace riffle::test {
@@ -24,6 +25,8 @@ int cases();
 /// `--seed N`.
 std::uint64_t seed();
 
+/// For what ranks must agree on without Riffle.
+inline detail::Meeting everybody() { return {MPI_COMM_WORLD, Seconds(120)}; }
 inline int me() { return world().rank(); }
 /// Whether this is the last rank, which makes the mistakes.
 inline bool odd() { return me() == world().size() - 1; }

@@ -141,10 +141,17 @@ void make_send_recv(Scenario& s, const Group& /*group*/) {
   const int to = (s.me + by) % s.ranks;
   const int from = (s.me - by + s.ranks) % s.ranks;
   const bool apart = by != 0 && s.random.one_in(2);
+  // Under NCCL, a receive that is started first holds up the send.
+  const bool receives_first = apart && s.random.one_in(2) && !s.nccl;
   s.own_layouts = true;
   add_shifted(s, by);
   s.call = [=](const Group& g, const In& in, const Out& out) {
     if (!apart) return send_recv(g, in, to, out, from);
+    if (receives_first) {
+      Task receiving = recv(g.async(), out, from);
+      send(g.async(), in, to).wait();
+      return receiving;
+    }
     // Some rank on every cycle sends first, and some rank receives first.
     if (g.rank() < to) return send(g.blocking(), in, to), recv(g, out, from);
     return recv(g.blocking(), out, from), send(g, in, to);

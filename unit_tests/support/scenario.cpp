@@ -48,6 +48,16 @@ void Scenario::refill(const Scenario& other) {
   expected_ = other.expected_;
 }
 
+std::vector<Array> Scenario::spoil() const {
+  std::vector<Array> arrays;
+  for (std::size_t i = 0; i < in_.size(); ++i) {
+    arrays.emplace_back(in_[i]).write(
+        Dense::noise(in_values_[i].type, in_values_[i].shape, ~seed_));
+    arrays.emplace_back(out_[i]).write(Dense::noise(expected_[i].type, expected_[i].shape, ~seed_));
+  }
+  return arrays;
+}
+
 std::string Scenario::verify(bool in_stream_order) const {
   for (std::size_t i = 0; i < in_.size(); ++i) {
     const std::string tensor = std::to_string(i) + ", " + to_string(expected_[i].type) + " " +

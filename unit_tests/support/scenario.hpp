@@ -28,6 +28,8 @@ class Scenario {
   Prepared prepare(const Group& group) const;
   /// Takes the data, and the right result, of another round.
   void refill(const Scenario& other);
+  /// Overwrites all its tensors, and returns them.
+  std::vector<Array> spoil() const;
   /// Empty if the outputs are right and the inputs unchanged.
   std::string verify(bool in_stream_order = false) const;
 

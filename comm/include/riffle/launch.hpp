@@ -12,7 +12,8 @@ struct LaunchOptions {
   bool verbose = false;
   /// Shares out the cores that the launcher gave, and binds each host thread to one.
   bool pin_threads = false;
-  /// The level to ask of `MPI_Init_thread`.
+  /// `launch` asks MPI for at least `MPI_THREAD_SERIALIZED`. A higher level than the default that
+  /// MPI does not grant ends the job.
   int thread_level = MPI_THREAD_FUNNELED;
   GroupOptions group;
 };

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "comm/src/agreement/notices.hpp"
 #include "comm/src/agreement/signature.hpp"
 
 namespace riffle::detail {
@@ -29,6 +30,17 @@ class Board {
     return shown(local_rank).blocks_in.load(std::memory_order_relaxed) == sequence;
   }
 
+  /// Once only, and before the rank's tensors are its own to change again.
+  void give_up(const Notice& notice) {
+    mine_.notice = notice;
+    mine_.has_given_up.store(true);
+  }
+  /// Null unless that rank has given up. If it is, nothing read from the rank so far had changed.
+  const Notice* notice_of(int local_rank) const {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    return shown(local_rank).has_given_up.load() ? &shown(local_rank).notice : nullptr;
+  }
+
   /// Shows the facts behind a header, for at least the next `signatures / 2` that differ from it.
   void show(const Signature& signature) {
     std::uint64_t& turn =
@@ -50,6 +62,8 @@ class Board {
   struct Shown {
     alignas(sharing_distance) std::atomic<std::uint64_t> begun;
     std::atomic<std::uint64_t> blocks_in;
+    alignas(sharing_distance) std::atomic<bool> has_given_up;
+    Notice notice;
     alignas(sharing_distance) std::array<Entry, signatures> entries;
   };
 

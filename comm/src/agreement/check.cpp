@@ -5,6 +5,9 @@
 namespace riffle::detail {
 namespace {
 
+/// What a rank says once it has compared a collective. The least that any says holds for all.
+enum Outcome : std::uint8_t { left, found_problem, agreed };
+
 /// A rank's messages to itself meet in separate calls, so they cannot wait for each other here.
 Span<int> others(Span<int> ranks, int me) {
   return ranks.empty() || ranks[0] == me ? Span<int>() : ranks;
@@ -54,7 +57,7 @@ Check::Result Check::finish(const std::function<std::string()>& subject, const T
     return finish_in_pairs(*second_);
   }
   Result result = settle_in_group(first_, subject, tensors);
-  if (result.problem || !identity_.ends) return result;
+  if (result.problem || result.was_left || !identity_.ends) return result;
   // Only now is it certain that the ranks agree on who their peers are.
   Audience peers = identity_.audience();
   peers.common = nullptr;
@@ -65,25 +68,46 @@ Check::Result Check::finish(const std::function<std::string()>& subject, const T
   return settle_in_group(in_pairs, subject, tensors);
 }
 
-void Check::await(Comparison& comparison, const Tensors* tensors) {
-  wait_([&] { return comparison.listen(); });
+void Check::leave() {
+  if (!second_) offer(left);
+}
+
+bool Check::poll(const Tensors* tensors) {
+  if (hear(first_, tensors) != Progress::done) return false;
+  if (!second_) return test(request_);
+  if (hear(*second_, tensors) != Progress::done) return false;
+  finish_in_pairs(*second_).problem.raise();
+  return true;
+}
+
+Progress Check::hear(Comparison& comparison, const Tensors* tensors) {
+  const Progress progress = comparison.listen();
+  if (progress != Progress::done) return progress;
   if (comparison.verdict().is_fatal()) {
     const Difference& difference = *comparison.verdict().difference();
     throw Mismatch(describe_difference(comparison.account_of(difference.first),
                                        comparison.account_of(difference.second), tensors));
   }
   comparison.require_no_quitter();
-  wait_([&] { return comparison.delivered() ? Progress::done : Progress::idle; });
+  return comparison.delivered() ? Progress::done : Progress::idle;
+}
+
+void Check::await(Comparison& comparison, const Tensors* tensors) {
+  wait_([&] { return hear(comparison, tensors); });
 }
 
 void Check::await_request() {
   wait_([&] { return test(request_) ? Progress::done : Progress::idle; });
 }
 
-int Check::smallest(int value) {
+void Check::offer(int value) {
   number_ = value;
   RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &number_, 1, MPI_INT, MPI_MIN, links_.control,
              &request_);
+}
+
+int Check::smallest(int value) {
+  offer(value);
   await_request();
   return number_;
 }
@@ -121,7 +145,8 @@ Check::Result Check::settle_in_group(const Comparison& comparison,
   const int me = links_.nodes.rank;
   const int nobody = links_.nodes.size;
   const Difference* const mine = comparison.verdict().difference();
-  if (smallest(refusal_ || mine != nullptr ? 0 : 1) == 1) return {{}, true, true};
+  const int outcome = smallest(refusal_ || mine != nullptr ? found_problem : agreed);
+  if (outcome != found_problem) return {{}, true, true, std::nullopt, outcome == left};
   if (const int refuser = smallest(refusal_ ? me : nobody); refuser != nobody) {
     return {share_problem(refusal_, refuser)};
   }

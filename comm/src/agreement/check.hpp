@@ -24,6 +24,8 @@ class Check {
     bool may_receive = false;
     /// What the source of a point-to-point call reported, unless that is this rank itself.
     std::optional<TensorOrders> senders_orders = std::nullopt;
+    /// Whether some rank has gone on without waiting, so that nothing has been settled.
+    bool was_left = false;
   };
 
   /// `refusal` is what this rank's own checks of its arguments threw, if anything.
@@ -33,6 +35,13 @@ class Check {
   void begin(Occasion occasion);
   /// `subject` starts the message of a mismatch, and `tensors` supplies its labels.
   Result finish(const std::function<std::string()>& subject, const Tensors* tensors);
+  /// Whether `finish` would have nobody to wait for but ranks that have made the call.
+  bool has_heard_all() { return first_.listen() == Progress::done; }
+  /// In place of `finish`, for a rank that must not wait. The call then runs as if it were
+  /// unchecked.
+  void leave();
+  /// After `leave`: true once the check is over. Throws what it has found for certain.
+  bool poll(const Tensors* tensors);
   /// After `finish`, collectively: the least of the ranks' values.
   int smallest(int value);
 
@@ -41,7 +50,10 @@ class Check {
   void cancel(bool withdraw) noexcept;
 
  private:
+  /// Done once the comparison is over. Throws if the group cannot recover from what it has found.
+  Progress hear(Comparison& comparison, const Tensors* tensors);
   void await(Comparison& comparison, const Tensors* tensors);
+  void offer(int value);
   void await_request();
   /// Collective: what `root` has, on all ranks.
   template <class Container>

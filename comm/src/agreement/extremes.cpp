@@ -37,10 +37,7 @@ void Extremes::offer(const Signature& signature, Pair& kept) {
 
 Extremes::Extremes(Links& links, const Signature& mine) : links_(links), mine_(mine) {
   if (links.keep_extremes) return;
-  MPI_Datatype type = MPI_DATATYPE_NULL;
-  RIFFLE_MPI(MPI_Type_contiguous, sizeof(Pair), MPI_BYTE, &type);
-  RIFFLE_MPI(MPI_Type_commit, &type);
-  links.extremes_type = Datatype(type);
+  links.extremes_type = make_opaque_type(sizeof(Pair));
   links.keep_extremes = make_operator(keep_extremes);
 }
 

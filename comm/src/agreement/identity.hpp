@@ -28,8 +28,8 @@ struct Identity {
     Facts incoming;
   };
 
-  Identity(int rank, bool is_collective)
-      : facts(rank),
+  Identity(int rank, std::uint64_t group, bool is_collective)
+      : facts(rank, group),
         channel(is_collective ? Channel::collective : Channel::point_to_point),
         whole_group(is_collective) {}
 

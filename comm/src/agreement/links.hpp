@@ -9,10 +9,12 @@ namespace riffle::detail {
 
 /// On a group's control communicator, where each `Channel` is a tag too.
 inline constexpr int roll_call_tag = channels;
+inline constexpr int notice_tag = channels + 1;
 
 /// A group's ways of comparing calls.
 struct Links {
-  Links(const NodeMap& map, MPI_Comm comm) : nodes(map), control(comm) {}
+  Links(const NodeMap& map, MPI_Comm comm, std::uint64_t id)
+      : nodes(map), control(comm), group(id) {}
 
   /// Whether headers go to a rank as letters, and not as MPI messages.
   bool writes_to(int peer) const { return mailbox != nullptr && nodes.on_node(peer); }
@@ -21,12 +23,14 @@ struct Links {
   const NodeMap& nodes;
   /// Signatures have a communicator of their own, so that they still meet when the data cannot.
   MPI_Comm control;
+  std::uint64_t group;  ///< Its id.
   // Both are null without shared memory.
   Mailbox* mailbox = nullptr;
   Board* board = nullptr;
   Datatype extremes_type;
   Operator keep_extremes;
   RollCall roll_call;
+  Notices notices;
 };
 
 }  // namespace riffle::detail

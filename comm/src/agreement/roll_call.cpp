@@ -19,7 +19,7 @@ void RollCall::announce(const Links& links, std::uint64_t sequence) {
   for (int rank = 0; rank < std::min(listeners, links.nodes.size); ++rank) {
     if (rank == links.nodes.rank || links.writes_to(rank)) continue;
     MPI_Request request = MPI_REQUEST_NULL;
-    RIFFLE_MPI(MPI_Isend, note.get(), 1, MPI_UINT64_T, rank, roll_call_tag, links.control,
+    RIFFLE_MPI(MPI_Isend, note.get(), sizeof *note, MPI_BYTE, rank, roll_call_tag, links.control,
                &request);
     RIFFLE_MPI(MPI_Request_free, &request);
   }
@@ -27,15 +27,9 @@ void RollCall::announce(const Links& links, std::uint64_t sequence) {
 
 void RollCall::add_absent(const Links& links, std::uint64_t sequence, std::vector<int>& ranks) {
   if (links.nodes.rank >= listeners) return;
-  while (true) {
-    int found = 0;
-    MPI_Status status;
-    RIFFLE_MPI(MPI_Iprobe, MPI_ANY_SOURCE, roll_call_tag, links.control, &found, &status);
-    if (found == 0) break;
-    std::uint64_t note = 0;
-    RIFFLE_MPI(MPI_Recv, &note, 1, MPI_UINT64_T, status.MPI_SOURCE, roll_call_tag, links.control,
-               MPI_STATUS_IGNORE);
-    heard_[status.MPI_SOURCE] = std::max(heard_[status.MPI_SOURCE], note);
+  std::uint64_t note = 0;
+  while (const auto source = receive_if_any(links.control, roll_call_tag, &note, sizeof note)) {
+    heard_[*source] = std::max(heard_[*source], note);
   }
   for (int rank = 0; rank < links.nodes.size; ++rank) {
     if (rank == links.nodes.rank || links.writes_to(rank)) continue;

@@ -104,8 +104,9 @@ class Facts {
  public:
   // Only the facts in use are ever read or sent, and zeroing the rest would cost more than the
   // call.
-  explicit Facts(int rank) {
+  explicit Facts(int rank, std::uint64_t group = 0) {
     signature_.header = {};
+    signature_.header.call = group;  // So that nothing of another group's can pass for this one's.
     signature_.prepared_as = 0;
     signature_.rank = rank;
     signature_.count = 0;

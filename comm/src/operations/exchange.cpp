@@ -79,6 +79,9 @@ Task exchange(const Group& group, const Route& route, const In& in, const Out& o
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
                    Combine combine) {
   return execute(group, Operation::exchange_back, [&](Call& call) {
+    if (combine != Combine::add && combine != Combine::replace) {
+      reject(static_cast<int>(combine), " is not a value of riffle::Combine");
+    }
     const Arguments arguments = call.use(&in.list(), &out.list());
     for (std::size_t i = 0; combine == Combine::add && i < arguments.in().size(); ++i) {
       const ConstTensor& tensor = arguments.in()[i];

@@ -11,11 +11,12 @@ using namespace detail;
 namespace {
 
 void use_reduction(Call& call, const Tensors& in, Op op) {
+  if (op > Op::avg) reject(static_cast<int>(op), " is not a value of riffle::Op");
   for (std::size_t i = 0; i < in.size(); ++i) {
     const Scalar scalar = in[i].type().scalar;
     const bool defined = is_complex(scalar)   ? op == Op::sum || op == Op::avg
                          : is_integer(scalar) ? op < Op::avg
-                                              : is_number(scalar) && op <= Op::avg;
+                                              : is_number(scalar);
     if (!defined) {
       reject(name_of("input", i, in[i]), " is ", to_string(in[i].type()), ", which has no ",
              name_of(op));

@@ -80,14 +80,28 @@ void require_expected(const Group& group, Operation operation, const std::vector
   const std::vector<Index> actual = swap_counts(group, operation, {}, [&](Call&) { return sent; });
   const auto from =
       std::mismatch(actual.begin(), actual.end(), expected.begin()).first - actual.begin();
-  MPI_Comm comm = Access::state(group)->control.get();
-  const int first = smallest(comm, from < group.size() ? group.rank() : group.size());
+  const Integers<Index> lowest({from < group.size() ? group.rank() : group.size()});
+  execute(group.blocking(), operation, [&](Call& call) {
+    call.use(&lowest.list, &lowest.list);
+    plan_all_reduce(call.builder, Op::min);
+  });
+  const Index first = lowest.values()[0];
   if (first == group.size()) return;
-  const std::string mine =
-      first == group.rank() ? explain(static_cast<int>(from), first, actual[from], expected[from])
-                            : "";
-  throw Mismatch(text("riffle::", name_of(operation), " in a group of ", group.size(), ": ",
-                      broadcast_text(comm, mine, first)));
+  const Integers<Index> shared({from, 0, 0});
+  std::vector<Index>& found = shared.values();
+  execute(group.blocking(), operation, [&](Call& call) {
+    if (first == call.rank()) {
+      found[1] = actual[from];
+      found[2] = expected[from];
+      call.use(&shared.list, nullptr, Lead::inputs);
+    } else {
+      call.use(nullptr, &shared.list, Lead::outputs);
+    }
+    plan_broadcast(call.builder, static_cast<int>(first));
+  });
+  throw Mismatch(
+      text("riffle::", name_of(operation), " in a group of ", group.size(), ": ",
+           explain(static_cast<int>(found[0]), static_cast<int>(first), found[1], found[2])));
 }
 
 Route finish(const Group& group, const std::shared_ptr<RouteState>& route) {

@@ -8,6 +8,11 @@ namespace {
 // As shares of the timeout. A roll call comes before the warning, which can then name ranks.
 constexpr double overdue_after = 0.05;
 constexpr double warning_after = 0.1;
+/// Long enough for a rank to find a mismatch for itself, and for data that is on its way to arrive.
+constexpr Seconds notices_after(0.02);
+/// From this share of the timeout on, a rank waits for its own. Those that give up now have been
+/// waiting as long as it has, and its own message says for whom.
+constexpr double notices_until = 0.5;
 /// A list of ranks is cut short at about two lines.
 constexpr std::size_t longest_list = 200;
 
@@ -56,6 +61,7 @@ void Activity::watch(Seconds waited) {
     return in_words(found.has_verdict, found.ranks) + found.advice;
   };
   if (waited > timeout) throw Timeout(text("no progress for ", timeout.count(), " s; ", reason()));
+  if (waited > notices_after && waited < timeout * notices_until) heed_notices();
   if (waited > timeout * overdue_after && !std::exchange(is_overdue_, true)) overdue();
   if (waited > timeout * warning_after && !std::exchange(has_warned_, true)) {
     std::fprintf(stderr, "%s: warning: no progress for %.3g s, and will give up after %.4g s; %s\n",
@@ -63,10 +69,29 @@ void Activity::watch(Seconds waited) {
   }
 }
 
+// At the end of `launch`, a rank that has failed and caught its error is no reason to stop.
+void Activity::heed_notices() {
+  const std::map<int, Notice>& notices = group_.links.notices.collect(group_.links);
+  if (notices.empty() || call_->operation == Operation::finish) return;
+  const Stall found = stall();
+  const bool needs_all = (call_->identity.whole_group || call_->checked) &&
+                         is_collective(call_->operation) &&
+                         (!found.has_verdict || found.ranks.empty());
+  for (const auto& [rank, notice] : notices) {
+    if (needs_all || std::count(found.ranks.begin(), found.ranks.end(), rank) > 0) {
+      group_.links.notices.give_up_for(notice);
+    }
+  }
+}
+
 void Activity::abandon(bool withdraw) noexcept {
   if (std::exchange(is_abandoned_, true)) return;
   call_->keep_tensors();
   cancel(withdraw);
+  Notices& notices = group_.links.notices;
+  for (const auto* peers : {&call_->identity.to, &call_->identity.from}) {
+    for (const int rank : *peers) notices.concerns(rank);
+  }
   keep_for_good(std::shared_ptr<const void>(call_, this));  // So that a leak checker can reach it.
 }
 

@@ -98,6 +98,8 @@ class Activity : public RecycledObject {
   std::shared_ptr<Call> call_;
 
  private:
+  /// Throws if a rank that this is waiting for has given up.
+  void heed_notices();
   /// Rethrows the exception being handled, with this call's context if it is the group's first.
   [[noreturn]] void fail();
 

@@ -13,7 +13,7 @@ Call::Call(const Group& handle, Operation kind)
       checked(Access::is_checked(handle)),
       timeout(Access::timeout(handle)),
       stream(handle.stream()),
-      identity(group.nodes.rank, is_collective(kind)),
+      identity(group.nodes.rank, group.id, is_collective(kind)),
       plan(group.nodes.rank, group.nodes.size),
       builder(plan) {
   // Any plain `send` meets any plain `recv`, blocking or not.

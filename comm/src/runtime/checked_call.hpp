@@ -10,25 +10,19 @@ class CheckedCall final : public Activity {
  public:
   /// Gives a collective its number, and tells its peers.
   static Pointer<CheckedCall> begin(std::shared_ptr<Call> call, Purpose purpose,
-                                    const Problem& refusal) {
-    Pointer<CheckedCall> checked(new CheckedCall(std::move(call), refusal));
-    const bool numbered = is_collective(checked->call().operation);
-    checked->guarded([&] {
-      checked->begin_as(numbered ? checked->group_.begin_collective() : 0);
-      checked->check_.begin({checked->sequence(), purpose});
-    });
-    return checked;
-  }
+                                    const Problem& refusal);
 
   using Activity::sequence;
 
-  Check::Result finish() {
-    const auto subject = [&] {
-      return text("riffle::", name_of(call_->operation), " (call ", sequence(), ") in a group of ",
-                  call_->ranks());
-    };
-    return guarded([&] { return check_.finish(subject, call_->labels()); });
-  }
+  Check::Result finish();
+
+  /// For a call that does not block, and whose peers may be waiting for something else that this
+  /// rank does first. If they come soon, returns false, and `finish` is next. Otherwise the call
+  /// goes ahead, and its run must `poll` this.
+  bool leave_unless_all_come();
+  /// True once, when the check is over.
+  bool poll();
+  void add_absent(std::vector<int>& ranks) { check_.add_absent(ranks); }
 
   /// After `finish`, collectively: the least of the ranks' values.
   int smallest(int value) {
@@ -36,10 +30,7 @@ class CheckedCall final : public Activity {
   }
 
  private:
-  CheckedCall(std::shared_ptr<Call> call, const Problem& refusal)
-      : Activity(std::move(call)),
-        check_(group_.links, call_->identity, refusal,
-               [this](const std::function<Progress()>& step) { poll_until(step); }) {}
+  CheckedCall(std::shared_ptr<Call> call, const Problem& refusal);
 
   Stall stall() override {
     Stall found;
@@ -49,6 +40,7 @@ class CheckedCall final : public Activity {
   void overdue() override { check_.overdue(); }
   void cancel(bool withdraw) noexcept override { check_.cancel(withdraw); }
 
+  Problem refusal_;
   Check check_;
 };
 

@@ -10,16 +10,15 @@ namespace riffle::detail {
 namespace {
 
 /// Collective. Names two ranks that NCCL would refuse for having the same GPU, if there are any.
-std::string find_shared_gpu(MPI_Comm comm, const NodeMap& nodes, int ordinal) {
+std::string find_shared_gpu(const Meeting& ranks, const NodeMap& nodes, int ordinal) {
   const std::vector<std::string> gpus =
-      all_gather_text(nodes.comm.get(), nccl_gpu_name(gpu::bus_id(ordinal)));
+      ranks.of(nodes.comm.get()).all_gather(nccl_gpu_name(gpu::bus_id(ordinal)));
   const int me = nodes.local_rank();
   const auto first =
       gpus[me].empty() ? me : std::find(gpus.begin(), gpus.end(), gpus[me]) - gpus.begin();
-  const int second = smallest(comm, first < me ? nodes.rank : nodes.size);
+  const auto second = static_cast<int>(ranks.smallest(first < me ? nodes.rank : nodes.size));
   if (second == nodes.size) return {};
-  return broadcast_text(
-      comm,
+  return ranks.broadcast(
       text("ranks ", nodes.members[first], " and ", nodes.rank, " share GPU ", gpus[me],
            ", which NCCL refuses; run one rank per GPU, or set "
            "RIFFLE_TRANSPORT=messages"),
@@ -28,13 +27,13 @@ std::string find_shared_gpu(MPI_Comm comm, const NodeMap& nodes, int ordinal) {
 
 }  // namespace
 
-DevicePath DevicePath::choose(MPI_Comm comm, const NodeMap& nodes, Transport wish, bool host_only,
-                              Seconds timeout) {
+DevicePath DevicePath::choose(const Meeting& ranks, const NodeMap& nodes, Transport wish,
+                              bool host_only, const Describe& describe) {
   const bool has_nccl = !nccl_description().empty();
   DevicePath path;
   if (host_only) {
     path.reason = "the group was made with host_only";
-  } else if (!all_of(comm, gpu::device_count() > 0)) {
+  } else if (!ranks.all(gpu::device_count() > 0)) {
     path.reason = std::string_view(gpu::vendor()) == "none" ? "this build has no GPU back end"
                                                             : "not every rank has a GPU";
   } else {
@@ -42,9 +41,9 @@ DevicePath DevicePath::choose(MPI_Comm comm, const NodeMap& nodes, Transport wis
     gpu::preload_kernels();
     path.stream = gpu::make_stream();
     if (has_nccl && (wish == Transport::automatic || wish == Transport::nccl)) {
-      path.reason = find_shared_gpu(comm, nodes, path.ordinal);
+      path.reason = find_shared_gpu(ranks, nodes, path.ordinal);
       if (path.reason.empty()) {
-        path.network = connect_nccl(comm, timeout);
+        path.network = connect_nccl(ranks, describe);
         path.kind = DeviceKind::nccl;
         path.reason = "built with " + nccl_description();
       }
@@ -53,7 +52,7 @@ DevicePath DevicePath::choose(MPI_Comm comm, const NodeMap& nodes, Transport wis
       path.reason = text("the transport is set to ", name_of(wish));
     } else {
       path.kind =
-          all_of(comm, mpi_takes_device_pointers()) ? DeviceKind::gpu_aware : DeviceKind::staged;
+          ranks.all(mpi_takes_device_pointers()) ? DeviceKind::gpu_aware : DeviceKind::staged;
       path.reason = path.kind == DeviceKind::gpu_aware
                         ? "MPI says that it takes device pointers"
                         : "MPI does not say that it takes device pointers";

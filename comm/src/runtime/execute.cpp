@@ -23,9 +23,8 @@ Problem refusal_of(const Call& call, const Checks& checks) try {
 }
 
 /// Returns the call's number, if the ranks agree.
-std::uint64_t check_first(const std::shared_ptr<Call>& call, const Problem& refusal) {
-  const auto check = CheckedCall::begin(call, Purpose::checking, refusal);
-  const auto [problem, may_send, may_receive, senders_orders] = check->finish();
+std::uint64_t finish_check(const std::shared_ptr<Call>& call, CheckedCall& check) {
+  const auto [problem, may_send, may_receive, senders_orders, was_left] = check.finish();
   if (problem && (may_send || may_receive)) {
     // The side of a point-to-point call that agrees has a peer waiting for it.
     (may_send ? call->identity.from : call->identity.to).clear();
@@ -35,7 +34,29 @@ std::uint64_t check_first(const std::shared_ptr<Call>& call, const Problem& refu
     run->wait();
   }
   problem.raise();
-  return check->sequence();
+  return check.sequence();
+}
+
+/// Numbers a call and makes its run, after as much of its check as its mode allows.
+std::pair<std::uint64_t, Activity::Pointer<Run>> make_checked(const std::shared_ptr<Call>& call,
+                                                              const Problem& refusal) {
+  const bool async = call->mode == Mode::async;
+  // Nothing has been sent, so the call can be made again.
+  if (async && !is_collective(call->operation)) refusal.raise();
+  auto check = CheckedCall::begin(call, Purpose::checking, refusal);
+  if (!async || !check->leave_unless_all_come()) {
+    const std::uint64_t sequence = finish_check(call, *check);
+    return {sequence, Run::make(call, call->mode)};
+  }
+  try {
+    auto run = Run::make(call, call->mode);
+    const std::uint64_t sequence = check->sequence();
+    run->follow(std::move(check));
+    return {sequence, std::move(run)};
+  } catch (...) {
+    check->abandon(true);
+    throw;
+  }
 }
 
 }  // namespace
@@ -49,6 +70,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   std::shared_ptr<Call> call = make_recycled<Call>(group, operation);
   const Mode mode = call->mode;
   Problem refusal = refusal_of(*call, [&] {
+    if (mode == Mode::async) state->pending.require_room(1);
     describe(context, *call);
     call->builder.finish();
   });
@@ -58,10 +80,10 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   }
 
   state->poll();
-  const std::uint64_t sequence = call->checked              ? check_first(call, refusal)
-                                 : is_collective(operation) ? state->begin_collective()
-                                                            : 0;
-  auto run = Run::make(std::move(call), mode);
+  auto [sequence, run] = call->checked
+                             ? make_checked(call, refusal)
+                             : std::pair{is_collective(operation) ? state->begin_collective() : 0,
+                                         Run::make(std::move(call), mode)};
   run->begin(sequence, mode == Mode::async);
   if (mode == Mode::blocking) {
     run->wait();
@@ -94,8 +116,11 @@ const Tensors& execute_kept(const Group& group, Operation operation,
   call.timeout = Access::timeout(group);
   const Problem refusal = refusal_of(call, [&] { fill(*call.in); });
   state.poll();
-  kept->run->begin(call.checked ? check_first(kept->call, refusal) : state.begin_collective(),
-                   false);
+  kept->run->begin(
+      call.checked
+          ? finish_check(kept->call, *CheckedCall::begin(kept->call, Purpose::checking, refusal))
+          : state.begin_collective(),
+      false);
   kept->run->wait();
   return *call.out;
 }

@@ -37,11 +37,11 @@ Group::Group(MPI_Comm comm, const GroupOptions& options) try {
   int is_inter = 0;
   RIFFLE_MPI(MPI_Comm_test_inter, comm, &is_inter);
   if (is_inter != 0) reject("the communicator is an intercommunicator");
-  timeout_ = valid_timeout(
-      options.timeout.value_or(Seconds(positive_setting("RIFFLE_TIMEOUT").value_or(30 * 60))));
+  timeout_ = valid_timeout(options.timeout.value_or(timeout_setting()));
+  watchdog_is_on();  // A setting that is nonsense is reported before anything is sent.
   checked_ = options.checked.value_or(flag_setting("RIFFLE_CHECK").value_or(false));
-  state_ = std::make_shared<GroupState>(comm, options.transport.value_or(transport_setting()),
-                                        options.host_only, timeout_);
+  state_ = std::make_shared<GroupState>(
+      Meeting(comm, timeout_), options.transport.value_or(transport_setting()), options.host_only);
 } catch (...) {
   rethrow_with("riffle::Group");
 }
@@ -76,15 +76,23 @@ void Group::release_buffers() const {
 }
 
 Group Group::split(int color, int key) const {
-  execute(at_once(*this, "Group::split"), Operation::split,
-          [](Call& call) { call.use(nullptr, nullptr); });
-  MPI_Comm comm = MPI_COMM_NULL;
-  RIFFLE_MPI(MPI_Comm_split, state_->control.get(), color < 0 ? MPI_UNDEFINED : color, key, &comm);
-  if (comm == MPI_COMM_NULL) return {};
-  const Communicator owner(comm);
-  Group part = *this;
-  part.state_ = std::make_shared<GroupState>(comm, state_->transport, state_->host_only, timeout_);
-  return part;
+  // MPI's split can only block. A rank that has given up has still made the first of these calls,
+  // but not the second.
+  for (int round = 0; round < 2; ++round) {
+    execute(at_once(*this, "Group::split"), Operation::split,
+            [](Call& call) { call.use(nullptr, nullptr); });
+  }
+  try {
+    const Meeting ranks = Meeting(state_->control.get(), timeout_, state_->describe()).patient();
+    const Communicator comm = ranks.split(color, key);
+    if (!comm) return {};
+    Group part = *this;
+    part.state_ =
+        std::make_shared<GroupState>(ranks.of(comm.get()), state_->transport, state_->host_only);
+    return part;
+  } catch (...) {
+    rethrow_with(text("riffle::Group::split on rank ", rank(), " of ", size()));
+  }
 }
 
 Group Group::on(const Stream& stream) const {

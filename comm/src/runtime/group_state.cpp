@@ -19,24 +19,51 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
-/// Duplicating a communicator cannot time out, so first see that everybody is there.
-void meet(MPI_Comm comm, Seconds timeout) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  RIFFLE_MPI(MPI_Ibarrier, comm, &request);
-  await([&] { return test(request); }, timeout, "every rank to make the group");
+/// The key of an attribute that marks a communicator on which making a group has failed.
+int spoilt_key() {
+  static const int key = [] {
+    int made = MPI_KEYVAL_INVALID;
+    RIFFLE_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &made,
+               nullptr);
+    return made;
+  }();
+  return key;
 }
 
-void require_same_options(MPI_Comm comm, Transport transport, bool host_only) {
+/// Collective: a duplicate of the caller's communicator, once all its ranks have come.
+Communicator join(const Meeting& ranks) {
+  void* mark = nullptr;
+  int is_spoilt = 0;
+  RIFFLE_MPI(MPI_Comm_get_attr, ranks.comm(), spoilt_key(), static_cast<void*>(&mark), &is_spoilt);
+  if (is_spoilt != 0) {
+    throw TransportError(
+        "an earlier attempt to make a group on this communicator timed out. MPI cannot withdraw "
+        "the "
+        "collective that it was waiting in, so no later one on that communicator can be trusted");
+  }
+  try {
+    // A rank that has given up has still entered the first barrier, but not the second.
+    for (int round = 0; round < 2; ++round) ranks.barrier("every rank to make the group");
+    return ranks.patient().duplicate();
+  } catch (const Timeout&) {
+    RIFFLE_MPI(MPI_Comm_set_attr, ranks.comm(), spoilt_key(), nullptr);
+    throw;
+  }
+}
+
+void require_same_options(const Meeting& ranks, Transport transport, bool host_only) {
   const int mine = 2 * static_cast<int>(transport) + (host_only ? 1 : 0);
-  const int lowest = smallest(comm, mine);
-  const int size = size_of_comm(comm);
-  const int other = smallest(comm, mine != lowest ? rank_in(comm) : size);
-  if (other == size) return;
-  const int first = smallest(comm, mine == lowest ? rank_in(comm) : size);
+  const bool is_lowest = mine == ranks.smallest(mine);
+  const auto first_where = [&](bool condition) {
+    return static_cast<int>(ranks.smallest(condition ? ranks.rank() : ranks.size()));
+  };
+  const int other = first_where(!is_lowest);
+  if (other == ranks.size()) return;
+  const int first = first_where(is_lowest);
   const std::string options = text(name_of(transport), host_only ? " and host_only" : "");
-  const std::string first_has = broadcast_text(comm, options, first);
+  const std::string first_has = ranks.broadcast(options, first);
   throw Mismatch(text("ranks disagree on the transport: rank ", first, " has ", first_has,
-                      ", rank ", other, " has ", broadcast_text(comm, options, other)));
+                      ", rank ", other, " has ", ranks.broadcast(options, other)));
 }
 
 /// The first group of a process is taken to show how many ranks share the machine.
@@ -49,19 +76,9 @@ void learn_machine(int node_size) {
   });
 }
 
-/// Collective: a duplicate of `comm`, once all its ranks have come with the same options.
-Communicator join(MPI_Comm comm, Transport transport, bool host_only, Seconds timeout) {
-  meet(comm, timeout);
-  Communicator control = duplicate(comm);
-  require_same_options(control.get(), transport, host_only);
-  return control;
-}
-
-std::uint64_t agree_on_id(MPI_Comm comm) {
+std::uint64_t agree_on_id(const Meeting& ranks) {
   std::random_device random;
-  std::uint64_t id = std::uint64_t{random()} << 32 | random();
-  RIFFLE_MPI(MPI_Bcast, &id, 1, MPI_UINT64_T, 0, comm);
-  return id;
+  return ranks.broadcast(std::uint64_t{random()} << 32 | random(), 0);
 }
 
 /// Room for the parcels of two 32 MiB calls between two ranks. Pages are taken only as they are
@@ -72,23 +89,30 @@ constexpr Index most_shared_bytes = Index{1} << 36;
 
 }  // namespace
 
-GroupState::GroupState(MPI_Comm comm, Transport choice, bool only_host, Seconds timeout)
+GroupState::GroupState(const Meeting& ranks, Transport choice, bool only_host)
+    : GroupState(ranks.patient(), join(ranks), choice, only_host) {}
+
+GroupState::GroupState(const Meeting& ranks, Communicator own, Transport choice, bool only_host)
     : transport(choice),
       host_only(only_host),
-      control(join(comm, choice, only_host, timeout)),
-      id(agree_on_id(control.get())),
-      nodes(control.get()),
-      links(nodes, control.get()),
-      mpi(control.get()) {
+      control(std::move(own)),
+      id(agree_on_id(ranks.of(control.get()))),
+      nodes(ranks.of(control.get())),
+      links(nodes, control.get(), id),
+      mpi(ranks.of(control.get())) {
+  const Meeting members = ranks.of(control.get());
+  require_same_options(members, transport, host_only);
   watch_for_finalize();
   learn_machine(nodes.node_size());
-  share_memory();
-  device = DevicePath::choose(control.get(), nodes, transport, host_only, timeout);
+  share_memory(members);
+  device = DevicePath::choose(members, nodes, transport, host_only, describe());
   abilities = {nodes.size, shared ? nodes.node_size() : 0,
-               shared ? shared->mailbox.large_store_limit() : 0, device.kind};
+               shared ? shared->mailbox.large_store_limit() : 0, device.kind,
+               mpi.has_uniform_handles()};
 }
 
-void GroupState::share_memory() {
+void GroupState::share_memory(const Meeting& ranks) {
+  const Meeting node = ranks.of(nodes.comm.get());
   const std::optional<bool> single_copy = flag_setting("RIFFLE_SINGLE_COPY");
   const Index store_bytes = size_setting("RIFFLE_SHARED_BYTES").value_or(default_shared_bytes);
   if (transport == Transport::messages) {
@@ -99,16 +123,16 @@ void GroupState::share_memory() {
   const bool wanted = nodes.node_size() > 1 || nodes.size == 1;
   std::unique_ptr<SharedSegment> segment;
   if (wanted) {
-    segment = SharedSegment::create(nodes.comm.get(), NodeMemory::fixed_bytes(nodes.node_size()),
+    segment = SharedSegment::create(node, NodeMemory::fixed_bytes(nodes.node_size()),
                                     std::min(store_bytes, most_shared_bytes), host_reason);
   }
-  if (!all_of(control.get(), segment || !wanted)) {
+  if (!ranks.all(segment || !wanted)) {
     if (host_reason.empty()) host_reason = "another node has no shared memory";
     return;
   }
   host_reason = text(nodes.node_size(), " of ", nodes.size, " ranks are on this node");
   if (!segment) return;
-  shared = std::make_unique<NodeMemory>(std::move(segment), nodes, host_pool, single_copy);
+  shared = std::make_unique<NodeMemory>(node, std::move(segment), nodes, host_pool, single_copy);
   links.mailbox = &shared->mailbox;
   links.board = &shared->board;
   if (shared->transport.reads_peer_memory()) {
@@ -127,7 +151,13 @@ GroupState::~GroupState() {
     std::fprintf(stderr, "%s\n", error.what());
     failure.mark_swallowed();
   }
-  if (!failure) return;
+  device.network.reset();
+  shared.reset();
+  if (!failure) {
+    retire(std::move(control));
+    retire(std::move(nodes.comm));
+    return;
+  }
   control.abandon();
   nodes.comm.abandon();
   mpi.abandon();
@@ -142,9 +172,27 @@ Pool& GroupState::pool(Space space) {
 }
 
 void GroupState::fail(std::exception_ptr error) noexcept {
+  if (failure) return;
   failure.record(std::move(error));
-  if (device.network) device.network->abort();
   pending.abandon_all();
+  post_notice();
+  if (device.network) device.network->abort();
+}
+
+void GroupState::post_notice() noexcept {
+  Notice notice{id, nodes.rank, false, {}};
+  try {
+    try {
+      std::rethrow_exception(failure.error());
+    } catch (const std::exception& error) {
+      const std::string_view message = error.what();
+      message.copy(notice.reason.data(), std::min(message.find('\n'), notice.reason.size() - 1));
+      notice.is_mismatch = dynamic_cast<const Mismatch*>(&error) != nullptr;
+    }
+    links.notices.post(links, notice);
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): peers then have their timeouts.
+  }
 }
 
 void GroupState::refuse(const char* name) {

@@ -26,7 +26,7 @@ struct Recording;
 /// What the handles of one group share.
 struct GroupState {
   /// Collective.
-  GroupState(MPI_Comm comm, Transport choice, bool only_host, Seconds timeout);
+  GroupState(const Meeting& ranks, Transport choice, bool only_host);
   GroupState(const GroupState&) = delete;
   GroupState& operator=(const GroupState&) = delete;
   ~GroupState();
@@ -49,7 +49,12 @@ struct GroupState {
   /// Gives up on all that is in flight, and refuses further calls.
   void fail(std::exception_ptr error) noexcept;
   Pool& pool(Space space);
+  /// For the watchdog, while this rank is blocked.
+  Describe describe() const {
+    return [this] { return history.of_rank(nodes.rank, nodes.size); };
+  }
 
+  History history;
   Transport transport;
   bool host_only;
   Communicator control;
@@ -65,17 +70,19 @@ struct GroupState {
   Abilities abilities;
 
   std::uint64_t sequence = 0;  ///< Collectives begun.
+  int collectives_left = 0;    ///< Checks that this rank has left, and that are not over yet.
   /// By peer, how many point-to-point calls have been prepared.
   std::map<int, std::uint64_t> prepared_sends;
   std::map<int, std::uint64_t> prepared_receives;
   Recording* recording = nullptr;          ///< Set while the body of a `prepare` runs.
   std::shared_ptr<KeptCall> gather_int32;  ///< Made by the first `all_gather_int32`.
-  History history;
   PendingRuns pending;
   Failure failure;
 
  private:
-  void share_memory();
+  GroupState(const Meeting& ranks, Communicator own, Transport choice, bool only_host);
+  void share_memory(const Meeting& ranks);
+  void post_notice() noexcept;
   [[noreturn]] void refuse(const char* name);
 };
 

@@ -51,6 +51,11 @@ class History {
     return lines;
   }
 
+  /// The end of a sentence about what a rank is stuck in.
+  std::string of_rank(int rank, int ranks) const {
+    return text(" on rank ", rank, " of ", ranks, "\nrecent calls on this rank:\n", to_string());
+  }
+
  private:
   std::array<Entry, 8> entries_{};
   std::uint64_t count_ = 0;

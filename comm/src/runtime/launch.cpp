@@ -1,5 +1,7 @@
 #include <riffle/launch.hpp>
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -56,19 +58,36 @@ void meet_at_end(const Group& world, MPI_Comm comm) {
   if (!agreed) state.fail(std::make_exception_ptr(TransportError("another rank's group failed")));
 }
 
+void require_thread_level(int wanted) {
+  int granted = MPI_THREAD_SINGLE;
+  RIFFLE_MPI(MPI_Query_thread, &granted);
+  // The default is no demand: it is there for the sake of an application's own threads.
+  if (granted >= wanted || wanted == MPI_THREAD_FUNNELED) return;
+  const auto name = [](int level) {
+    return level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
+           : level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
+           : level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED"
+                                            : "MPI_THREAD_MULTIPLE";
+  };
+  throw Unsupported(text("riffle::launch: the options ask for ", name(wanted), ", but MPI grants ",
+                         name(granted)));
+}
+
 int run(int& argc, char** argv, const std::function<int(Group&)>& body,
         const LaunchOptions& options, int guessed_device) {
   const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
-  const Communicator comm = duplicate(MPI_COMM_WORLD);
+  const Meeting all =
+      Meeting(MPI_COMM_WORLD, options.group.timeout.value_or(timeout_setting())).patient();
+  const Communicator comm = all.duplicate();
   const bool owns_kokkos = !kokkos_is_running();
   if (owns_kokkos) {
     start_kokkos(argc, argv,
-                 options.group.host_only ? -1 : settle_device(comm.get(), guessed_device));
+                 options.group.host_only ? -1 : settle_device(all.of(comm.get()), guessed_device));
   }
   int code = 0;
   {
     const Group world(comm.get(), options.group);
-    if (options.pin_threads) pin_threads(comm.get(), world.device());
+    if (options.pin_threads) pin_threads(all.of(comm.get()), world.device());
     if (verbose) {
       announce(world,
                text("starts: cores ", to_string(Topology::of_this_machine().binding()), ", GPU ",
@@ -96,10 +115,15 @@ int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
   if (owns_mpi) {
     if (!options.group.host_only && !kokkos_is_running()) guessed_device = guess_device();
     int provided = 0;
-    RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, options.thread_level, &provided);
+    // Passing a group between threads needs this much, and it costs nothing.
+    const int level = std::max<int>(options.thread_level, MPI_THREAD_SERIALIZED);
+    RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, level, &provided);
   }
+  require_thread_level(options.thread_level);
+  static const pid_t rank_itself = getpid();  // A child that it forks may exit as it likes.
   std::atexit([] {
-    if (body_is_running) end_job("it called exit() before the end of launch");
+    if (body_is_running && getpid() == rank_itself)
+      end_job("it called exit() before the end of launch");
   });
   const int code = run(argc, argv, body, options, guessed_device);
   if (owns_mpi) check_mpi(MPI_Finalize(), "MPI_Finalize");

@@ -16,13 +16,13 @@ struct NodeMemory {
   }
 
   /// Collective over the node.
-  NodeMemory(std::unique_ptr<SharedSegment> mapped, const NodeMap& nodes, Pool& pool,
-             std::optional<bool> single_copy)
+  NodeMemory(const Meeting& node, std::unique_ptr<SharedSegment> mapped, const NodeMap& nodes,
+             Pool& pool, std::optional<bool> single_copy)
       : segment(std::move(mapped)),
         board(segment->fixed_areas(), nodes.local_rank()),
         mailbox(*segment, segment->fixed_areas().after(Board::area_bytes()), nodes.comm.get(),
                 pool),
-        transport(nodes, mailbox,
+        transport(node, nodes, mailbox,
                   segment->fixed_areas().after(Board::area_bytes() +
                                                Mailbox::area_bytes(nodes.node_size())),
                   single_copy) {}

@@ -9,8 +9,16 @@ namespace {
 constexpr std::size_t runs_per_poll = 4;
 /// Room for the tasks that a program typically has in flight beside its prepared calls.
 constexpr std::size_t spare_places = 64;
+/// Far more than a program means to have, and few enough to fit in memory.
+constexpr std::size_t most_runs = std::size_t{1} << 17;
 
 }  // namespace
+
+void PendingRuns::require_room(std::size_t runs) const {
+  if (runs_.size() + runs <= most_runs) return;
+  reject(runs_.size(), " calls are pending, and a group can have at most ", most_runs,
+         "; wait for some first");
+}
 
 void PendingRuns::reserve_more(std::size_t runs) {
   const std::size_t wanted = runs_.size() + runs + spare_places;

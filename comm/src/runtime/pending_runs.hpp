@@ -12,6 +12,8 @@ class Run;
 class PendingRuns {
  public:
   bool empty() const { return runs_.empty(); }
+  /// Throws `InvalidArgument` if that many more would pass the limit.
+  void require_room(std::size_t runs) const;
   /// So that adding that many more allocates nothing.
   void reserve_more(std::size_t runs);
   void add(std::shared_ptr<Run> run);

@@ -77,17 +77,19 @@ struct Agreed {
 Problem compare_pairs(GroupState& group, const Calls& calls, const Problem& refusal,
                       std::vector<Agreed>& agreed) {
   std::vector<Activity::Pointer<CheckedCall>> checks;
-  for (const auto& call : calls)
-    checks.push_back(CheckedCall::begin(call, Purpose::preparing, refusal));
+  std::vector<Check::Result> results;
+  try {
+    for (const auto& call : calls) {
+      checks.push_back(CheckedCall::begin(call, Purpose::preparing, refusal));
+    }
+    for (const auto& check : checks) results.push_back(check->finish());
+  } catch (...) {
+    for (const auto& check : checks) check->abandon(true);
+    throw;
+  }
   Problem first = refusal;
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    Check::Result result;
-    try {
-      result = checks[i]->finish();
-    } catch (...) {
-      for (const auto& check : checks) check->abandon(true);
-      throw;
-    }
+    const Check::Result& result = results[i];
     if (!first) first = result.problem;
     Identity& identity = calls[i]->identity;
     if (result.may_send && !identity.to.empty()) {
@@ -118,6 +120,8 @@ void require_same_count(const GroupState& group, CheckedCall& check, int count) 
 
 void compare_collectives(GroupState& group, const Calls& calls, const Problem& refusal,
                          std::vector<Agreed>& agreed) {
+  const bool any_checked =
+      std::any_of(calls.begin(), calls.end(), [](const auto& call) { return call->checked; });
   for (const std::shared_ptr<Call>& call : calls) {
     const auto check = CheckedCall::begin(call, Purpose::preparing, refusal);
     check->finish().problem.raise();
@@ -128,7 +132,7 @@ void compare_collectives(GroupState& group, const Calls& calls, const Problem& r
       identity.ends->outgoing.prepare_as(check->sequence());
       identity.ends->incoming.prepare_as(check->sequence());
     }
-    const bool may_ask = identity.whole_group && !call->checked;
+    const bool may_ask = identity.whole_group && !any_checked;
     const bool gains = may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared),
                                                       call->plan.bytes_out, group.abilities);
     // One large rank is reason enough, but none may have been checked.

@@ -13,12 +13,18 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
     uses_streams_ = uses_streams_ || uses_device_ || step.call->stream.fields().on_device;
     if (step.run->on_stream() != nullptr) nccl_runs_.push_back(step.run.get());
   }
+  const auto first = std::find_if(steps_.begin(), steps_.end(), [](const Step& step) {
+    return is_collective(step.call->operation);
+  });
+  const auto is_checked = [](const Step& step) { return step.call->checked; };
+  if (std::any_of(first, steps_.end(), is_checked)) checked_step_ = &*first;
 }
 
 // A failure may have come between beginning one call and posting it.
 PreparedCalls::~PreparedCalls() {
   for (const Step& step : steps_) {
-    if (group_->failure && !step.run->is_idle()) step.run->abandon(true);
+    if (group_->failure && (!step.run->is_idle() || &step == checked_step_))
+      step.run->abandon(true);
   }
 }
 
@@ -46,6 +52,7 @@ void PreparedCalls::admit(const char* name, bool async) {
     if (has_task_) reject("the task of the last start() is still pending; wait for it first");
     if (group_->recording != nullptr)
       reject("prepared calls cannot be run in the body of a prepare");
+    if (async) group_->pending.require_room(steps_.size());
     for (std::size_t i = 0; uses_streams_ && i < steps_.size(); ++i) {
       steps_[i].call->require_usable_stream();
     }
@@ -60,12 +67,18 @@ void PreparedCalls::admit(const char* name, bool async) {
 
 // Point-to-point calls were compared in pairs when they were prepared, and nothing about them has
 // changed. A collective is checked again, since ranks may be running different ones.
-std::uint64_t PreparedCalls::number(const Step& step) const {
-  if (!is_collective(step.call->operation)) return 0;
-  if (!step.call->checked) return group_->begin_collective();
-  const auto check = CheckedCall::begin(step.call, Purpose::checking, {});
+void PreparedCalls::check(bool may_block) {
+  auto check = CheckedCall::begin(checked_step_->call, Purpose::checking, {});
+  checked_sequence_ = check->sequence();
+  if (!may_block && check->leave_unless_all_come()) {
+    return checked_step_->run->follow(std::move(check));
+  }
   check->finish().problem.raise();
-  return check->sequence();
+}
+
+std::uint64_t PreparedCalls::number(const Step& step) const {
+  if (&step == checked_step_) return checked_sequence_;
+  return is_collective(step.call->operation) ? group_->begin_collective() : 0;
 }
 
 void PreparedCalls::run_blocking(const Step& step) const {
@@ -99,6 +112,7 @@ void PreparedCalls::start_all(bool may_block) const {
 void PreparedCalls::run() {
   const ProfileRegion region("Prepared::run");
   admit("Prepared::run", steps_.size() > 1);
+  if (checked_step_ != nullptr) check(true);
   if (steps_.size() == 1) return run_blocking(steps_[0]);
   start_all(true);
   wait();
@@ -107,6 +121,7 @@ void PreparedCalls::run() {
 void PreparedCalls::start() {
   const ProfileRegion region("Prepared::start");
   admit("Prepared::start", true);
+  if (checked_step_ != nullptr) check(false);
   start_all(false);
   has_task_ = true;
 }

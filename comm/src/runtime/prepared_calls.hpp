@@ -51,6 +51,8 @@ class PreparedCalls final : public Completion {
 
  private:
   void admit(const char* name, bool async);
+  /// In a checked group, compares the first collective, which tells which `Prepared` this is.
+  void check(bool may_block);
   std::uint64_t number(const Step& step) const;
   void run_blocking(const Step& step) const;
   /// With `may_block`, large collectives are done, and not just started, by the time it returns.
@@ -62,6 +64,8 @@ class PreparedCalls final : public Completion {
 
   std::shared_ptr<GroupState> group_;
   std::vector<Step> steps_;
+  const Step* checked_step_ = nullptr;
+  std::uint64_t checked_sequence_ = 0;
   bool uses_streams_ = false;
   bool uses_device_ = false;
   std::vector<Run*> nccl_runs_;

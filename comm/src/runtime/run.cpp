@@ -35,8 +35,8 @@ Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
 void Run::make_schedule(Mode mode) {
   const Call& call = *call_;
   const Path path = path_for(call, mode);
-  const Schedule& schedule =
-      schedule_.emplace(call.plan, path, group_.nodes.local_rank_of, group_.pool(path.staging));
+  const Span<int> near = group_.shared ? Span<int>(group_.nodes.local_rank_of) : Span<int>();
+  const Schedule& schedule = schedule_.emplace(call.plan, path, near, group_.pool(path.staging));
   Work& work = work_.emplace(call.plan, schedule.jobs, schedule.own, call.stream);
   if (call.memory == Memory::device) {
     work.use_device(*group_.device.resources, group_.device.stream.get(), mode != Mode::blocking);
@@ -49,7 +49,8 @@ void Run::make_schedule(Mode mode) {
 
   std::unique_ptr<Transfer>* next = transfers_.data();
   const auto by_mpi_collective = [&](MpiTransport::Style style) {
-    *next = group_.mpi.by_collective(work, *schedule.native, style, group_.host_pool);
+    const MpiTransport::Manner manner{style, path.blocks && path.direct, call.timeout};
+    *next = group_.mpi.by_collective(work, *schedule.native, manner, group_.host_pool);
   };
   const auto by_nccl = [&](std::unique_ptr<StreamTransfer> transfer) {
     on_stream_ = transfer.get();
@@ -59,19 +60,25 @@ void Run::make_schedule(Mode mode) {
   const Schedule::Messages* const messages = schedule.messages.get();
   switch (path.kind) {
     case Path::mpi_blocking: return by_mpi_collective(MpiTransport::blocking);
-    case Path::mpi_nonblocking: return by_mpi_collective(MpiTransport::nonblocking);
-    case Path::mpi_alone: return by_mpi_collective(MpiTransport::nonblocking_alone);
+    case Path::mpi_uniform: return by_mpi_collective(MpiTransport::uniform);
+    case Path::mpi_alone: return by_mpi_collective(MpiTransport::alone);
+    case Path::two_rounds:
+      *next = group_.mpi.in_two_rounds(work, *schedule.native, path.direct, group_.host_pool);
+      return;
     case Path::nccl_collective:
       return by_nccl(group_.device.network->by_collective(work, *schedule.native));
     case Path::nccl_legs:
-      return by_nccl(group_.device.network->by_messages(work, *messages->out, *messages->in));
+      return by_nccl(group_.device.network->by_messages(work, *messages->out, *messages->in,
+                                                        !is_collective(call.operation)));
     case Path::legs: break;
   }
   if (!parcels.empty()) {
     *next++ = group_.shared->transport.by_parcel(work, letters, parcels.sends, parcels.receives);
   }
   if (!ring.empty()) *next++ = group_.shared->transport.by_ring(work, ring.sends, ring.receives);
-  if (messages != nullptr) *next = group_.mpi.by_messages(work, *messages->out, *messages->in);
+  if (messages == nullptr) return;
+  *next = group_.mpi.by_messages(work, *messages->out, *messages->in, messages->confirms_to,
+                                 messages->confirmed_by);
 }
 
 void Run::begin(std::uint64_t sequence, bool async) {
@@ -130,6 +137,10 @@ bool Run::clear_backlog() {
 
 Progress Run::listen() {
   if (backlog_ && !clear_backlog()) return Progress::idle;
+  if (check_) {
+    if (!check_->poll()) return Progress::idle;
+    check_.reset();
+  }
   const Progress progress = judge(*comparison_);
   if (progress != Progress::done) return progress;
   phase_ = Phase::moving;
@@ -160,7 +171,20 @@ Progress Run::move() {
   return moved ? Progress::moved : Progress::idle;
 }
 
+// MPI may have read a peer's tensors after the peer had given up, and had changed them.
+void Run::require_lenders_stayed() {
+  for (const Leg& leg : schedule_->messages->legs.receives) {
+    if (!group_.links.writes_to(leg.peer)) continue;
+    if (const Notice* notice =
+            group_.links.board->notice_of(group_.nodes.local_rank_of[leg.peer])) {
+      group_.links.notices.give_up_for(*notice);
+    }
+  }
+}
+
 void Run::finish() {
+  if (schedule_->messages && schedule_->path.direct && on_stream_ == nullptr)
+    require_lenders_stayed();
   work_->copy_own(all_bytes);
   if (schedule_->combiner) {
     work_->launch(Jobs::first);
@@ -191,6 +215,7 @@ Progress Run::step() {
 
 void Run::end() {
   phase_ = Phase::idle;
+  if (hand_over_) hand_over_->disarm();
   group_.history.end(ticket_, History::done);
   if (std::exchange(is_pending_, false)) group_.pending.remove(*this);
 }
@@ -223,6 +248,9 @@ void Run::wait(const Stream& stream) {
   guarded([&] {
     poll_until([&] { return on_stream_->queue(); });
     work_->lead(device_stream(stream));
+    if (phase_ == Phase::idle) return;
+    if (!hand_over_) hand_over_ = std::make_unique<HandOver>(call_->rank(), call_->ranks());
+    hand_over_->begin(work_->last_mark(), group_.history, call_->timeout);
   });
   is_handed_over_ = true;
 }
@@ -265,6 +293,7 @@ void Run::make_reusable(std::optional<TensorOrders> senders_orders) {
     const Identity& identity = call_->identity;
     if (on_stream_ != nullptr) {
       backlog_ = std::make_unique<Backlog>(group_.links, identity.audience());
+      hand_over_ = std::make_unique<HandOver>(call_->rank(), call_->ranks());
     } else if (identity.channel == Channel::point_to_point) {
       comparison_->letters().keep_in_step();
     }
@@ -293,7 +322,7 @@ void Run::retire(bool next_is_async) {
   wait_until([&] {
     if (phase_ == Phase::agreeing) listen();
     is_settled = phase_ != Phase::agreeing && comparison_->delivered();
-    return is_settled || !(call_->checked || backlog_->full());
+    return is_settled || !(check_ || backlog_->full());
   });
   if (phase_ == Phase::idle) return;
   if (!is_settled) comparison_ = &backlog_->push(*comparison_);
@@ -329,12 +358,18 @@ Activity::Stall Run::stall() {
     for (int rank = 0; rank < group_.nodes.size; ++rank) {
       if (!group_.shared->board.has_begun(rank, sequence())) found.ranks.push_back(rank);
     }
+  } else if (check_) {
+    check_->add_absent(found.ranks);
   } else if (phase_ == Phase::agreeing && comparison_->listen() != Progress::done) {
     comparison_->add_absent(found.ranks);
   } else {
     found.has_verdict = true;
     const Identity& identity = call_->identity;
     if (identity.ends) found.ranks.assign(identity.to.begin(), identity.to.end());
+    // A stream does not say which of its peers it is waiting for.
+    if (on_stream_ != nullptr && !identity.whole_group) {
+      found.ranks.insert(found.ranks.end(), identity.from.begin(), identity.from.end());
+    }
     for (auto* transfer = transfers_.data(); *transfer; ++transfer) {
       (*transfer)->add_awaited(found.ranks);
     }
@@ -349,6 +384,8 @@ void Run::overdue() {
 
 void Run::cancel(bool withdraw) noexcept {
   const Phase last = std::exchange(phase_, Phase::failed);
+  if (hand_over_) hand_over_->disarm();
+  if (check_) check_->abandon(withdraw);
   if (last == Phase::idle || last == Phase::asking) return;
   group_.history.end(ticket_, History::failed);
   comparison_->cancel(withdraw);

@@ -4,8 +4,9 @@
 #include <optional>
 
 #include "comm/src/agreement/backlog.hpp"
-#include "comm/src/runtime/activity.hpp"
+#include "comm/src/runtime/checked_call.hpp"
 #include "comm/src/runtime/completion.hpp"
+#include "comm/src/runtime/hand_over.hpp"
 #include "comm/src/schedule/schedule.hpp"
 
 namespace riffle::detail {
@@ -28,6 +29,8 @@ class Run final : public Activity, public Completion {
 
   /// A run that does not block must `post` before its caller goes on.
   void begin(std::uint64_t sequence, bool async);
+  /// Before `begin`: a check of the call that has not ended, and that the verdict must wait for.
+  void follow(Pointer<CheckedCall> check) { check_ = std::move(check); }
   /// Returns once peers can finish with no more calls from this rank. The group then keeps the
   /// run until it ends.
   static void post(const std::shared_ptr<Run>& run);
@@ -73,6 +76,7 @@ class Run final : public Activity, public Completion {
   Progress judge(Comparison& comparison);
   bool clear_backlog();
   Progress move();
+  void require_lenders_stayed();
   void finish();
   void end();
   void reorder_outputs(TensorOrders senders_orders);
@@ -88,6 +92,8 @@ class Run final : public Activity, public Completion {
   /// At most one for each `Carrier`, and then nulls.
   std::array<std::unique_ptr<Transfer>, 4> transfers_;
   StreamTransfer* on_stream_ = nullptr;
+  std::unique_ptr<HandOver> hand_over_;
+  Pointer<CheckedCall> check_;
   Pool::Lease reorder_scratch_;
 
   Phase phase_ = Phase::idle;

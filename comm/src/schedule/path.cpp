@@ -26,19 +26,25 @@ bool reduces_in_one_round(const Situation& call, const Abilities& group) {
   const bool shares_memory = call.memory == Memory::host && group.one_node();
   const bool few = group.ranks <= tuning().one_round_ranks;
   const bool scatters = call.collective.kind == Collective::reduce_scatter;
-  const Index terms = scatters ? 1 : std::max(group.ranks - 1, 1);
   const Index bytes = call.collective.bytes;
+  // Each rank of a `reduce_scatter` reads only its own part of each term, so one round is the best
+  // there is, unless the parts are so small that their number is what counts.
+  const bool has_long_parts =
+      bytes > std::min(tuning().small_bytes * group.ranks, tuning().mpi_count);
+  if (scatters) return call.mode != Mode::blocking || shares_memory || few || has_long_parts;
+  const Index terms = std::max(group.ranks - 1, 1);
   if (call.mode == Mode::blocking) {
-    return group.ranks == 1 ||
-           ((shares_memory || few) && bytes <= tuning().one_round_bytes / terms);
+    const bool is_pair = shares_memory && group.ranks == 2;
+    const Index most = is_pair ? std::min(tuning().pair_round_bytes, large_parcel_bytes(group))
+                               : tuning().one_round_bytes;
+    return group.ranks == 1 || ((shares_memory || few) && bytes <= most / terms);
   }
-  // A non-blocking collective starts before the ranks' verdict, and MPI may overrun a buffer if
-  // they turn out to disagree. Legs cannot, so they serve unless they would scale worse.
-  return scatters || few || (shares_memory && bytes <= large_parcel_bytes(group) / terms);
+  return few || (shares_memory && bytes <= large_parcel_bytes(group) / terms);
 }
 
 bool is_better_as_mpi_collective(const Situation& call, const Abilities& group) {
   const Collective& collective = call.collective;
+  if (call.mode == Mode::async && !group.reduces_uniformly) return false;
   if (collective.reduces()) return !reduces_in_one_round(call, group);
   const bool shares_memory = call.memory == Memory::host && group.one_node();
   if (call.mode == Mode::blocking) {
@@ -61,6 +67,7 @@ bool is_better_as_mpi_collective(const Situation& call, const Abilities& group) 
 Path choose_path(const Situation& call, const Abilities& group) {
   const Collective::Kind collective = call.collective.kind;
   Path path;
+  path.blocks = call.mode == Mode::blocking;
   if (call.memory == Memory::device && group.device == DeviceKind::nccl) {
     const bool is_native = collective != Collective::none && collective != Collective::all_to_all;
     path.kind = is_native ? Path::nccl_collective : Path::nccl_legs;
@@ -69,15 +76,24 @@ Path choose_path(const Situation& call, const Abilities& group) {
   }
   if (collective != Collective::none && is_better_as_mpi_collective(call, group)) {
     path.kind = call.mode == Mode::blocking ? Path::mpi_blocking
-                : call.mode == Mode::async  ? Path::mpi_nonblocking
+                : call.mode == Mode::async  ? Path::mpi_uniform
                                             : Path::mpi_alone;
+    if (path.blocks && collective == Collective::all_reduce &&
+        group.ranks <= tuning().one_round_ranks) {
+      path.kind = Path::two_rounds;
+    }
   }
   if (call.memory == Memory::device) {
     // Numbers are combined on the host, and few MPIs take device data in all their collectives.
     path.direct = group.device == DeviceKind::gpu_aware && path.kind == Path::legs &&
                   !call.collective.reduces();
     path.staging = path.direct ? Space::device : Space::pinned;
-  } else if (path.kind == Path::legs) {
+  } else if (path.kind != Path::legs) {
+    // A uniform reduction makes a copy of its own.
+    path.direct = path.kind == Path::mpi_uniform ||
+                  (path.blocks && call.collective.bytes >= tuning().lent_bytes);
+  } else {
+    path.confirmed_bytes = tuning().lent_bytes;
     path.bounded = call.mode == Mode::blocking;
     if (group.sharing_ranks == 0) return path;
     // The ring needs both ends in a loop at once, which only a blocking collective promises.

@@ -18,6 +18,7 @@ struct Abilities {
   int sharing_ranks = 0;  ///< How many share memory on this node, this one included; or 0.
   Index store_bytes = 0;  ///< The shared memory that each of them may use for large parcels.
   DeviceKind device = DeviceKind::none;
+  bool reduces_uniformly = true;  ///< Whether it has what `MpiTransport::uniform` needs.
 };
 
 /// What the choice needs to know of a call.
@@ -32,10 +33,11 @@ enum class Carrier : std::uint8_t { parcel, ring, messages };
 
 struct Path {
   enum Kind : std::uint8_t {
-    legs,             ///< Each leg goes by its `carrier`.
-    mpi_blocking,     ///< One of MPI's collectives, as `MpiTransport::Style` describes.
-    mpi_nonblocking,  ///< Likewise.
-    mpi_alone,        ///< Likewise.
+    legs,          ///< Each leg goes by its `carrier`.
+    mpi_blocking,  ///< One of MPI's collectives, as `MpiTransport::Style` describes.
+    mpi_uniform,   ///< Likewise.
+    mpi_alone,     ///< Likewise.
+    two_rounds,    ///< An `all_reduce` by `MpiTransport::in_two_rounds`.
     nccl_legs,
     nccl_collective
   };
@@ -51,7 +53,13 @@ struct Path {
   Index parcel_bytes = 0;  ///< The longest leg that goes as a parcel.
   bool ring = false;       ///< Whether longer ones go through the ring.
   Space staging = Space::host;
-  bool direct = true;    ///< Whether MPI or NCCL may be given the tensors' own memory.
+  bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
+  /// MPI goes on reading what it was given after its rank has given up, and has perhaps changed it.
+  /// So a tensor is lent to MPI only where its reader finds out: on the node from the board, and
+  /// beyond it by a confirmation, which only a sender that blocks can give. Legs from this size on
+  /// are confirmed in every mode, since a `recv` cannot know the mode of its `send`.
+  Index confirmed_bytes = 0;
+  bool blocks = false;
   bool bounded = false;  ///< Whether messages may take turns in a small amount of staging.
 };
 

@@ -19,6 +19,10 @@ void stagger(Traffic& traffic, int me) {
   std::reverse(traffic.receives.begin(), traffic.receives.end());
 }
 
+bool is_near(int peer, Span<int> local_rank_of) {
+  return !local_rank_of.empty() && local_rank_of[peer] >= 0;
+}
+
 Index alignment_for(const Path& path) { return path.uses_nccl() ? nccl_alignment : 1; }
 
 }  // namespace
@@ -51,7 +55,7 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
   if (plan.collective.reduces() && plan.own_to.bytes > 0) {
     combiner.emplace(plan, on_host, staging).add_packs(jobs);
   }
-  if (messages) add_messages(staging);
+  if (messages) add_messages(local_rank_of, staging);
   if (jobs.count() == 0) jobs.close();
   if (combiner) combiner->add_unpacks(jobs);
   jobs.close();
@@ -60,7 +64,7 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
 void Schedule::deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank_of) {
   for (const Leg& leg : legs) {
     for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
-      const Carrier carrier = path.carrier(leg.bytes, local_rank_of[peer] >= 0);
+      const Carrier carrier = path.carrier(leg.bytes, is_near(peer, local_rank_of));
       if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
       Traffic& traffic = carrier == Carrier::parcel ? parcels
                          : carrier == Carrier::ring ? ring
@@ -70,16 +74,26 @@ void Schedule::deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank
   }
 }
 
-void Schedule::add_messages(Pool& staging) {
+void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
   const bool on_host = path.staging == Space::host;
   const Index message_bytes = path.kind == Path::nccl_legs ? all_bytes
                               : on_host                    ? tuning().message_bytes
                                                            : tuning().staging_bytes;
   // Terms are combined where they land, and a transpose on the host needs many rows at a time.
   const bool lands_whole = plan.collective.reduces() || (on_host && plan.transposes);
-  Wire& out = messages->out.emplace(
-      plan, messages->legs.sends,
-      Wire::Options{true, message_bytes, path.direct, path.bounded, alignment_for(path)}, staging);
+  Wire::Options sending{true, message_bytes, path.direct, path.bounded, alignment_for(path)};
+  if (path.direct && !path.uses_nccl()) {
+    for (const Leg& leg : messages->legs.sends) {
+      if (is_near(leg.peer, local_rank_of)) continue;
+      sending.least_direct_leg = path.blocks ? path.confirmed_bytes : all_bytes;
+      if (leg.bytes >= path.confirmed_bytes) messages->confirms_to.push_back(leg.peer);
+    }
+    for (const Leg& leg : messages->legs.receives) {
+      if (is_near(leg.peer, local_rank_of) || leg.bytes < path.confirmed_bytes) continue;
+      messages->confirmed_by.push_back(leg.peer);
+    }
+  }
+  Wire& out = messages->out.emplace(plan, messages->legs.sends, sending, staging);
   Wire& in = messages->in.emplace(plan, messages->legs.receives,
                                   Wire::Options{false, message_bytes, path.direct && !lands_whole,
                                                 path.bounded && !lands_whole, alignment_for(path)},

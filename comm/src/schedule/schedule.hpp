@@ -25,9 +25,13 @@ struct Schedule {
     Traffic legs;
     std::optional<Wire> out;
     std::optional<Wire> in;
+    // The peers of the legs that are confirmed.
+    SmallVector<int, 2> confirms_to;
+    SmallVector<int, 2> confirmed_by;
   };
 
-  /// `local_rank_of` is -1 for each rank on another node. `staging` is in the path's space.
+  /// `local_rank_of` is -1 for each rank that shares no memory with this one, or empty if none
+  /// does. `staging` is in the path's space.
   Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank_of, Pool& staging);
 
   const Plan& plan;
@@ -44,7 +48,7 @@ struct Schedule {
 
  private:
   void deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank_of);
-  void add_messages(Pool& staging);
+  void add_messages(Span<int> local_rank_of, Pool& staging);
 };
 
 }  // namespace riffle::detail

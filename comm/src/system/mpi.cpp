@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <mutex>
-#include <numeric>
 
 #include "core/src/text.hpp"
 
@@ -12,10 +11,18 @@ namespace {
 
 std::atomic<bool> known_to_run{false};
 
-Communicator returning_errors(MPI_Comm comm) {
-  Communicator owned(comm);
-  RIFFLE_MPI(MPI_Comm_set_errhandler, comm, MPI_ERRORS_RETURN);
-  return owned;
+/// Those of the last eight groups.
+constexpr std::size_t most_retired = 24;
+
+/// A first probe may only make MPI look at the network.
+bool has_unreceived_messages(MPI_Comm comm) {
+  int found = 0;
+  for (int probe = 0; probe < 2 && found == 0; ++probe) {
+    if (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE) != MPI_SUCCESS) {
+      return true;
+    }
+  }
+  return found != 0;
 }
 
 }  // namespace
@@ -51,16 +58,21 @@ bool mpi_is_running() {
          started != 0 && finished == 0;
 }
 
-Communicator duplicate(MPI_Comm comm) {
-  MPI_Comm copy = MPI_COMM_NULL;
-  RIFFLE_MPI(MPI_Comm_dup, comm, &copy);
-  return returning_errors(copy);
+void retire(Communicator comm) noexcept {
+  static auto& mutex = *new std::mutex;
+  static auto& retired = *new std::array<Communicator, most_retired>;
+  static std::size_t next = 0;
+  if (!comm || !mpi_is_running()) return;
+  const std::lock_guard lock(mutex);
+  std::swap(comm, retired[next++ % most_retired]);
+  if (comm && has_unreceived_messages(comm.get())) comm.abandon();
 }
 
-Communicator split_by_node(MPI_Comm comm) {
-  MPI_Comm node = MPI_COMM_NULL;
-  RIFFLE_MPI(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  return returning_errors(node);
+Datatype make_opaque_type(int bytes) {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  RIFFLE_MPI(MPI_Type_contiguous, bytes, MPI_BYTE, &type);
+  RIFFLE_MPI(MPI_Type_commit, &type);
+  return Datatype(type);
 }
 
 Operator make_operator(MPI_User_function* function) {
@@ -95,6 +107,15 @@ void nudge_mpi(MPI_Comm comm) {
   RIFFLE_MPI(MPI_Iprobe, MPI_ANY_SOURCE, unused_tag, comm, &found, MPI_STATUS_IGNORE);
 }
 
+std::optional<int> receive_if_any(MPI_Comm comm, int tag, void* data, int bytes) {
+  int found = 0;
+  MPI_Status status;
+  RIFFLE_MPI(MPI_Iprobe, MPI_ANY_SOURCE, tag, comm, &found, &status);
+  if (found == 0) return std::nullopt;
+  RIFFLE_MPI(MPI_Recv, data, bytes, MPI_BYTE, status.MPI_SOURCE, tag, comm, MPI_STATUS_IGNORE);
+  return status.MPI_SOURCE;
+}
+
 void cancel_receive(MPI_Request& request) noexcept {
   if (request == MPI_REQUEST_NULL || MPI_Cancel(&request) != MPI_SUCCESS) return;
   int done = 0;
@@ -106,34 +127,6 @@ void keep_for_good(std::shared_ptr<const void> object) {
   static auto& kept = *new std::vector<std::shared_ptr<const void>>;
   const std::lock_guard lock(mutex);
   kept.push_back(std::move(object));
-}
-
-int smallest(MPI_Comm comm, int value) {
-  int result = 0;
-  RIFFLE_MPI(MPI_Allreduce, &value, &result, 1, MPI_INT, MPI_MIN, comm);
-  return result;
-}
-
-std::string broadcast_text(MPI_Comm comm, std::string text, int root) {
-  int length = static_cast<int>(text.size());
-  RIFFLE_MPI(MPI_Bcast, &length, 1, MPI_INT, root, comm);
-  text.resize(length);
-  RIFFLE_MPI(MPI_Bcast, text.data(), length, MPI_CHAR, root, comm);
-  return text;
-}
-
-std::vector<std::string> all_gather_text(MPI_Comm comm, const std::string& text) {
-  const int length = static_cast<int>(text.size());
-  std::vector<int> lengths(size_of_comm(comm));
-  RIFFLE_MPI(MPI_Allgather, &length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm);
-  std::vector<int> starts(lengths.size());
-  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
-  std::string joined(starts.back() + lengths.back(), ' ');
-  RIFFLE_MPI(MPI_Allgatherv, text.data(), length, MPI_CHAR, joined.data(), lengths.data(),
-             starts.data(), MPI_CHAR, comm);
-  std::vector<std::string> texts(lengths.size());
-  for (std::size_t i = 0; i < texts.size(); ++i) texts[i] = joined.substr(starts[i], lengths[i]);
-  return texts;
 }
 
 }  // namespace riffle::detail

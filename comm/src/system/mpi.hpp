@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,11 +54,14 @@ using Communicator = Owned<MPI_Comm, MPI_Comm_free>;
 using Datatype = Owned<MPI_Datatype, MPI_Type_free>;
 using Operator = Owned<MPI_Op, MPI_Op_free>;
 
-// These communicators return errors instead of aborting.
-Communicator duplicate(MPI_Comm comm);
-/// The ranks that share memory with this one, in the same order.
-Communicator split_by_node(MPI_Comm comm);
 Operator make_operator(MPI_User_function* function);
+/// That many bytes as one element, which MPI never divides.
+Datatype make_opaque_type(int bytes);
+
+/// Frees a communicator that has carried point-to-point messages. MPI would give any that were
+/// never received to the next communicator that gets its number. So this waits for a few more to be
+/// retired, by when those have arrived, and keeps it for good if there are any.
+void retire(Communicator comm) noexcept;
 
 int rank_in(MPI_Comm comm);
 int size_of_comm(MPI_Comm comm);
@@ -66,16 +70,12 @@ int size_of_comm(MPI_Comm comm);
 bool test(MPI_Request& request);
 /// Lets MPI move every request along, the application's too.
 void nudge_mpi(MPI_Comm comm);
+/// Takes a short message that has arrived with that tag, and returns its source.
+std::optional<int> receive_if_any(MPI_Comm comm, int tag, void* data, int bytes);
 /// Withdraws a receive that has not been matched. Errors are ignored: the call has failed already.
 void cancel_receive(MPI_Request& request) noexcept;
 
 /// Keeps alive, until the process ends, what a request that was given up on may still touch.
 void keep_for_good(std::shared_ptr<const void> object);
-
-// Blocking collectives, for use once all ranks are known to be there.
-int smallest(MPI_Comm comm, int value);
-inline bool all_of(MPI_Comm comm, bool value) { return smallest(comm, value ? 1 : 0) == 1; }
-std::string broadcast_text(MPI_Comm comm, std::string text, int root);
-std::vector<std::string> all_gather_text(MPI_Comm comm, const std::string& text);
 
 }  // namespace riffle::detail

@@ -2,20 +2,19 @@
 
 #include <vector>
 
-#include "comm/src/system/mpi.hpp"
+#include "comm/src/system/meeting.hpp"
 
 namespace riffle::detail {
 
 /// Which of a group's ranks are on this rank's node. A local rank counts among those.
 struct NodeMap {
   /// Collective.
-  explicit NodeMap(MPI_Comm group)
-      : rank(rank_in(group)),
-        size(size_of_comm(group)),
-        comm(split_by_node(group)),
-        members(size_of_comm(comm.get())),
+  explicit NodeMap(const Meeting& group)
+      : rank(group.rank()),
+        size(group.size()),
+        comm(group.split_by_node()),
+        members(group.of(comm.get()).all_gather(rank)),
         local_rank_of(size, -1) {
-    RIFFLE_MPI(MPI_Allgather, &rank, 1, MPI_INT, members.data(), 1, MPI_INT, comm.get());
     for (int local = 0; local < node_size(); ++local) local_rank_of[members[local]] = local;
   }
 

@@ -13,6 +13,7 @@
 #include "comm/src/system/mpi.hpp"
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/kokkos_bridge.hpp"
+#include "core/src/settings.hpp"
 #include "core/src/text.hpp"
 
 namespace riffle {
@@ -51,15 +52,15 @@ int detail::guess_device() {
   return device;
 }
 
-int detail::settle_device(MPI_Comm comm, int guess) {
-  const Communicator node = split_by_node(comm);
+int detail::settle_device(const Meeting& all, int guess) {
+  const Communicator node = all.split_by_node();
   std::string mine = text(guess);
   for (const auto& [bus, distance] : visible_gpus()) {
     mine += text(' ', bus, ' ', static_cast<int>(distance));
   }
   std::vector<int> guesses;
   std::vector<std::vector<Candidate>> ranks;
-  for (const std::string& seen : all_gather_text(node.get(), mine)) {
+  for (const std::string& seen : all.of(node.get()).all_gather(mine)) {
     std::istringstream in(seen);
     in >> guesses.emplace_back();
     ranks.emplace_back();
@@ -75,19 +76,19 @@ int detail::settle_device(MPI_Comm comm, int guess) {
 
 int choose_device(MPI_Comm comm) try {
   if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first");
-  return settle_device(comm, -1);
+  return settle_device(Meeting(comm, timeout_setting()).patient(), -1);
 } catch (...) {
   rethrow_with("riffle::choose_device");
 }
 
-void detail::pin_threads(MPI_Comm comm, int device) {
+void detail::pin_threads(const Meeting& ranks, int device) {
   const Topology& machine = Topology::of_this_machine();
-  const Communicator node = split_by_node(comm);
+  const Communicator node = ranks.split_by_node();
   const Cpus given = machine.binding();
   const Cpus cores =
       machine.one_per_core(device < 0 ? given : machine.near_part(given, gpu::bus_id(device)));
   // Ranks with the same cores divide them.
-  const std::vector<std::string> all = all_gather_text(node.get(), to_string(cores));
+  const std::vector<std::string> all = ranks.of(node.get()).all_gather(to_string(cores));
   const auto me = all.begin() + rank_in(node.get());
   const auto sharers = static_cast<std::size_t>(std::count(all.begin(), all.end(), *me));
   const auto place = static_cast<std::size_t>(std::count(all.begin(), me, *me));

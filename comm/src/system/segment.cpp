@@ -30,24 +30,24 @@ struct Name {
 };
 
 /// Collective: whether a step worked everywhere. `error` is an `errno` value, or 0.
-bool worked(MPI_Comm node, const char* step, int error, std::string& why) {
-  const int worst = -smallest(node, -error);
+bool worked(const Meeting& node, const char* step, int error, std::string& why) {
+  const auto worst = static_cast<int>(-node.smallest(-error));
   if (worst != 0) why = text(step, " failed: ", std::generic_category().message(worst));
   return worst == 0;
 }
 
 /// Collective. `descriptor` is set even where another rank has failed.
-bool open_together(MPI_Comm node, int& descriptor, std::string& why) {
+bool open_together(const Meeting& node, int& descriptor, std::string& why) {
   Name made;
   int error = 0;
-  if (rank_in(node) == 0) {
+  if (node.rank() == 0) {
     std::random_device random;
     const std::string path = text("/riffle-", getpid(), '-', std::hex, random(), random());
     descriptor = shm_open(path.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
     if (descriptor >= 0) made.path = path;
     if (descriptor < 0) error = errno;
   }
-  const std::string path = broadcast_text(node, made.path, 0);
+  const std::string path = node.broadcast(made.path, 0);
   if (descriptor < 0 && !path.empty()) {
     descriptor = shm_open(path.c_str(), O_RDWR, 0);
     if (descriptor < 0) error = errno;
@@ -66,23 +66,21 @@ int allocate(int descriptor, Index begin, Index end) {
 }
 
 /// Collective. Elastic areas take at most half of what is free, which leaves room for MPI and NCCL.
-Index affordable(MPI_Comm node, int descriptor, Index wanted) {
+Index affordable(const Meeting& node, int descriptor, Index wanted) {
   struct statvfs space{};
   if (fstatvfs(descriptor, &space) == 0 && space.f_blocks > 0) {
     const auto free = static_cast<Index>(space.f_bavail * space.f_frsize);
-    wanted = std::min(wanted, free / 2 / size_of_comm(node));
+    wanted = std::min(wanted, free / 2 / node.size());
   }
-  Index agreed = 0;
-  RIFFLE_MPI(MPI_Allreduce, &wanted, &agreed, 1, MPI_INT64_T, MPI_MIN, node);
-  return agreed / SharedSegment::page_bytes() * SharedSegment::page_bytes();
+  return node.smallest(wanted) / SharedSegment::page_bytes() * SharedSegment::page_bytes();
 }
 
 }  // namespace
 
-std::unique_ptr<SharedSegment> SharedSegment::create(MPI_Comm node, Index fixed_bytes,
+std::unique_ptr<SharedSegment> SharedSegment::create(const Meeting& node, Index fixed_bytes,
                                                      Index elastic_bytes, std::string& why) {
-  const int ranks = size_of_comm(node);
-  const int me = rank_in(node);
+  const int ranks = node.size();
+  const int me = node.rank();
   auto segment = std::make_unique<SharedSegment>();
   if (!open_together(node, segment->descriptor_, why)) return nullptr;
 

@@ -55,7 +55,9 @@ std::byte* end_to_end(const Parts& parts, Index alignment, Index pitch = 1) {
 
 NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Index alignment, Pool& pool) {
   const Collective::Kind kind = plan.collective.kind;
-  const bool may_share = kind == Collective::all_reduce || kind == Collective::reduce;
+  // MPI's `all_reduce` would have to copy the input again, so as not to be in place on some ranks.
+  const bool may_share =
+      kind == Collective::reduce || (kind == Collective::all_reduce && alignment == nccl_alignment);
   RecycledVector<Parts> inputs = by_tensor(plan, plan.sends, plan.own_from);
   RecycledVector<Parts> outputs = by_tensor(plan, plan.receives, plan.own_to);
   inputs.resize(std::max(inputs.size(), outputs.size()));

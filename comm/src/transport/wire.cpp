@@ -23,7 +23,8 @@ Wire::Wire(const Plan& plan, const Legs& legs, const Options& options, Pool& poo
 }
 
 void Wire::cut(const Leg& leg, const Options& options) {
-  const bool direct = options.direct && (sending_ || plan_.write <= Write::stream);
+  const bool direct = options.direct && leg.bytes >= options.least_direct_leg &&
+                      (sending_ || plan_.write <= Write::stream);
   bool last_is_small = false;
   for (const Piece& piece : plan_.pieces_of(leg)) {
     const Region& region = piece.region;

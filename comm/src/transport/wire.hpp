@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "comm/src/plan/plan.hpp"
 #include "comm/src/transport/jobs.hpp"
 
@@ -23,7 +25,8 @@ class Wire {
     Index message_bytes;
     bool direct;   ///< Whether consecutive bytes of a tensor may travel from where they are.
     bool bounded;  ///< Whether only `window()` messages are under way at once, and share staging.
-    Index alignment = 1;  ///< Of the bytes that travel from where they are.
+    Index alignment = 1;         ///< Of the bytes that travel from where they are.
+    Index least_direct_leg = 0;  ///< Shorter legs are staged.
   };
 
   /// Consecutive messages that one job packs or unpacks.
@@ -45,6 +48,10 @@ class Wire {
   /// are empty.
   void add_whole_legs(bool unpacks, Jobs& jobs);
 
+  /// Whether any message travels from, or to, a tensor itself.
+  bool touches_tensors() const {
+    return !std::all_of(messages_.begin(), messages_.end(), std::mem_fn(&Message::staged));
+  }
   std::size_t size() const { return messages_.size(); }
   const Message& operator[](std::size_t i) const { return messages_[i]; }
   std::size_t window() const { return window_; }

@@ -43,8 +43,10 @@ class Work {
   /// Launches the last job and the folds, once.
   void finish();
   bool finished() const { return reached(jobs_.last()); }
+  /// On a device, the event behind that.
+  void* last_mark() const { return device_->marks[jobs_.last()]; }
   /// Orders a stream's later work after what `finish` launched.
-  void lead(void* stream) const { gpu::wait(stream, device_->marks[jobs_.last()]); }
+  void lead(void* stream) const { gpu::wait(stream, last_mark()); }
 
   /// On the host, copies up to that much more of this rank's own part. False if none was left.
   bool copy_own(Index bytes) { return own_copied_ < own_total_ && (copy_more(bytes), true); }

@@ -58,13 +58,23 @@ Result allocate_with(const View& like, int axis, Index extent,
                                                 : static_cast<std::size_t>(like.extent(Axes)))...);
 }
 
+/// Returns `allocate()`, and turns what Kokkos or the heap throws into one of Riffle's errors.
+template <class Allocate>
+auto allocated(const std::string& label, const Allocate& allocate) try {
+  return allocate();
+} catch (const std::exception& error) {
+  throw TransportError("riffle: out of memory for the result \"" + label + "\": " + error.what());
+}
+
 /// An uninitialised View with the extents of `like`, but for `extent` along `dim`.
 template <class Result, class View>
 Result allocate_like(const View& like, int dim, Index extent) {
   static_assert(ViewAdaptor<View>::rank > 0, "riffle: this call needs a View with an axis");
-  return allocate_with<Result>(
-      like, dim < 0 ? dim + ViewAdaptor<View>::rank : dim, extent,
-      std::make_index_sequence<static_cast<std::size_t>(Result::rank_dynamic)>());
+  return allocated(result_label(like), [&] {
+    return allocate_with<Result>(
+        like, dim < 0 ? dim + ViewAdaptor<View>::rank : dim, extent,
+        std::make_index_sequence<static_cast<std::size_t>(Result::rank_dynamic)>());
+  });
 }
 
 }  // namespace riffle::detail

@@ -18,8 +18,9 @@ using IfInteger = std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, b
 /// Lets a braced list mix integer types without narrowing errors.
 struct AnyInteger {
   template <class T, IfInteger<T> = 0>
-  AnyInteger(T integer) : value(static_cast<Index>(integer)) {}
+  AnyInteger(T integer) : value(static_cast<Index>(integer)), is_unsigned(std::is_unsigned_v<T>) {}
   Index value;
+  bool is_unsigned;
 };
 
 template <class T>

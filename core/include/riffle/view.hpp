@@ -6,6 +6,7 @@
 #include <string>
 #include <type_traits>
 
+#include <riffle/error.hpp>
 #include <riffle/recycling.hpp>
 #include <riffle/tensor.hpp>
 
@@ -64,6 +65,15 @@ class ViewOwner final : public Owner {
   Retained<View> view_;
 };
 
+/// Kokkos reports strides of 0 for a layout that has none, such as a tiled one.
+inline void require_strides(const TensorFields& fields, const std::string& label) {
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(fields.rank); ++axis) {
+    if (fields.extents[axis] <= 1 || fields.strides[axis] != 0) continue;
+    throw InvalidArgument("riffle: the layout of the View \"" + label +
+                          "\" has no strides; copy it to LayoutLeft or LayoutRight first");
+  }
+}
+
 template <class View>
 struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
   static constexpr bool readable = true;
@@ -85,6 +95,11 @@ struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
         fields.extents[axis] = static_cast<Index>(view.extent(axis));
         fields.strides[axis] = static_cast<Index>(view.stride(axis));
       }
+    }
+    if constexpr (!std::is_same_v<ViewLayout, Kokkos::LayoutRight> &&
+                  !std::is_same_v<ViewLayout, Kokkos::LayoutLeft> &&
+                  !std::is_same_v<ViewLayout, Kokkos::LayoutStride>) {
+      require_strides(fields, view.label());
     }
     fields.owner = make_recycled<ViewOwner<View>>(view);
     return fields;

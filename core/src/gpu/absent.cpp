@@ -29,6 +29,7 @@ Handle make_stream() { absent(); }
 Handle make_event() { absent(); }
 void record(void* /*event*/, void* /*stream*/) { absent(); }
 bool reached(void* /*event*/) { absent(); }
+bool is_pending_for_watcher(void* /*event*/) noexcept { return false; }
 void wait(void* /*stream*/, void* /*event*/) { absent(); }
 
 }  // namespace riffle::detail::gpu

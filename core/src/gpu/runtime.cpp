@@ -123,6 +123,12 @@ bool reached(void* event) {
   return true;
 }
 
+bool is_pending_for_watcher(void* event) noexcept {
+  auto mode = RIFFLE_GPU(StreamCaptureModeRelaxed);
+  ignore(RIFFLE_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+  return RIFFLE_GPU(EventQuery)(static_cast<Event>(event)) == RIFFLE_GPU(ErrorNotReady);
+}
+
 void wait(void* stream, void* event) {
   check(RIFFLE_GPU(StreamWaitEvent)(as_stream(stream), static_cast<Event>(event), 0),
         "ordering two streams");

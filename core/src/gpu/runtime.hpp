@@ -41,6 +41,9 @@ Handle make_event();
 void record(void* event, void* stream);
 /// Whether the work before the event's last `record` has finished.
 bool reached(void* event);
+/// The opposite, for a thread that must not disturb another's capture of a graph. False on an
+/// error.
+bool is_pending_for_watcher(void* event) noexcept;
 /// Makes later work on `stream` wait for the event as it is now.
 void wait(void* stream, void* event);
 

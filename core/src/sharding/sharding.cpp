@@ -140,19 +140,30 @@ Index Sharding::local_size(int rank) const {
 }
 
 std::vector<Segment> Sharding::segments(int rank) const {
-  named("segments", [&] { require_rank("rank", rank, ranks()); });
-  std::vector<Segment> result;
-  for_each_run(*rule_, rank, [&](Segment run, Index /*slot*/) { result.push_back(run); });
-  return result;
+  return named("segments", [&] {
+    require_rank("rank", rank, ranks());
+    // Room for them all first, so that too many are an error at once.
+    Index count = 0;
+    for (const auto& [first, positions] : rule_->positions(rank)) {
+      if (positions.size > 0)
+        count += positions.is_run() ? 1 : divide_up(positions.size, positions.block);
+    }
+    std::vector<Segment> result;
+    result.reserve(count);
+    for_each_run(*rule_, rank, [&](Segment run, Index /*slot*/) { result.push_back(run); });
+    return result;
+  });
 }
 
 std::vector<Index> Sharding::indices(int rank) const {
-  named("indices", [&] { require_rank("rank", rank, ranks()); });
-  std::vector<Index> result(rule_->local_size(rank), -1);
-  for_each_run(*rule_, rank, [&](Segment run, Index slot) {
-    for (Index i = 0; i < run.size; ++i) result[slot + i] = run.begin + i;
+  return named("indices", [&] {
+    require_rank("rank", rank, ranks());
+    std::vector<Index> result(rule_->local_size(rank), -1);
+    for_each_run(*rule_, rank, [&](Segment run, Index slot) {
+      for (Index i = 0; i < run.size; ++i) result[slot + i] = run.begin + i;
+    });
+    return result;
   });
-  return result;
 }
 
 int Sharding::owner(Index position) const {

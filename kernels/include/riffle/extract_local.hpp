@@ -53,7 +53,8 @@ auto extract_local_zigzag(const View& view, int rank, int ranks, int dim = 1) {
   if constexpr (std::is_void_v<Space>) {
     return local;
   } else {
-    return Kokkos::create_mirror_view_and_copy(Space(), local);
+    return detail::allocated(local.label(),
+                             [&] { return Kokkos::create_mirror_view_and_copy(Space(), local); });
   }
 }
 

@@ -1,4 +1,7 @@
 // A stable sort by destination, around the vendor's radix sort.
+#include <cstdint>
+#include <type_traits>
+
 #include "core/src/scalars.hpp"
 #include "kernels/src/gpu/addressing.hpp"
 
@@ -23,6 +26,7 @@ __device__ Index entry(const IntegerList& list, Index i) {
   visit_integer(list.scalar, [&](auto value) {
     using T = decltype(value);
     result = static_cast<Index>(+at(reinterpret_cast<const T*>(list.data + i * list.stride)));
+    if (std::is_unsigned_v<T> && result < 0) result = INT64_MAX;  // It must not pass for -1.
   });
   return result;
 }

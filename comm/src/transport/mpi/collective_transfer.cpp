@@ -1,65 +1,55 @@
-// MPI's own collectives. Device data is always staged, because few GPU-aware MPIs take it in
-// non-blocking collectives.
+// MPI's own collectives, always in their non-blocking form, so that a wait can end. Device data is
+// staged, because few GPU-aware MPIs take it in those.
 #include "comm/src/transport/mpi/mpi_transport.hpp"
 #include "comm/src/transport/mpi/reduction.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/scalars.hpp"
 #include "core/src/tuning.hpp"
 
-#define RIFFLE_COLLECTIVE(blocking, nonblocking, ...) \
-  (blocks_                                            \
-       ? RIFFLE_MPI(blocking, __VA_ARGS__, comm_)     \
-       : RIFFLE_MPI(nonblocking, __VA_ARGS__, comm_, &requests_.emplace_back(MPI_REQUEST_NULL)))
-
 namespace riffle::detail {
 namespace {
 
-/// Calls `post(offset, count)` for stretches that an `int` can count.
-template <class Post>
-void in_stretches(Index count, const Post& post) {
-  for (Index at = 0; at < count; at += tuning().mpi_count) {
-    post(at, static_cast<int>(std::min(tuning().mpi_count, count - at)));
-  }
-}
+/// How many stretches of a blocking call are under way at once: one travels while one is combined.
+constexpr std::size_t stretches_at_once = 2;
 
 class CollectiveTransfer final : public Transfer {
  public:
   CollectiveTransfer(Work& work, MpiTransport& mpi, const NativeBuffers& buffers,
-                     MpiTransport::Style style, Pool& host_pool)
+                     const MpiTransport::Manner& manner, Pool& host_pool)
       : work_(work),
         plan_(work.plan),
         collective_(work.plan.collective),
-        blocks_(style == MpiTransport::blocking),
-        own_comm_(style == MpiTransport::nonblocking_alone ? duplicate(mpi.comm())
-                                                           : Communicator()),
+        blocks_(manner.style == MpiTransport::blocking),
+        confirms_(manner.lends),
+        own_comm_(manner.style == MpiTransport::alone
+                      ? Meeting(mpi.comm(), manner.timeout).patient().duplicate()
+                      : Communicator()),
         comm_(own_comm_ ? own_comm_.get() : mpi.comm()) {
-    Index requests = 0;
-    for (const NativeBuffers::Item& flat : buffers.items()) {
-      Item& item = items_.emplace_back(Item{&flat, flat.in, flat.out, flat.type.size, {}, {}, {}});
-      requests += divide_up(flat.in_bytes + flat.out_bytes, tuning().mpi_count);
-      if (!collective_.reduces()) continue;
-      item.how = mpi.reduction(flat.type.scalar, collective_.op);
-      for (const Index bytes : flat.parts)
-        item.counts.push_back(static_cast<int>(bytes / item.size));
-      if (!is_short_float(flat.type.scalar)) continue;
-      item.size = sizeof(float);
-      item.wide = host_pool.lease(2 * (flat.out_bytes + flat.in_bytes));
-      item.out = item.wide.data();
-      item.in = item.out + 2 * flat.out_bytes;
+    items_.reserve(buffers.items().size());
+    for (const NativeBuffers::Item& flat : buffers.items()) add_item(flat, mpi, host_pool);
+    if (manner.style == MpiTransport::uniform) {
+      uniform_.emplace(mpi.uniform_handles(), uniform_arrays(), host_pool);
+    } else {
+      cut_into_stretches(host_pool);
     }
-    requests_.reserve(requests);
+    requests_.reserve(stretches_.size() + 1);
   }
 
   void begin(const Departure& /*departure*/) override {
     phase_ = packing;
+    requests_.clear();
+    completed_ = 0;
     work_.launch_and_mark(Jobs::first);
   }
 
   Progress post() override {
     if (phase_ != packing) return Progress::done;
     if (!work_.reached(Jobs::first)) return Progress::idle;
-    for (const Item& item : items_)
-      collective_.reduces() ? post_reduction(item) : post_move(*item.flat);
+    for (const Item& item : items_) {
+      const NativeBuffers::Item& flat = *item.flat;
+      if (item.wide.data() != nullptr) widen(flat.type.scalar, flat.in, item.in, item.count);
+    }
+    uniform_ ? uniform_->post(requests_) : post_stretches();
     phase_ = moving;
     return Progress::done;
   }
@@ -67,8 +57,20 @@ class CollectiveTransfer final : public Transfer {
   Progress advance(bool agreed) override {
     if (phase_ == done) return Progress::done;
     if ((phase_ == packing && !agreed) || post() != Progress::done) return Progress::idle;
-    while (!requests_.empty() && test(requests_.back())) requests_.pop_back();
-    if (!requests_.empty() || !agreed) return Progress::idle;
+    if (completed_ < requests_.size()) {
+      if (!test(requests_[completed_])) return Progress::idle;
+      ++completed_;
+      post_stretches();
+      return Progress::moved;
+    }
+    // MPI goes on reading the tensors of a rank that has given up, and that rank may have changed
+    // them. Only a rank that has not given up enters this barrier.
+    if (confirms_ && std::exchange(phase_, confirming) == moving) {
+      RIFFLE_MPI(MPI_Ibarrier, comm_, &requests_.emplace_back(MPI_REQUEST_NULL));
+      return Progress::moved;
+    }
+    if (!agreed) return Progress::idle;
+    if (uniform_) uniform_->deliver();
     for (const Item& item : items_) conclude(item);
     phase_ = done;
     return Progress::done;
@@ -80,62 +82,110 @@ class CollectiveTransfer final : public Transfer {
     const NativeBuffers::Item* flat;
     std::byte* in;
     std::byte* out;
-    Index size;  ///< Of a number.
+    Index size;   ///< Of a number; 1 for data that only moves.
+    Index count;  ///< Of a contributing rank's numbers.
     MpiReduction how;
     RecycledVector<int> counts;  ///< For `reduce_scatter`.
     Pool::Lease wide;            ///< For 16-bit floats: the result, then the input, as `float`.
   };
+  /// The numbers of an item that make one MPI call.
+  struct Stretch {
+    const Item* item;
+    Index first;
+    int count;
+  };
 
-  void post_move(const NativeBuffers::Item& flat) {
-    const int part = static_cast<int>(flat.out_bytes / plan_.ranks);
-    if (collective_.kind == Collective::broadcast) {
-      std::byte* const data = flat.in_bytes > 0 ? flat.in : flat.out;
-      in_stretches(flat.in_bytes + flat.out_bytes, [&](Index at, int count) {
-        RIFFLE_COLLECTIVE(MPI_Bcast, MPI_Ibcast, data + at, count, MPI_BYTE, collective_.root);
-      });
-    } else if (collective_.kind == Collective::all_gather) {
-      const bool in_place = flat.in == flat.out + Index{part} * plan_.me;
-      RIFFLE_COLLECTIVE(MPI_Allgather, MPI_Iallgather, in_place ? MPI_IN_PLACE : flat.in, part,
-                        MPI_BYTE, flat.out, part, MPI_BYTE);
-    } else {
-      RIFFLE_COLLECTIVE(MPI_Alltoall, MPI_Ialltoall, flat.in, part, MPI_BYTE, flat.out, part,
-                        MPI_BYTE);
-    }
+  void add_item(const NativeBuffers::Item& flat, MpiTransport& mpi, Pool& host_pool) {
+    const Index size = collective_.reduces() ? Index{flat.type.size} : 1;
+    const Index bytes = flat.in_bytes > 0 ? flat.in_bytes : flat.out_bytes;
+    Item& item =
+        items_.emplace_back(Item{&flat, flat.in, flat.out, size, bytes / size, {}, {}, {}});
+    if (!collective_.reduces()) return;
+    item.how = mpi.reduction(flat.type.scalar, collective_.op);
+    for (const Index part : flat.parts) item.counts.push_back(static_cast<int>(part / size));
+    if (!is_short_float(flat.type.scalar)) return;
+    item.size = sizeof(float);
+    item.wide = host_pool.lease(2 * (flat.out_bytes + flat.in_bytes));
+    item.out = item.wide.data();
+    item.in = item.out + 2 * flat.out_bytes;
   }
 
-  void post_reduction(const Item& item) {
-    const NativeBuffers::Item& flat = *item.flat;
-    const Index count = flat.in_bytes / flat.type.size;
-    if (is_short_float(flat.type.scalar)) widen(flat.type.scalar, flat.in, item.in, count);
-    if (collective_.kind == Collective::reduce) {
-      post_reduce(item, item.in, count, collective_.root);
-    } else if (collective_.kind == Collective::all_reduce) {
-      in_stretches(count, [&](Index at, int n) {
-        RIFFLE_COLLECTIVE(MPI_Allreduce, MPI_Iallreduce,
-                          item.in == item.out ? MPI_IN_PLACE : item.in + at * item.size,
-                          item.out + at * item.size, n, item.how.type, item.how.op);
-      });
-    } else if (count <= tuning().mpi_count) {
-      // A rank that gets nothing still needs an address.
-      RIFFLE_COLLECTIVE(MPI_Reduce_scatter, MPI_Ireduce_scatter, item.in,
-                        flat.out_bytes > 0 ? static_cast<void*>(item.out) : &phase_,
-                        item.counts.data(), item.how.type, item.how.op);
-    } else {
-      const std::byte* in = item.in;
-      for (int root = 0; root < plan_.ranks; ++root) {
-        const Index part = flat.parts[root] / flat.type.size;
-        post_reduce(item, std::exchange(in, in + part * item.size), part, root);
+  // A broadcast is the sum of the root's bytes and everybody else's zeros.
+  RecycledVector<UniformReduction::Array> uniform_arrays() const {
+    RecycledVector<UniformReduction::Array> arrays;
+    for (const Item& item : items_) {
+      const NativeBuffers::Item& flat = *item.flat;
+      const Scalar scalar = !collective_.reduces()             ? Scalar::uint8
+                            : is_short_float(flat.type.scalar) ? Scalar::float32
+                                                               : flat.type.scalar;
+      arrays.push_back({scalar, collective_.op == Op::avg ? Op::sum : collective_.op,
+                        flat.in_bytes > 0 ? item.in : nullptr,
+                        flat.out_bytes > 0 ? item.out : nullptr, item.count * item.size});
+    }
+    return arrays;
+  }
+
+  void cut_into_stretches(Pool& host_pool) {
+    const bool divides = collective_.kind == Collective::broadcast ||
+                         collective_.kind == Collective::all_reduce ||
+                         collective_.kind == Collective::reduce;
+    const Index most_bytes = blocks_ ? tuning().stretch_bytes * plan_.ranks : all_bytes;
+    for (const Item& item : items_) {
+      const Index most =
+          divides ? std::clamp<Index>(most_bytes / item.size, 1, tuning().mpi_count) : item.count;
+      for (Index first = 0; first < item.count; first += most) {
+        stretches_.push_back({&item, first, static_cast<int>(std::min(most, item.count - first))});
+      }
+      if (collective_.kind == Collective::all_reduce && item.in == item.out) {
+        spare_bytes_ = std::max(spare_bytes_, round_up(std::min(most, item.count) * item.size, 64));
       }
     }
+    spares_ = host_pool.lease(spare_bytes_ * static_cast<Index>(stretches_at_once));
   }
 
-  void post_reduce(const Item& item, const std::byte* in, Index count, int root) {
-    const bool mine = root == plan_.me;
-    in_stretches(count, [&](Index at, int n) {
-      RIFFLE_COLLECTIVE(
-          MPI_Reduce, MPI_Ireduce, mine && in == item.out ? MPI_IN_PLACE : in + at * item.size,
-          mine ? item.out + at * item.size : nullptr, n, item.how.type, item.how.op, root);
-    });
+  void post_stretches() {
+    const std::size_t end = blocks_ ? completed_ + stretches_at_once : stretches_.size();
+    while (requests_.size() < std::min(end, stretches_.size())) {
+      const std::size_t number = requests_.size();
+      post(stretches_[number], number, &requests_.emplace_back(MPI_REQUEST_NULL));
+    }
+  }
+
+  // Either all ranks pass `MPI_IN_PLACE` or none may, whatever each has done with its own tensors.
+  void post(const Stretch& stretch, std::size_t number, MPI_Request* request) {
+    const Item& item = *stretch.item;
+    const NativeBuffers::Item& flat = *item.flat;
+    const Index offset = stretch.first * item.size;
+    const int count = stretch.count;
+    std::byte* in = flat.in_bytes > 0 ? item.in + offset : nullptr;
+    std::byte* const out = flat.out_bytes > 0 ? item.out + offset : nullptr;
+    const auto [type, op] = item.how;
+    switch (collective_.kind) {
+      case Collective::broadcast:
+        return RIFFLE_MPI(MPI_Ibcast, in != nullptr ? in : out, count, MPI_BYTE, collective_.root,
+                          comm_, request);
+      case Collective::all_gather:
+        if (std::byte* const own = out + item.count * plan_.me; own != in)
+          std::copy_n(in, count, own);
+        return RIFFLE_MPI(MPI_Iallgather, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, count, MPI_BYTE,
+                          comm_, request);
+      case Collective::all_to_all:
+        return RIFFLE_MPI(MPI_Ialltoall, in, count / plan_.ranks, MPI_BYTE, out,
+                          count / plan_.ranks, MPI_BYTE, comm_, request);
+      case Collective::all_reduce:
+        if (in == out) {
+          in = spares_.data() + spare_bytes_ * static_cast<Index>(number % stretches_at_once);
+          std::copy_n(out, count * item.size, in);
+        }
+        return RIFFLE_MPI(MPI_Iallreduce, in, out, count, type, op, comm_, request);
+      case Collective::reduce:
+        return RIFFLE_MPI(MPI_Ireduce, in == out ? MPI_IN_PLACE : in, out, count, type, op,
+                          collective_.root, comm_, request);
+      default:
+        // A rank that gets nothing still needs an address.
+        return RIFFLE_MPI(MPI_Ireduce_scatter, in, out != nullptr ? static_cast<void*>(out) : this,
+                          item.counts.data(), type, op, comm_, request);
+    }
   }
 
   void conclude(const Item& item) const {
@@ -150,18 +200,25 @@ class CollectiveTransfer final : public Transfer {
   const Plan& plan_;
   const Collective& collective_;
   bool blocks_;
+  bool confirms_;
   Communicator own_comm_;
   MPI_Comm comm_;
   RecycledVector<Item> items_;
-  SmallVector<MPI_Request, 4> requests_;
-  enum : std::uint8_t { packing, moving, done } phase_ = packing;
+  RecycledVector<Stretch> stretches_;
+  std::optional<UniformReduction> uniform_;
+  /// For each stretch under way of a blocking `all_reduce` in place, a copy of its input.
+  Pool::Lease spares_;
+  Index spare_bytes_ = 0;
+  RecycledVector<MPI_Request> requests_;
+  std::size_t completed_ = 0;
+  enum : std::uint8_t { packing, moving, confirming, done } phase_ = packing;
 };
 
 }  // namespace
 
 std::unique_ptr<Transfer> MpiTransport::by_collective(Work& work, const NativeBuffers& buffers,
-                                                      Style style, Pool& host_pool) {
-  return std::make_unique<CollectiveTransfer>(work, *this, buffers, style, host_pool);
+                                                      const Manner& manner, Pool& host_pool) {
+  return std::make_unique<CollectiveTransfer>(work, *this, buffers, manner, host_pool);
 }
 
 }  // namespace riffle::detail

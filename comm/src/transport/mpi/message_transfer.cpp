@@ -7,10 +7,17 @@ namespace {
 
 class MessageTransfer final : public Transfer {
  public:
-  MessageTransfer(Work& work, const MpiTransport& mpi, const Wire& out, const Wire& in)
-      : work_(work), mpi_(mpi), out_(out), in_(in) {
-    sends_.assign(out.size(), MPI_REQUEST_NULL);
-    receives_.assign(in.size(), MPI_REQUEST_NULL);
+  MessageTransfer(Work& work, const MpiTransport& mpi, const Wire& out, const Wire& in,
+                  Span<int> confirms_to, Span<int> confirmed_by)
+      : work_(work),
+        mpi_(mpi),
+        out_(out),
+        in_(in),
+        confirms_to_(confirms_to),
+        confirmed_by_(confirmed_by),
+        lends_(!confirms_to.empty() && out.touches_tensors()) {
+    sends_.assign(out.size() + confirms_to.size(), MPI_REQUEST_NULL);
+    receives_.assign(in.size() + confirmed_by.size(), MPI_REQUEST_NULL);
   }
 
   void begin(const Departure& departure) override {
@@ -26,23 +33,25 @@ class MessageTransfer final : public Transfer {
     bool moved = post_receives();
     moved = pack() || moved;
     moved = post_sends() || moved;
-    return progress_of(at_.posted_sends == out_.size() && at_.posted_receives == in_.size(), moved);
+    post_confirmations();
+    return progress_of(at_.posted_sends == sends_.size() && at_.posted_receives == receives_.size(),
+                       moved);
   }
 
   Progress advance(bool /*agreed*/) override {
     const Stages before = at_;
     post();
     while (at_.sent < at_.posted_sends && test(sends_[at_.sent])) ++at_.sent;
-    while (at_.arrived < at_.posted_receives && test(receives_[at_.arrived])) ++at_.arrived;
+    while (at_.arrived < at_.posted_receives && has_arrived(at_.arrived)) ++at_.arrived;
     unpack();
-    return progress_of(at_.sent == out_.size() && at_.unpacked == in_.size(),
-                       at_.total() > before.total());
+    return progress_of(
+        at_.sent == sends_.size() && at_.arrived == receives_.size() && at_.unpacked == in_.size(),
+        at_.total() > before.total());
   }
 
   void add_awaited(std::vector<int>& ranks) const override {
-    for (std::size_t i = at_.sent; i < at_.posted_sends; ++i) ranks.push_back(out_[i].leg->peer);
-    for (std::size_t i = at_.arrived; i < at_.posted_receives; ++i)
-      ranks.push_back(in_[i].leg->peer);
+    for (std::size_t i = at_.sent; i < at_.posted_sends; ++i) ranks.push_back(destination(i));
+    for (std::size_t i = at_.arrived; i < at_.posted_receives; ++i) ranks.push_back(source(i));
   }
 
   void cancel() noexcept override {
@@ -66,9 +75,42 @@ class MessageTransfer final : public Transfer {
     std::size_t unpacked = 0;
   };
 
+  // Confirmations are empty messages, which follow all the data.
+  int destination(std::size_t i) const {
+    return i < out_.size() ? out_[i].leg->peer : confirms_to_[i - out_.size()];
+  }
+  int source(std::size_t i) const {
+    return i < in_.size() ? in_[i].leg->peer : confirmed_by_[i - in_.size()];
+  }
+
+  void post_confirmations() {
+    for (std::size_t& i = at_.posted_receives; i >= in_.size() && i < receives_.size(); ++i) {
+      RIFFLE_MPI(MPI_Irecv, nullptr, 0, MPI_BYTE, source(i), receive_tag_, mpi_.comm(),
+                 &receives_[i]);
+    }
+    if (lends_ && at_.sent < out_.size()) return;
+    for (std::size_t& i = at_.posted_sends; i >= out_.size() && i < sends_.size(); ++i) {
+      RIFFLE_MPI(MPI_Isend, nullptr, 0, MPI_BYTE, destination(i), send_tag_, mpi_.comm(),
+                 &sends_[i]);
+    }
+  }
+
+  // MPI itself reports a message that is too long.
+  bool has_arrived(std::size_t i) {
+    int done = 0;
+    MPI_Status status;
+    RIFFLE_MPI(MPI_Test, &receives_[i], &done, &status);
+    if (done == 0) return false;
+    int bytes = 0;
+    RIFFLE_MPI(MPI_Get_count, &status, MPI_BYTE, &bytes);
+    if (i >= in_.size() || bytes == in_[i].bytes) return true;
+    throw TransportError(text("a message from rank ", source(i), " has ", bytes,
+                              " bytes, but this rank expects ", in_[i].bytes));
+  }
+
   bool post_receives() {
     const std::size_t end = std::min(in_.size(), at_.unpacked + in_.window());
-    if (at_.posted_receives == end || !work_.reached(Jobs::first)) return false;
+    if (at_.posted_receives >= end || !work_.reached(Jobs::first)) return false;
     for (std::size_t& i = at_.posted_receives; i < end; ++i) {
       RIFFLE_MPI(MPI_Irecv, in_[i].data, static_cast<int>(in_[i].bytes), MPI_BYTE, in_[i].leg->peer,
                  receive_tag_, mpi_.comm(), &receives_[i]);
@@ -114,6 +156,9 @@ class MessageTransfer final : public Transfer {
   const MpiTransport& mpi_;
   const Wire& out_;
   const Wire& in_;
+  Span<int> confirms_to_;
+  Span<int> confirmed_by_;
+  bool lends_;
   SmallVector<MPI_Request, 4> sends_;
   SmallVector<MPI_Request, 4> receives_;
   int send_tag_ = 0;
@@ -123,8 +168,9 @@ class MessageTransfer final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Transfer> MpiTransport::by_messages(Work& work, const Wire& out, const Wire& in) {
-  return std::make_unique<MessageTransfer>(work, *this, out, in);
+std::unique_ptr<Transfer> MpiTransport::by_messages(Work& work, const Wire& out, const Wire& in,
+                                                    Span<int> confirms_to, Span<int> confirmed_by) {
+  return std::make_unique<MessageTransfer>(work, *this, out, in, confirms_to, confirmed_by);
 }
 
 }  // namespace riffle::detail

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/tuning.hpp"
 
 #if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
@@ -55,8 +56,10 @@ bool mpi_takes_device_pointers() {
 #endif
 }
 
-MpiTransport::MpiTransport(MPI_Comm comm)
-    : highest_tag(highest_tag_of_mpi()), comm_(duplicate(comm)) {}
+MpiTransport::MpiTransport(const Meeting& ranks)
+    : highest_tag(highest_tag_of_mpi()), comm_(ranks.duplicate()) {
+  if (ranks.size() > tuning().one_round_ranks) uniform_ = std::make_unique<UniformHandles>(ranks);
+}
 
 // Calls that differ almost always get different tags, so that their messages do not meet. Calls
 // that share one by chance still match in order, which is why collectives and point-to-point calls,
@@ -69,6 +72,7 @@ int MpiTransport::tag_for(const Header& header) const {
 
 void MpiTransport::abandon() {
   comm_.abandon();
+  if (uniform_) uniform_->abandon();
   for (auto& [function, reducer] : reducers_) reducer.abandon();
 }
 

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
-#include "comm/src/system/mpi.hpp"
+#include "comm/src/system/meeting.hpp"
+#include "comm/src/transport/mpi/uniform_reduction.hpp"
 #include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/transfer.hpp"
 #include "comm/src/transport/wire.hpp"
@@ -21,21 +23,37 @@ struct MpiReduction {
 /// Moves data with MPI, between any ranks: legs as messages, and collectives as MPI's own.
 class MpiTransport {
  public:
-  /// Collective. Works on a duplicate of `comm`.
-  explicit MpiTransport(MPI_Comm comm);
+  /// Collective. Works on duplicates of the ranks' communicator.
+  explicit MpiTransport(const Meeting& ranks);
+  MpiTransport(const MpiTransport&) = delete;
+  MpiTransport& operator=(const MpiTransport&) = delete;
+  ~MpiTransport() { retire(std::move(comm_)); }
 
-  std::unique_ptr<Transfer> by_messages(Work& work, const Wire& out, const Wire& in);
+  /// After its data, a rank confirms to the first list that it had not given up while MPI read its
+  /// tensors, and waits for the same from the second.
+  std::unique_ptr<Transfer> by_messages(Work& work, const Wire& out, const Wire& in,
+                                        Span<int> confirms_to, Span<int> confirmed_by);
 
+  /// How a collective is kept from meeting one that differs from it, which MPI does not survive.
   enum Style : std::uint8_t {
-    /// The better tuned. It starts only once every rank has agreed to the call.
-    blocking,
-    nonblocking,
-    /// Also on a communicator of its own, where it can meet no other call. Making it is collective.
-    nonblocking_alone
+    blocking,  ///< It starts only once every rank has agreed to the call.
+    uniform,   ///< It is a `UniformReduction`, all of which are alike.
+    alone      ///< It has a communicator of its own. Making that is collective.
   };
-  /// `host_pool` is for 16-bit floats, which are reduced as `float`.
-  std::unique_ptr<Transfer> by_collective(Work& work, const NativeBuffers& buffers, Style style,
-                                          Pool& host_pool);
+  struct Manner {
+    Style style;
+    bool lends;  ///< Whether MPI may be reading the tensors themselves, on any rank.
+    Seconds timeout;
+  };
+  /// `host_pool` is for copies, such as 16-bit floats as `float`.
+  std::unique_ptr<Transfer> by_collective(Work& work, const NativeBuffers& buffers,
+                                          const Manner& manner, Pool& host_pool);
+  /// A blocking `all_reduce` among a few ranks. `lends` is as in `Manner`.
+  std::unique_ptr<Transfer> in_two_rounds(Work& work, const NativeBuffers& buffers, bool lends,
+                                          Pool& host_pool) const;
+  /// Only a group that is too large for one round of messages has them.
+  bool has_uniform_handles() const { return uniform_ != nullptr; }
+  const UniformHandles& uniform_handles() const { return *uniform_; }
 
   /// How to reduce a real type. `avg` sums, and 16-bit floats travel as `float`.
   MpiReduction reduction(Scalar scalar, Op op);
@@ -49,6 +67,7 @@ class MpiTransport {
 
  private:
   Communicator comm_;
+  std::unique_ptr<UniformHandles> uniform_;
   std::map<MPI_User_function*, Operator> reducers_;
 };
 

@@ -19,6 +19,9 @@ constexpr const char* library = "RCCL";
 constexpr const char* library = "NCCL";
 #endif
 
+/// Making or ending a communicator takes seconds even when all is well.
+constexpr Seconds least_timeout(30);
+
 bool in_progress([[maybe_unused]] ncclResult_t result) {
 #if RIFFLE_NCCL_CAN_POLL
   return result == ncclInProgress;
@@ -65,30 +68,38 @@ std::string nccl_gpu_name(const std::string& bus_id) {
   return host != nullptr ? text(bus_id, " of host ", host) : bus_id;
 }
 
-std::unique_ptr<DeviceNetwork> connect_nccl(MPI_Comm comm, Seconds timeout) {
-  return std::make_unique<NcclCommunicator>(comm, timeout);
+std::unique_ptr<DeviceNetwork> connect_nccl(const Meeting& ranks, const Describe& describe) {
+  return std::make_unique<NcclCommunicator>(ranks, describe);
 }
 
-NcclCommunicator::NcclCommunicator(MPI_Comm comm, Seconds timeout)
-    : mpi_(comm),
-      timeout_(timeout),
-      device_(gpu::current_device()),
-      last_launch_(gpu::make_event()) {
+void NcclCommunicator::connect(const Meeting& ranks, ncclComm_t& comm) {
   ncclUniqueId id{};
-  int result = rank_in(comm) == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
-  RIFFLE_MPI(MPI_Bcast, &result, 1, MPI_INT, 0, comm);
-  check_nccl(static_cast<ncclResult_t>(result), "ncclGetUniqueId");
-  RIFFLE_MPI(MPI_Bcast, &id, sizeof id, MPI_BYTE, 0, comm);
-  try {
+  const ncclResult_t result = ranks.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
+  check_nccl(ranks.broadcast(result, 0), "ncclGetUniqueId");
+  id = ranks.broadcast(id, 0);
+  {
+    const Blocking watched("NCCL's set-up", timeout_, describe_);
 #if RIFFLE_NCCL_CAN_POLL
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    RIFFLE_NCCL(ncclCommInitRankConfig, &comm_, size_of_comm(comm), id, rank_in(comm), &config);
+    RIFFLE_NCCL(ncclCommInitRankConfig, &comm, ranks.size(), id, ranks.rank(), &config);
 #else
-    RIFFLE_NCCL(ncclCommInitRank, &comm_, size_of_comm(comm), id, rank_in(comm));
+    RIFFLE_NCCL(ncclCommInitRank, &comm, ranks.size(), id, ranks.rank());
 #endif
-    await([&] { return nudge_mpi(comm), poll(); }, timeout, "NCCL to connect");
+  }
+  await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to connect");
+}
+
+NcclCommunicator::NcclCommunicator(const Meeting& ranks, Describe describe)
+    : mpi_(ranks.comm()),
+      timeout_(std::max(ranks.timeout(), least_timeout)),
+      device_(gpu::current_device()),
+      describe_(std::move(describe)),
+      last_launch_(gpu::make_event()) {
+  try {
+    for (int i = 0; i < 2; ++i) connect(ranks, comms_.emplace_back());
   } catch (...) {
+    if (comms_.back() == nullptr) comms_.pop_back();
     NcclCommunicator::abort();
     throw;
   }
@@ -99,7 +110,7 @@ NcclCommunicator::NcclCommunicator(MPI_Comm comm, Seconds timeout)
 // After MPI has ended the GPU runtime may have too, and the process is about to.
 NcclCommunicator::~NcclCommunicator() {
   leave_registry(this);
-  if (comm_ == nullptr || !mpi_is_running()) return;
+  if (comms_.empty() || !mpi_is_running()) return;
   try {
     close();
   } catch (const Error& error) {
@@ -113,10 +124,21 @@ NcclCommunicator::~NcclCommunicator() {
 void NcclCommunicator::close() {
   const DeviceGuard guard(device_);
 #if RIFFLE_NCCL_CAN_POLL
-  RIFFLE_NCCL(ncclCommFinalize, comm_);
+  {
+    const Blocking watched("ncclCommFinalize", timeout_, describe_);
+    for (ncclComm_t comm : comms_) RIFFLE_NCCL(ncclCommFinalize, comm);
+  }
   await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to finish its sends");
 #endif
-  gpu::when_quiet([comm = std::exchange(comm_, nullptr)] { ncclCommDestroy(comm); });
+  end_when_quiet("ncclCommDestroy", ncclCommDestroy);
+}
+
+void NcclCommunicator::end_when_quiet(const char* name, ncclResult_t (*end)(ncclComm_t)) {
+  const Describe last_words = [words = describe_()] { return words; };
+  gpu::when_quiet([=, comms = std::exchange(comms_, {}), timeout = timeout_] {
+    const Blocking watched(name, timeout, last_words);
+    for (ncclComm_t comm : comms) end(comm);
+  });
 }
 
 bool NcclCommunicator::try_open_batch() {
@@ -129,27 +151,33 @@ bool NcclCommunicator::try_open_batch() {
       }
     }
   }
-  if (comm_ == nullptr) poll();
+  if (comms_.empty()) poll();
   check_nccl(ncclGroupStart(), "ncclGroupStart");
   return in_batch_ = true;
 }
 
-ncclComm_t NcclCommunicator::join_batch(void* stream, Sequel* sequel) {
+ncclComm_t NcclCommunicator::join_batch(void* stream, Sequel* sequel, bool point_to_point) {
   if (!is_launching_) gpu::begin_network_launch(stream_ = stream);
   is_launching_ = true;
   if (sequel != nullptr) sequel->next_ = std::exchange(sequels_, sequel);
-  return comm_;
+  return comms_[point_to_point ? 1 : 0];
 }
 
 void NcclCommunicator::close_batch() {
   in_batch_ = false;
-  check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+  {
+    // It blocks in an old RCCL, and under NCCL_COMM_BLOCKING=1.
+    const Blocking watched("ncclGroupEnd", timeout_, describe_);
+    check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+  }
   poll();
 }
 
 ncclResult_t NcclCommunicator::look() {
   ncclResult_t state = ncclSuccess;
-  RIFFLE_NCCL(ncclCommGetAsyncError, comm_, &state);
+  for (std::size_t i = 0; i < comms_.size() && state == ncclSuccess; ++i) {
+    RIFFLE_NCCL(ncclCommGetAsyncError, comms_[i], &state);
+  }
   if (in_progress(state)) {
     std::this_thread::yield();  // On a rank with one core, NCCL's thread is waiting for it.
   } else if (is_launching_) {
@@ -166,7 +194,7 @@ void NcclCommunicator::end_launch() {
 }
 
 bool NcclCommunicator::poll() {
-  if (comm_ == nullptr) {
+  if (comms_.empty()) {
     throw TransportError(text("another group failed while this one had work on the same GPU, and ",
                               library, " could only abort them together"));
   }
@@ -187,9 +215,9 @@ void NcclCommunicator::abort() noexcept try {
   // A batch belongs to the thread, and would swallow its later calls.
   if (std::exchange(in_batch_, false)) ncclGroupEnd();
   leave_registry(this);
-  if (comm_ == nullptr) return;
+  if (comms_.empty() || !mpi_is_running()) return;
   if (is_busy()) return abort_with_the_busy();
-  gpu::when_quiet([comm = std::exchange(comm_, nullptr)] { ncclCommAbort(comm); });
+  end_when_quiet("ncclCommAbort", ncclCommAbort);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the group has its error already.
 }
 
@@ -204,8 +232,11 @@ void NcclCommunicator::abort_with_the_busy() {
       if (other->device_ == device_ && other->is_busy()) busy.push_back(other);
     }
   }
+  const Blocking watched("ncclCommAbort", timeout_, describe_);
   ncclGroupStart();
-  for (NcclCommunicator* one : busy) ncclCommAbort(std::exchange(one->comm_, nullptr));
+  for (NcclCommunicator* one : busy) {
+    for (ncclComm_t comm : std::exchange(one->comms_, {})) ncclCommAbort(comm);
+  }
   ncclGroupEnd();
   for (NcclCommunicator* one : busy) leave_registry(one);
   for (NcclCommunicator* one : busy) one->end_launch();

@@ -30,13 +30,14 @@ class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequ
  public:
   /// Has either both wires, or the buffers of a collective.
   NcclTransfer(Work& work, NcclCommunicator& nccl, const Wire* out, const Wire* in,
-               Span<NativeBuffers::Item> items)
+               Span<NativeBuffers::Item> items, bool point_to_point)
       : work_(work),
         plan_(work.plan),
         nccl_(nccl),
         out_(out),
         in_(in),
         items_(items),
+        point_to_point_(point_to_point),
         talks_(out != nullptr ? out->size() + in->size() > 0 : !items.empty()) {}
 
   void begin(const Departure& /*departure*/) override {
@@ -51,7 +52,7 @@ class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequ
     if (alone && !nccl_.try_open_batch()) return Progress::idle;
     phase_ = launching;
     try {
-      launch(nccl_.join_batch(work_.device_stream(), this));
+      launch(nccl_.join_batch(work_.device_stream(), this, point_to_point_));
     } catch (...) {
       nccl_.abort();  // Part of the launch must not go ahead without the rest.
       throw;
@@ -85,7 +86,7 @@ class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequ
   // each has its own connections. What lands in the scratch is never read.
   void rehearse(std::byte* scratch) override {
     if (!talks_) return;
-    ncclComm_t comm = nccl_.join_batch(work_.device_stream(), nullptr);
+    ncclComm_t comm = nccl_.join_batch(work_.device_stream(), nullptr, point_to_point_);
     if (out_ != nullptr) launch_messages(comm, scratch);
     for (const NativeBuffers::Item& item : items_) launch_collective(comm, item, scratch, scratch);
   }
@@ -157,6 +158,7 @@ class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequ
   const Wire* out_;
   const Wire* in_;
   Span<NativeBuffers::Item> items_;
+  bool point_to_point_;
   bool talks_;
   enum : std::uint8_t { packed, launching, queued } phase_ = packed;
 };
@@ -164,13 +166,14 @@ class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequ
 }  // namespace
 
 std::unique_ptr<StreamTransfer> NcclCommunicator::by_messages(Work& work, const Wire& out,
-                                                              const Wire& in) {
-  return std::make_unique<NcclTransfer>(work, *this, &out, &in, Span<NativeBuffers::Item>());
+                                                              const Wire& in, bool point_to_point) {
+  return std::make_unique<NcclTransfer>(work, *this, &out, &in, Span<NativeBuffers::Item>(),
+                                        point_to_point);
 }
 
 std::unique_ptr<StreamTransfer> NcclCommunicator::by_collective(Work& work,
                                                                 const NativeBuffers& buffers) {
-  return std::make_unique<NcclTransfer>(work, *this, nullptr, nullptr, buffers.items());
+  return std::make_unique<NcclTransfer>(work, *this, nullptr, nullptr, buffers.items(), false);
 }
 
 }  // namespace riffle::detail

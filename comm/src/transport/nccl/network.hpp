@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "comm/src/system/mpi.hpp"
+#include "comm/src/system/meeting.hpp"
 #include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/transfer.hpp"
 #include "comm/src/transport/wire.hpp"
@@ -29,8 +29,8 @@ class DeviceNetwork {
   virtual ~DeviceNetwork() = default;
 
   // The first job packs everything, and the last unpacks it.
-  virtual std::unique_ptr<StreamTransfer> by_messages(Work& work, const Wire& out,
-                                                      const Wire& in) = 0;
+  virtual std::unique_ptr<StreamTransfer> by_messages(Work& work, const Wire& out, const Wire& in,
+                                                      bool point_to_point) = 0;
   virtual std::unique_ptr<StreamTransfer> by_collective(Work& work,
                                                         const NativeBuffers& buffers) = 0;
 
@@ -49,6 +49,6 @@ std::string nccl_description();
 /// What NCCL knows a GPU by. It refuses two ranks for which this is the same, unless it is empty.
 std::string nccl_gpu_name(const std::string& bus_id);
 /// Collective, on the current device. Only for a build with it.
-std::unique_ptr<DeviceNetwork> connect_nccl(MPI_Comm comm, Seconds timeout);
+std::unique_ptr<DeviceNetwork> connect_nccl(const Meeting& ranks, const Describe& describe);
 
 }  // namespace riffle::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 namespace riffle::detail {
@@ -26,17 +27,16 @@ double seconds_for(const Body& body) {
 
 }  // namespace
 
-std::optional<PeerMemory> PeerMemory::open(MPI_Comm node, Ring& ring, std::optional<bool> wanted) {
-  const int ranks = size_of_comm(node);
-  if (ranks == 1 || !all_of(node, wanted.value_or(true))) return std::nullopt;
+std::optional<PeerMemory> PeerMemory::open(const Meeting& node, Ring& ring,
+                                           std::optional<bool> wanted) {
+  const int ranks = node.size();
+  if (ranks == 1 || !node.all(wanted.value_or(true))) return std::nullopt;
 
   std::vector<std::byte> sample(Ring::buffer_bytes);
   std::random_device random;
   const Card mine{getpid(), sample.data(), std::uint64_t{random()} << 32 | random()};
   std::memcpy(sample.data(), &mine.secret, sizeof mine.secret);
-  std::vector<Card> cards(ranks);
-  RIFFLE_MPI(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, cards.data(), sizeof mine, MPI_BYTE,
-             node);
+  const std::vector<Card> cards = node.all_gather(mine);
 
   PeerMemory memory;
   memory.to.reserve(most_runs);
@@ -51,29 +51,29 @@ std::optional<PeerMemory> PeerMemory::open(MPI_Comm node, Ring& ring, std::optio
         memory.read(rank, {{&seen, sizeof seen}}, {{card.address, sizeof seen}}, sizeof seen) &&
         seen == card.secret;
   }
-  if (!all_of(node, readable)) return std::nullopt;
-  if (all_of(node, wanted.has_value())) return memory;
+  if (!node.all(readable)) return std::nullopt;
+  if (node.all(wanted.has_value())) return memory;
 
-  double saved =
-      memory.saving(node, ring, sample.data(), cards[(rank_in(node) + ranks - 1) % ranks].address);
-  RIFFLE_MPI(MPI_Allreduce, MPI_IN_PLACE, &saved, 1, MPI_DOUBLE, MPI_SUM, node);
+  const std::vector<double> savings = node.all_gather(
+      memory.saving(node, ring, sample.data(), cards[(node.rank() + ranks - 1) % ranks].address));
+  const double saved = std::accumulate(savings.begin(), savings.end(), 0.0);
   return saved > 0 ? std::optional(std::move(memory)) : std::nullopt;
 }
 
 // Pinning pages costs more than a second copy where cores share a fast cache, and less elsewhere.
 // So each rank takes a chunk from the one before it both ways: freshly written, and then unchanged.
-double PeerMemory::saving(MPI_Comm node, Ring& ring, std::byte* mine, void* theirs) const {
+double PeerMemory::saving(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const {
   constexpr std::size_t bytes = Ring::buffer_bytes;
-  const int ranks = size_of_comm(node);
-  const int next = (rank_in(node) + 1) % ranks;
-  const int previous = (rank_in(node) + ranks - 1) % ranks;
+  const int ranks = node.size();
+  const int next = (node.rank() + 1) % ranks;
+  const int previous = (node.rank() + ranks - 1) % ranks;
   double two_copies = 1;
   double one_copy = 1;
   for (int round = 0; round < 4; ++round) {
     std::memset(mine, round, bytes);
     double time = seconds_for([&] { std::memcpy(ring.try_fill(false), mine, bytes); });
     ring.post(&next, 1);
-    RIFFLE_MPI(MPI_Barrier, node);
+    node.barrier();
     const std::byte* chunk = nullptr;
     while (chunk == nullptr) chunk = ring.peek(previous);
     time += seconds_for([&] { std::memcpy(ring.spare(), chunk, bytes); });
@@ -82,7 +82,7 @@ double PeerMemory::saving(MPI_Comm node, Ring& ring, std::byte* mine, void* thei
 
     const auto take = [&] { read(previous, {{ring.spare(), bytes}}, {{theirs, bytes}}, bytes); };
     one_copy = std::min(one_copy, seconds_for([&] { take(), take(); }) / 2);
-    RIFFLE_MPI(MPI_Barrier, node);
+    node.barrier();
   }
   return two_copies - one_copy;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "comm/src/system/mpi.hpp"
+#include "comm/src/system/meeting.hpp"
 #include "comm/src/transport/shared_memory/ring.hpp"
 
 namespace riffle::detail {
@@ -15,7 +15,8 @@ class PeerMemory {
  public:
   /// Collective over the node. Empty on all its ranks unless each can read all the others, and
   /// RIFFLE_SINGLE_COPY or else a short trial says that this beats two copies through the ring.
-  static std::optional<PeerMemory> open(MPI_Comm node, Ring& ring, std::optional<bool> wanted);
+  static std::optional<PeerMemory> open(const Meeting& node, Ring& ring,
+                                        std::optional<bool> wanted);
 
   /// The kernel takes no more in one call.
   static constexpr int most_runs = 1024;
@@ -29,7 +30,7 @@ class PeerMemory {
   std::vector<iovec> from;
 
  private:
-  double saving(MPI_Comm node, Ring& ring, std::byte* mine, void* theirs) const;
+  double saving(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const;
 
   std::vector<int> processes_;
 };

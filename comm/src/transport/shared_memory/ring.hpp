@@ -28,6 +28,11 @@ class Ring {
     std::int64_t pitch;
     std::int64_t done;  ///< With this chunk, all of the leg before that has been sent.
   };
+  /// Says what a chunk, or a loan, is part of.
+  struct Label {
+    std::uint64_t call;
+    std::int64_t leg_bytes;
+  };
 
   /// The size of each rank's area, which must start as zero bytes, aligned to 128.
   static std::size_t area_bytes(int ranks) {
@@ -48,6 +53,9 @@ class Ring {
     }
     return nullptr;
   }
+
+  /// Labels the buffer from `try_fill`.
+  void set_label(const Label& label) { state(me_, filling_).label = label; }
 
   /// Hands the buffer from `try_fill` to `count` ranks.
   void post(const int* ranks, int count, const Note& note = {}) {
@@ -82,6 +90,10 @@ class Ring {
     return state(sender, inbox(me_, sender).buffer[taken_[sender] % buffers]).note;
   }
 
+  const Label& label(int sender) const {
+    return state(sender, inbox(me_, sender).buffer[taken_[sender] % buffers] % lent).label;
+  }
+
   /// Whether the chunk from `peek` was lent.
   bool is_lent(int sender) const {
     return inbox(me_, sender).buffer[taken_[sender] % buffers] >= lent;
@@ -105,6 +117,7 @@ class Ring {
   struct alignas(128) State {
     std::atomic<int> readers;
     Note note;
+    Label label;
   };
   struct alignas(128) Inbox {
     std::atomic<std::uint32_t> posted;

@@ -40,7 +40,8 @@ class RingTransfer final : public Transfer {
     in_.reserve(receives.size());
   }
 
-  void begin(const Departure& /*departure*/) override {
+  void begin(const Departure& departure) override {
+    call_ = departure.told.call + departure.told.sequence;
     for (const Out& stream : streams_) out_.push_back(stream);
     for (const Leg& leg : receives_) in_.emplace_back(&leg);
     turn_ = 0;
@@ -125,6 +126,7 @@ class RingTransfer final : public Transfer {
     if (buffer == nullptr) return false;
     turn_ = plan_.ordered || turn_ >= out_.size() ? 0 : turn_;
     Out& out = out_[turn_];
+    ring_.set_label({call_, out.leg->bytes});
     if (lend(out, buffer)) return true;
     const Ring::Note note = out.chunks.next();
     const Index bytes = note.bytes * note.rows;
@@ -160,6 +162,7 @@ class RingTransfer final : public Transfer {
       const Leg& leg = *in->leg;
       const int sender = nodes_.local_rank_of[leg.peer];
       if (std::byte* const buffer = work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
+        require_part_of(leg, ring_.label(sender));
         in->done = ring_.is_lent(sender) ? reinterpret_cast<Loan*>(buffer)->take(
                                                work_, leg, *peer_memory_, sender, ring_.spare())
                                          : unpack(leg, buffer, ring_.note(sender));
@@ -176,11 +179,14 @@ class RingTransfer final : public Transfer {
     return moved;
   }
 
+  void require_part_of(const Leg& leg, const Ring::Label& label) const {
+    if (label.call == call_ && label.leg_bytes == leg.bytes) return;
+    throw Mismatch(text("rank ", leg.peer, " sends ", label.leg_bytes, " bytes",
+                        label.call == call_ ? "" : " of another call",
+                        " through shared memory, but this rank expects ", leg.bytes));
+  }
+
   Index unpack(const Leg& leg, const std::byte* buffer, const Ring::Note& note) const {
-    if (note.done > leg.bytes) {
-      throw Mismatch(
-          text("rank ", leg.peer, " sends more than the ", leg.bytes, " bytes expected"));
-    }
     plan_.for_each_piece(
         leg, note.offset, note.bytes,
         [&](const Region& region, Index offset, Index at, Index size) {
@@ -204,6 +210,7 @@ class RingTransfer final : public Transfer {
   SmallVector<Out, 2> out_;
   SmallVector<Lent, 2> lent_;
   SmallVector<In, 4> in_;
+  std::uint64_t call_ = 0;
   std::size_t turn_ = 0;
   Index sent_ = 0;
 };

@@ -21,11 +21,12 @@ class SharedMemory {
   static Index area_bytes(int ranks) { return static_cast<Index>(Ring::area_bytes(ranks)); }
 
   /// Collective over the node. `single_copy` forces or forbids reading from each other's memory.
-  SharedMemory(const NodeMap& nodes, Mailbox& mailbox, Areas areas, std::optional<bool> single_copy)
+  SharedMemory(const Meeting& node, const NodeMap& nodes, Mailbox& mailbox, Areas areas,
+               std::optional<bool> single_copy)
       : nodes_(nodes),
         mailbox_(mailbox),
         ring_(areas.first, areas.stride, nodes.node_size(), nodes.local_rank()),
-        peer_memory_(PeerMemory::open(nodes.comm.get(), ring_, single_copy)) {}
+        peer_memory_(PeerMemory::open(node, ring_, single_copy)) {}
 
   bool reads_peer_memory() const { return peer_memory_.has_value(); }
 
