@@ -9,7 +9,7 @@ cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/riffle-ci
 mkdir -p "$cache"
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 NINJA_STATUS='[%f/%t] '
 install_missing ccache libopenmpi-dev openmpi-bin
-install_needs libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
+install_needs libfftw3-dev libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
 
 # Builds quietly, unless it fails.
 compile() {

@@ -101,6 +101,9 @@ Workload row_sweep(const Caller& caller, bool back, const Point& point);
 /// baselines.
 Workload overlapped_ulysses(const Caller& caller, Index bytes);
 Workload pencils(const Caller& caller);
+Workload halo(const Caller& caller);
+Workload deposit(const Caller& caller);
+Workload small_halo(const Caller& caller);
 /// Of four doubles.
 Workload tiny_gather(const Caller& caller);
 Workload tiny_reduce(const Caller& caller);

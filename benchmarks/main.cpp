@@ -56,7 +56,7 @@ void declare(CLI::App& app, Options& o) {
       ->check(CLI::PositiveNumber);
   app.add_flag("--async", o.async, "Call Riffle with async() or start(), and wait");
   app.add_flag("--prepared", o.prepared, "Prepare each call once, and time its runs");
-  app.add_flag("--planning", o.planning, "Time planning alone, up to 16,384 ranks");
+  app.add_flag("--planning", o.planning, "Time planning alone, for many ranks");
   app.add_option("--growth", o.growth, "Time up to this many pending tasks, and tensors in a list")
       ->check(CLI::PositiveNumber);
   app.add_flag("--host-threads", o.threads, "Time shard on all host threads against one");
@@ -109,7 +109,10 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
                [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{256} << 10); }},
               {"async-4M",
                [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{4} << 20); }},
-              {"pencils", [=] { return pencils(caller); }}};
+              {"pencils", [=] { return pencils(caller); }},
+              {"halo", [=] { return halo(caller.as(true, o.async)); }},
+              {"deposit", [=] { return deposit(caller.as(true, o.async)); }},
+              {"halo-small", [=] { return small_halo(caller.as(true, o.async)); }}};
   }
   const auto unwanted = [&](const Maker& maker) {
     const auto names_it = [&](const std::string& part) {

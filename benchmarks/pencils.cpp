@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <complex>
 
-#include <riffle/collectives.hpp>
+#include <riffle/grid_operations.hpp>
 
 #include "benchmarks/bench.hpp"
 
@@ -92,9 +92,11 @@ Workload pencils(const Caller& caller) {
                                    Memory::host, Layout::right);
   const Tensor to = Tensor::wrap(numbers(out), {nx * p, ny, nz}, {1, nx * p, nx * p * ny},
                                  Memory::host, Layout::left);
+  const Grid slabs_in_x = Grid::blocks({nx * p, ny, nz * p}, {p, 1, 1});
+  const Grid slabs_in_z = Grid::blocks({nx * p, ny, nz * p}, {1, 1, p});
   const auto mpi = std::make_shared<PencilBaselines>(caller.group, nz, in, out);
   return {out.size(),
-          caller.of([=](const Group& g) { return all_to_all(g, from, to, 2, 0); }),
+          caller.of([=](const Group& g) { return reshard(g, slabs_in_x, slabs_in_z, from, to); }),
           {{"tiles along x", [=] { mpi->run(true); }}, {"tiles along z", [=] { mpi->run(false); }}},
           {},
           [=] { out.clear(); },

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "benchmarks/bench.hpp"
+#include "comm/src/plan/grid_planners.hpp"
 #include "comm/src/plan/planners.hpp"
 
 namespace riffle::bench {
@@ -24,14 +25,15 @@ Index entries_of(const Plan& plan) {
   return entries;
 }
 
-void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
+Tensors never_touched(const std::vector<Index>& extents) {
+  static float number = 0;
+  std::vector<Index> strides(extents.size(), 1);
+  for (std::size_t i = extents.size() - 1; i > 0; --i) strides[i - 1] = strides[i] * extents[i];
+  return {Tensor::wrap(&number, extents, strides)};
+}
+
+void time_plan(const char* name, int ranks, const Tensors& in, const Tensors& out,
                const std::function<void(PlanBuilder&)>& planner) {
-  static float never_touched = 0;
-  const auto rows = [&](Index n) {
-    return Tensors{Tensor::wrap(&never_touched, {n, ranks}, {ranks, 1})};
-  };
-  const Tensors in = rows(rows_in);
-  const Tensors out = rows(rows_out);
   std::array<double, 5> seconds{};
   Index entries = 0;
   for (double& sample : seconds) {
@@ -40,12 +42,46 @@ void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
     PlanBuilder builder(plan);
     builder.bind(&in, &out, Lead::both);
     planner(builder);
+    builder.finish();
     sample = Seconds(std::chrono::steady_clock::now() - start).count();
     entries = entries_of(plan);
   }
   std::sort(seconds.begin(), seconds.end());
   std::printf("%-28s %7d %12.1f %10lld %10.1f\n", name, ranks, 1e6 * seconds[2],
               static_cast<long long>(entries), 1e9 * seconds[2] / static_cast<double>(entries));
+}
+
+void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
+               const std::function<void(PlanBuilder&)>& planner) {
+  time_plan(name, ranks, never_touched({rows_in, ranks}), never_touched({rows_out, ranks}),
+            planner);
+}
+
+/// Making the grid counts too.
+void time_halo(const char* name, int ranks, const std::function<Grid()>& make) {
+  const int me = ranks / 3;
+  const auto with_halo = [&] { return make().periodic({1, 1, 1}).with_halo({2, 2, 2}); };
+  const Tensors field = never_touched(with_halo().local_extents(me));
+  time_plan(name, ranks, field, field, [&](PlanBuilder& plan) {
+    const Grid grid = with_halo();
+    const RecycledVector<int> neighbours = grid.state().neighbours(me, Stencil::box);
+    plan_fill_halo(plan, {grid.state(), Stencil::box, neighbours, Memory::device});
+  });
+}
+
+void time_grids() {
+  const std::vector<Index> extents{4096, 4096, 4096};
+  for (const int side : {2, 4, 16, 64}) {
+    time_halo("fill_halo, blocks", side * side * side,
+              [&] { return Grid::blocks(extents, {side, side, side}); });
+  }
+  for (const int ranks : {16, 128, 1024, 16384}) {
+    const Grid regular = Grid::compact(extents, ranks);
+    std::vector<Box> boxes(ranks);
+    for (int rank = 0; rank < ranks; ++rank) boxes[rank] = regular.box(rank);
+    std::shuffle(boxes.begin(), boxes.end(), std::mt19937(ranks));
+    time_halo("fill_halo, from_boxes", ranks, [&] { return Grid::from_boxes(extents, boxes); });
+  }
 }
 
 }  // namespace
@@ -76,6 +112,7 @@ void time_planning() {
       plan_all_to_all(plan, {plan, nullptr, 1}, {plan, nullptr, 0}, true);
     });
   }
+  time_grids();
 }
 
 }  // namespace riffle::bench

@@ -12,6 +12,7 @@ riffle_add_layer(comm
   src/operations/all_gather.cpp
   src/operations/all_to_all.cpp
   src/operations/exchange.cpp
+  src/operations/grid.cpp
   src/operations/int32.cpp
   src/operations/point_to_point.cpp
   src/operations/reductions.cpp
@@ -20,6 +21,9 @@ riffle_add_layer(comm
   src/operations/route_state.cpp
   src/operations/shapes.cpp
   src/plan/builder.cpp
+  src/plan/grid_planners.cpp
+  src/plan/halo_links.cpp
+  src/plan/merges.cpp
   src/plan/planners.cpp
   src/runtime/activity.cpp
   src/runtime/call.cpp
@@ -46,6 +50,7 @@ riffle_add_layer(comm
   src/system/topology.cpp
   src/system/watchdog.cpp
   src/transport/combiner.cpp
+  src/transport/mpi/attachment_transfer.cpp
   src/transport/mpi/collective_transfer.cpp
   src/transport/mpi/message_transfer.cpp
   src/transport/mpi/mpi_transport.cpp

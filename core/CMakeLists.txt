@@ -1,6 +1,10 @@
 riffle_add_layer(core
   src/arguments.cpp
   src/gpu/network_kernels.cpp
+  src/grid/blocks.cpp
+  src/grid/grid.cpp
+  src/grid/listed.cpp
+  src/grid/state.cpp
   src/index_list.cpp
   src/overlap.cpp
   src/pool.cpp

@@ -5,9 +5,11 @@ riffle_add_layer(kernels
   src/gpu/local_resources.cpp
   src/gpu/simple_job_builder.cpp
   src/gpu/words.cpp
+  src/host/block.cpp
   src/host/buckets.cpp
   src/host/host_engine.cpp
   src/host/lines.cpp
+  src/host/merge.cpp
   src/host/patch.cpp
   src/host/reduce.cpp
   src/host/transposition.cpp

@@ -13,12 +13,15 @@ function(riffle_add_test_objects name)
 endfunction()
 
 riffle_add_test_objects(riffle_test_support
-  support/array.cpp support/dense.cpp support/generators.cpp support/recipes.cpp
-  support/reduction_recipes.cpp support/route_recipes.cpp support/scenario.cpp)
+  support/array.cpp support/dense.cpp support/generators.cpp support/grid_recipes.cpp support/random_grid.cpp
+  support/recipes.cpp support/reduction_recipes.cpp support/route_recipes.cpp support/scenario.cpp)
 # Any *_test.cpp in these folders is built, and its suites are run. Two have needs of their own.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   core/*_test.cpp kernels/*_test.cpp comm/*_test.cpp)
 list(REMOVE_ITEM test_sources comm/views_test.cpp core/sharding_test.cpp)
+if(RIFFLE_EMULATE_GPU)
+  list(REMOVE_ITEM test_sources comm/message_count_test.cpp)  # The stand-in has its own hooks in MPI.
+endif()
 riffle_add_test_objects(riffle_test_cases support/allocations.cpp support/main.cpp ${test_sources})
 set_property(SOURCE support/allocations.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # A header, because Kokkos's compiler launcher drops the quotes of a definition.
@@ -73,7 +76,7 @@ set(properties "Every/Property.*")
 set(faults "Every/Faults.*:Fault.*:GivingUp.*:Checking.*")
 set(views "Views.*:OneCall.*:Tools.*")
 set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
-string(APPEND local ":GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
+string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
 set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:FaultSoak.*:Trap.*:SharedGpu.*")
 
@@ -146,13 +149,15 @@ riffle_add_ending(stop_in_check "riffle::barrier on rank [02] of 3 .*: no progre
 riffle_add_ending(stop_in_split "the watchdog ends the job, since after 5 s MPI_Comm_split has not returned on rank [02]")
 
 # Misuse must fail to compile, with a diagnostic that says why.
-add_library(riffle_const_output OBJECT EXCLUDE_FROM_ALL programs/const_output.cpp)
-target_link_libraries(riffle_const_output PRIVATE riffle::riffle)
-target_compile_definitions(riffle_const_output PRIVATE RIFFLE_TEST_MISUSE)
-add_test(NAME misuse.const_output
-  COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target riffle_const_output)
-set_tests_properties(misuse.const_output PROPERTIES TIMEOUT 300 RUN_SERIAL ON
-  PASS_REGULAR_EXPRESSION "deleted")
+function(riffle_add_misuse name diagnostic)
+  add_library(riffle_${name} OBJECT EXCLUDE_FROM_ALL programs/${name}.cpp)
+  target_link_libraries(riffle_${name} PRIVATE riffle::riffle)
+  target_compile_definitions(riffle_${name} PRIVATE RIFFLE_TEST_MISUSE)
+  add_test(NAME misuse.${name} COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target riffle_${name})
+  set_tests_properties(misuse.${name} PROPERTIES TIMEOUT 300 RUN_SERIAL ON PASS_REGULAR_EXPRESSION "${diagnostic}")
+endfunction()
+riffle_add_misuse(const_output "deleted")
+riffle_add_misuse(dual_view "pick a side")
 
 if(TARGET splat_files)
   add_executable(riffle-reader-tests examples/readers_test.cpp)

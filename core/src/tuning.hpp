@@ -10,8 +10,8 @@ struct Tuning {
   /// A chunk of shared memory that is packed, and then read, in one go. With its source, it fits a
   /// core's L2 cache.
   Index chunk_bytes = Index{128} << 10;
-  /// Up to this size, a leg of a blocking collective travels with its call's header. Past it, the
-  /// round that the ring spends on agreeing first no longer shows.
+  /// Up to this size, a leg travels with its call's header. Past it, the round that the ring spends
+  /// on agreeing first no longer shows, and nor does a second message between nodes.
   Index small_bytes = Index{16} << 10;
   /// A rank's shared memory for large parcels is divided as if it sent to this many peers at most.
   /// Halos and rings have no more, and dense calls on larger nodes have shorter legs.

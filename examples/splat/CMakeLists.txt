@@ -1,12 +1,12 @@
 # Reading and writing files needs no Kokkos.
-add_library(splat_files STATIC camera.cpp options.cpp ply.cpp ply_header.cpp png.cpp scene.cpp)
+add_library(splat_files STATIC camera.cpp options.cpp ply.cpp ply_header.cpp scene.cpp)
 target_compile_features(splat_files PUBLIC cxx_std_17)
-target_link_libraries(splat_files PRIVATE PNG::PNG CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(splat_files PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(COMMAND riffle_enable_warnings)
   riffle_enable_warnings(splat_files)
 endif()
 add_example(splat main.cpp)
-target_link_libraries(splat PRIVATE splat_files)
+target_link_libraries(splat PRIVATE splat_files example_png)
 
 if(NOT RIFFLE_BUILD_TESTS)
   return()

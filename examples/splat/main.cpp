@@ -5,8 +5,8 @@
 
 #include <riffle/riffle.hpp>
 
+#include "../common/png.hpp"
 #include "options.hpp"
-#include "png.hpp"
 #include "rasterize.hpp"
 
 namespace splat {
@@ -145,7 +145,7 @@ void render(const Group& world, const Options& options) {
 
   if (world.rank() != 0) return;
   const auto pixels = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), picture);
-  write_png(options.out, pixels.data(), camera.width, camera.height);
+  example::write_png(options.out, pixels.data(), camera.width, camera.height);
   std::printf("wrote %s\n", options.out.c_str());
 }
 

@@ -60,4 +60,12 @@ struct Fold {
   Combine combine;
 };
 
+/// Combines regions of the same shape into one, first to last. 16-bit floats are added as `float`,
+/// and rounded once.
+struct Merge {
+  Region to;
+  RecycledVector<Region> terms;
+  Combine combine;
+};
+
 }  // namespace riffle::detail

@@ -81,6 +81,28 @@ TEST(Adjoints, HoldForEveryOperation) {
                  MAP(send_recv(g, in, previous, out, next)));
   expect_adjoint("exchange", {{4, 2}}, {{route.rows_out(), 2}}, MAP(exchange(g, route, in, out)),
                  MAP(exchange_back(g, route, in, out)));
+
+  const Grid bricks = Grid::compact({7, 5}, p).periodic({1, 0}).with_halo({3, 1});
+  const Grid pencils = Grid::blocks({7, 5}, {1, p});
+  const Shape brick = bricks.local_extents(me);
+  expect_adjoint("reshard on grids", {brick}, {pencils.local_extents(me)},
+                 MAP(reshard(g, bricks, pencils, in, out)),
+                 MAP(reshard(g, pencils, bricks, in, out)));
+  expect_adjoint("gather on a grid", {brick}, {{7, 5}}, MAP(gather(g, bricks, in, out, 0)),
+                 MAP(scatter(g, bricks, in, out, 0)));
+  // The map is from the cells alone to the cells with their ghosts.
+  const Grid bare = bricks.with_halo({0, 0});
+  for (const Stencil stencil : {Stencil::box, Stencil::star}) {
+    const auto fold = [&](const Tensor& in, const Tensor& out) {
+      const Array copy = Array::filled(brick, 0);
+      shift(g, in, copy.tensor(), 0);
+      fold_halo(g, bricks, copy.tensor(), Combine::add, stencil);
+      reshard(g, bricks, bare, copy.tensor(), out);
+    };
+    expect_adjoint("fill_halo", {bare.local_extents(me)}, {brick},
+                   MAP(reshard(g, bare, bricks, in, out), fill_halo(g, bricks, out, stencil)),
+                   fold);
+  }
 }
 
 }  // namespace

@@ -24,6 +24,20 @@ Task exchange_by(const Group& g, const Route& route, Index width = 1) {
   return exchange(g, route, lasting({route.rows_in(), width}), lasting({route.rows_out(), width}));
 }
 
+/// On a ring of boxes of four cells.
+Task fill_ring(const Group& g, Index width, int periodic, Stencil stencil = Stencil::box) {
+  const Grid grid =
+      Grid::blocks({4 * g.size(), 1}, {g.size(), 1}).periodic({1, periodic}).with_halo({width, 0});
+  return fill_halo(g, grid, lasting(grid.local_extents(me())), stencil);
+}
+
+/// The odd rank has the same boxes as the others, but in the opposite order.
+Grid slabs(const Group& g) {
+  std::vector<Box> boxes(g.size());
+  for (int r = 0; r < g.size(); ++r) boxes[odd() ? g.size() - 1 - r : r] = {{r}, {r + 1}};
+  return Grid::from_boxes({g.size()}, boxes).periodic({1}).with_halo({1});
+}
+
 struct Mistake {
   const char* name;
   Task (*make)(const Group&);
@@ -71,6 +85,18 @@ const std::vector<Mistake> mistakes{
     {"broadcast_lengths",
      [](const Group& g) { return broadcast(g, lasting({odd() ? 3000 : 400000}), 0); }, "extent 0",
      "has 3000"},
+    {"halo_widths", [](const Group& g) { return fill_ring(g, odd() ? 0 : 1, 0); },
+     "the halo's width on axis 0", "has 0", true},
+    {"periodic_axes", [](const Group& g) { return fill_ring(g, 1, odd() ? 1 : 0); },
+     "the periodic axes", "has 0, 1", true},
+    {"stencils",
+     [](const Group& g) { return fill_ring(g, 1, 0, odd() ? Stencil::star : Stencil::box); },
+     "the stencil", "has star", true},
+    {"boxes_of_a_halo", [](const Group& g) { return fold_halo(g, slabs(g), lasting({3})); },
+     "the grid's boxes", "has hash", true},
+    {"boxes_of_a_gather",
+     [](const Group& g) { return gather(g, slabs(g), lasting({3}), lasting({g.size()}), 0); },
+     "the grid's boxes", "has hash"},
     {"routes_of_two_groups",
      [](const Group& g) {
        const Route first = Route::by_splits(fresh_group(), Shape(g.size(), 1));

@@ -100,8 +100,18 @@ TEST(Paths, FollowTheTable) {
     const Memory memory = row.group.device == DeviceKind::none ? Memory::host : Memory::device;
     const Path path = choose_path({{row.kind, row.bytes}, memory, row.mode, false}, row.group);
     EXPECT_EQ(in_words(path, row.bytes), row.path) << "row " << &row - table.data();
-    EXPECT_EQ(path.carrier(row.bytes, false), Carrier::messages);
   }
+}
+
+TEST(Paths, AShortLegToAnotherNodeGoesWithItsSignatureIfThatIsAMessage) {
+  const auto carrier = [](const Abilities& group, bool among_neighbours, Index bytes) {
+    return choose_path({{}, Memory::host, Mode::async, false, among_neighbours}, group)
+        .carrier(bytes, false);
+  };
+  EXPECT_EQ(carrier(small_cluster, false, kib), Carrier::attachment);
+  EXPECT_EQ(carrier(cluster, true, kib), Carrier::attachment);
+  EXPECT_EQ(carrier(cluster, true, 16 * kib), Carrier::messages);
+  EXPECT_EQ(carrier(cluster, false, kib), Carrier::messages);
 }
 
 TEST(Paths, ABlockingSendCannotCountOnItsReceiverBlocking) {

@@ -1,4 +1,7 @@
 // Kokkos Views in the default memory space: conversion, the one-call forms, and Kokkos Tools.
+#include <Kokkos_DynRankView.hpp>
+#include <Kokkos_OffsetView.hpp>
+
 #include <riffle/riffle.hpp>
 
 #if KOKKOS_VERSION < 40000
@@ -65,6 +68,32 @@ TEST(Views, OfAnyRankAndLayoutConvert) {
   all_reduce(group(), scalar, scalar);
   Kokkos::deep_copy(value, scalar);
   EXPECT_EQ(value.imag(), static_cast<float>(2 * group().size()));
+}
+
+TEST(Views, WithOffsetsOrADynamicRankConvert) {
+  const int cells = 2 * group().size();
+  const Grid grid =
+      Grid::blocks({cells, 2}, {group().size(), 1}).periodic({1, 0}).with_halo({1, 0});
+  const int mine = 4 * group().rank();
+  const auto wrapped = [&](int value) { return (value + 2 * cells) % (2 * cells); };
+  const Ints filled{wrapped(mine - 2), wrapped(mine - 1), mine, mine + 1, mine + 2, mine + 3,
+                    wrapped(mine + 4), wrapped(mine + 5)};
+
+  const auto beneath = counting<Matrix>(mine - 2, 4, 2);
+  const Kokkos::Experimental::OffsetView<int**> offset(beneath, {-1, 0});
+  fill_halo(group(), grid, offset);
+  EXPECT_EQ(values(beneath), filled);
+  EXPECT_EQ(Tensor(offset).label(), "counting");
+
+  const auto fixed = counting<Matrix>(mine - 2, 4, 2);
+  const Kokkos::DynRankView<int> dynamic(fixed);
+  fill_halo(group(), grid, dynamic);
+  EXPECT_EQ(values(fixed), filled);
+  const Tensor three_axes = Kokkos::DynRankView<int, Kokkos::LayoutLeft>("three", 2, 3, 4);
+  EXPECT_EQ((Shape{three_axes.rank(), three_axes.size(), three_axes.stride(2)}), (Shape{3, 24, 6}));
+  EXPECT_EQ(three_axes.label(), "three");
+  static_assert(!std::is_convertible_v<Kokkos::DynRankView<const int>, Out>);
+  static_assert(!std::is_convertible_v<Kokkos::Experimental::OffsetView<const int*>, Out>);
 }
 
 #if KOKKOS_VERSION < 40000  // Later ones deprecate the only such layout.

@@ -6,6 +6,7 @@
 
 #include <riffle/collectives.hpp>
 #include <riffle/error.hpp>
+#include <riffle/grid_operations.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/prepared.hpp>
 #include <riffle/reductions.hpp>

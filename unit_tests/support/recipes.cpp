@@ -175,7 +175,12 @@ const std::vector<Recipe>& recipes() {
                                        {"reduce", make_reduce},
                                        {"reduce_scatter", make_reduce_scatter},
                                        {"exchange", make_exchange},
-                                       {"exchange_back", make_exchange_back}};
+                                       {"exchange_back", make_exchange_back},
+                                       {"fill_halo", make_fill_halo},
+                                       {"fold_halo", make_fold_halo},
+                                       {"reshard_grid", make_reshard_grid},
+                                       {"gather_grid", make_gather_grid},
+                                       {"scatter_grid", make_scatter_grid}};
   return all;
 }
 

@@ -56,5 +56,10 @@ void make_reduce(Scenario& s, const Group& group);
 void make_reduce_scatter(Scenario& s, const Group& group);
 void make_exchange(Scenario& s, const Group& group);
 void make_exchange_back(Scenario& s, const Group& group);
+void make_fill_halo(Scenario& s, const Group& group);
+void make_fold_halo(Scenario& s, const Group& group);
+void make_reshard_grid(Scenario& s, const Group& group);
+void make_gather_grid(Scenario& s, const Group& group);
+void make_scatter_grid(Scenario& s, const Group& group);
 
 }  // namespace riffle::test

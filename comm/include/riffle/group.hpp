@@ -53,6 +53,9 @@ class Group {
   int size() const;
   /// The rank among this group's ranks on the same node.
   int local_rank() const;
+  /// A communicator of this group's ranks, in the same order, for the application's own use. It
+  /// carries none of Riffle's traffic, and lasts as long as the group; do not free it.
+  MPI_Comm comm() const;
   /// The GPU's ordinal, or -1.
   int device() const;
   /// The path that calls take: "shared-memory", "messages" or "shared-memory+messages"

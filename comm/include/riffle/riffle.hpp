@@ -5,6 +5,8 @@
 #include <riffle/error.hpp>
 #include <riffle/execution_space.hpp>
 #include <riffle/extract_local.hpp>
+#include <riffle/grid.hpp>
+#include <riffle/grid_operations.hpp>
 #include <riffle/group.hpp>
 #include <riffle/launch.hpp>
 #include <riffle/one_call.hpp>

@@ -20,11 +20,16 @@ class Comparison {
  public:
   Comparison(Links& links, const Audience& audience);
 
-  /// After this, a transport may post letters with data in them. `post` then sends the rest.
+  /// After this, a transport may post letters with data in them, or fill what it has attached to
+  /// messages. `post` then sends the rest.
   void begin(Occasion occasion);
-  void post() { letters_.post_the_rest(); }
+  void post() {
+    letters_.post_the_rest();
+    if (messages_) messages_->post();
+  }
   std::uint64_t sequence() const { return occasion_.sequence; }
   Letters& letters() { return letters_; }
+  SignatureMessages& messages();
 
   /// Done once the verdict is in.
   Progress listen();
@@ -52,7 +57,6 @@ class Comparison {
  private:
   void tell(int rank, const Signature& signature);
   void hear(int rank, const Signature& expected);
-  SignatureMessages& messages();
   [[noreturn]] void report_quitter() const;
 
   Links& links_;

@@ -24,6 +24,22 @@ const char* in_words(Purpose purpose) {
                                          : "checked()";
 }
 
+/// As in "0, 2".
+std::string list_bits(Index bits) {
+  std::string list;
+  for (int bit = 0; bit < max_rank; ++bit) {
+    if ((bits >> bit & 1) != 0) list += text(list.empty() ? "" : ", ", bit);
+  }
+  return list.empty() ? "none" : list;
+}
+
+std::string operation_name(Operation operation) {
+  const bool is_overload = operation == Operation::reshard_grid ||
+                           operation == Operation::gather_grid ||
+                           operation == Operation::scatter_grid;
+  return text(name_of(operation), is_overload ? " on a grid" : "");
+}
+
 std::string tensor_name(const Fact& fact, const Tensors* tensors) {
   const auto index = static_cast<std::size_t>(fact.tensor);
   const bool known = tensors != nullptr && index < tensors->size();
@@ -52,7 +68,7 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
   const Index value = fact.value;
   const auto either = [&](const char* yes, const char* no) { return value != 0 ? yes : no; };
   switch (fact.field) {
-    case Field::operation: return {"the operation", name_of(static_cast<Operation>(value))};
+    case Field::operation: return {"the operation", operation_name(static_cast<Operation>(value))};
     case Field::mode: return {"the mode", in_words(static_cast<Mode>(value))};
     case Field::memory: return {"the memory", name_of(static_cast<Memory>(value))};
     case Field::root: return {"the root", text(value)};
@@ -70,6 +86,12 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
       return {"the route", text("one made by the group with id ", std::hex, value)};
     case Field::knows_counts: return {"recv_counts", either("passed them", "not passed them")};
     case Field::has_neighbours: return {"neighbours", either("passed them", "not passed them")};
+    case Field::grid_axes: return {"the number of the grid's axes", text(value)};
+    case Field::grid_extent: return {text("extent ", +fact.axis, " of the grid"), text(value)};
+    case Field::boxes: return {"the grid's boxes", text("hash ", std::hex, value)};
+    case Field::halo: return {text("the halo's width on axis ", +fact.axis), text(value)};
+    case Field::periodic: return {"the periodic axes", list_bits(value)};
+    case Field::stencil: return {"the stencil", either("star", "box")};
     case Field::tensors: return {"the number of tensors", text(value)};
     case Field::form: return state_form(fact, other, tensor_name(fact, tensors));
     case Field::axes: return {"the number of axes of " + tensor_name(fact, tensors), text(value)};

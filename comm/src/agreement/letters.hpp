@@ -74,12 +74,6 @@ class Letters {
     Arrival accepted{};
   };
 
-  template <class List>
-  static std::size_t place_of(const List& list, int rank) {
-    const auto is_before = [&](const auto& peer) { return peer.rank < rank; };
-    return std::partition_point(list.begin(), list.end(), is_before) - list.begin();
-  }
-
   const Links& links_;
   Channel channel_;
   bool in_step_ = false;

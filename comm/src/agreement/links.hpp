@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "comm/src/agreement/board.hpp"
 #include "comm/src/agreement/roll_call.hpp"
 #include "comm/src/system/mailbox.hpp"
@@ -10,6 +12,13 @@ namespace riffle::detail {
 /// On a group's control communicator, where each `Channel` is a tag too.
 inline constexpr int roll_call_tag = channels;
 inline constexpr int notice_tag = channels + 1;
+
+/// Where a rank stands in a list of peers that ascend by their `rank`.
+template <class List>
+std::size_t place_of(const List& list, int rank) {
+  const auto is_before = [&](const auto& peer) { return peer.rank < rank; };
+  return std::partition_point(list.begin(), list.end(), is_before) - list.begin();
+}
 
 /// A group's ways of comparing calls.
 struct Links {

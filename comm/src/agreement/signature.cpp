@@ -15,6 +15,21 @@ void Facts::add(const Sharding& sharding) {
   add(Field::sharding, static_cast<Index>(sharding.rule().fingerprint()));
 }
 
+void Facts::add_extents(const Cells& whole) {
+  add(Field::grid_axes, whole.axes);
+  for (int axis = 0; axis < whole.axes; ++axis) add(Field::grid_extent, whole.end[axis], 0, axis);
+}
+
+void Facts::add_halo(const GridState& grid, Stencil stencil) {
+  Index periodic = 0;
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    add(Field::halo, grid.halo[axis], 0, axis);
+    if (grid.periodic[axis]) periodic |= Index{1} << axis;
+  }
+  add(Field::periodic, periodic);
+  add(Field::stencil, static_cast<Index>(stencil));
+}
+
 void Facts::add_form(std::size_t index, const ConstTensor& tensor, Form form) {
   PackedForm packed{tensor.type().size,
                     tensor.type().scalar,
@@ -31,6 +46,12 @@ void Facts::add_extents(std::size_t index, const ConstTensor& tensor, int except
   for (int axis = 0; axis < axes_of(tensor); ++axis) {
     if (axis == except || axis == also_except) continue;
     add(Field::extent, tensor.is_partial() ? tensor.size() : tensor.extent(axis), index, axis);
+  }
+}
+
+void Facts::add_extents_from(std::size_t index, const ConstTensor& tensor, int first_axis) {
+  for (int axis = first_axis; axis < tensor.rank(); ++axis) {
+    add(Field::extent, tensor.extent(axis), index, axis);
   }
 }
 

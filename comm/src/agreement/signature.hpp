@@ -11,6 +11,7 @@
 
 #include "comm/src/system/letter.hpp"
 #include "core/src/arithmetic.hpp"
+#include "core/src/grid/state.hpp"
 #include "core/src/region.hpp"
 
 namespace riffle::detail {
@@ -33,6 +34,12 @@ enum class Field : std::uint8_t {
   route_group,
   knows_counts,
   has_neighbours,
+  grid_axes,
+  grid_extent,
+  boxes,
+  halo,
+  periodic,
+  stencil,
   tensors,
   form,
   // These two make up a call's shape.
@@ -116,10 +123,14 @@ class Facts {
 
   void add(Field field, Index value) { add(field, value, 0, 0); }
   void add(const Sharding& sharding);
+  /// The axes and extents of a whole grid.
+  void add_extents(const Cells& whole);
+  void add_halo(const GridState& grid, Stencil stencil);
   void add_form(std::size_t index, const ConstTensor& tensor, Form form);
   /// All extents but those along the given axes. A `partial` tensor has one, its size.
   void add_extents(std::size_t index, const ConstTensor& tensor, int except = -1,
                    int also_except = -1);
+  void add_extents_from(std::size_t index, const ConstTensor& tensor, int first_axis);
   /// The number of axes and the extents, for a tensor that one peer must match. All empty tensors
   /// are alike.
   void add_shape(std::size_t index, const ConstTensor& tensor);

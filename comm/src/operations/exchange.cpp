@@ -1,10 +1,10 @@
 #include <riffle/route.hpp>
 
 #include "comm/src/operations/route_state.hpp"
+#include "comm/src/operations/shapes.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/gpu/device_guard.hpp"
-#include "core/src/scalars.hpp"
 
 namespace riffle {
 
@@ -79,17 +79,8 @@ Task exchange(const Group& group, const Route& route, const In& in, const Out& o
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
                    Combine combine) {
   return execute(group, Operation::exchange_back, [&](Call& call) {
-    if (combine != Combine::add && combine != Combine::replace) {
-      reject(static_cast<int>(combine), " is not a value of riffle::Combine");
-    }
     const Arguments arguments = call.use(&in.list(), &out.list());
-    for (std::size_t i = 0; combine == Combine::add && i < arguments.in().size(); ++i) {
-      const ConstTensor& tensor = arguments.in()[i];
-      if (is_number(tensor.type().scalar)) continue;
-      reject(name_of("input", i, tensor), " is ", to_string(tensor.type()),
-             ", which cannot be added; use Combine::replace");
-    }
-    call.identity.facts.add(Field::combine, static_cast<Index>(combine));
+    use_combine(call, combine, "input", in.list());
     const RouteState& state = use_route(call, arguments, route, true);
     const bool merges = combine == Combine::add || state.may_repeat;
     if (merges && call.memory == Memory::device) return plan_folds(call, state, combine);

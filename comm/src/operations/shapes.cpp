@@ -1,6 +1,7 @@
 #include "comm/src/operations/shapes.hpp"
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/scalars.hpp"
 
 namespace riffle::detail {
 
@@ -42,6 +43,18 @@ void use_sharding(Call& call, const Sharding* sharding) {
 void use_root(Call& call, int root) {
   require_rank("root", root, call.ranks());
   call.identity.facts.add(Field::root, root);
+}
+
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& tensors) {
+  if (combine != Combine::add && combine != Combine::replace) {
+    reject(static_cast<int>(combine), " is not a value of riffle::Combine");
+  }
+  for (std::size_t i = 0; combine == Combine::add && i < tensors.size(); ++i) {
+    if (is_number(tensors[i].type().scalar)) continue;
+    reject(name_of(role, i, tensors[i]), " is ", to_string(tensors[i].type()),
+           ", which cannot be added; use Combine::replace");
+  }
+  call.identity.facts.add(Field::combine, static_cast<Index>(combine));
 }
 
 Split use_split(Call& call, const Arguments& arguments, const Sharding* sharding, int dim,

@@ -13,6 +13,8 @@ void require_equal_parts(const Arguments& arguments, int ranks, int split, int j
 /// Checks that a sharding is for this many ranks, and records it. Null stands for equal parts.
 void use_sharding(Call& call, const Sharding* sharding);
 void use_root(Call& call, int root);
+/// Checks that the tensors, which a message calls by `role`, can be combined in that way.
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& tensors);
 
 /// Checks and records a call between whole tensors and this rank's parts of them.
 /// `whole_is_input` tells `scatter` from `gather`. The wholes may be absent.

@@ -168,6 +168,11 @@ void PlanBuilder::fold(RecycledVector<Fold> folds, Pool::Lease scratch) {
   plan_.scratch = std::move(scratch);
 }
 
+void PlanBuilder::merge(RecycledVector<Merge> merges, Pool::Lease scratch) {
+  plan_.merges = std::move(merges);
+  plan_.scratch = std::move(scratch);
+}
+
 void PlanBuilder::join_legs_of_each_peer() {
   const RecycledVector<Piece> pieces(plan_.pieces.begin(), plan_.pieces.end());
   plan_.pieces.clear();

@@ -79,6 +79,8 @@ class PlanBuilder {
   void send_to_self_too() { sends_to_self_ = true; }
   /// The plan owns `scratch`, from which `folds` read.
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
+  /// Likewise.
+  void merge(RecycledVector<Merge> merges, Pool::Lease scratch);
   void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }
 
   void finish();

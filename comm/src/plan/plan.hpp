@@ -97,8 +97,9 @@ struct Plan {
   Leg own_from;
   Leg own_to;
   SmallVector<Copy, 2> own;
-  /// Device only: runs after everything has arrived.
+  /// These run after everything has arrived. Only a device has folds.
   RecycledVector<Fold> folds;
+  RecycledVector<Merge> merges;
   Write write = Write::store;
   /// Outputs must be written in order of source rank. The same on all ranks.
   bool ordered = false;

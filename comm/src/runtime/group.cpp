@@ -49,6 +49,7 @@ Group::Group(MPI_Comm comm, const GroupOptions& options) try {
 int Group::rank() const { return Access::state(*this)->nodes.rank; }
 int Group::size() const { return Access::state(*this)->nodes.size; }
 int Group::local_rank() const { return Access::state(*this)->nodes.local_rank(); }
+MPI_Comm Group::comm() const { return Access::state(*this)->for_application.get(); }
 int Group::device() const { return Access::state(*this)->device.ordinal; }
 std::string Group::recent_calls() const { return Access::state(*this)->history.to_string(); }
 

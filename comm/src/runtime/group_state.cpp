@@ -99,8 +99,11 @@ GroupState::GroupState(const Meeting& ranks, Communicator own, Transport choice,
       id(agree_on_id(ranks.of(control.get()))),
       nodes(ranks.of(control.get())),
       links(nodes, control.get(), id),
+      for_application(ranks.of(control.get()).duplicate()),
       mpi(ranks.of(control.get())) {
   const Meeting members = ranks.of(control.get());
+  // An application that checks no return codes counts on MPI's default.
+  RIFFLE_MPI(MPI_Comm_set_errhandler, for_application.get(), MPI_ERRORS_ARE_FATAL);
   require_same_options(members, transport, host_only);
   watch_for_finalize();
   learn_machine(nodes.node_size());
@@ -153,6 +156,7 @@ GroupState::~GroupState() {
   }
   device.network.reset();
   shared.reset();
+  retire(std::move(for_application));
   if (!failure) {
     retire(std::move(control));
     retire(std::move(nodes.comm));

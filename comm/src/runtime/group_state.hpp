@@ -63,6 +63,7 @@ struct GroupState {
   Links links;
   Pool host_pool{Space::host};
 
+  Communicator for_application;
   MpiTransport mpi;
   std::unique_ptr<NodeMemory> shared;
   std::string host_reason;  ///< Why the host path is what it is.

@@ -18,7 +18,8 @@ constexpr std::uint64_t calls_before_ending_in_passing = 8;
 }  // namespace
 
 Situation Run::situation_of(const Call& call, Mode mode) {
-  return {call.plan.collective, call.memory, mode, !is_collective(call.operation)};
+  return {call.plan.collective, call.memory, mode, !is_collective(call.operation),
+          !call.identity.whole_group};
 }
 
 Path Run::path_for(const Call& call, Mode mode) {
@@ -76,6 +77,9 @@ void Run::make_schedule(Mode mode) {
     *next++ = group_.shared->transport.by_parcel(work, letters, parcels.sends, parcels.receives);
   }
   if (!ring.empty()) *next++ = group_.shared->transport.by_ring(work, ring.sends, ring.receives);
+  if (const Traffic& legs = schedule.attachments; !legs.empty()) {
+    *next++ = MpiTransport::by_attachment(work, comparison_->messages(), legs.sends, legs.receives);
+  }
   if (messages == nullptr) return;
   *next = group_.mpi.by_messages(work, *messages->out, *messages->in, messages->confirms_to,
                                  messages->confirmed_by);

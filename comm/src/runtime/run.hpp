@@ -90,7 +90,7 @@ class Run final : public Activity, public Completion {
   Comparison* comparison_ = nullptr;  ///< That one, or one of the backlog's.
   std::unique_ptr<Backlog> backlog_;  ///< For a prepared call on a stream.
   /// At most one for each `Carrier`, and then nulls.
-  std::array<std::unique_ptr<Transfer>, 4> transfers_;
+  std::array<std::unique_ptr<Transfer>, 5> transfers_;
   StreamTransfer* on_stream_ = nullptr;
   std::unique_ptr<HandOver> hand_over_;
   Pointer<CheckedCall> check_;

@@ -1,5 +1,6 @@
 #include "comm/src/schedule/path.hpp"
 
+#include "comm/src/agreement/signature_messages.hpp"
 #include "comm/src/system/mailbox.hpp"
 #include "core/src/tuning.hpp"
 
@@ -95,6 +96,10 @@ Path choose_path(const Situation& call, const Abilities& group) {
   } else {
     path.confirmed_bytes = tuning().lent_bytes;
     path.bounded = call.mode == Mode::blocking;
+    // A large group compares a collective by a reduction, which has no message for each peer.
+    if (call.point_to_point || call.among_neighbours || group.ranks <= tuning().one_round_ranks) {
+      path.attachment_bytes = std::min(tuning().small_bytes, SignatureMessages::longest_attachment);
+    }
     if (group.sharing_ranks == 0) return path;
     // The ring needs both ends in a loop at once, which only a blocking collective promises.
     path.ring = call.mode == Mode::blocking && !call.point_to_point && !call.collective.reduces();

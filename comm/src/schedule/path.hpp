@@ -27,9 +27,10 @@ struct Situation {
   Memory memory;
   Mode mode;
   bool point_to_point;
+  bool among_neighbours = false;  ///< Whether it is compared with its peers, and no others.
 };
 
-enum class Carrier : std::uint8_t { parcel, ring, messages };
+enum class Carrier : std::uint8_t { parcel, ring, messages, attachment };
 
 struct Path {
   enum Kind : std::uint8_t {
@@ -46,12 +47,14 @@ struct Path {
   bool uses_nccl() const { return kind == nccl_legs || kind == nccl_collective; }
   Carrier carrier(Index leg_bytes, bool on_node) const {
     if (on_node && leg_bytes <= parcel_bytes) return Carrier::parcel;
+    if (!on_node && leg_bytes <= attachment_bytes) return Carrier::attachment;
     return on_node && ring ? Carrier::ring : Carrier::messages;
   }
 
   Kind kind = legs;
-  Index parcel_bytes = 0;  ///< The longest leg that goes as a parcel.
-  bool ring = false;       ///< Whether longer ones go through the ring.
+  Index parcel_bytes = 0;      ///< The longest leg that goes as a parcel.
+  bool ring = false;           ///< Whether longer ones go through the ring.
+  Index attachment_bytes = 0;  ///< The longest leg to another node that goes with its signature.
   Space staging = Space::host;
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
   /// MPI goes on reading what it was given after its rank has given up, and has perhaps changed it.

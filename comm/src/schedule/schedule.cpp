@@ -66,9 +66,10 @@ void Schedule::deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank
     for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
       const Carrier carrier = path.carrier(leg.bytes, is_near(peer, local_rank_of));
       if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
-      Traffic& traffic = carrier == Carrier::parcel ? parcels
-                         : carrier == Carrier::ring ? ring
-                                                    : messages->legs;
+      Traffic& traffic = carrier == Carrier::parcel       ? parcels
+                         : carrier == Carrier::ring       ? ring
+                         : carrier == Carrier::attachment ? attachments
+                                                          : messages->legs;
       (traffic.*side).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
     }
   }
@@ -93,11 +94,12 @@ void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
       messages->confirmed_by.push_back(leg.peer);
     }
   }
+  Wire::Options receiving{false, message_bytes, path.direct && !lands_whole,
+                          path.bounded && !lands_whole, alignment_for(path)};
+  // A leg this short is copied on its way to another node in any case.
+  sending.least_divided_leg = receiving.least_divided_leg = path.confirmed_bytes;
   Wire& out = messages->out.emplace(plan, messages->legs.sends, sending, staging);
-  Wire& in = messages->in.emplace(plan, messages->legs.receives,
-                                  Wire::Options{false, message_bytes, path.direct && !lands_whole,
-                                                path.bounded && !lands_whole, alignment_for(path)},
-                                  staging);
+  Wire& in = messages->in.emplace(plan, messages->legs.receives, receiving, staging);
   if (path.kind == Path::nccl_legs) {
     out.add_copies(jobs);
     jobs.close();

@@ -38,6 +38,7 @@ struct Schedule {
   const Path path;
   Traffic parcels;
   Traffic ring;
+  Traffic attachments;
   // Each of these is null where the call has no use for it.
   std::unique_ptr<Messages> messages;
   std::unique_ptr<NativeBuffers> native;

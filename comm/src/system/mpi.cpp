@@ -12,7 +12,7 @@ namespace {
 std::atomic<bool> known_to_run{false};
 
 /// Those of the last eight groups.
-constexpr std::size_t most_retired = 24;
+constexpr std::size_t most_retired = 32;
 
 /// A first probe may only make MPI look at the network.
 bool has_unreceived_messages(MPI_Comm comm) {
@@ -98,6 +98,16 @@ bool test(MPI_Request& request) {
   int done = 0;
   RIFFLE_MPI(MPI_Test, &request, &done, MPI_STATUS_IGNORE);
   return done != 0;
+}
+
+std::optional<int> test_receive(MPI_Request& request) {
+  int done = 0;
+  MPI_Status status;
+  RIFFLE_MPI(MPI_Test, &request, &done, &status);
+  if (done == 0) return std::nullopt;
+  int bytes = 0;
+  RIFFLE_MPI(MPI_Get_count, &status, MPI_BYTE, &bytes);
+  return bytes;
 }
 
 // A probe that can match, or one on MPI_COMM_SELF, may return without driving anything.

@@ -68,6 +68,8 @@ int size_of_comm(MPI_Comm comm);
 
 /// Whether a request is complete. A null one is.
 bool test(MPI_Request& request);
+/// The bytes that a receive has taken, once it is complete.
+std::optional<int> test_receive(MPI_Request& request);
 /// Lets MPI move every request along, the application's too.
 void nudge_mpi(MPI_Comm comm);
 /// Takes a short message that has arrived with that tag, and returns its source.

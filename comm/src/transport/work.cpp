@@ -2,6 +2,7 @@
 
 #include "core/src/arithmetic.hpp"
 #include "core/src/kokkos_bridge.hpp"
+#include "kernels/src/host/merge.hpp"
 #include "kernels/src/host/transposition.hpp"
 
 namespace riffle::detail {
@@ -23,6 +24,7 @@ void Work::use_device(DeviceResources& resources, void* own_stream, bool async) 
     device.marks.push_back(device.engine.take_event());
   }
   device.folds = device.engine.upload(plan.folds);
+  device.merges = device.engine.upload(plan.merges);
 }
 
 void Work::begin(bool async) {
@@ -53,8 +55,12 @@ void Work::launch_and_mark(int job) {
 void Work::finish() {
   if (std::exchange(last_launched_, true)) return;
   launch(jobs_.last());
-  if (!device_) return;
+  if (!device_) {
+    for (const Merge& merge : plan.merges) host::merge(host, merge);
+    return;
+  }
   device_->engine.launch(device_->folds);
+  device_->engine.launch(device_->merges);
   gpu::record(device_->marks[jobs_.last()], device_stream());
 }
 

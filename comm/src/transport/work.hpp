@@ -40,7 +40,7 @@ class Work {
   void launch_and_mark(int job);
   bool reached(int job) const { return !device_ || gpu::reached(device_->marks[job]); }
 
-  /// Launches the last job and the folds, once.
+  /// Launches the last job, the folds and the merges, once.
   void finish();
   bool finished() const { return reached(jobs_.last()); }
   /// On a device, the event behind that.
@@ -72,6 +72,7 @@ class Work {
     void* own_stream = nullptr;
     SmallVector<CopyLaunches, 2> tables;
     gpu::Table<gpu::FoldJob> folds{};
+    gpu::Table<gpu::MergeJob> merges{};
     SmallVector<void*, 4> marks;
     void* callers_work = nullptr;
   };

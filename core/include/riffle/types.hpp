@@ -19,7 +19,7 @@ enum class Layout : std::uint8_t { right, left, strided };
 /// How a reduction combines the ranks' values. `avg` takes floating types only.
 enum class Op : std::uint8_t { sum, prod, min, max, avg };
 
-/// What `exchange_back` does with a row that returns.
+/// What `exchange_back` does with a row that returns, and `fold_halo` with a ghost cell.
 enum class Combine : std::uint8_t { add, replace };
 
 }  // namespace riffle

@@ -106,4 +106,44 @@ struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
   }
 };
 
+// Kokkos's containers are known by their members, so that their headers need not be included.
+
+/// An `OffsetView` is the View beneath it, whose indices count from 0.
+template <class Offset>
+struct ViewAdaptor<Offset, std::void_t<typename Offset::traits::memory_space,
+                                       decltype(std::declval<const Offset&>().begins())>> {
+  using Plain = ViewAdaptor<std::decay_t<decltype(std::declval<const Offset&>().view())>>;
+  static constexpr bool readable = true;
+  static constexpr bool writable = Plain::writable;
+
+  static TensorFields describe(const Offset& view) { return Plain::describe(view.view()); }
+};
+
+/// A `DynRankView` is a View of seven axes, of which only the first few count.
+template <class Dynamic>
+struct ViewAdaptor<Dynamic, std::void_t<decltype(std::declval<const Dynamic&>().ConstDownCast())>> {
+  using Plain = ViewAdaptor<std::decay_t<decltype(std::declval<const Dynamic&>().ConstDownCast())>>;
+  static constexpr bool readable = true;
+  static constexpr bool writable = Plain::writable;
+
+  static TensorFields describe(const Dynamic& view) {
+    TensorFields fields = Plain::describe(view.ConstDownCast());
+    fields.rank = static_cast<int>(view.rank());
+    return fields;
+  }
+};
+
+template <class Dual>
+struct ViewAdaptor<Dual, std::void_t<typename Dual::t_dev, typename Dual::t_host>> {
+  static constexpr bool readable = true;
+  static constexpr bool writable = true;
+
+  static TensorFields describe(const Dual& /*view*/) {
+    static_assert(!std::is_same_v<Dual, Dual>,
+                  "riffle: a DualView has two copies of its data, so pick a side: pass "
+                  "view_device() or view_host(), and call sync and modify for that side");
+    return {};
+  }
+};
+
 }  // namespace riffle::detail

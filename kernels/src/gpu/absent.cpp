@@ -9,6 +9,7 @@ namespace riffle::detail::gpu {
 void preload_kernels() { throw Unsupported("this build has no GPU kernels"); }
 void launch(const Table<CopyJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const Table<FoldJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const Table<MergeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<BoxJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<RowsJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<TransposeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }

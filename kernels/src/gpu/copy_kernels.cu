@@ -1,5 +1,5 @@
-// The general kernels, which copy any region and scatter-add rows. Blocks take tiles from a table
-// of jobs, so one launch serves all tensors and peers of a call.
+// The general kernels, which copy any region, scatter-add rows and merge boxes. Blocks take tiles
+// from a table of jobs, so one launch serves all tensors and peers of a call.
 #include "core/src/scalars.hpp"
 #include "kernels/src/gpu/addressing.hpp"
 #include "kernels/src/gpu/simple_jobs.hpp"
@@ -130,6 +130,43 @@ __global__ void __launch_bounds__(block_threads, 2) fold_kernel(Table<FoldJob> t
   }
 }
 
+template <class T>
+__device__ T& word_of(const Table<MergeJob>& table, const Side& side, Index word) {
+  const Index words[] = {word};
+  std::byte* addresses[1];
+  locate(table, side, words, addresses);
+  return at(reinterpret_cast<T*>(addresses[0]));
+}
+
+/// `last` is the job of the merge's last term.
+template <class T>
+__device__ void add_terms(const Table<MergeJob>& table, const MergeJob& last, Index word) {
+  using Sum = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
+  T& cell = word_of<T>(table, last.to, word);
+  auto sum = static_cast<Sum>(cell);
+  for (const MergeJob* term = &last - last.terms + 1; term <= &last; ++term) {
+    sum = plus(sum, static_cast<Sum>(word_of<const T>(table, at(term).from, word)));
+  }
+  cell = T(sum);
+}
+
+__global__ void __launch_bounds__(block_threads, 2) merge_kernel(Table<MergeJob> table) {
+  for (Index tile = blockIdx.x; tile < table.tiles; tile += gridDim.x) {
+    const MergeJob& job = last_up_to(table.jobs, table.count, &MergeJob::first_tile, tile);
+    for (int n = thread(); n < tile_words; n += block_threads) {
+      const Index word = (tile - job.first_tile) * tile_words + n;
+      if (word >= job.words) break;
+      const bool added =
+          visit_real(job.adds, [&](auto number) { add_terms<decltype(number)>(table, job, word); });
+      if (added) continue;
+      with_word(job.word_bytes, [&](auto value) {
+        using T = decltype(value);
+        word_of<T>(table, job.to, word) = word_of<const T>(table, job.from, word);
+      });
+    }
+  }
+}
+
 }  // namespace
 
 void launch(const Table<CopyJob>& table, void* stream) {
@@ -140,9 +177,14 @@ void launch(const Table<FoldJob>& table, void* stream) {
   launch_kernel(fold_kernel, table.tiles, table, stream);
 }
 
+void launch(const Table<MergeJob>& table, void* stream) {
+  launch_kernel(merge_kernel, table.tiles, table, stream);
+}
+
 void preload_kernels() {
   preload(copy_kernel);
   preload(fold_kernel);
+  preload(merge_kernel);
   preload_simple_kernels();
 }
 

@@ -71,6 +71,12 @@ gpu::Table<gpu::FoldJob> DeviceEngine::upload(Span<Fold> batch) {
   return upload(builder, builder.folds);
 }
 
+gpu::Table<gpu::MergeJob> DeviceEngine::upload(Span<Merge> batch) {
+  gpu::JobBuilder builder;
+  for (const Merge& one : batch) builder.add(one);
+  return upload(builder, builder.merges);
+}
+
 void* DeviceEngine::take_event() {
   if (resources_.events.empty()) resources_.events.push_back(gpu::make_event());
   events_.push_back(std::move(resources_.events.back()));

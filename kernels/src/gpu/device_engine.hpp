@@ -42,11 +42,15 @@ class DeviceEngine {
   void use_stream(void* stream) { stream_ = stream; }
 
   /// Makes the tables for a batch, and queues the upload of those that do not go as parameters.
-  /// They can then be launched any number of times. The copies, or folds, must be independent.
+  /// They can then be launched any number of times. What is in a batch must be independent.
   CopyLaunches upload(Span<Copy> batch);
   gpu::Table<gpu::FoldJob> upload(Span<Fold> batch);
+  gpu::Table<gpu::MergeJob> upload(Span<Merge> batch);
   void launch(const CopyLaunches& launches) const;
-  void launch(const gpu::Table<gpu::FoldJob>& table) const { launch_if_any(table); }
+  template <class Job>
+  void launch(const gpu::Table<Job>& table) const {
+    launch_if_any(table);
+  }
 
   void copy(Span<Copy> batch) { launch(upload(batch)); }
   void fold(Span<Fold> batch) { launch(upload(batch)); }

@@ -100,4 +100,26 @@ void JobBuilder::add(const Fold& fold) {
   folds.push_back(job);
 }
 
+void JobBuilder::add(const Merge& merge) {
+  const Place to = Place::in(merge.to);
+  const ElementType real = real_part(merge.to.type);
+  const bool adds = merge.combine == Combine::add;
+  // Of terms that replace, only the last counts.
+  const detail::Span<Region> terms =
+      adds ? detail::Span<Region>(merge.terms) : detail::Span<Region>(&merge.terms.back(), 1);
+  MergeJob job{};
+  job.first_tile = tiles;
+  job.word_bytes =
+      adds ? static_cast<int>(real.size) : widest_word(Place::in(terms[0]), to, merge.to.bytes);
+  job.to = side(to, job.word_bytes);
+  job.words = merge.to.bytes / job.word_bytes;
+  job.terms = static_cast<int>(terms.size());
+  job.adds = adds ? real.scalar : Scalar::opaque;
+  tiles += divide_up(job.words, tile_words);
+  for (const Region& term : terms) {
+    job.from = side(Place::in(term), job.word_bytes);
+    merges.push_back(job);
+  }
+}
+
 }  // namespace riffle::detail::gpu

@@ -9,17 +9,19 @@
 
 namespace riffle::detail::gpu {
 
-/// Turns copies, or folds, into tables of jobs. A copy goes to a simple kernel if one can do it,
-/// and otherwise to the general one.
+/// Turns copies, folds or merges into tables of jobs. A copy goes to a simple kernel if one can do
+/// it, and otherwise to the general one.
 class JobBuilder {
  public:
   void add(Copy copy);
   void add(const Fold& fold);
+  void add(const Merge& merge);
 
   SimpleJobBuilder simple;
   // For the general kernels.
   std::vector<CopyJob> copies;
   std::vector<FoldJob> folds;
+  std::vector<MergeJob> merges;
   std::vector<Axis> axes;
   std::vector<Span> spans;
   Index tiles = 0;

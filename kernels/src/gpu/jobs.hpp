@@ -85,6 +85,17 @@ struct FoldJob {
   Scalar adds;  ///< `opaque` replaces.
 };
 
+/// One term of a merge. Those of one merge are adjacent, and differ only in `from`.
+struct MergeJob {
+  Index first_tile;
+  Side from;
+  Side to;
+  Index words;
+  int terms;
+  int word_bytes;
+  Scalar adds;  ///< `opaque` replaces.
+};
+
 /// One launch's work, in device memory.
 template <class Job>
 struct Table {
@@ -97,6 +108,7 @@ struct Table {
 
 void launch(const Table<CopyJob>& table, void* stream);
 void launch(const Table<FoldJob>& table, void* stream);
+void launch(const Table<MergeJob>& table, void* stream);
 /// Loads the kernels now, since a first launch may wait for everything that the GPU is running.
 void preload_kernels();
 

@@ -7,6 +7,7 @@
 #include "core/src/arithmetic.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/scalars.hpp"
+#include "kernels/src/host/block.hpp"
 #include "kernels/src/host/patch.hpp"
 #include "kernels/src/host/transposition.hpp"
 
@@ -62,6 +63,7 @@ void copy_patch(const Patch& to, const Patch& from, host::LineKernel kernel,
 }  // namespace
 
 void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
+  if (host::copy_in_blocks(copy, begin, end, kernels_)) return;
   const host::LineKernel cached = copy.write == Write::add
                                       ? kernels_.add(real_part(copy.to.region->type).scalar)
                                       : kernels_.copy;

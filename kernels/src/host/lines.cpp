@@ -5,7 +5,7 @@
 
 #include "core/src/scalars.hpp"
 #include "core/src/settings.hpp"
-#include "kernels/src/host/add_loops.hpp"
+#include "kernels/src/host/block_loops.hpp"
 #include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
 
@@ -34,7 +34,8 @@ void add_line(const Line& line) {
 const LineKernels& portable_kernels() {
   static constexpr LineKernels kernels{
       "portable",       copy_line,         copy_line,         [] {},
-      add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Cached>};
+      add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Cached>,
+      copy_block,       add_block<float>,  add_block<double>};
   return kernels;
 }
 

@@ -26,6 +26,25 @@ struct Line {
 
 using LineKernel = void (*)(const Line&);
 
+/// Items of at most a cache line, at even steps along three axes, of which the first is innermost.
+/// The arrays are plain, since each instruction set must have its own code for all that it uses.
+struct Block {
+  static constexpr int axes = 3;
+  static constexpr Index widest = 64;
+
+  struct End {
+    std::byte* first;
+    Index strides[axes];  // NOLINT(modernize-avoid-c-arrays)
+  };
+
+  End to;
+  End from;
+  Index width;
+  Index counts[axes];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+using BlockKernel = void (*)(const Block&);
+
 /// Element j of source i goes to element i of target j. Each source and each target is consecutive.
 struct Transpose {
   const std::byte* const* from;
@@ -46,6 +65,9 @@ struct LineKernels {
   LineKernel add_doubles;
   void (*copy_transposed)(const Transpose&);
   void (*stream_transposed)(const Transpose&);
+  BlockKernel copy_block;
+  BlockKernel add_float_block;
+  BlockKernel add_double_block;
 
   /// Adds items in order, as numbers of a real type.
   LineKernel add(Scalar scalar) const;

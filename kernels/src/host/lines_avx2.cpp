@@ -1,7 +1,7 @@
 // The loops for AVX2, with streaming stores. The only file built with that instruction set.
 #include <immintrin.h>
 
-#include "kernels/src/host/add_loops.hpp"
+#include "kernels/src/host/block_loops.hpp"
 #include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
 
@@ -164,6 +164,7 @@ void stream_line(const Line& line) {
 extern const LineKernels avx2_table;
 const LineKernels avx2_table{
     "avx2",           copy_line,         stream_line,       [] { _mm_sfence(); },
-    add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Streamed>};
+    add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Streamed>,
+    copy_block,       add_block<float>,  add_block<double>};
 
 }  // namespace riffle::detail::host

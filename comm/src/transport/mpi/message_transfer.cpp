@@ -97,14 +97,10 @@ class MessageTransfer final : public Transfer {
 
   // MPI itself reports a message that is too long.
   bool has_arrived(std::size_t i) {
-    int done = 0;
-    MPI_Status status;
-    RIFFLE_MPI(MPI_Test, &receives_[i], &done, &status);
-    if (done == 0) return false;
-    int bytes = 0;
-    RIFFLE_MPI(MPI_Get_count, &status, MPI_BYTE, &bytes);
-    if (i >= in_.size() || bytes == in_[i].bytes) return true;
-    throw TransportError(text("a message from rank ", source(i), " has ", bytes,
+    const std::optional<int> bytes = test_receive(receives_[i]);
+    if (!bytes) return false;
+    if (i >= in_.size() || *bytes == in_[i].bytes) return true;
+    throw TransportError(text("a message from rank ", source(i), " has ", *bytes,
                               " bytes, but this rank expects ", in_[i].bytes));
   }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "comm/src/agreement/signature_messages.hpp"
 #include "comm/src/system/meeting.hpp"
 #include "comm/src/transport/mpi/uniform_reduction.hpp"
 #include "comm/src/transport/native_buffers.hpp"
@@ -29,6 +30,8 @@ class MpiTransport {
   MpiTransport& operator=(const MpiTransport&) = delete;
   ~MpiTransport() { retire(std::move(comm_)); }
 
+  static std::unique_ptr<Transfer> by_attachment(Work& work, SignatureMessages& messages,
+                                                 const Legs& sends, const Legs& receives);
   /// After its data, a rank confirms to the first list that it had not given up while MPI read its
   /// tensors, and waits for the same from the second.
   std::unique_ptr<Transfer> by_messages(Work& work, const Wire& out, const Wire& in,

@@ -47,6 +47,7 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         depends_on("cli11", type="build")
         depends_on("nlohmann-json", type="build")
         depends_on("libpng")
+        depends_on("fftw")
 
     depends_on("kokkos+cuda_lambda", when="+cuda ^kokkos@:4.0")
     depends_on("nccl@2.10:", when="+nccl +cuda")

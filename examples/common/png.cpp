@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-namespace splat {
+namespace example {
 
 void write_png(const std::string& path, const std::uint8_t* pixels, int width, int height) {
   png_image image{};
@@ -17,4 +17,4 @@ void write_png(const std::string& path, const std::uint8_t* pixels, int width, i
   }
 }
 
-}  // namespace splat
+}  // namespace example

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/src/containers.hpp"
+#include "core/src/grid/cells.hpp"
+
+namespace riffle::detail {
+
+/// One way of dealing boxes to ranks.
+class Partition {
+ public:
+  Partition() = default;
+  Partition(const Partition&) = delete;
+  Partition& operator=(const Partition&) = delete;
+  virtual ~Partition() = default;
+
+  virtual int ranks() const = 0;
+  virtual Cells box(int rank) const = 0;
+  /// Appends, in any order, the ranks that hold some of `cells`, which lie in the grid. The time
+  /// grows with their number, and at most with the logarithm of the grid's.
+  virtual void add_holders(const Cells& cells, RecycledVector<int>& ranks) const = 0;
+  /// A hash of how it was made.
+  virtual std::uint64_t fingerprint() const = 0;
+};
+
+/// `whole` is all of the grid's cells. The arguments have been checked.
+std::shared_ptr<const Partition> block_partition(const Cells& whole, const PerAxis& ranks_per_axis);
+/// The ranks per axis that give blocks the least surface.
+PerAxis most_compact(const Cells& whole, int ranks);
+/// Throws `InvalidArgument` if two boxes overlap.
+std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes);
+
+}  // namespace riffle::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+// Loops over a block of narrow items, such as the face of a halo.
+#include "kernels/src/host/add_loops.hpp"
+
+namespace riffle::detail::host {
+namespace {
+
+/// Hardware prefetches only within a page, which holds few items when they are this far apart.
+inline constexpr Index distant_stride = 512;
+inline constexpr Index items_ahead = 24;
+
+/// Visits `count` pairs of items, which start at the ends' `first`.
+template <class Visit>
+void for_each_pair(Block::End to, Block::End from, Index count, const Visit& visit) {
+  const Block::End sparse = to.strides[1] > from.strides[1] ? to : from;
+  const bool prefetches = sparse.strides[1] >= distant_stride;
+  const std::byte* later = sparse.first + items_ahead * sparse.strides[1];
+  for (Index i = 0; i < count; ++i) {
+    if (prefetches) {
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + sparse.strides[0]);
+      later += sparse.strides[1];
+    }
+    visit(to.first, from.first);
+    visit(to.first + to.strides[0], from.first + from.strides[0]);
+    to.first += to.strides[1];
+    from.first += from.strides[1];
+  }
+}
+
+/// Takes the block by value, so that the compiler knows that no item is stored over it.
+template <class Visit>
+void for_each_item(Block block, const Visit& visit) {
+  auto& [to, from, width, counts] = block;
+  for (Index k = 0; k < counts[2]; ++k, to.first += to.strides[2], from.first += from.strides[2]) {
+    if (counts[0] == 2) {
+      for_each_pair(to, from, counts[1], visit);
+      continue;
+    }
+    for (Index j = 0; j < counts[1]; ++j) {
+      std::byte* const target = to.first + j * to.strides[1];
+      const std::byte* const source = from.first + j * from.strides[1];
+#pragma GCC unroll 4
+      for (Index i = 0; i < counts[0]; ++i) {
+        visit(target + i * to.strides[0], source + i * from.strides[0]);
+      }
+    }
+  }
+}
+
+inline void copy_block(const Block& block) {
+  with_mover(block.width, [&](auto mover) {
+    for_each_item(block, [width = block.width](std::byte* item, const std::byte* source) {
+      decltype(mover)::copy(item, source, width);
+    });
+  });
+}
+
+template <class T, int Numbers>
+void add_numbers(const Block& block) {
+  for_each_item(block, [](std::byte* sums, const std::byte* terms) {
+    add_bytes<T, Numbers * sizeof(T)>(sums, terms);
+  });
+}
+
+template <class T>
+void add_block(const Block& block) {
+  if (block.width == sizeof(T)) return add_numbers<T, 1>(block);
+  if (block.width == 2 * sizeof(T)) return add_numbers<T, 2>(block);
+  if (block.width == 3 * sizeof(T)) return add_numbers<T, 3>(block);
+  if (block.width == 4 * sizeof(T)) return add_numbers<T, 4>(block);
+  for_each_item(block, [width = block.width](std::byte* sums, const std::byte* terms) {
+    for (Index at = 0; at < width; at += sizeof(T)) add_bytes<T, sizeof(T)>(sums + at, terms + at);
+  });
+}
+
+}  // namespace
+}  // namespace riffle::detail::host

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "kernels/src/host/host_engine.hpp"
+
+namespace riffle::detail::host {
+
+void merge(const HostEngine& engine, const Merge& job);
+
+}  // namespace riffle::detail::host

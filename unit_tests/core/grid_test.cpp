@@ -1,0 +1,85 @@
+// Grids as values, with no MPI.
+#include <set>
+
+#include "unit_tests/support/harness.hpp"
+#include "unit_tests/support/random_grid.hpp"
+
+namespace riffle::test {
+namespace {
+
+using Ranks = std::vector<int>;
+
+TEST(Grids, QueriesAgreeWithASearch) {
+  for (std::uint64_t n = seed(); n < seed() + cases(); ++n) {
+    SCOPED_TRACE(n);
+    Random random(n);
+    RandomGrid plain(random, RandomGrid::random_extents(random), 1 + random.below(40));
+    const Grid grid = plain.grid();
+    ASSERT_EQ(grid.ranks(), plain.boxes.size());
+    EXPECT_EQ(grid.extents(), plain.extents);
+    EXPECT_EQ(grid.halo(), plain.halo);
+    EXPECT_EQ(grid.is_periodic(0), plain.periodic[0] == 1);
+    for (int rank = 0; rank < grid.ranks(); ++rank) {
+      EXPECT_TRUE(grid.box(rank) == plain.boxes[rank]);
+      EXPECT_EQ(grid.local_extents(rank), plain.local_extents(rank));
+    }
+    for (Index& width : plain.halo) width = std::max<Index>(width, 1);
+    for (int rank = 0; rank < grid.ranks(); ++rank) {
+      std::set<int> near;
+      for (const RandomGrid::Meaning& place : plain.meanings(rank)) {
+        if (place.owner < 0) continue;
+        ASSERT_EQ(grid.owner(place.cell), place.owner);
+        if (place.owner != rank) near.insert(place.owner);
+      }
+      EXPECT_EQ(grid.neighbours(rank), Ranks(near.begin(), near.end()));
+    }
+  }
+}
+
+TEST(Grids, OwnersAreFoundForImagesAndNotInHoles) {
+  const Grid grid = Grid::from_boxes({10}, {{{6}, {10}}, {}, {{0}, {4}}}).periodic({true});
+  EXPECT_EQ((Ranks{grid.owner({-1}), grid.owner({5}), grid.owner({23})}), (Ranks{0, -1, 2}));
+  EXPECT_EQ(grid.local_extents(1), Shape{0});
+}
+
+TEST(Grids, CompactHasTheLeastSurface) {
+  const auto first_block = [](const Shape& extents, int ranks) {
+    return Grid::compact(extents, ranks).box(0).end;
+  };
+  EXPECT_EQ(first_block({64, 64, 64}, 8), (Shape{32, 32, 32}));
+  EXPECT_EQ(first_block({60, 60, 60}, 12), (Shape{20, 30, 30}));
+  EXPECT_EQ(first_block({60, 60, 60}, 2), (Shape{30, 60, 60}));
+  EXPECT_EQ(first_block({10, 10, 800}, 8), (Shape{10, 10, 100}));
+  EXPECT_EQ(first_block({100, 400}, 16), (Shape{50, 50}));
+  EXPECT_EQ(Grid::compact(Shape(8, 100), 720720).ranks(), 720720);
+}
+
+TEST(Grids, OfAQuarterOfAMillionRanksKnowTheirNeighbours) {
+  const Grid grid = Grid::compact({4096, 4096, 4096}, 262144).with_halo({2, 2, 2});
+  EXPECT_EQ(grid.neighbours(0), (Ranks{1, 64, 65, 4096, 4097, 4160, 4161}));
+  EXPECT_EQ(grid.periodic({1, 1, 1}).neighbours(0).size(), 26);
+}
+
+TEST(Grids, RefuseNonsenseAndGiveTheValues) {
+  EXPECT_INVALID(Grid::from_boxes({8, 8}, {{{0, 0}, {4, 5}}, {{4, 0}, {8, 8}}, {{0, 4}, {4, 8}}}),
+                 "the box of rank 0, [0, 0] to [4, 5], overlaps that of rank 2, [0, 4] to [4, 8]");
+  EXPECT_INVALID(Grid::from_boxes({8}, {{{2}, {9}}}),
+                 "rank 0 goes from 2 to 9 on axis 0, where the grid goes from 0 to 8");
+  EXPECT_INVALID(Grid::from_boxes({8}, {{{5}, {2}}}), "goes from 5 to 2");
+  EXPECT_INVALID(Grid::from_boxes({8, 8}, {{{0}, {2}}}), "1 entries in begin");
+  EXPECT_INVALID(Grid::from_boxes({8}, {}), "at least one rank, not 0");
+  EXPECT_INVALID(Grid::blocks({}, {}), "1 to 8 axes, not 0");
+  EXPECT_INVALID(Grid::blocks({4, -1}, {1, 1}), "extents[1] is -1");
+  EXPECT_INVALID(Grid::blocks({4, 4}, {2}), "ranks_per_axis has 1 entries, but the grid has 2");
+  EXPECT_INVALID(Grid::blocks({4, 4}, {2, 0}), "ranks_per_axis[1] is 0");
+  EXPECT_INVALID(Grid::blocks({4, 4}, {1 << 16, 1 << 16}), "4294967296 ranks");
+  EXPECT_INVALID(Grid::compact({4}, -2), "not -2");
+  const Grid grid = Grid::blocks({4, 4}, {2, 1});
+  EXPECT_INVALID(std::ignore = grid.with_halo({1, -1}), "widths[1] is -1");
+  EXPECT_INVALID(std::ignore = grid.periodic({1, 2}), "flags[1] is 2");
+  EXPECT_INVALID(grid.owner({0, 4}), "position 4 is outside extent 4 on axis 1");
+  EXPECT_INVALID(grid.box(2), "rank 2 is not one of the 2 ranks");
+}
+
+}  // namespace
+}  // namespace riffle::test
