@@ -11,7 +11,7 @@ set(sources
   core/src/recycling.cpp core/src/region.cpp core/src/selection.cpp core/src/settings.cpp core/src/tensor.cpp core/src/text.cpp
   kernels/src/gpu/buckets.cpp kernels/src/gpu/device_engine.cpp kernels/src/gpu/job_builder.cpp
   kernels/src/gpu/simple_job_builder.cpp kernels/src/gpu/words.cpp
-  kernels/src/host/buckets.cpp kernels/src/host/host_engine.cpp kernels/src/host/lines.cpp
+  kernels/src/host/block.cpp kernels/src/host/buckets.cpp kernels/src/host/host_engine.cpp kernels/src/host/lines.cpp
   kernels/src/host/patch.cpp kernels/src/host/transposition.cpp)
 if(RIFFLE_GPU STREQUAL "emulated")
   list(APPEND sources unit_tests/stand_in/memory.cpp unit_tests/stand_in/runtime.cpp)
