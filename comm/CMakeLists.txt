@@ -11,23 +11,30 @@ riffle_add_layer(comm
   src/agreement/signature_messages.cpp
   src/operations/all_gather.cpp
   src/operations/all_to_all.cpp
-  src/operations/exchange.cpp
   src/operations/grid.cpp
   src/operations/int32.cpp
   src/operations/point_to_point.cpp
   src/operations/reductions.cpp
   src/operations/rooted.cpp
-  src/operations/route.cpp
-  src/operations/route_state.cpp
+  src/operations/routes/balanced.cpp
+  src/operations/routes/builder.cpp
+  src/operations/routes/by_lists.cpp
+  src/operations/routes/by_position.cpp
+  src/operations/routes/by_request.cpp
+  src/operations/routes/exchange.cpp
+  src/operations/routes/ragged.cpp
+  src/operations/routes/state.cpp
   src/operations/shapes.cpp
   src/plan/builder.cpp
   src/plan/grid_planners.cpp
   src/plan/halo_links.cpp
   src/plan/merges.cpp
   src/plan/planners.cpp
+  src/plan/scan.cpp
   src/runtime/activity.cpp
   src/runtime/call.cpp
   src/runtime/checked_call.cpp
+  src/runtime/consensus.cpp
   src/runtime/device_path.cpp
   src/runtime/execute.cpp
   src/runtime/group.cpp

@@ -1,5 +1,6 @@
 riffle_add_layer(core
   src/arguments.cpp
+  src/domain.cpp
   src/gpu/network_kernels.cpp
   src/grid/blocks.cpp
   src/grid/grid.cpp
@@ -12,7 +13,9 @@ riffle_add_layer(core
   src/region.cpp
   src/selection.cpp
   src/settings.cpp
+  src/sharding/held_runs.cpp
   src/sharding/intersect.cpp
+  src/sharding/nested.cpp
   src/sharding/regular.cpp
   src/sharding/rule.cpp
   src/sharding/sharding.cpp

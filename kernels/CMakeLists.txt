@@ -13,6 +13,8 @@ riffle_add_layer(kernels
   src/host/patch.cpp
   src/host/reduce.cpp
   src/host/transposition.cpp
+  src/lists/list_engine.cpp
+  src/lists/positions.cpp
   src/markers.cpp
   src/shard.cpp)
 

@@ -26,7 +26,10 @@ void check_extents(const char* role, const Tensors& tensors, const Expected& exp
     if (extent == expected.extent) continue;
     reject(name_of(role, i, tensors[i]), " has ",
            axis == 0 ? text(extent, " rows") : text("extent ", extent, " on axis ", axis), ", but ",
-           expected.because, ' ', expected.extent);
+           expected.because, ' ', expected.extent,
+           tensors[i].rank() > 1
+               ? text("; rows are on axis ", axis, " of its shape ", shape_of(tensors[i]))
+               : "");
   }
 }
 
@@ -98,7 +101,10 @@ void Arguments::require_same_shapes(std::initializer_list<int> except) const {
   for (std::size_t i = 0; has_in() && has_out() && i < in().size(); ++i) {
     if (shapes_match(in()[i], out()[i], except)) continue;
     reject(name_of("input", i, in()[i]), " has shape ", shape_of(in()[i]), ", which does not fit ",
-           name_of("output", i, out()[i]), " of shape ", shape_of(out()[i]));
+           name_of("output", i, out()[i]), " of shape ", shape_of(out()[i]),
+           except.size() == 1
+               ? text("; they may differ only on axis ", *except.begin(), ", where the rows are")
+               : "");
   }
 }
 

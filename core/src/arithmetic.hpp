@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <riffle/half.hpp>
 #include <riffle/types.hpp>
 
 #include "core/src/text.hpp"
@@ -25,7 +26,7 @@ inline Index checked_sum(Index a, Index b) {
 }
 
 /// Folds a value into a running hash. For either argument fixed, it is a bijection of the other.
-constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+RIFFLE_DETAIL_ANYWHERE constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;
   return hash ^ (hash >> 29);
 }

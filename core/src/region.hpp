@@ -58,7 +58,7 @@ struct Region {
         run(tensor.type().size),
         skip(tensor.offset() * run),
         bytes(0),
-        type(tensor.type()) {
+        type{tensor.numbers(), tensor.type().size} {
     const bool is_one_run = tensor.rank() == 1 && tensor.stride(0) == 1 &&
                             (cuts.empty() || cuts[0].selection == nullptr);
     if (!is_one_run) {
@@ -86,10 +86,10 @@ struct Region {
   std::byte* consecutive() const { return rank == 0 ? base + skip : consecutive(0, bytes); }
 
   std::byte* base;
-  Index run;    ///< Consecutive bytes below the innermost axis.
-  Index skip;   ///< Where the region starts in the sequence; not 0 only for `partial`.
-  Index bytes;  ///< The length of the sequence from there.
-  ElementType type;
+  Index run;         ///< Consecutive bytes below the innermost axis.
+  Index skip;        ///< Where the region starts in the sequence; not 0 only for `partial`.
+  Index bytes;       ///< The length of the sequence from there.
+  ElementType type;  ///< The size of an element, and the kind of the numbers in it.
   int rank = 0;
   /// Innermost first, merged where strides allow. A cut into equal, evenly spaced blocks turns
   /// its axis into two, while there is room.

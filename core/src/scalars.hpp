@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <type_traits>
 
 #include <riffle/element_type.hpp>
 
@@ -12,10 +12,21 @@ constexpr bool is_number(Scalar s) { return s >= Scalar::int8; }
 constexpr bool is_complex(Scalar s) { return s >= Scalar::complex64; }
 constexpr bool is_short_float(Scalar s) { return s == Scalar::half || s == Scalar::bfloat16; }
 
-/// Complex numbers are added as pairs of reals.
+/// 0 for an opaque element, which may have any size.
+constexpr std::uint32_t bytes_of(Scalar scalar) {
+  constexpr std::array<std::uint32_t, 16> sizes{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
+  static_assert(sizes.size() == static_cast<std::size_t>(Scalar::complex128) + 1);
+  return sizes[static_cast<std::size_t>(scalar)];
+}
+
+/// The real numbers that arithmetic takes an element to be: a complex number is two, an array has
+/// several, and a `bool` is a byte of 0 or 1.
 constexpr ElementType real_part(ElementType type) {
-  if (!is_complex(type.scalar)) return type;
-  return {type.scalar == Scalar::complex64 ? Scalar::float32 : Scalar::float64, type.size / 2};
+  const Scalar real = type.scalar == Scalar::complex64    ? Scalar::float32
+                      : type.scalar == Scalar::complex128 ? Scalar::float64
+                      : type.scalar == Scalar::boolean    ? Scalar::uint8
+                                                          : type.scalar;
+  return {real, real == Scalar::opaque ? type.size : bytes_of(real)};
 }
 
 /// Calls `visitor` with a value of the integer type. False if `scalar` is none.
@@ -43,18 +54,6 @@ RIFFLE_DETAIL_ANYWHERE bool visit_real(Scalar scalar, const Visitor& visitor) {
     case Scalar::float32: visitor(float{}); return true;
     case Scalar::float64: visitor(double{}); return true;
     default: return visit_integer(scalar, visitor);
-  }
-}
-
-/// A sum with the same bits on host and device. Integers wrap.
-template <class T>
-RIFFLE_DETAIL_ANYWHERE T plus(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return a + b;
-  } else {
-    return T(static_cast<float>(a) + static_cast<float>(b));
   }
 }
 

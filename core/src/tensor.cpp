@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/scalars.hpp"
 #include "core/src/text.hpp"
 
 namespace riffle {
@@ -13,13 +14,13 @@ using detail::reject;
 namespace {
 
 void require_possible(ElementType type) {
-  constexpr std::array<std::uint32_t, 16> sizes{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
-  static_assert(sizes.size() == static_cast<std::size_t>(Scalar::complex128) + 1);
-  const auto scalar = static_cast<std::size_t>(type.scalar);
   if (type.size == 0) reject("an element cannot have 0 bytes");
-  if (scalar >= sizes.size()) reject(scalar, " is not a value of riffle::Scalar");
-  if (type.scalar == Scalar::opaque || type.size == sizes[scalar]) return;
-  reject("an element of ", to_string(type), " has ", sizes[scalar], " bytes, not ", type.size);
+  if (type.scalar > Scalar::complex128) {
+    reject(static_cast<int>(type.scalar), " is not a value of riffle::Scalar");
+  }
+  const std::uint32_t size = detail::bytes_of(type.scalar);
+  if (type.scalar == Scalar::opaque || type.size == size) return;
+  reject("an element of ", to_string(type), " has ", size, " bytes, not ", type.size);
 }
 
 }  // namespace

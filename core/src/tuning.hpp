@@ -49,6 +49,9 @@ struct Tuning {
   /// Up to this many ranks, a message to each is no slower than MPI's trees. Signatures, and
   /// reductions and broadcasts that may not block, then go as one round of messages.
   int one_round_ranks = 8;
+  /// Up to this many ranks, a route tells every rank its count. In a larger group most counts are
+  /// 0, and a barrier costs less than sending those. This has been reasoned, and not measured.
+  int all_counts_ranks = 64;
   /// The least that is worth waking a thread for.
   Index thread_bytes = Index{64} << 10;
   /// A rank's share of the last-level cache, until a group has looked at the machine.

@@ -12,7 +12,8 @@
 
 namespace riffle::detail {
 
-/// Rows in order of destination, and within one destination in the order given.
+/// Rows in order of destination, and within one destination in the order given. Those that
+/// are dropped come last.
 struct Buckets {
   std::vector<Index> counts;  ///< One per rank.
   Pool::Lease storage;
@@ -35,8 +36,9 @@ Buckets bucket_on_host(const BucketRequest& request, Pool& pool);
 Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
                          DeviceResources& resources);
 
-/// Sorts a device list of rows. Gives them ascending, then for each where it stood in the list.
-Pool::Lease invert_on_device(RowList rows, Index size, Index rows_in, void* stream, Pool& pool);
+gpu::IntegerList describe_integers(const IndexList& list);
+/// Returns when the sort is done, so that its scratch can go back to the pool.
+void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream);
 
 [[noreturn]] void reject_entry(const BucketRequest& request, Index entry, const Stream& stream);
 

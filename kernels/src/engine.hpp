@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/src/region.hpp"
 
@@ -46,8 +47,8 @@ struct Rows {
   Index to_pitch;
 };
 
-/// A scatter of rows that may repeat, on a device. Sorted by destination, the copies of one row
-/// fall to one thread, which fixes their order and needs no atomics.
+/// A scatter of rows that may repeat. Sorted by destination, the copies of one row are combined at
+/// once, which fixes their order, needs no atomics, and rounds 16-bit floats only once.
 struct Fold {
   const std::byte* from;  ///< `count` dense rows.
   Region to;              ///< A whole tensor, in row order.
@@ -57,15 +58,17 @@ struct Fold {
   RowList rows;
   RowList sources;
   Index count;
-  Combine combine;
+  std::optional<Op> op;  ///< Without one, the last copy replaces the row. Device only.
 };
 
-/// Combines regions of the same shape into one, first to last. 16-bit floats are added as `float`,
-/// and rounded once.
+/// Combines regions of the same shape into one, first to last. 16-bit floats are combined as
+/// `float`, and rounded once.
 struct Merge {
   Region to;
   RecycledVector<Region> terms;
-  Combine combine;
+  std::optional<Op> op;  ///< Without one, the last term replaces what is there.
+  /// Whether to leave out what is there. With no terms, the result is then the identity.
+  bool overwrites = false;
 };
 
 }  // namespace riffle::detail

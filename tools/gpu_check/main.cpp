@@ -114,9 +114,8 @@ class Trial {
       copies_ = engine_.upload({copy(Memory::device)});
       return;
     }
-    folds_ =
-        engine_.upload({Fold{part_.device.data(), Region(whole(Memory::device), Order::row),
-                             4 * c.width, buckets_[1].rows, RowList(), part_rows_, Combine::add}});
+    folds_ = engine_.upload({Fold{part_.device.data(), Region(whole(Memory::device), Order::row),
+                                  4 * c.width, buckets_[1].rows, RowList(), part_rows_, Op::sum}});
   }
 
   void on_host() const { HostEngine(Stream()).copy(copy(Memory::host)); }

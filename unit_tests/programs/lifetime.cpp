@@ -100,7 +100,11 @@ void go_on_until_stopped(const std::string& scene, const Group& world) {
   const Group group = world.with_timeout(Seconds(1));
   std::vector<double> numbers(100000, 1);
   const Tensor x = Tensor::wrap(numbers.data(), {numbers.size()}, {1});
-  if (world.rank() == 1) stops_in = scene == "stop_in_split" ? "MPI_Comm_split" : "MPI_Iallreduce";
+  if (world.rank() == 1) {
+    stops_in = scene == "stop_in_split"       ? "MPI_Comm_split"
+               : scene == "stop_in_reduction" ? "MPI_Isend"
+                                              : "MPI_Iallreduce";
+  }
   for (int i = 0; i < 10; ++i) {
     if (scene == "stop_in_split") group.split(0);
     if (scene == "stop_in_reduction") all_reduce(group, x, x, Op::max);
@@ -163,6 +167,12 @@ int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
 int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* part) {
   stop_if_in(__func__);
   return PMPI_Comm_split(comm, color, key, part);
+}
+
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  stop_if_in(__func__);
+  return PMPI_Isend(data, count, type, to, tag, comm, request);
 }
 
 int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,

@@ -9,6 +9,7 @@
 namespace riffle {
 
 /// Joins equal parts along `dim`, in rank order. An input may be its own slot of the output.
+/// An output with one axis more than its input gets the parts stacked along `dim`.
 /// For an input made by `partial`, rank q's piece lands at element `q * numel` of the output.
 Task all_gather(const Group& group, const In& in, const Out& out, int dim = 0);
 

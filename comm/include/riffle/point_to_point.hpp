@@ -8,7 +8,7 @@
 // layouts need not. All of these take `partial` tensors.
 namespace riffle {
 
-/// In place of a peer, skips that side of a call.
+/// In place of a peer, skips that side of a call. So does `MPI_PROC_NULL`.
 inline constexpr int no_rank = -1;
 
 /// May wait for the matching `recv`, so ranks that send to each other use `send_recv`.

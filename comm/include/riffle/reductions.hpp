@@ -1,11 +1,14 @@
 #pragma once
 
+#include <string>
+
 #include <riffle/group.hpp>
 #include <riffle/sharding.hpp>
 #include <riffle/task.hpp>
 #include <riffle/tensor_list.hpp>
 
-// Element-wise reductions of numbers; complex ones take `sum` and `avg`. Integers wrap. A NaN
+// Element-wise reductions of numbers, and of arrays of them by component. Complex numbers take
+// `sum` and `avg`. `bool` takes `min` and `max`, which are "and" and "or". Integers wrap. A NaN
 // loses to a number in `min` and `max`. Outside NCCL, 16-bit floats are combined in `float` and
 // rounded once.
 namespace riffle {
@@ -23,5 +26,55 @@ Task reduce_scatter(const Group& group, const Sharding& sharding, const In& in, 
                     Op op = Op::sum);
 Task reduce_scatter(const Group& group, const Sharding& sharding, const In& in, const Out& out,
                     int dim, Op op = Op::sum);
+
+/// Gives rank r the reduction over ranks 0 to r, in that order. An output may be its input.
+Task inclusive_scan(const Group& group, const In& in, const Out& out, Op op = Op::sum);
+/// The same over ranks 0 to r - 1. Rank 0 gets the identity, such as 0 for `sum`.
+Task exclusive_scan(const Group& group, const In& in, const Out& out, Op op = Op::sum);
+
+namespace detail {
+
+using Reduction = Task (*)(const Group&, const In&, const Out&, Op);
+
+template <class T>
+T reduce_one(Reduction reduction, const char* name, const Group& group, const T& value, Op op) {
+  // It is not on the stack, since a call that fails keeps its tensors for good.
+  struct Held final : Owner {
+    std::string label() const override { return {}; }
+    T value;
+  };
+  const auto held = make_recycled<Held>();
+  held->value = value;
+  const Tensor tensor(TensorFields{&held->value,
+                                   element_type_of<T>(),
+                                   Memory::host,
+                                   Layout::right,
+                                   0,
+                                   {},
+                                   {},
+                                   held,
+                                   numbers_of<T>});
+  reduction(at_once(group, name), tensor, tensor, op);
+  return held->value;
+}
+
+}  // namespace detail
+
+// For one number, or one array of them, on the host. These block, and return their result.
+
+template <class T, detail::IfNumbers<T> = 0>
+[[nodiscard]] T all_reduce(const Group& group, const T& value, Op op = Op::sum) {
+  return detail::reduce_one(all_reduce, "all_reduce", group, value, op);
+}
+
+template <class T, detail::IfNumbers<T> = 0>
+[[nodiscard]] T inclusive_scan(const Group& group, const T& value, Op op = Op::sum) {
+  return detail::reduce_one(inclusive_scan, "inclusive_scan", group, value, op);
+}
+
+template <class T, detail::IfNumbers<T> = 0>
+[[nodiscard]] T exclusive_scan(const Group& group, const T& value, Op op = Op::sum) {
+  return detail::reduce_one(exclusive_scan, "exclusive_scan", group, value, op);
+}
 
 }  // namespace riffle

@@ -2,6 +2,7 @@
 
 // The whole public interface.
 #include <riffle/collectives.hpp>
+#include <riffle/domain.hpp>
 #include <riffle/error.hpp>
 #include <riffle/execution_space.hpp>
 #include <riffle/extract_local.hpp>

@@ -3,8 +3,10 @@
 #include <memory>
 #include <vector>
 
+#include <riffle/domain.hpp>
 #include <riffle/group.hpp>
 #include <riffle/index_list.hpp>
+#include <riffle/sharding.hpp>
 #include <riffle/task.hpp>
 #include <riffle/tensor_list.hpp>
 
@@ -17,6 +19,8 @@ class RouteState;
 /// `async()`, and then used for any fields, on host or device. Cheap to copy.
 ///
 /// With `neighbours`, building and using it involves those ranks only. If a lists b, b must list a.
+/// Entries that are `no_rank` or `MPI_PROC_NULL` are skipped. A large group finds the neighbours
+/// for itself.
 class Route {
  public:
   /// For rows that are already grouped: the first `send_counts[0]` go to rank 0, and so on.
@@ -36,6 +40,30 @@ class Route {
   static Route by_pairs(const Group& group, Index rows_in, const IndexList& rows,
                         const IndexList& ranks, const IndexList& neighbours);
 
+  /// Output row i is row `positions[i]` of the whole, of which the inputs are the ranks' parts. The
+  /// positions may come in any order, and may repeat.
+  static Route by_request(const Group& group, const Sharding& sharding, const IndexList& positions);
+  /// The same by any 64-bit ids. Input row i has the id `owned_ids[i]`. An id that is needed and
+  /// has no owner, or that has two, is an `InvalidArgument` on every rank.
+  static Route by_ids(const Group& group, const IndexList& owned_ids, const IndexList& needed_ids);
+
+  /// Keeps the order of all ranks' rows, and gives no rank more than the mean load plus one row's
+  /// weight. `weights` has one axis, of any real type. If all are zero, rows count alike.
+  static Route balanced(const Group& group, const ConstTensor& weights);
+
+  /// Each particle goes to the rank whose box holds it or, on periodic axes, its image. One that is
+  /// past an open edge or in a hole goes to the nearest rank. A NaN is an `InvalidArgument`.
+  static Route to_owners(const Group& group, const Domain& domain, const ConstTensor& positions);
+  /// Each rank gets every periodic image that lies in its box grown by `cutoff` on each axis,
+  /// except its own particles unshifted. `exchange` moves rows as they are, and `add_images` shifts
+  /// them.
+  static Route to_ghosts(const Group& group, const Domain& domain, const ConstTensor& positions,
+                         double cutoff);
+
+  /// The route for the values of this one's rows, where input row i has `counts[i]` consecutive
+  /// values. They arrive in the order of their rows.
+  Route ragged(const Group& group, const IndexList& counts) const;
+
   /// The rows of `exchange`'s inputs and outputs.
   Index rows_in() const;
   Index rows_out() const;
@@ -50,13 +78,25 @@ class Route {
   std::shared_ptr<const detail::RouteState> state_;
 };
 
-/// Sends rows (axis 0) to their ranks. They arrive ordered by source rank, then in the sender's
-/// order.
-Task exchange(const Group& group, const Route& route, const In& in, const Out& out);
+/// Sends rows, which lie along `dim`, to their ranks. Unless they were asked for, they arrive
+/// ordered by source rank, and then in the sender's order.
+Task exchange(const Group& group, const Route& route, const In& in, const Out& out, int dim = 0);
 
 /// Sends each row back to where it came from. Copies of one row are combined with what is there
 /// in order of rank, then in the order sent. Rows that were never sent are untouched.
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
-                   Combine combine = Combine::add);
+                   Combine combine = Combine::add, int dim = 0);
+
+/// `exchange` in place, at a cost in proportion to the rows that move. The fields need room for
+/// both `rows_in` and `rows_out` rows, and afterwards the first `rows_out` are this rank's. A row
+/// that stays does not move unless it lies past those. The order depends on the route alone, which
+/// must be from `by_splits`, `by_destination`, `balanced` or `to_owners`.
+Task migrate(const Group& group, const Route& route, const Out& fields, int dim = 0);
+
+/// Adds its periodic shift to each position that has arrived by a route from `to_ghosts`. Needs no
+/// MPI, and returns when that is done.
+void add_images(const Route& route, const Tensor& ghost_positions);
+/// The same, after the work queued on `stream`, which is all that it waits for.
+void add_images(const Stream& stream, const Route& route, const Tensor& ghost_positions);
 
 }  // namespace riffle

@@ -1,6 +1,7 @@
 #include "comm/src/agreement/explanation.hpp"
 
 #include <algorithm>
+#include <iomanip>
 
 #include "comm/src/agreement/operation.hpp"
 #include "core/src/sharding/rule.hpp"
@@ -73,7 +74,10 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::memory: return {"the memory", name_of(static_cast<Memory>(value))};
     case Field::root: return {"the root", text(value)};
     case Field::reduction: return {"the reduction", name_of(static_cast<Op>(value))};
-    case Field::combine: return {"how to combine", either("replace", "add")};
+    case Field::combine:
+      return {"how to combine", std::array{"add", "replace", "min", "max"}.at(value)};
+    case Field::components:
+      return {"the numbers in an array", to_string(ElementType{static_cast<Scalar>(value), 0})};
     case Field::shift: return {"the distance round the ring", text(value)};
     case Field::sharding_kind:
       return {"the sharding",
@@ -92,6 +96,9 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::halo: return {text("the halo's width on axis ", +fact.axis), text(value)};
     case Field::periodic: return {"the periodic axes", list_bits(value)};
     case Field::stencil: return {"the stencil", either("star", "box")};
+    case Field::domain: return {"the domain's corners", text("hash ", std::hex, value)};
+    case Field::cutoff:
+      return {"the cutoff", text(std::setprecision(17), same_bits<double>(value))};
     case Field::tensors: return {"the number of tensors", text(value)};
     case Field::form: return state_form(fact, other, tensor_name(fact, tensors));
     case Field::axes: return {"the number of axes of " + tensor_name(fact, tensors), text(value)};

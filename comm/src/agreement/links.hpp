@@ -12,6 +12,7 @@ namespace riffle::detail {
 /// On a group's control communicator, where each `Channel` is a tag too.
 inline constexpr int roll_call_tag = channels;
 inline constexpr int notice_tag = channels + 1;
+inline constexpr int consensus_tag = channels + 2;
 
 /// Where a rank stands in a list of peers that ascend by their `rank`.
 template <class List>

@@ -20,13 +20,17 @@ void Facts::add_extents(const Cells& whole) {
   for (int axis = 0; axis < whole.axes; ++axis) add(Field::grid_extent, whole.end[axis], 0, axis);
 }
 
-void Facts::add_halo(const GridState& grid, Stencil stencil) {
+void Facts::add_periodic(const GridState& grid) {
   Index periodic = 0;
   for (int axis = 0; axis < grid.axes(); ++axis) {
-    add(Field::halo, grid.halo[axis], 0, axis);
     if (grid.periodic[axis]) periodic |= Index{1} << axis;
   }
   add(Field::periodic, periodic);
+}
+
+void Facts::add_halo(const GridState& grid, Stencil stencil) {
+  for (int axis = 0; axis < grid.axes(); ++axis) add(Field::halo, grid.halo[axis], 0, axis);
+  add_periodic(grid);
   add(Field::stencil, static_cast<Index>(stencil));
 }
 

@@ -26,6 +26,7 @@ enum class Field : std::uint8_t {
   root,
   reduction,
   combine,
+  components,
   shift,
   sharding_kind,
   sharding_length,
@@ -40,6 +41,8 @@ enum class Field : std::uint8_t {
   halo,
   periodic,
   stencil,
+  domain,
+  cutoff,
   tensors,
   form,
   // These two make up a call's shape.
@@ -125,6 +128,7 @@ class Facts {
   void add(const Sharding& sharding);
   /// The axes and extents of a whole grid.
   void add_extents(const Cells& whole);
+  void add_periodic(const GridState& grid);
   void add_halo(const GridState& grid, Stencil stencil);
   void add_form(std::size_t index, const ConstTensor& tensor, Form form);
   /// All extents but those along the given axes. A `partial` tensor has one, its size.

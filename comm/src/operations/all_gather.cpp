@@ -5,6 +5,7 @@
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
+#include "core/src/axes.hpp"
 
 namespace riffle {
 
@@ -44,11 +45,32 @@ bool lie_end_to_end(const PlanBuilder& plan, const Tensors& in, int dim) {
   return true;
 }
 
+/// Whether an output has a new axis at `dim`, with a place on it for each rank.
+bool is_stacked(const Tensors& in, const Tensors& out, std::size_t i, int dim) {
+  return i < out.size() && out[i].rank() == in[i].rank() + 1 && !in[i].is_partial() &&
+         dim >= -out[i].rank() && dim < out[i].rank();
+}
+
+/// As `Call::use`, giving each input the axis that only its output has.
+Arguments use_stacked(Call& call, const Tensors& in, const Tensors& out, int dim) {
+  std::size_t first = 0;
+  while (first < in.size() && !is_stacked(in, out, first, dim)) ++first;
+  if (first == in.size()) return call.use(&in, &out);
+  Tensors stacked;
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    stacked.push_back(is_stacked(in, out, i, dim) ? with_new_axis(in[i], axis_of(out[i], dim))
+                                                  : in[i]);
+  }
+  call.in = &stacked;
+  call.keep_tensors();
+  return call.use(call.in, &out);
+}
+
 }  // namespace
 
 Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
   return execute(group, Operation::all_gather, [&](Call& call) {
-    const Arguments arguments = call.use(&in.list(), &out.list());
+    const Arguments arguments = use_stacked(call, in.list(), out.list(), dim);
     PlanBuilder& plan = call.builder;
     if (has_partial(in.list())) {
       require_room_for_partials(arguments, plan.ranks());
@@ -61,7 +83,7 @@ Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
     arguments.require_disjoint([&](std::size_t i) {
       return plan.in_place(i, {Along::whole()}, {Along::gathered(dim, plan.me(), plan.ranks())});
     });
-    if (lie_end_to_end(plan, in.list(), dim)) plan.is_collective(Collective::all_gather);
+    if (lie_end_to_end(plan, arguments.in(), dim)) plan.is_collective(Collective::all_gather);
     plan_all_gather(plan, dim);
   });
 }

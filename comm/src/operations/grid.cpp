@@ -6,22 +6,12 @@
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/gpu/device_guard.hpp"
-#include "core/src/scalars.hpp"
 
 namespace riffle {
 
 using namespace detail;
 
 namespace {
-
-const GridState& use_grid(Call& call, const Grid& grid) {
-  if (grid.ranks() != call.ranks()) {
-    reject("the grid is for ", grid.ranks(), " ranks, but the group has ", call.ranks());
-  }
-  call.identity.facts.add_extents(grid.state().whole);
-  call.identity.facts.add(Field::boxes, static_cast<Index>(grid.state().partition->fingerprint()));
-  return grid.state();
-}
 
 /// One list of a call, and the cells that its tensors must hold.
 struct Side {
@@ -126,15 +116,11 @@ Task fold_halo(const Group& group, const Grid& grid, const Out& fields, Combine 
                Stencil stencil) {
   return execute(group, Operation::fold_halo, [&](Call& call) {
     const Tensors& list = fields.list();
-    use_combine(call, combine, "field", list);
+    use_combine(call, combine, "field", list, list);
     use_halo(call, grid, list, stencil, [&](const Halo& halo) {
-      const auto rounds = [](const ConstTensor& t) { return is_short_float(t.type().scalar); };
-      if (call.memory == Memory::device) {
-        const DeviceGuard guard(call.group.device.ordinal);
-        plan_fold_halo_by_merging(call.builder, halo, combine, list,
-                                  call.group.pool(Space::device));
-      } else if (combine == Combine::add && std::any_of(list.begin(), list.end(), rounds)) {
-        plan_fold_halo_by_merging(call.builder, halo, combine, list, call.group.host_pool);
+      if (needs_all_terms(call, combine, list)) {
+        const DeviceGuard guard(call.device());
+        plan_fold_halo_by_merging(call.builder, halo, combine, list, call.scratch());
       } else {
         plan_fold_halo(call.builder, halo, combine);
       }

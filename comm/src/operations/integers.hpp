@@ -8,20 +8,13 @@
 
 namespace riffle::detail {
 
-/// Integers that the library itself sends. A call that fails keeps them alive, as it does Views.
+/// Numbers that the library itself sends. A call that fails keeps them alive, as it does Views.
 template <class T>
 struct Integers {
   Integers() = default;
   explicit Integers(std::vector<T> initial)
       : owner(make_recycled<VectorOwner<T>>(std::move(initial))),
-        list{ConstTensor(TensorFields{owner->values.data(),
-                                      element_type_of<T>(),
-                                      Memory::host,
-                                      Layout::right,
-                                      1,
-                                      {static_cast<Index>(owner->values.size())},
-                                      {1},
-                                      owner})} {}
+        list{ConstTensor(describe_vector(owner))} {}
 
   std::vector<T>& values() const { return owner->values; }
 

@@ -32,6 +32,8 @@ void describe_end(Facts& facts, const Tensors& tensors, Memory memory) {
 
 Task point_to_point(const Group& group, Operation operation, const In& in, int to, const Out& out,
                     int from) {
+  if (to == MPI_PROC_NULL) to = no_rank;
+  if (from == MPI_PROC_NULL) from = no_rank;
   return execute(group, operation, [&](Call& call) {
     if (to != no_rank) require_rank("destination", to, call.ranks());
     if (from != no_rank) require_rank("source", from, call.ranks());

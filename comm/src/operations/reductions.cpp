@@ -1,8 +1,9 @@
 #include <riffle/reductions.hpp>
 
 #include "comm/src/operations/shapes.hpp"
+#include "comm/src/plan/scan.hpp"
 #include "comm/src/runtime/execute.hpp"
-#include "core/src/scalars.hpp"
+#include "core/src/gpu/device_guard.hpp"
 
 namespace riffle {
 
@@ -10,28 +11,20 @@ using namespace detail;
 
 namespace {
 
-void use_reduction(Call& call, const Tensors& in, Op op) {
-  if (op > Op::avg) reject(static_cast<int>(op), " is not a value of riffle::Op");
-  for (std::size_t i = 0; i < in.size(); ++i) {
-    const Scalar scalar = in[i].type().scalar;
-    const bool defined = is_complex(scalar)   ? op == Op::sum || op == Op::avg
-                         : is_integer(scalar) ? op < Op::avg
-                                              : is_number(scalar);
-    if (!defined) {
-      reject(name_of("input", i, in[i]), " is ", to_string(in[i].type()), ", which has no ",
-             name_of(op));
-    }
-    if (call.uses_nccl() && (scalar == Scalar::int16 || scalar == Scalar::uint16)) {
-      throw Unsupported(text("the nccl back end cannot reduce ", name_of("input", i, in[i]),
-                             ", which is ", to_string(in[i].type())));
-    }
+/// For the reductions that NCCL does itself.
+void use_native_reduction(Call& call, const Arguments& arguments, Op op) {
+  use_reduction(call, arguments, op);
+  const Tensors& in = arguments.in();
+  for (std::size_t i = 0; call.uses_nccl() && i < in.size(); ++i) {
+    const Scalar numbers = in[i].numbers();
+    if (numbers != Scalar::int16 && numbers != Scalar::uint16) continue;
+    throw Unsupported(text("the nccl back end cannot reduce ", name_of("input", i, in[i]),
+                           ", which is ", to_string(ElementType{numbers, 2})));
   }
-  call.identity.facts.add(Field::reduction, static_cast<Index>(op));
 }
 
-void use_whole_reduction(Call& call, const Arguments& arguments, Op op) {
+void use_whole_tensors(Call& call, const Arguments& arguments) {
   PlanBuilder& plan = call.builder;
-  use_reduction(call, arguments.in(), op);
   arguments.require_same_shapes({});
   arguments.require_disjoint(
       [&](std::size_t i) { return plan.in_place(i, {Along::whole()}, {Along::whole()}); });
@@ -43,18 +36,40 @@ Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& i
                        int dim, Op op) {
   return execute(group, Operation::reduce_scatter, [&](Call& call) {
     const Arguments arguments = call.use(&in.list(), &out.list());
-    use_reduction(call, in.list(), op);
+    use_native_reduction(call, arguments, op);
     const Split split = use_split(call, arguments, sharding, dim, true);
     arguments.require_disjoint();
     plan_reduce_scatter(call.builder, split, op);
   });
 }
 
+Task scan(const Group& group, Operation operation, const In& in, const Out& out, Op op) {
+  return execute(group, operation, [&](Call& call) {
+    const Arguments arguments = call.use(&in.list(), &out.list());
+    if (op == Op::avg) reject("a scan takes sum, prod, min or max, and not avg");
+    use_reduction(call, arguments, op);
+    use_whole_tensors(call, arguments);
+    const DeviceGuard guard(call.device());
+    plan_scan(call.builder, in.list(), out.list(), op, operation == Operation::inclusive_scan,
+              call.scratch());
+  });
+}
+
 }  // namespace
+
+Task inclusive_scan(const Group& group, const In& in, const Out& out, Op op) {
+  return scan(group, Operation::inclusive_scan, in, out, op);
+}
+
+Task exclusive_scan(const Group& group, const In& in, const Out& out, Op op) {
+  return scan(group, Operation::exclusive_scan, in, out, op);
+}
 
 Task all_reduce(const Group& group, const In& in, const Out& out, Op op) {
   return execute(group, Operation::all_reduce, [&](Call& call) {
-    use_whole_reduction(call, call.use(&in.list(), &out.list()), op);
+    const Arguments arguments = call.use(&in.list(), &out.list());
+    use_native_reduction(call, arguments, op);
+    use_whole_tensors(call, arguments);
     plan_all_reduce(call.builder, op);
   });
 }
@@ -63,7 +78,9 @@ Task reduce(const Group& group, const In& in, const Out& out, int root, Op op) {
   return execute(group, Operation::reduce, [&](Call& call) {
     use_root(call, root);
     const Tensors* const result = call.rank() == root ? &out.list() : nullptr;
-    use_whole_reduction(call, call.use(&in.list(), result, Lead::inputs), op);
+    const Arguments arguments = call.use(&in.list(), result, Lead::inputs);
+    use_native_reduction(call, arguments, op);
+    use_whole_tensors(call, arguments);
     plan_reduce(call.builder, root, op);
   });
 }

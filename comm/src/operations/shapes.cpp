@@ -1,9 +1,37 @@
 #include "comm/src/operations/shapes.hpp"
 
 #include "core/src/arithmetic.hpp"
-#include "core/src/scalars.hpp"
+#include "kernels/src/operators.hpp"
 
 namespace riffle::detail {
+namespace {
+
+bool is_defined(Op op, Scalar numbers) {
+  if (numbers == Scalar::boolean) return op == Op::min || op == Op::max;
+  if (is_complex(numbers)) return op == Op::sum || op == Op::avg;
+  return is_integer(numbers) ? op != Op::avg : is_number(numbers);
+}
+
+/// As in "float32" or "an array of float32".
+std::string elements_of(const ConstTensor& tensor) {
+  if (tensor.numbers() == tensor.type().scalar) return to_string(tensor.type());
+  return "an array of " + to_string(ElementType{tensor.numbers(), 0});
+}
+
+/// To a call that only moves them, all arrays and structs of one size are alike. One that combines
+/// them must know that they hold the same numbers.
+void use_components(Call& call, const Tensors& in, const Tensors* out) {
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (in[i].type().scalar != Scalar::opaque) continue;
+    if (out != nullptr && i < out->size() && (*out)[i].numbers() != in[i].numbers()) {
+      reject(name_of("input", i, in[i]), " is ", elements_of(in[i]), ", but ",
+             name_of("output", i, (*out)[i]), " is ", elements_of((*out)[i]));
+    }
+    call.identity.facts.add(Field::components, static_cast<Index>(in[i].numbers()));
+  }
+}
+
+}  // namespace
 
 void require_equal_parts(const Arguments& arguments, int ranks, int split, int join) {
   arguments.require_same_types();
@@ -40,21 +68,51 @@ void use_sharding(Call& call, const Sharding* sharding) {
   call.identity.facts.add(*sharding);
 }
 
+const GridState& use_grid(Call& call, const Grid& grid) {
+  if (grid.ranks() != call.ranks()) {
+    reject("the grid is for ", grid.ranks(), " ranks, but the group has ", call.ranks());
+  }
+  call.identity.facts.add_extents(grid.state().whole);
+  call.identity.facts.add(Field::boxes, static_cast<Index>(grid.state().partition->fingerprint()));
+  return grid.state();
+}
+
 void use_root(Call& call, int root) {
   require_rank("root", root, call.ranks());
   call.identity.facts.add(Field::root, root);
 }
 
-void use_combine(Call& call, Combine combine, const char* role, const Tensors& tensors) {
-  if (combine != Combine::add && combine != Combine::replace) {
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& in,
+                 const Tensors& out) {
+  if (combine > Combine::max) {
     reject(static_cast<int>(combine), " is not a value of riffle::Combine");
   }
-  for (std::size_t i = 0; combine == Combine::add && i < tensors.size(); ++i) {
-    if (is_number(tensors[i].type().scalar)) continue;
-    reject(name_of(role, i, tensors[i]), " is ", to_string(tensors[i].type()),
-           ", which cannot be added; use Combine::replace");
-  }
   call.identity.facts.add(Field::combine, static_cast<Index>(combine));
+  const std::optional<Op> op = operator_of(combine);
+  if (!op) return;
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (is_defined(*op, in[i].numbers())) continue;
+    reject(name_of(role, i, in[i]), " is ", elements_of(in[i]), ", which cannot be ",
+           combine == Combine::add ? "added" : "compared", "; use Combine::replace");
+  }
+  use_components(call, in, &out);
+}
+
+void use_reduction(Call& call, const Arguments& arguments, Op op) {
+  if (op > Op::avg) reject(static_cast<int>(op), " is not a value of riffle::Op");
+  const Tensors& in = arguments.in();
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (is_defined(op, in[i].numbers())) continue;
+    reject(name_of("input", i, in[i]), " is ", elements_of(in[i]), ", which has no ", name_of(op));
+  }
+  call.identity.facts.add(Field::reduction, static_cast<Index>(op));
+  use_components(call, in, arguments.has_out() ? &arguments.out() : nullptr);
+}
+
+bool needs_all_terms(const Call& call, Combine combine, const Tensors& tensors) {
+  if (call.memory == Memory::device || combine > Combine::replace) return true;
+  const auto rounds = [](const ConstTensor& tensor) { return is_short_float(tensor.numbers()); };
+  return combine == Combine::add && std::any_of(tensors.begin(), tensors.end(), rounds);
 }
 
 Split use_split(Call& call, const Arguments& arguments, const Sharding* sharding, int dim,

@@ -12,9 +12,16 @@ void require_equal_parts(const Arguments& arguments, int ranks, int split, int j
 
 /// Checks that a sharding is for this many ranks, and records it. Null stands for equal parts.
 void use_sharding(Call& call, const Sharding* sharding);
+/// Likewise.
+const GridState& use_grid(Call& call, const Grid& grid);
 void use_root(Call& call, int root);
-/// Checks that the tensors, which a message calls by `role`, can be combined in that way.
-void use_combine(Call& call, Combine combine, const char* role, const Tensors& tensors);
+/// Checks that the outputs can take the inputs, which a message calls by `role`, in that way.
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& in,
+                 const Tensors& out);
+void use_reduction(Call& call, const Arguments& arguments, Op op);
+/// Whether the terms of a combination must all have arrived before any is combined. Otherwise the
+/// host takes each as it comes.
+bool needs_all_terms(const Call& call, Combine combine, const Tensors& tensors);
 
 /// Checks and records a call between whole tensors and this rank's parts of them.
 /// `whole_is_input` tells `scatter` from `gather`. The wholes may be absent.

@@ -69,6 +69,7 @@ class PlanBuilder {
   void send(int peer, Alongs box = {}) { add(true, peer, 1, box); }
   void receive(int peer, Alongs box = {}) { add(false, peer, 1, box); }
   void send_to_all(Alongs box = {}) { add(true, 0, ranks(), box); }
+  void send_to_ranks(int first, int count) { add(true, first, count, {}); }
   void receive_from_all(Alongs box = {}) { add(false, 0, ranks(), box); }
 
   void is_collective(Collective::Kind kind, int root = 0, Op op = Op::sum);
@@ -77,6 +78,8 @@ class PlanBuilder {
   /// A leg to this rank itself travels like any other, since a separate call may receive it.
   /// Say so before planning it.
   void send_to_self_too() { sends_to_self_ = true; }
+  /// What arrives may overwrite what is sent. Every rank must say so, or none.
+  void overwrite_inputs() { plan_.overwrites_inputs = true; }
   /// The plan owns `scratch`, from which `folds` read.
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
   /// Likewise.

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/src/arithmetic.hpp"
+#include "kernels/src/operators.hpp"
 
 namespace riffle::detail {
 namespace {
@@ -96,7 +97,8 @@ void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors
   divide(all, boxes, every, [&](const Cells& part, const Choice& covering) {
     for (std::size_t f = 0; f < fields.size(); ++f) {
       if (fields[f].size() == 0) continue;
-      Merge& merge = merges.emplace_back(Merge{region_of(fields[f], part, {}), {}, combine});
+      Merge& merge =
+          merges.emplace_back(Merge{region_of(fields[f], part, {}), {}, operator_of(combine)});
       for (const std::size_t i : covering) {
         merge.terms.push_back(region_of(arrived[i][f], part, boxes[i].cells.begin));
       }

@@ -97,12 +97,14 @@ struct Plan {
   Leg own_from;
   Leg own_to;
   SmallVector<Copy, 2> own;
-  /// These run after everything has arrived. Only a device has folds.
+  /// These run after everything has arrived.
   RecycledVector<Fold> folds;
   RecycledVector<Merge> merges;
   Write write = Write::store;
   /// Outputs must be written in order of source rank. The same on all ranks.
   bool ordered = false;
+  /// All that is sent must be packed before anything is written. The same on all ranks.
+  bool overwrites_inputs = false;
   /// Some output has the opposite layout to the order in which its elements arrive.
   bool transposes = false;
   Index bytes_out = 0;

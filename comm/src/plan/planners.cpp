@@ -5,13 +5,17 @@
 namespace riffle::detail {
 namespace {
 
-Along sent_rows(PlanBuilder& plan, const Partner& partner, RowList rows) {
-  return rows ? plan.positions(0, Selection(rows.from(partner.send_begin), partner.send_count))
-              : Along::run(0, partner.send_begin, partner.send_count);
+Along rows_of(PlanBuilder& plan, int axis, RowList rows, Index begin, Index count) {
+  if (!rows || count == 0) return Along::run(axis, begin, count);
+  return plan.positions(axis, Selection(rows.from(begin), count));
 }
 
-Along received_rows(const Partner& partner) {
-  return Along::run(0, partner.receive_begin, partner.receive_count);
+Along sent_rows(PlanBuilder& plan, const RouteRows& route, const Partner& partner) {
+  return rows_of(plan, route.axis, route.leaving, partner.send_begin, partner.send_count);
+}
+
+Along received_rows(PlanBuilder& plan, const RouteRows& route, const Partner& partner) {
+  return rows_of(plan, route.axis, route.arriving, partner.receive_begin, partner.receive_count);
 }
 
 }  // namespace
@@ -99,17 +103,38 @@ void plan_reduce_scatter(PlanBuilder& plan, const Split& split, Op op) {
   plan.receive_from_all({split.slots(plan.me())});
 }
 
-void plan_exchange(PlanBuilder& plan, Span<Partner> partners, RowList rows) {
-  for (const Partner& partner : partners) {
-    plan.send(partner.rank, {sent_rows(plan, partner, rows)});
-    plan.receive(partner.rank, {received_rows(partner)});
+void plan_exchange(PlanBuilder& plan, const RouteRows& route) {
+  for (const Partner& partner : route.partners) {
+    plan.send(partner.rank, {sent_rows(plan, route, partner)});
+    plan.receive(partner.rank, {received_rows(plan, route, partner)});
   }
 }
 
-void plan_exchange_back(PlanBuilder& plan, Span<Partner> partners, RowList rows) {
-  for (const Partner& partner : partners) {
-    plan.send(partner.rank, {received_rows(partner)});
-    plan.receive(partner.rank, {sent_rows(plan, partner, rows)});
+void plan_exchange_back(PlanBuilder& plan, const RouteRows& route) {
+  for (const Partner& partner : route.partners) {
+    plan.send(partner.rank, {received_rows(plan, route, partner)});
+    plan.receive(partner.rank, {sent_rows(plan, route, partner)});
+  }
+}
+
+// Rows that arrive take the places of those that leave. Any places that are left go to the rows
+// that stay, but lie past the new end.
+void plan_migrate(PlanBuilder& plan, const RouteRows& route, Index moving) {
+  plan.overwrite_inputs();
+  Index arriving = 0;
+  for (const Partner& partner : route.partners) {
+    if (partner.rank != plan.me()) arriving += partner.receive_count;
+  }
+  Index filled = 0;
+  for (Partner partner : route.partners) {
+    if (partner.rank == plan.me()) {
+      partner = {plan.me(), partner.send_begin + partner.send_count - moving, moving, arriving,
+                 moving};
+    } else {
+      partner.receive_begin = std::exchange(filled, filled + partner.receive_count);
+    }
+    plan.send(partner.rank, {sent_rows(plan, route, partner)});
+    plan.receive(partner.rank, {received_rows(plan, route, partner)});
   }
 }
 

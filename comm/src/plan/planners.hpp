@@ -45,6 +45,14 @@ struct Partner {
   Index receive_count;
 };
 
+/// A route, with its lists in the memory of a call. A null list stands for 0, 1, 2, ...
+struct RouteRows {
+  Span<Partner> partners;
+  RowList leaving;
+  RowList arriving;
+  int axis;
+};
+
 void plan_all_gather(PlanBuilder& plan, int dim);
 void plan_unshard(PlanBuilder& plan, const Split& split);
 void plan_reshard(PlanBuilder& plan, const Sharding& from, const Sharding& to, int dim);
@@ -56,8 +64,10 @@ void plan_broadcast(PlanBuilder& plan, int root);
 void plan_all_reduce(PlanBuilder& plan, Op op);
 void plan_reduce(PlanBuilder& plan, int root, Op op);
 void plan_reduce_scatter(PlanBuilder& plan, const Split& split, Op op);
-/// `rows` is null where the rows are already in order of destination.
-void plan_exchange(PlanBuilder& plan, Span<Partner> partners, RowList rows);
-void plan_exchange_back(PlanBuilder& plan, Span<Partner> partners, RowList rows);
+void plan_exchange(PlanBuilder& plan, const RouteRows& route);
+void plan_exchange_back(PlanBuilder& plan, const RouteRows& route);
+/// `route.arriving` has the places of the rows that come from other ranks, and then those of the
+/// last `moving` rows that stay.
+void plan_migrate(PlanBuilder& plan, const RouteRows& route, Index moving);
 
 }  // namespace riffle::detail

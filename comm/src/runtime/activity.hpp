@@ -43,7 +43,7 @@ class Activity : public RecycledObject {
   auto guarded(const Body& body) {
     if (group_.failure) group_.failure.rethrow();
     try {
-      const DeviceGuard guard(call_->memory == Memory::device ? group_.device.ordinal : -1);
+      const DeviceGuard guard(call_->device());
       return body();
     } catch (...) {
       fail();

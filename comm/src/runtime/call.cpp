@@ -81,6 +81,12 @@ void Call::keep_to(Span<int> neighbours) {
 
 bool Call::uses_nccl() const { return memory == Memory::device && group.device.network; }
 
+int Call::device() const { return memory == Memory::device ? group.device.ordinal : -1; }
+
+Pool& Call::scratch() const {
+  return group.pool(memory == Memory::device ? Space::device : Space::host);
+}
+
 std::string Call::context() const {
   return text("riffle::", name_of(operation), " on rank ", rank(), " of ", ranks());
 }

@@ -47,6 +47,10 @@ struct Call {
   int rank() const { return plan.me; }
   int ranks() const { return plan.ranks; }
   bool uses_nccl() const;
+  /// The GPU that the call works on, or -1.
+  int device() const;
+  /// The group's pool for the call's memory.
+  Pool& scratch() const;
   /// The list that names the tensors in a message about the call.
   const Tensors* labels() const { return in != nullptr ? in : out; }
   /// As in "riffle::gather on rank 1 of 4".

@@ -18,8 +18,12 @@ constexpr std::uint64_t calls_before_ending_in_passing = 8;
 }  // namespace
 
 Situation Run::situation_of(const Call& call, Mode mode) {
-  return {call.plan.collective, call.memory, mode, !is_collective(call.operation),
-          !call.identity.whole_group};
+  return {call.plan.collective,
+          call.memory,
+          mode,
+          !is_collective(call.operation),
+          !call.identity.whole_group,
+          call.plan.overwrites_inputs};
 }
 
 Path Run::path_for(const Call& call, Mode mode) {
@@ -92,6 +96,8 @@ void Run::begin(std::uint64_t sequence, bool async) {
     ticket_ = group_.history.begin({sequence, call.plan.bytes_out, call.plan.bytes_in,
                                     call.operation, call.memory, call.mode, History::pending});
     phase_ = Phase::agreeing;
+    // A stream keeps the order by itself.
+    must_pack_first_ = call.plan.overwrites_inputs && on_stream_ == nullptr;
     if (call.memory == Memory::host && call.labels() != nullptr) fence_for_host(call.stream);
     const Occasion occasion{sequence};
     const Departure departure{occasion.stamp(call.identity.told().signature()),
@@ -151,6 +157,14 @@ Progress Run::listen() {
   return Progress::moved;
 }
 
+Progress Run::pack() {
+  for (auto* transfer = transfers_.data(); *transfer; ++transfer) {
+    if (const Progress progress = (*transfer)->post(); progress != Progress::done) return progress;
+  }
+  must_pack_first_ = false;
+  return Progress::moved;
+}
+
 Progress Run::move() {
   const bool agreed = phase_ == Phase::moving;
   if (data_error_) {
@@ -160,6 +174,7 @@ Progress Run::move() {
   bool moved = false;
   bool arrived = true;
   try {
+    if (must_pack_first_) return pack();
     for (auto* transfer = transfers_.data(); *transfer; ++transfer) {
       const Progress progress = (*transfer)->advance(agreed);
       moved = moved || progress == Progress::moved;

@@ -75,6 +75,7 @@ class Run final : public Activity, public Completion {
   /// Done once the ranks agree. Throws if they do not.
   Progress judge(Comparison& comparison);
   bool clear_backlog();
+  Progress pack();
   Progress move();
   void require_lenders_stayed();
   void finish();
@@ -97,6 +98,7 @@ class Run final : public Activity, public Completion {
   Pool::Lease reorder_scratch_;
 
   Phase phase_ = Phase::idle;
+  bool must_pack_first_ = false;
   bool is_pending_ = false;
   bool is_handed_over_ = false;
   std::uint64_t ticket_ = 0;

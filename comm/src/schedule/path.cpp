@@ -63,9 +63,7 @@ bool is_better_as_mpi_collective(const Situation& call, const Abilities& group) 
          collective.bytes <= tuning().tiny_part_bytes * group.ranks;
 }
 
-}  // namespace
-
-Path choose_path(const Situation& call, const Abilities& group) {
+Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
   const Collective::Kind collective = call.collective.kind;
   Path path;
   path.blocks = call.mode == Mode::blocking;
@@ -105,6 +103,18 @@ Path choose_path(const Situation& call, const Abilities& group) {
     path.ring = call.mode == Mode::blocking && !call.point_to_point && !call.collective.reduces();
     path.parcel_bytes = path.ring ? small_parcel_bytes(group) : large_parcel_bytes(group);
   }
+  return path;
+}
+
+}  // namespace
+
+Path choose_path(const Situation& call, const Abilities& group) {
+  if (!call.overwrites_inputs) return path_with_separate_outputs(call, group);
+  // It must pack all that it sends before it hears from anybody, as a call that may not block does.
+  Situation packing = call;
+  packing.mode = Mode::async;
+  Path path = path_with_separate_outputs(packing, group);
+  path.direct = false;
   return path;
 }
 

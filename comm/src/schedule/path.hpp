@@ -28,6 +28,7 @@ struct Situation {
   Mode mode;
   bool point_to_point;
   bool among_neighbours = false;  ///< Whether it is compared with its peers, and no others.
+  bool overwrites_inputs = false;
 };
 
 enum class Carrier : std::uint8_t { parcel, ring, messages, attachment };

@@ -38,12 +38,15 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
     jobs.close();
     return;
   }
+  const auto add_own = [&] {
+    for (const Copy& copy : plan.own) jobs.add(copy);
+  };
   if (on_host) {
     own = plan.own;
   } else {
     // Its transfer runs the kernels, so a device call has one even with nothing to send.
     messages = std::make_unique<Messages>();
-    for (const Copy& copy : plan.own) jobs.add(copy);
+    if (!plan.overwrites_inputs) add_own();
   }
   deal(plan.sends, &Traffic::sends, local_rank_of);
   deal(plan.receives, &Traffic::receives, local_rank_of);
@@ -58,6 +61,7 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
   if (messages) add_messages(local_rank_of, staging);
   if (jobs.count() == 0) jobs.close();
   if (combiner) combiner->add_unpacks(jobs);
+  if (!on_host && plan.overwrites_inputs) add_own();
   jobs.close();
 }
 

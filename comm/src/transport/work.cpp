@@ -56,6 +56,7 @@ void Work::finish() {
   if (std::exchange(last_launched_, true)) return;
   launch(jobs_.last());
   if (!device_) {
+    for (const Fold& fold : plan.folds) host::fold(fold);
     for (const Merge& merge : plan.merges) host::merge(host, merge);
     return;
   }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <complex>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -9,7 +11,8 @@
 
 namespace riffle {
 
-/// The kinds of element that Riffle tells apart. `opaque` ones can be moved, but not added.
+/// The kinds of element that Riffle tells apart. `opaque` ones can be moved, but not added, unless
+/// they are a `std::array` or `Kokkos::Array` of numbers.
 enum class Scalar : std::uint8_t {
   opaque,
   boolean,
@@ -69,6 +72,24 @@ template <class T>
 struct StoredAs {
   using type = T;
 };
+
+template <class T, std::size_t N>
+struct StoredAs<std::array<T, N>> {
+  using type = std::array<typename StoredAs<T>::type, N>;
+};
+
+template <class T>
+inline constexpr Scalar stored_numbers = builtin_scalar<T>();
+template <class T, std::size_t N>
+inline constexpr Scalar stored_numbers<std::array<T, N>> =
+    sizeof(std::array<T, N>) == N * sizeof(T) ? stored_numbers<T> : Scalar::opaque;
+
+/// The kind of number that `T` is, or is an array of.
+template <class T>
+inline constexpr Scalar numbers_of = stored_numbers<typename StoredAs<std::remove_cv_t<T>>::type>;
+
+template <class T>
+using IfNumbers = std::enable_if_t<numbers_of<T> != Scalar::opaque, int>;
 
 }  // namespace detail
 

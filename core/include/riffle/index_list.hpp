@@ -23,13 +23,6 @@ struct AnyInteger {
   bool is_unsigned;
 };
 
-template <class T>
-struct VectorOwner final : Owner {
-  explicit VectorOwner(std::vector<T> moved) : values(std::move(moved)) {}
-  std::string label() const override { return {}; }
-  std::vector<T> values;
-};
-
 }  // namespace detail
 
 /// Sizes, counts, offsets or ranks, as a parameter: a braced list, a `std::vector`, or a View or
@@ -41,13 +34,12 @@ class IndexList {
   IndexList(std::initializer_list<detail::AnyInteger> values);
 
   template <class T, detail::IfInteger<T> = 0>
-  IndexList(const std::vector<T>& values) : tensor_(describe(values, nullptr)) {}
+  IndexList(const std::vector<T>& values) : tensor_(detail::describe_vector(values, nullptr)) {}
 
   template <class T, detail::IfInteger<T> = 0>
-  IndexList(std::vector<T>&& values) {
-    const auto owner = std::make_shared<detail::VectorOwner<T>>(std::move(values));
-    tensor_ = describe(owner->values, owner);
-  }
+  IndexList(std::vector<T>&& values)
+      : tensor_(
+            detail::describe_vector(std::make_shared<detail::VectorOwner<T>>(std::move(values)))) {}
 
   template <class View, detail::IfView<View> = 0>
   IndexList(const View& view) : IndexList(ConstTensor(view)) {}
@@ -61,19 +53,6 @@ class IndexList {
   std::vector<Index> values(const Stream& stream = {}) const;
 
  private:
-  template <class T>
-  static ConstTensor describe(const std::vector<T>& values,
-                              const std::shared_ptr<const detail::Owner>& owner) {
-    return ConstTensor(detail::TensorFields{values.data(),
-                                            element_type_of<T>(),
-                                            Memory::host,
-                                            Layout::right,
-                                            1,
-                                            {static_cast<Index>(values.size())},
-                                            {1},
-                                            owner});
-  }
-
   ConstTensor tensor_;
 };
 

@@ -16,7 +16,10 @@ class ShardingRule;
 enum class Remainder : std::uint8_t {
   spread,  ///< The first `length % 2P` chunks get one more.
   tail,    ///< Chunks of ceil(length / 2P); the last ones are short or empty.
-  pad      ///< As `tail`, with padding slots that make all chunks equal.
+  pad,     ///< As `tail`, with padding slots that make all chunks equal.
+  /// As `spread`, but each document's extra positions start at the chunk where the last one's
+  /// ended.
+  rotate
 };
 
 /// A run of consecutive positions.
@@ -47,6 +50,9 @@ class Sharding {
   static Sharding at_markers(Index length, const IndexList& markers, int ranks);
   /// The given runs of each rank, in the given order. Each position must have exactly one owner.
   static Sharding from_segments(Index length, const std::vector<std::vector<Segment>>& segments);
+  /// Rank `o * inner_ranks + i` holds block i of the slots of `outer`'s rank o, as where Ulysses
+  /// attention runs within ring attention. It keeps the documents, of which a rank may hold parts.
+  static Sharding nested(const Sharding& outer, int inner_ranks);
 
   Index length() const;
   int ranks() const;
@@ -61,7 +67,7 @@ class Sharding {
   /// The slot of a position in its owner's part.
   Index local_index(Index position) const;
   /// Where documents start in a rank's part, and where the last ends. Padding counts. Only
-  /// `zigzag_documents` has more than one document.
+  /// `zigzag_documents`, nested or not, has more than one document.
   std::vector<Index> local_cu_seqlens(int rank) const;
 
   const detail::ShardingRule& rule() const { return *rule_; }

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include <riffle/element_type.hpp>
 #include <riffle/types.hpp>
@@ -30,7 +32,38 @@ struct TensorFields {
   std::array<Index, max_rank> extents{};
   std::array<Index, max_rank> strides{};
   std::shared_ptr<const Owner> owner;
+  /// For opaque elements that are arrays of numbers, the kind of those numbers.
+  Scalar components = Scalar::opaque;
 };
+
+template <class T>
+struct VectorOwner final : Owner {
+  explicit VectorOwner(std::vector<T> moved) : values(std::move(moved)) {}
+  std::string label() const override { return {}; }
+  std::vector<T> values;
+};
+
+/// A `std::vector<bool>` holds bits, and so is no tensor.
+template <class T>
+using IfVectorOf = std::enable_if_t<!std::is_same_v<T, bool>, IfNumbers<T>>;
+
+template <class T>
+TensorFields describe_vector(const std::vector<T>& values, std::shared_ptr<const Owner> owner) {
+  return {values.data(),
+          element_type_of<T>(),
+          Memory::host,
+          Layout::right,
+          1,
+          {static_cast<Index>(values.size())},
+          {1},
+          std::move(owner),
+          numbers_of<T>};
+}
+
+template <class T>
+TensorFields describe_vector(const std::shared_ptr<VectorOwner<T>>& owner) {
+  return describe_vector(owner->values, owner);
+}
 
 /// Specialised for Kokkos Views in <riffle/view.hpp>, so that the rest compiles without Kokkos.
 template <class View, class = void>
@@ -54,6 +87,16 @@ class ConstTensor {
   template <class View, detail::IfView<View> = 0>
   ConstTensor(const View& view) : ConstTensor(detail::ViewAdaptor<View>::describe(view)) {}
 
+  /// A vector of numbers is a host tensor with one axis. The caller keeps a named one alive.
+  template <class T, detail::IfVectorOf<T> = 0>
+  ConstTensor(const std::vector<T>& values)
+      : ConstTensor(detail::describe_vector(values, nullptr)) {}
+
+  template <class T, detail::IfVectorOf<T> = 0>
+  ConstTensor(std::vector<T>&& values)
+      : ConstTensor(
+            detail::describe_vector(std::make_shared<detail::VectorOwner<T>>(std::move(values)))) {}
+
   explicit ConstTensor(detail::TensorFields fields);
 
   /// Describes memory that the caller keeps alive. Strides are in elements, and not negative.
@@ -61,7 +104,9 @@ class ConstTensor {
   template <class T>
   static ConstTensor wrap(const T* data, const IndexList& extents, const IndexList& strides,
                           Memory memory = Memory::host, Layout layout = Layout::strided) {
-    return wrap(data, element_type_of<T>(), extents, strides, memory, layout);
+    ConstTensor tensor = wrap(data, element_type_of<T>(), extents, strides, memory, layout);
+    tensor.fields_.components = detail::numbers_of<T>;
+    return tensor;
   }
 
   /// The same, for an element type that is known only at run time.
@@ -71,6 +116,10 @@ class ConstTensor {
 
   const void* data() const { return fields_.data; }
   ElementType type() const { return fields_.type; }
+  /// The kind of number that an element is, or is an array of.
+  Scalar numbers() const {
+    return fields_.type.scalar != Scalar::opaque ? fields_.type.scalar : fields_.components;
+  }
   Memory memory() const { return fields_.memory; }
   Layout layout() const { return fields_.layout; }
   int rank() const { return fields_.rank; }
@@ -85,6 +134,8 @@ class ConstTensor {
   bool is_partial() const { return partial_; }
   /// The row-major index of the first element that takes part.
   Index offset() const { return offset_; }
+
+  const detail::TensorFields& fields() const { return fields_; }
 
  private:
   friend ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel);
@@ -105,6 +156,11 @@ class Tensor : public ConstTensor {
 
   template <class View, detail::IfViewOfConst<View> = 0>
   Tensor(const View& view_of_const_cannot_be_an_output) = delete;
+
+  template <class T, detail::IfVectorOf<T> = 0>
+  Tensor(std::vector<T>& values) : ConstTensor(values) {}
+
+  explicit Tensor(detail::TensorFields fields) : ConstTensor(std::move(fields)) {}
 
   /// As `ConstTensor::wrap`. A pointer to const gives a `ConstTensor`.
   template <class T>
@@ -137,6 +193,11 @@ template <class View, detail::IfView<View> = 0>
 auto partial(const View& view, Index offset, Index numel = -1) {
   using Whole = std::conditional_t<detail::ViewAdaptor<View>::writable, Tensor, ConstTensor>;
   return partial(Whole(view), offset, numel);
+}
+
+template <class T, detail::IfVectorOf<T> = 0>
+Tensor partial(std::vector<T>& values, Index offset, Index numel = -1) {
+  return partial(Tensor(values), offset, numel);
 }
 
 }  // namespace riffle

@@ -89,6 +89,16 @@ class TensorList {
     list_.push_back(tensor);
   }
 
+  template <class T, IfVectorOf<T> = 0>
+  TensorList(std::vector<T>& numbers) {
+    list_.push_back(Element(numbers));
+  }
+
+  template <class T, IfVectorOf<T> = 0, IfElement<std::vector<T>> = 0>
+  TensorList(std::vector<T>&& numbers) {
+    list_.push_back(Element(std::move(numbers)));
+  }
+
   template <class T, IfElement<T> = 0>
   TensorList(const std::vector<T>& tensors) : list_(tensors.begin(), tensors.end()) {}
 

@@ -20,6 +20,6 @@ enum class Layout : std::uint8_t { right, left, strided };
 enum class Op : std::uint8_t { sum, prod, min, max, avg };
 
 /// What `exchange_back` does with a row that returns, and `fold_halo` with a ghost cell.
-enum class Combine : std::uint8_t { add, replace };
+enum class Combine : std::uint8_t { add, replace, min, max };
 
 }  // namespace riffle

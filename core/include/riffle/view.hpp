@@ -17,6 +17,9 @@ struct StoredAs<Kokkos::complex<T>> {
   using type = std::complex<T>;
 };
 
+template <class T, std::size_t N>
+struct StoredAs<Kokkos::Array<T, N>> : StoredAs<std::array<T, N>> {};
+
 #if defined(KOKKOS_HALF_T_IS_FLOAT) && !KOKKOS_HALF_T_IS_FLOAT
 template <>
 struct StoredAs<Kokkos::Experimental::half_t> {
@@ -82,9 +85,12 @@ struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
 
   static TensorFields describe(const View& view) {
     using ViewLayout = typename View::array_layout;
+    using Element = typename View::value_type;
+    using Pointee = std::remove_pointer_t<decltype(view.data())>;
     TensorFields fields;
     fields.data = view.data();
-    fields.type = element_type_of<typename View::value_type>();
+    fields.type = element_type_of<Element>();
+    fields.components = numbers_of<Element>;
     fields.memory = runs_on_host<typename View::memory_space> ? Memory::host : Memory::device;
     fields.layout = std::is_same_v<ViewLayout, Kokkos::LayoutRight>  ? Layout::right
                     : std::is_same_v<ViewLayout, Kokkos::LayoutLeft> ? Layout::left
@@ -100,6 +106,16 @@ struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
                   !std::is_same_v<ViewLayout, Kokkos::LayoutLeft> &&
                   !std::is_same_v<ViewLayout, Kokkos::LayoutStride>) {
       require_strides(fields, view.label());
+    }
+    // Before version 4.4, Kokkos stores each component of a `Kokkos::Array` apart from the others,
+    // in any layout but this one. They are then one more axis.
+    if constexpr (sizeof(Pointee) != sizeof(Element) && rank > 0 &&
+                  !std::is_same_v<ViewLayout, Kokkos::LayoutRight>) {
+      constexpr auto components = static_cast<Index>(Element::size());
+      fields.type = element_type_of<Pointee>();
+      fields.rank = rank + 1;
+      fields.extents.at(rank) = components;
+      fields.strides.at(rank) = static_cast<Index>(view.span()) / components;
     }
     fields.owner = make_recycled<ViewOwner<View>>(view);
     return fields;

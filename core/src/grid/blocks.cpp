@@ -2,8 +2,8 @@
 #include <map>
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/even_cut.hpp"
 #include "core/src/grid/partition.hpp"
-#include "core/src/sharding/rule.hpp"
 
 namespace riffle::detail {
 namespace {
@@ -20,6 +20,12 @@ class BlockPartition final : public Partition {
 
   int ranks() const override { return ranks_; }
   std::uint64_t fingerprint() const override { return fingerprint_; }
+
+  PerAxis ranks_per_axis() const override {
+    PerAxis parts{};
+    for (int axis = 0; axis < axes_; ++axis) parts[axis] = cuts_[axis].parts;
+    return parts;
+  }
 
   Cells box(int rank) const override {
     Cells cells{axes_};

@@ -29,6 +29,12 @@ class ListedPartition final : public Partition {
     search(0, size_of(order_), cells, ranks);
   }
 
+  std::vector<Index> tree() const override {
+    std::vector<Index> nodes;
+    flatten(0, size_of(order_), nodes);
+    return nodes;
+  }
+
  private:
   static Index middle_of(Index first, Index last) { return first + (last - first) / 2; }
 
@@ -64,6 +70,22 @@ class ListedPartition final : public Partition {
     if (boxes_[order_[middle]].overlaps(cells)) ranks.push_back(order_[middle]);
     search(first, middle, cells, ranks);
     search(middle + 1, last, cells, ranks);
+  }
+
+  // Each box in the stretch makes two nodes: the bounds of its subtree, and itself.
+  void flatten(Index first, Index last, std::vector<Index>& nodes) const {
+    if (first == last) return;
+    const auto add = [&](const Cells& box, Index rank, Index within) {
+      const Index number = size_of(nodes) / (2 * box.axes + 2);
+      nodes.insert(nodes.end(), box.begin.begin(), box.begin.begin() + box.axes);
+      nodes.insert(nodes.end(), box.end.begin(), box.end.begin() + box.axes);
+      nodes.insert(nodes.end(), {rank, number + 1 + within});
+    };
+    const Index middle = middle_of(first, last);
+    add(bounds_[middle], -1, 2 * (last - first) - 1);
+    add(boxes_[order_[middle]], order_[middle], 0);
+    flatten(first, middle, nodes);
+    flatten(middle + 1, last, nodes);
   }
 
   std::vector<Cells> boxes_;

@@ -24,6 +24,14 @@ class Partition {
   virtual void add_holders(const Cells& cells, RecycledVector<int>& ranks) const = 0;
   /// A hash of how it was made.
   virtual std::uint64_t fingerprint() const = 0;
+
+  // For kernels, which find holders by one or the other.
+
+  /// All zero, unless it is a partition into blocks.
+  virtual PerAxis ranks_per_axis() const { return {}; }
+  /// Otherwise the nodes of a tree, each before those within it. A node is the beginning and end of
+  /// a box, the rank that holds it or -1, and the number of the next node that is not within it.
+  virtual std::vector<Index> tree() const { return {}; }
 };
 
 /// `whole` is all of the grid's cells. The arguments have been checked.

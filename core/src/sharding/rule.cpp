@@ -8,8 +8,8 @@
 namespace riffle::detail {
 
 const char* name_of(ShardingKind kind) {
-  static constexpr std::array names{"blocks",           "from_sizes", "striped",      "zigzag",
-                                    "zigzag_documents", "at_markers", "from_segments"};
+  static constexpr std::array names{"blocks",           "from_sizes", "striped",       "zigzag",
+                                    "zigzag_documents", "at_markers", "from_segments", "nested"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -48,16 +48,5 @@ RecycledVector<Selection> ShardingRule::all_positions() const {
 }
 
 void ShardingRule::identify(Index parameter) { fingerprint_ = mix(fingerprint_, parameter); }
-
-Index EvenCut::begin(Index part) const {
-  return part * (length / parts) + std::min(part, length % parts);
-}
-
-Index EvenCut::part_of(Index position) const {
-  const Index small = length / parts;
-  const Index large_parts = length % parts;
-  const Index in_large = begin(large_parts);
-  return position < in_large ? position / (small + 1) : large_parts + (position - in_large) / small;
-}
 
 }  // namespace riffle::detail

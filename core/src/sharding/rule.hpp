@@ -6,6 +6,7 @@
 
 #include <riffle/sharding.hpp>
 
+#include "core/src/even_cut.hpp"
 #include "core/src/selection.hpp"
 
 namespace riffle::detail {
@@ -17,7 +18,8 @@ enum class ShardingKind : std::uint8_t {
   zigzag,
   zigzag_documents,
   at_markers,
-  from_segments
+  from_segments,
+  nested
 };
 
 const char* name_of(ShardingKind kind);
@@ -72,21 +74,13 @@ class ShardingRule {
   std::uint64_t fingerprint_ = 0;
 };
 
-/// `length` cut into `parts` runs, of which the first `length % parts` get one more.
-struct EvenCut {
-  Index length;
-  Index parts;
-
-  Index begin(Index part) const;
-  Index part_of(Index position) const;
-};
-
 using RulePointer = std::shared_ptr<const ShardingRule>;
 
 RulePointer blocks_rule(Index length, int ranks);
 RulePointer striped_rule(Index length, int ranks, Index block);
 RulePointer zigzag_rule(ShardingKind kind, std::vector<Index> cu_seqlens, int ranks,
                         Remainder remainder);
+RulePointer nested_rule(RulePointer outer, int inner_ranks);
 /// Throws `InvalidArgument` unless each position has one owner.
 RulePointer table_rule(ShardingKind kind, Index length,
                        const std::vector<std::vector<Segment>>& segments);

@@ -1,6 +1,7 @@
 #include <riffle/sharding.hpp>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/src/arguments.hpp"
@@ -127,6 +128,16 @@ Sharding Sharding::from_segments(Index length, const std::vector<std::vector<Seg
   return named("from_segments", [&] {
     require_domain(length, size_of(segments));
     return Sharding(table_rule(ShardingKind::from_segments, length, segments));
+  });
+}
+
+Sharding Sharding::nested(const Sharding& outer, int inner_ranks) {
+  return named("nested", [&] {
+    require_domain(0, inner_ranks);
+    if (Index{outer.ranks()} * inner_ranks > std::numeric_limits<int>::max()) {
+      reject(outer.ranks(), " x ", inner_ranks, " ranks are more than MPI can have");
+    }
+    return Sharding(nested_rule(outer.rule_, inner_ranks));
   });
 }
 

@@ -17,7 +17,7 @@ class Chunks {
         remainder_(remainder) {}
 
   Index begin(Index chunk) const {
-    if (remainder_ == Remainder::spread) return begin_ + cut_.begin(chunk);
+    if (is_even()) return begin_ + chunk * (cut_.length / cut_.parts) + extras_before(chunk);
     return begin_ + std::min(cut_.length, chunk * full_);
   }
   Index size(Index chunk) const { return begin(chunk + 1) - begin(chunk); }
@@ -28,10 +28,25 @@ class Chunks {
 
   Index chunk_of(Index position) const {
     const Index offset = position - begin_;
-    return remainder_ == Remainder::spread ? cut_.part_of(offset) : offset / full_;
+    if (!is_even()) return offset / full_;
+    const Index turned_away = begin(turn()) - begin_;
+    if (offset >= turned_away) return cut_.part_of(offset - turned_away) + turn();
+    return cut_.part_of(cut_.length - turned_away + offset) + turn() - cut_.parts;
   }
 
  private:
+  bool is_even() const {
+    return remainder_ == Remainder::spread || remainder_ == Remainder::rotate;
+  }
+  /// The first chunk to get an extra position. Those of the earlier documents add up to the number
+  /// of their positions, less whole rounds.
+  Index turn() const { return remainder_ == Remainder::rotate ? begin_ % cut_.parts : 0; }
+  Index extras_before(Index chunk) const {
+    const Index extras = cut_.length % cut_.parts;
+    const Index wrapped = std::max<Index>(turn() + extras - cut_.parts, 0);
+    return std::min(chunk, wrapped) + std::clamp<Index>(chunk - turn(), 0, extras - wrapped);
+  }
+
   Index begin_;
   EvenCut cut_;
   Index full_;
@@ -44,6 +59,9 @@ class Zigzag final : public ShardingRule {
       : ShardingRule(kind, cu_seqlens.back(), ranks),
         bounds_(std::move(cu_seqlens)),
         remainder_(remainder) {
+    if (remainder > Remainder::rotate) {
+      reject(static_cast<int>(remainder), " is not a value of riffle::Remainder");
+    }
     checked_sum(length(), checked_product(size_of(bounds_), Index{2} * ranks));
     identify(static_cast<Index>(remainder));
     for (const Index bound : bounds_) identify(bound);
@@ -91,8 +109,10 @@ class Zigzag final : public ShardingRule {
     RecycledVector<Selection> all(ranks());
     for (Index d = 0; d < documents(); ++d) {
       const Chunks chunks = document(d);
-      for (Index chunk = 0; chunks.begin(chunk) < bounds_[d + 1]; ++chunk) {
-        all[chunks.owner(chunk)].append(Progression::run(chunks.begin(chunk), chunks.size(chunk)));
+      for (Index position = bounds_[d]; position < bounds_[d + 1];) {
+        const Index chunk = chunks.chunk_of(position);
+        all[chunks.owner(chunk)].append(Progression::run(position, chunks.size(chunk)));
+        position += chunks.size(chunk);
       }
     }
     return all;

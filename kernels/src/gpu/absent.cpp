@@ -13,6 +13,9 @@ void launch(const Table<MergeJob>& /*table*/, void* /*stream*/) { preload_kernel
 void launch(const SimpleTable<BoxJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<RowsJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<TransposeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch_step(std::size_t /*number*/, const void* /*step*/, Index /*size*/, void* /*stream*/) {
+  preload_kernels();
+}
 void sort(const SortJob& /*job*/, std::byte* /*scratch*/, void* /*stream*/) { preload_kernels(); }
 std::size_t sort_scratch_bytes(const SortJob& /*job*/) { return 0; }
 

@@ -92,6 +92,15 @@ __device__ void with_word(int bytes, const Body& body) {
   }
 }
 
+/// For a kernel of `blocks_for(size)` blocks, whose threads take an index each.
+template <class Body>
+__device__ void for_each_index(Index size, const Body& body) {
+  const Index step = Index{gridDim.x} * block_threads;
+  for (Index i = Index{blockIdx.x} * block_threads + threadIdx.x; i < size; i += step) body(i);
+}
+
+inline Index blocks_for(Index size) { return (size + block_threads - 1) / block_threads; }
+
 /// Launches at most 2^20 blocks, which keeps within every vendor's limits; kernels loop over more.
 template <class Argument>
 void launch_kernel(void (*kernel)(Argument), Index blocks, Argument argument, void* stream) {

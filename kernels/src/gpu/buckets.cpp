@@ -10,21 +10,7 @@ namespace {
 
 constexpr Index index_bytes = sizeof(Index);
 
-gpu::IntegerList describe(const IndexList* list) {
-  if (list == nullptr) return {};
-  const ConstTensor& tensor = list->tensor();
-  return {static_cast<const std::byte*>(tensor.data()), tensor.stride(0) * tensor.type().size,
-          tensor.type().scalar};
-}
-
 Index* as_indices(std::byte* data) { return reinterpret_cast<Index*>(data); }
-
-/// Returns when the sort is done, so that its scratch can go back to the pool.
-void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
-  const Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
-  gpu::sort(job, scratch.data(), stream);
-  gpu::synchronize(stream);
-}
 
 /// Halves the bytes that kernels read for a list whose numbers fit 32 bits. GPUs are little-endian.
 void narrow(Buckets& buckets, Index size, DeviceResources& resources, void* stream) {
@@ -52,10 +38,11 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
   const Pool::Lease pinned = resources.pinned.lease((request.ranks + 2) * index_bytes);
   Index* const starts = as_indices(pinned.data());
   void* const native = usable_stream(stream);
-  sort_and_wait(
-      {describe(&request.destinations), describe(request.rows), size, -1, request.ranks,
-       request.rows_in, as_indices(keys.data()), as_indices(result.storage.data()), starts},
-      resources.device, native);
+  sort_and_wait({describe_integers(request.destinations),
+                 request.rows != nullptr ? describe_integers(*request.rows) : gpu::IntegerList(),
+                 size, -1, request.ranks, request.rows_in, as_indices(keys.data()),
+                 as_indices(result.storage.data()), starts},
+                resources.device, native);
   if (const Index invalid = starts[request.ranks + 1]; invalid < size) {
     Index entry = 0;
     gpu::copy(&entry, result.rows.from(invalid).data, sizeof entry, native);
@@ -67,14 +54,16 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
   return result;
 }
 
-Pool::Lease invert_on_device(RowList rows, Index size, Index rows_in, void* stream, Pool& pool) {
-  Pool::Lease inverse = pool.lease(2 * size * index_bytes);
-  if (size == 0) return inverse;
-  const gpu::IntegerList keys{static_cast<const std::byte*>(rows.data), rows.number_bytes(),
-                              rows.wide ? Scalar::int64 : Scalar::int32};
-  Index* const sorted = as_indices(inverse.data());
-  sort_and_wait({keys, {}, size, 0, rows_in, size, sorted, sorted + size, nullptr}, pool, stream);
-  return inverse;
+gpu::IntegerList describe_integers(const IndexList& list) {
+  const ConstTensor& tensor = list.tensor();
+  return {static_cast<const std::byte*>(tensor.data()), tensor.stride(0) * tensor.type().size,
+          tensor.type().scalar};
+}
+
+void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
+  const Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
+  gpu::sort(job, scratch.data(), stream);
+  gpu::synchronize(stream);
 }
 
 }  // namespace riffle::detail

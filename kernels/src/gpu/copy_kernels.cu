@@ -1,8 +1,8 @@
-// The general kernels, which copy any region, scatter-add rows and merge boxes. Blocks take tiles
+// The general kernels, which copy any region, fold rows and merge boxes. Blocks take tiles
 // from a table of jobs, so one launch serves all tensors and peers of a call.
-#include "core/src/scalars.hpp"
 #include "kernels/src/gpu/addressing.hpp"
 #include "kernels/src/gpu/simple_jobs.hpp"
+#include "kernels/src/operators.hpp"
 
 namespace riffle::detail::gpu {
 namespace {
@@ -90,16 +90,16 @@ __global__ void __launch_bounds__(block_threads) copy_kernel(Table<CopyJob> tabl
 }
 
 /// Merges all copies of the row that starts at `entry` into one word of the destination.
-template <class T, class Merge>
+template <class T, class Total, class Merge>
 __device__ void fold_word(const FoldJob& job, Index entry, Index column, std::byte* to,
                           const Merge& merge) {
   const Index row = row_at(job.rows, entry);
-  T value = at(reinterpret_cast<const T*>(to));
+  auto total = static_cast<Total>(at(reinterpret_cast<const T*>(to)));
   for (; entry < job.count && row_at(job.rows, entry) == row; ++entry) {
     const Index word = row_at(job.sources, entry) * job.columns + column;
-    value = merge(value, at(reinterpret_cast<const T*>(job.from) + word));
+    total = merge(total, static_cast<Total>(at(reinterpret_cast<const T*>(job.from) + word)));
   }
-  at(reinterpret_cast<T*>(to)) = value;
+  at(reinterpret_cast<T*>(to)) = T(total);
 }
 
 __global__ void __launch_bounds__(block_threads, 2) fold_kernel(Table<FoldJob> table) {
@@ -117,14 +117,16 @@ __global__ void __launch_bounds__(block_threads, 2) fold_kernel(Table<FoldJob> t
       const Index word[] = {row * job.columns + column};
       std::byte* to[1];
       locate(table, job.to, word, to);
-      const bool added = visit_real(job.adds, [&](auto number) {
+      const bool combined = visit_real(job.numbers, [&](auto number) {
         using T = decltype(number);
-        fold_word<T>(job, entry, column, to[0], [](T a, T b) { return plus(a, b); });
+        using Total = Running<T>;
+        fold_word<T, Total>(job, entry, column, to[0],
+                            [op = job.op](Total a, Total b) { return combine(op, a, b); });
       });
-      if (added) continue;
+      if (combined) continue;
       with_word(job.word_bytes, [&](auto value) {
         using T = decltype(value);
-        fold_word<T>(job, entry, column, to[0], [](T /*old*/, T copy) { return copy; });
+        fold_word<T, T>(job, entry, column, to[0], [](T /*old*/, T copy) { return copy; });
       });
     }
   }
@@ -140,14 +142,16 @@ __device__ T& word_of(const Table<MergeJob>& table, const Side& side, Index word
 
 /// `last` is the job of the merge's last term.
 template <class T>
-__device__ void add_terms(const Table<MergeJob>& table, const MergeJob& last, Index word) {
-  using Sum = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
+__device__ void combine_terms(const Table<MergeJob>& table, const MergeJob& last, Index word) {
+  using Total = Running<T>;
   T& cell = word_of<T>(table, last.to, word);
-  auto sum = static_cast<Sum>(cell);
-  for (const MergeJob* term = &last - last.terms + 1; term <= &last; ++term) {
-    sum = plus(sum, static_cast<Sum>(word_of<const T>(table, at(term).from, word)));
+  Total total = last.overwrites ? identity_of<Total>(last.op) : static_cast<Total>(cell);
+  for (int i = 0; i < last.terms; ++i) {
+    const Side& from = at(&last + 1 + i - last.terms).from;
+    const auto term = static_cast<Total>(word_of<const T>(table, from, word));
+    total = last.overwrites && i == 0 ? term : combine(last.op, total, term);
   }
-  cell = T(sum);
+  cell = T(total);
 }
 
 __global__ void __launch_bounds__(block_threads, 2) merge_kernel(Table<MergeJob> table) {
@@ -156,9 +160,9 @@ __global__ void __launch_bounds__(block_threads, 2) merge_kernel(Table<MergeJob>
     for (int n = thread(); n < tile_words; n += block_threads) {
       const Index word = (tile - job.first_tile) * tile_words + n;
       if (word >= job.words) break;
-      const bool added =
-          visit_real(job.adds, [&](auto number) { add_terms<decltype(number)>(table, job, word); });
-      if (added) continue;
+      const bool combined = visit_real(
+          job.numbers, [&](auto number) { combine_terms<decltype(number)>(table, job, word); });
+      if (combined) continue;
       with_word(job.word_bytes, [&](auto value) {
         using T = decltype(value);
         word_of<T>(table, job.to, word) = word_of<const T>(table, job.from, word);
@@ -186,6 +190,7 @@ void preload_kernels() {
   preload(fold_kernel);
   preload(merge_kernel);
   preload_simple_kernels();
+  preload_step_kernels();
 }
 
 }  // namespace riffle::detail::gpu

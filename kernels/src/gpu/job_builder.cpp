@@ -82,11 +82,10 @@ void JobBuilder::add(const Fold& fold) {
   if (fold.count == 0 || fold.row_bytes == 0) return;
   const Place to = Place::in(fold.to);
   const ElementType real = real_part(fold.to.type);
-  const bool adds = fold.combine == Combine::add;
   FoldJob job{};
   job.first_tile = tiles;
   job.word_bytes =
-      adds ? static_cast<int>(real.size) : widest_word(Place::at(fold.from), to, fold.row_bytes);
+      fold.op ? static_cast<int>(real.size) : widest_word(Place::at(fold.from), to, fold.row_bytes);
   job.from = fold.from;
   job.to = side(to, job.word_bytes);
   job.rows = numbers_of(fold.rows);
@@ -95,7 +94,8 @@ void JobBuilder::add(const Fold& fold) {
   job.columns = fold.row_bytes / job.word_bytes;
   job.down = runs_down(to, job.word_bytes);
   job.fastest = Divisor::of(job.down ? job.count : job.columns);
-  job.adds = adds ? real.scalar : Scalar::opaque;
+  job.numbers = fold.op ? real.scalar : Scalar::opaque;
+  job.op = fold.op.value_or(Op::sum);
   tiles += divide_up(job.count * job.columns, tile_words);
   folds.push_back(job);
 }
@@ -103,19 +103,21 @@ void JobBuilder::add(const Fold& fold) {
 void JobBuilder::add(const Merge& merge) {
   const Place to = Place::in(merge.to);
   const ElementType real = real_part(merge.to.type);
-  const bool adds = merge.combine == Combine::add;
   // Of terms that replace, only the last counts.
   const detail::Span<Region> terms =
-      adds ? detail::Span<Region>(merge.terms) : detail::Span<Region>(&merge.terms.back(), 1);
+      merge.op ? detail::Span<Region>(merge.terms) : detail::Span<Region>(&merge.terms.back(), 1);
   MergeJob job{};
   job.first_tile = tiles;
   job.word_bytes =
-      adds ? static_cast<int>(real.size) : widest_word(Place::in(terms[0]), to, merge.to.bytes);
+      merge.op ? static_cast<int>(real.size) : widest_word(Place::in(terms[0]), to, merge.to.bytes);
   job.to = side(to, job.word_bytes);
   job.words = merge.to.bytes / job.word_bytes;
   job.terms = static_cast<int>(terms.size());
-  job.adds = adds ? real.scalar : Scalar::opaque;
+  job.overwrites = merge.overwrites;
+  job.numbers = merge.op ? real.scalar : Scalar::opaque;
+  job.op = merge.op.value_or(Op::sum);
   tiles += divide_up(job.words, tile_words);
+  if (terms.empty()) merges.push_back(job);
   for (const Region& term : terms) {
     job.from = side(Place::in(term), job.word_bytes);
     merges.push_back(job);

@@ -82,7 +82,8 @@ struct FoldJob {
   Divisor fastest;  ///< `count` if threads go down the rows, else `columns`.
   bool down;
   int word_bytes;
-  Scalar adds;  ///< `opaque` replaces.
+  Scalar numbers;  ///< `opaque` replaces.
+  Op op;
 };
 
 /// One term of a merge. Those of one merge are adjacent, and differ only in `from`.
@@ -91,9 +92,11 @@ struct MergeJob {
   Side from;
   Side to;
   Index words;
-  int terms;
+  int terms;  ///< A merge with none still has one job.
+  bool overwrites;
   int word_bytes;
-  Scalar adds;  ///< `opaque` replaces.
+  Scalar numbers;  ///< `opaque` replaces.
+  Op op;
 };
 
 /// One launch's work, in device memory.
@@ -112,7 +115,11 @@ void launch(const Table<MergeJob>& table, void* stream);
 /// Loads the kernels now, since a first launch may wait for everything that the GPU is running.
 void preload_kernels();
 
-/// A strided list of integers in device memory. Without data, entry i is i.
+/// Runs that one of `steps::All` for each index below `size`.
+void launch_step(std::size_t number, const void* step, Index size, void* stream);
+void preload_step_kernels();
+
+/// A strided list of integers. Without data, entry i is i.
 struct IntegerList {
   const std::byte* data;
   Index stride;  ///< In bytes.

@@ -31,12 +31,6 @@ __device__ Index entry(const IntegerList& list, Index i) {
   return result;
 }
 
-template <class Body>
-__device__ void for_each_index(Index size, const Body& body) {
-  const Index step = Index{gridDim.x} * block_threads;
-  for (Index i = Index{blockIdx.x} * block_threads + threadIdx.x; i < size; i += step) body(i);
-}
-
 __global__ void read_entries_kernel(Unsorted unsorted) {
   const SortJob& job = unsorted.job;
   for_each_index(job.size, [&](Index i) {
@@ -63,8 +57,6 @@ __global__ void find_starts_kernel(SortJob job) {
     at(job.starts + key) = low;
   });
 }
-
-Index blocks_for(Index size) { return (size + block_threads - 1) / block_threads; }
 
 /// The bytes of one unsorted array, keeping what follows it aligned.
 std::size_t array_bytes(const SortJob& job) {

@@ -66,16 +66,17 @@ void sort(const BucketRequest& request, Destinations destinations, Rows rows, Bu
     ++next[bucket(i) * lanes + lane];
   });
 
-  const Index dropped = std::accumulate(next.begin(), next.begin() + lanes, Index{0});
   for (auto it = next.begin() + lanes; it != next.end(); it += lanes) {
     result.counts.push_back(std::accumulate(it, it + lanes, Index{0}));
   }
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
+  const Index kept = std::accumulate(result.counts.begin(), result.counts.end(), Index{0});
+  std::exclusive_scan(next.begin(), next.begin() + lanes, next.begin(), kept);
+  std::exclusive_scan(next.begin() + lanes, next.end(), next.begin() + lanes, Index{0});
   Row* const sorted = reinterpret_cast<Row*>(result.storage.data());
   for_each_entry(size, [&, next = next.data()](Index lane, Index i) {
     sorted[next[bucket(i) * lanes + lane]++] = static_cast<Row>(rows[i]);
   });
-  result.rows = {sorted + dropped, sizeof(Row) == 8};
+  result.rows = {sorted, sizeof(Row) == 8};
 }
 
 }  // namespace

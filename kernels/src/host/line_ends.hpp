@@ -24,6 +24,20 @@ struct Listed {
   std::byte* operator[](Index i) const { return base + rows[i] * stride; }
 };
 
+/// For a copy between two lists, which is too rare to get loops for each pair of their widths.
+struct AnyListed {
+  static constexpr bool scattered = true;
+  Items items;
+  std::byte* operator[](Index i) const {
+    return items.base +
+           (items.rows32 != nullptr ? items.rows32[i] : items.rows64[i]) * items.stride;
+  }
+};
+
+inline bool is_listed(const Items& items) {
+  return items.rows32 != nullptr || items.rows64 != nullptr;
+}
+
 template <class Body>
 void with_items(const Items& items, const Body& body) {
   if (items.rows32 != nullptr) {
@@ -38,7 +52,9 @@ void with_items(const Items& items, const Body& body) {
 /// Calls `body(to, from)` with each end in the type that indexes it fastest.
 template <class Body>
 void with_ends(const Line& line, const Body& body) {
-  if (line.to.rows32 != nullptr || line.to.rows64 != nullptr) {
+  if (is_listed(line.to) && is_listed(line.from)) {
+    body(AnyListed{line.to}, AnyListed{line.from});
+  } else if (is_listed(line.to)) {
     with_items(line.to, [&](auto to) { body(to, Strided{line.from.base, line.from.stride}); });
   } else {
     with_items(line.from, [&](auto from) { body(Strided{line.to.base, line.to.stride}, from); });

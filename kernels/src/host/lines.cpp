@@ -3,11 +3,11 @@
 
 #include <cstring>
 
-#include "core/src/scalars.hpp"
 #include "core/src/settings.hpp"
 #include "kernels/src/host/block_loops.hpp"
 #include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
+#include "kernels/src/operators.hpp"
 
 namespace riffle::detail::host {
 namespace {
@@ -22,7 +22,7 @@ void add_line(const Line& line) {
         T term;
         std::memcpy(&sum, sums + at, sizeof sum);
         std::memcpy(&term, terms + at, sizeof term);
-        sum = plus(sum, term);
+        sum = T(combine<Op::sum>(static_cast<Running<T>>(sum), static_cast<Running<T>>(term)));
         std::memcpy(sums + at, &sum, sizeof sum);
       }
     });

@@ -16,7 +16,7 @@ struct Items {
   const std::int64_t* rows64;
 };
 
-/// `count` items of `width` bytes, to be visited in order. At most one end has rows.
+/// `count` items of `width` bytes, to be visited in order.
 struct Line {
   Items to;
   Items from;

@@ -141,7 +141,6 @@ void gather_and_stream(std::byte* to, From from, Index given_width, Index count)
 void stream_line(const Line& line) {
   const Index width = line.width;
   const Index count = line.count;
-  const bool listed = line.to.rows32 != nullptr || line.to.rows64 != nullptr;
   if ((to_next_line(line.to.base) | width | line.to.stride) % cache_line == 0) {
     return with_ends(
         line, [&](auto to, auto from) { copy_wide<StreamedLines, false>(to, from, width, count); });
@@ -150,7 +149,7 @@ void stream_line(const Line& line) {
     return with_ends(
         line, [&](auto to, auto from) { copy_wide<Streamed, false>(to, from, width, count); });
   }
-  if (listed || line.to.stride != width || width * count < 2048) return copy_line(line);
+  if (is_listed(line.to) || line.to.stride != width || width * count < 2048) return copy_line(line);
   with_items(line.from, [&](auto from) {
     if (width > cache_line) return gather_and_stream<FewLines>(line.to.base, from, width, count);
     with_mover(width, [&](auto mover) {

@@ -5,5 +5,6 @@
 namespace riffle::detail::host {
 
 void merge(const HostEngine& engine, const Merge& job);
+void fold(const Fold& job);
 
 }  // namespace riffle::detail::host

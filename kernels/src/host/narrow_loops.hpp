@@ -66,6 +66,9 @@ void for_each_item(To to, From from, Index count, const Visit& visit) {
             if (k != 4) __builtin_prefetch(listed[i + ahead + k]);
           }
         }
+        if constexpr (To::scattered && From::scattered) {
+          for (Index k = 0; k < group; ++k) __builtin_prefetch(from[i + ahead + k]);
+        }
 #pragma GCC unroll 8
         for (Index k = 0; k < group; ++k) visit(to[i + k], from[i + k]);
       }

@@ -12,7 +12,7 @@ constexpr Index block = 64 / sizeof(T);
 
 template <Op op, class T, Index Count>
 void reduce_block(Span<const std::byte*> terms, std::byte* result, Index at) {
-  using Wide = std::conditional_t<std::is_class_v<T>, float, T>;
+  using Wide = Running<T>;
   constexpr Op step = op == Op::avg ? Op::sum : op;
   std::array<Wide, Count> totals;
   const T* numbers = reinterpret_cast<const T*>(terms[0]) + at;

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+
+#include "comm/src/operations/integers.hpp"
+#include "comm/src/operations/routes/state.hpp"
+#include "comm/src/runtime/execute.hpp"
+
+namespace riffle::detail {
+
+/// The collective steps of which routes are built. Each is a blocking call under the route's name.
+///
+/// Arguments are checked within the first step. A rank that refuses them has then sent nothing, and
+/// in checked mode all ranks learn of it.
+class RouteBuilder {
+ public:
+  using Work = std::function<void(Call&)>;
+
+  RouteBuilder(const Group& group, Operation operation)
+      : group_(at_once(group, name_of(operation))), operation_(operation) {}
+
+  int rank() const { return group_.rank(); }
+  int ranks() const { return group_.size(); }
+  ListEngine lists(Memory memory) const {
+    return lists_for(*Access::state(group_), group_.stream(), memory);
+  }
+  /// The same, to read a user's list once the work that writes it is done.
+  ListEngine lists_like(const ConstTensor& tensor) const;
+
+  /// Entry i sends row `(*rows)[i]`, or row i, to `destinations[i]`. Local.
+  RouteEnd sort(const IndexList& destinations, const IndexList* rows, Index rows_in) const;
+
+  /// Completes a route of which each rank knows the leaving end. `work` may be what finds that, and
+  /// the neighbours.
+  void connect(RouteEnds& route, const Work& work = {}) const;
+  /// Tells every rank, or every neighbour, its count, which `work` may be what finds.
+  std::vector<Index> swap_counts(const std::vector<Index>& counts,
+                                 const std::optional<std::vector<int>>& neighbours,
+                                 const Work& work) const;
+
+  /// The memory in which the ranks' lists travel: the device, if any rank has its lists there.
+  ListEngine agree_on_memory(Memory mine, const Work& work = {}) const;
+  /// Sends the rows of a list along a route.
+  template <class T>
+  List<T> carry(const RouteEnds& route, const ListEngine& lists, const List<T>& list,
+                Index columns = 1) const {
+    List<T> arrived = lists.make<T>(checked_product(route.arriving.extent, columns));
+    move(route, lists, lists.bring(list).tensor(columns), arrived.tensor(columns));
+    return arrived;
+  }
+  /// The route that answers `asking`, whose entry i asks for row `rows[i]` of the rank that it goes
+  /// to.
+  RouteEnds answer(const RouteEnds& asking, const ListEngine& lists, const List<Index>& rows,
+                   Index rows_in) const;
+
+  /// Reduces in place. `work` may be what fills the values in.
+  template <class T>
+  void all_reduce(const Integers<T>& values, Op op, const Work& work = {}) const {
+    step([&](Call& call) {
+      if (work) work(call);
+      call.use(&values.list, &values.list);
+      plan_all_reduce(call.builder, op);
+    });
+  }
+  /// Returns the lowest rank's complaint on every rank. Most often all are empty.
+  std::string first_complaint(const std::string& mine) const;
+
+  template <class Describe>
+  void step(const Describe& describe) const {
+    execute(group_, operation_, describe);
+  }
+
+  std::shared_ptr<RouteState> finish(RouteEnds route, bool may_repeat) const;
+  /// As in "riffle::Route::by_ids in a group of 4: ".
+  std::string context() const;
+
+ private:
+  void move(const RouteEnds& route, const ListEngine& lists, const ConstTensor& in,
+            const ConstTensor& out) const;
+
+  Group group_;
+  Operation operation_;
+};
+
+}  // namespace riffle::detail

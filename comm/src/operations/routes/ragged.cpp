@@ -1,0 +1,67 @@
+// The route for the values of rows of varying length.
+#include <numeric>
+
+#include "comm/src/operations/routes/builder.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+namespace {
+
+/// One end of the route for the values, from that end of the route for their rows.
+RouteEnd end_for_values(const ListEngine& lists, const RouteEnd& end, const List<Index>& counts) {
+  std::vector<Index> bounds(end.counts.size());
+  std::partial_sum(end.counts.begin(), end.counts.end(), bounds.begin());
+  steps::ValuesOfRows source{{}, counts.data, nullptr, nullptr};
+  const List<Index> row_starts = lists.count_outputs(counts.size, source);
+  RouteEnd result{lists.read(row_starts, counts.size), std::vector<Index>(bounds.size()), {}};
+
+  List<Index> starts = row_starts;
+  if (end.rows) {
+    source.rows = end.rows.in(lists);
+    starts = lists.count_outputs(bounds.back(), source);
+    const List<Index> values = lists.make(lists.read(starts, bounds.back()));
+    source.starts = row_starts.data;
+    source.values = values.data;
+    lists.write_outputs(starts, source);
+    result.rows = {lists, values, result.extent};
+  }
+  const List<Index> picks = lists.upload(bounds);
+  const List<Index> picked = lists.make(picks.size);
+  lists.run(picks.size, steps::Gather{{starts.data, true}, {picks.data, true}, picked.data, true});
+  bounds = lists.download(picked);
+  std::adjacent_difference(bounds.begin(), bounds.end(), result.counts.begin());
+  return result;
+}
+
+}  // namespace
+
+Route Route::ragged(const Group& group, const IndexList& counts) const {
+  const RouteBuilder builder(group, Operation::ragged);
+  List<Index> leaving;
+  const ListEngine lists = builder.agree_on_memory(counts.tensor().memory(), [&](Call& call) {
+    state_->use_in(call);
+    if (counts.size() != rows_in()) {
+      reject("counts has ", counts.size(), " entries, but the route takes ", rows_in(), " rows");
+    }
+    const ListEngine own = builder.lists_like(counts.tensor());
+    leaving = own.integers(counts);
+    // No sum of the counts that one rank holds, or that it gets from all, can then overflow.
+    const Index limit = greatest<Index> / call.ranks() / (rows_in() + state_->rows_sent + 1);
+    if (const std::optional<Index> entry = own.find_out_of_range(leaving, limit)) {
+      reject("counts[", *entry, "] is ", own.read(leaving, *entry));
+    }
+  });
+  leaving = lists.bring(leaving);
+  const List<Index> arriving = builder.carry(*state_, lists, leaving);
+  RouteEnds route{end_for_values(lists, state_->leaving, leaving),
+                  end_for_values(lists, state_->arriving, arriving),
+                  {},
+                  0,
+                  state_->neighbours};
+  route.find_partners();
+  return Route(builder.finish(std::move(route), state_->may_repeat));
+}
+
+}  // namespace riffle

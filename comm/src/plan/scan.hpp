@@ -1,0 +1,13 @@
+#pragma once
+
+#include "comm/src/plan/builder.hpp"
+
+namespace riffle::detail {
+
+/// Neither NCCL nor the ranks of a node have a scan of their own. So the terms that a rank needs
+/// arrive in scratch from `pool`, and are merged in rank order, which gives the same bits on every
+/// path.
+void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, Op op, bool inclusive,
+               Pool& pool);
+
+}  // namespace riffle::detail

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "kernels/src/buckets.hpp"
+#include "kernels/src/lists/steps.hpp"
+
+namespace riffle::detail {
+
+/// Numbers of the library's own, on host or device. A cheap handle.
+template <class T>
+struct List {
+  /// As that many columns.
+  ConstTensor tensor(Index columns = 1) const {
+    return ConstTensor(TensorFields{data,
+                                    element_type_of<T>(),
+                                    memory,
+                                    Layout::right,
+                                    columns > 1 ? 2 : 1,
+                                    {size / columns, columns},
+                                    {columns, 1},
+                                    owner});
+  }
+
+  T* data = nullptr;
+  Index size = 0;
+  Memory memory = Memory::host;
+  std::shared_ptr<const Owner> owner;
+};
+
+/// Holds a pool's memory for a tensor or a list.
+struct LeaseOwner final : Owner {
+  explicit LeaseOwner(Pool::Lease taken) : lease(std::move(taken)) {}
+  std::string label() const override { return {}; }
+  Pool::Lease lease;
+};
+
+/// Works on lists in one memory. Every function returns when its work is done.
+class ListEngine {
+ public:
+  /// Without `resources` it cannot touch a device. `device` is their GPU, or -1 for the current
+  /// one.
+  ListEngine(Memory memory, const Stream& stream, Pool& host, DeviceResources* resources,
+             int device)
+      : memory_(memory), stream_(stream), host_(host), resources_(resources), device_(device) {}
+
+  Memory memory() const { return memory_; }
+  const Stream& stream() const { return stream_; }
+  /// The same, for lists in another memory.
+  ListEngine in(Memory memory) const { return {memory, stream_, host_, resources_, device_}; }
+
+  /// Its entries are not initialised.
+  template <class T = Index>
+  List<T> make(Index size) const {
+    const auto owner = std::make_shared<LeaseOwner>(lease(checked_product(size, sizeof(T))));
+    return {reinterpret_cast<T*>(owner->lease.data()), size, memory_, owner};
+  }
+
+  /// A list from either memory, in this one. It is copied only if it must be.
+  template <class T>
+  List<T> bring(const List<T>& list) const {
+    return list.memory == memory_ ? list : copy_of(list.data, list.size, list.memory);
+  }
+  template <class T>
+  List<T> upload(const std::vector<T>& values) const {
+    return copy_of(values.data(), size_of(values), Memory::host);
+  }
+  template <class T>
+  std::vector<T> download(const List<T>& list) const {
+    std::vector<T> values(list.size);
+    copy(values.data(), list.data, list.size * sizeof(T), list.memory == Memory::device);
+    return values;
+  }
+  template <class T>
+  T read(const List<T>& list, Index i) const {
+    return download(List<T>{list.data + i, 1, list.memory, nullptr})[0];
+  }
+
+  /// A user's list, from either memory.
+  List<Index> integers(const IndexList& list) const;
+
+  template <class Step>
+  void run(Index size, const Step& step) const {
+    if (memory_ == Memory::device) return launch(steps::number_of<Step>(), &step, size);
+    const Step own = step;  // No store can reach a copy, so its members stay in registers.
+    for (Index i = 0; i < size; ++i) own(i, DirectAccess());
+  }
+
+  /// Calls `search(finding)`, and returns the entry that its steps have reported.
+  template <class Search>
+  std::optional<Index> find(const Search& search) const {
+    const List<Index> entry = upload(std::vector<Index>{greatest<Index>});
+    search(steps::Finding{entry.data});
+    const Index found = read(entry, 0);
+    return found == greatest<Index> ? std::nullopt : std::optional(found);
+  }
+  /// An entry that does not lie in [0, limit).
+  std::optional<Index> find_out_of_range(const List<Index>& list, Index limit) const;
+
+  /// Replaces each entry by the sum of those before it.
+  template <class T>
+  void scan(const List<T>& list) const {
+    const Index blocks = divide_up(list.size, steps::scan_block);
+    const List<T> starts = make<T>(blocks > 1 ? blocks : 0);
+    if (blocks > 1) {
+      run(blocks, steps::SumBlocks<T>{list.data, list.size, starts.data});
+      scan(starts);
+    }
+    run(blocks, steps::ScanBlocks<T>{list.data, list.size, starts.data});
+  }
+
+  /// Where the outputs of each of a source's entries start, and then how many there are in all.
+  template <class Source>
+  List<Index> count_outputs(Index size, const Source& source) const {
+    List<Index> starts = make(size + 1);
+    run(size + 1, steps::CountOutputs<Source>{source, size, starts.data});
+    scan(starts);
+    return starts;
+  }
+  template <class Source>
+  void write_outputs(const List<Index>& starts, const Source& source) const {
+    run(starts.size - 1, steps::WriteOutputs<Source>{source, starts.data});
+  }
+
+  struct Sorted {
+    List<Index> keys;
+    List<Index> order;   ///< Where each of them stood.
+    List<Index> starts;  ///< Where each key up to the limit starts, and one more.
+  };
+  /// A stable sort of keys in [0, limit), in time that grows with their number and with the limit.
+  Sorted sort(RowList keys, Index size, Index limit) const;
+
+  /// Both lists are in this memory.
+  Buckets bucket(const BucketRequest& request) const;
+
+ private:
+  template <class T>
+  List<T> copy_of(const T* values, Index size, Memory from) const {
+    List<T> list = make<T>(size);
+    copy(list.data, values, size * sizeof(T), from == Memory::device || memory_ == Memory::device);
+    return list;
+  }
+  Pool::Lease lease(Index bytes) const;
+  void copy(void* to, const void* from, Index bytes, bool involves_device) const;
+  void launch(std::size_t number, const void* step, Index size) const;
+
+  Memory memory_;
+  const Stream& stream_;
+  Pool& host_;
+  DeviceResources* resources_;
+  int device_;
+};
+
+}  // namespace riffle::detail

@@ -1,0 +1,184 @@
+#pragma once
+
+#include "core/src/arithmetic.hpp"
+#include "core/src/sharding/held_runs.hpp"
+#include "kernels/src/lists/list_steps.hpp"
+#include "kernels/src/operators.hpp"
+
+// The steps that build routes from lists of numbers.
+namespace riffle::detail::steps {
+
+struct FindSlots {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    const HeldRun run = finder.find(at(positions + i), at);
+    at(ranks + i) = run.rank;
+    at(slots + i) = run.slot;
+  }
+
+  SlotFinder finder;
+  const Index* positions;
+  Index* ranks;
+  Index* slots;
+};
+
+/// Spreads ids evenly over `limit` places, however regular they are. Each seed does so differently.
+struct IdHash {
+  RIFFLE_DETAIL_ANYWHERE Index operator()(Index id) const {
+    const std::uint64_t hash = mix(mix(seed, static_cast<std::uint64_t>(id)), 0);
+    return static_cast<Index>(hash % static_cast<std::uint64_t>(limit));
+  }
+
+  std::uint64_t seed;
+  Index limit;
+};
+
+struct HashIds {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    at(hashes + i) = hash(at(ids + i));
+  }
+
+  IdHash hash;
+  const Index* ids;
+  Index* hashes;
+};
+
+// An address is `row * ranks + rank`. In its place, an id with no owner gets `no_owner`, and one
+// that ranks a and b both own gets `no_owner - 1 - (a * ranks + b)`.
+inline constexpr Index no_owner = -1;
+
+struct WriteAddresses {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
+    at(addresses + row) = row * ranks + rank;
+  }
+
+  Index rank;
+  Index ranks;
+  Index* addresses;
+};
+
+/// The directory is a hash table: `order` has its entries by hash, and `starts` where each begins.
+struct LookUpIds {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    const Index id = at(questions + i);
+    const Index place = hash(id);
+    Index answer = no_owner;
+    for (Index k = at(starts + place); k < at(starts + place + 1) && answer >= no_owner; ++k) {
+      if (at(ids + at(order + k)) != id) continue;
+      const Index address = at(addresses + at(order + k));
+      answer =
+          answer == no_owner ? address : no_owner - 1 - (answer % ranks * ranks + address % ranks);
+    }
+    at(answers + i) = answer;
+  }
+
+  IdHash hash;
+  const Index* ids;
+  const Index* addresses;
+  const Index* order;
+  const Index* starts;
+  Index ranks;
+  const Index* questions;
+  Index* answers;
+};
+
+struct SplitAddresses {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    at(owners + i) = at(addresses + i) % ranks;
+    at(rows + i) = at(addresses + i) / ranks;
+  }
+
+  const Index* addresses;
+  Index ranks;
+  Index* owners;
+  Index* rows;
+};
+
+/// It writes one more 0, as `CountOutputs` does, and finds a weight that is negative or not finite.
+struct ReadWeights {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    double weight = 0;
+    if (i < size) {
+      visit_real(scalar, [&](auto value) {
+        using T = decltype(value);
+        const T stored = at(reinterpret_cast<const T*>(data + i * stride));
+        weight = static_cast<double>(+static_cast<Running<T>>(stored));
+      });
+    }
+    if (!(weight >= 0 && weight < greatest<double>)) found.report(i, at);
+    at(weights + i) = weight;
+  }
+
+  const std::byte* data;
+  Index stride;  ///< In bytes.
+  Scalar scalar;
+  Index size;
+  double* weights;
+  Finding found;
+};
+
+/// For each mark, how many rows have the middle of their weight below it.
+struct FindCuts {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    Index low = 0;
+    for (Index high = rows; low < high;) {
+      const Index row = low + (high - low) / 2;
+      if (at(starts + row) / 2 + at(starts + row + 1) / 2 < at(marks + i)) {
+        low = row + 1;
+      } else {
+        high = row;
+      }
+    }
+    at(cuts + i) = low;
+  }
+
+  const double* starts;
+  Index rows;
+  const double* marks;
+  Index* cuts;
+};
+
+/// A source: the numbers of the values of each listed row. Row r has `counts[r]` of them.
+struct ValuesOfRows {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index operator()(Index i, At at, Index first) const {
+    const Index row = row_of(rows, i, at);
+    const Index count = at(counts + row);
+    for (Index k = 0; first >= 0 && k < count; ++k) at(values + first + k) = at(starts + row) + k;
+    return count;
+  }
+
+  RowList rows;
+  const Index* counts;
+  const Index* starts;
+  Index* values;
+};
+
+/// A source: the places that a migration can fill. They are those of the rows that leave from below
+/// `rows_out`, and then any from `rows_in` up to `rows_out`.
+struct FreePlaces {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index operator()(Index i, At at, Index first) const {
+    const Index leaving = rows_in - staying;
+    const Index row = i >= leaving ? rows_in + i - leaving
+                                   : row_of(rows, i < first_staying ? i : i + staying, at);
+    if (row >= rows_out) return 0;
+    if (first >= 0) at(places + first) = row;
+    return 1;
+  }
+
+  RowList rows;  ///< All `rows_in` of them, by destination.
+  Index first_staying;
+  Index staying;
+  Index rows_in;
+  Index rows_out;
+  Index* places;
+};
+
+}  // namespace riffle::detail::steps
