@@ -104,6 +104,9 @@ Workload pencils(const Caller& caller);
 Workload halo(const Caller& caller);
 Workload deposit(const Caller& caller);
 Workload small_halo(const Caller& caller);
+/// Each rank asks for `count` of the rows that the others hold, of which each has `rows`.
+Workload ghosts(const Caller& caller, Index rows, Index count);
+Workload migration(const Caller& caller, Index rows);
 /// Of four doubles.
 Workload tiny_gather(const Caller& caller);
 Workload tiny_reduce(const Caller& caller);
@@ -118,5 +121,7 @@ Workload device_workload(const Group& group, const std::string& name);
 void time_planning();
 /// Collective. Prints how time grows with pending tasks, and with tensors, up to `most` of them.
 void time_growth(const Group& world, Index most);
+/// Collective. The same for building routes, with up to `most` rows on each rank.
+void time_routes(const Group& world, Index most);
 
 }  // namespace riffle::bench

@@ -14,15 +14,15 @@ namespace riffle::bench {
 namespace {
 
 /// `count` runs of `run` bytes, from one rank's input to another's output.
-struct Box {
+struct Patch {
   Index from, from_stride, to, to_stride, run, count;
   Index bytes() const { return run * count; }
 };
 
-using Boxes = std::function<std::vector<Box>(int sender, int receiver)>;
+using Boxes = std::function<std::vector<Patch>(int sender, int receiver)>;
 
 void copy_runs(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
-               const Box& box, bool streams) {
+               const Patch& box, bool streams) {
   Index run = box.run;
   Index count = box.count;
   if (to_stride == run && from_stride == run) run *= std::exchange(count, 1);
@@ -42,9 +42,9 @@ class BoxBaselines {
       : in_(std::move(in)), out_(std::move(out)), own_(boxes(group.rank(), group.rank())) {
     for (int peer = 0; peer < group.size(); ++peer) {
       if (peer == group.rank()) continue;
-      for (const Box& box : boxes(peer, group.rank()))
+      for (const Patch& box : boxes(peer, group.rank()))
         receives_.push_back(end(peer, box, box.to_stride));
-      for (const Box& box : boxes(group.rank(), peer))
+      for (const Patch& box : boxes(group.rank(), peer))
         sends_.push_back(end(peer, box, box.from_stride));
     }
     for (const End& r : receives_) {
@@ -90,7 +90,7 @@ class BoxBaselines {
 
   /// For one box to each rank, all alike, with the runs for successive ranks side by side.
   void all_to_all() {
-    const Box& box = own_[0];
+    const Patch& box = own_[0];
     if (!interleaved_) {
       MPI_Datatype type = MPI_DATATYPE_NULL;
       MPI_Type_create_resized(end(0, box, box.from_stride).type.get(), 0, box.run, &type);
@@ -118,13 +118,13 @@ class BoxBaselines {
  private:
   struct End {
     int peer;
-    Box box;
+    Patch box;
     bool dense;
     Bytes staging;
     detail::Datatype type;
   };
 
-  static End end(int peer, const Box& box, Index stride) {
+  static End end(int peer, const Patch& box, Index stride) {
     MPI_Datatype type = MPI_DATATYPE_NULL;
     MPI_Type_create_hvector(static_cast<int>(box.count), static_cast<int>(box.run), stride,
                             MPI_BYTE, &type);
@@ -157,7 +157,7 @@ class BoxBaselines {
 
   /// Copies the own part straight to its place, and waits.
   void finish() {
-    for (const Box& box : own_) {
+    for (const Patch& box : own_) {
       copy_runs(out_.data() + box.to, box.to_stride, in_.data() + box.from, box.from_stride, box,
                 streams());
     }
@@ -167,7 +167,7 @@ class BoxBaselines {
 
   Bytes in_;
   Bytes out_;
-  std::vector<Box> own_;
+  std::vector<Patch> own_;
   std::vector<End> sends_;
   std::vector<End> receives_;
   std::vector<MPI_Request> requests_;
@@ -209,7 +209,7 @@ Workload make(const Caller& caller, const Shape& in_shape, const Shape& out_shap
                     {},
                     [=] { out.bytes.clear(); },
                     [=] { return out.bytes.digest(); }};
-  const std::vector<Box> sample = boxes(0, 0);
+  const std::vector<Patch> sample = boxes(0, 0);
   if (!sample.empty() && sample[0].run >= 1024 && sample[0].count <= 1 << 15)
     workload.baselines.push_back({"per run", [=] { mpi->per_run(); }});
   if (is_all_to_all) workload.baselines.push_back({"MPI_Ialltoall", [=] { mpi->all_to_all(); }});
@@ -227,7 +227,7 @@ Workload zigzag_unshard(const Caller& caller, Index sequence) {
   return make(
       caller, {2, sequence / group.size(), 16, 128}, {2, sequence, 16, 128}, false,
       [=](int sender, int) {
-        return std::vector<Box>{
+        return std::vector<Patch>{
             {0, 2 * chunk, sender * chunk, chunks * chunk, chunk, 2},
             {chunk, 2 * chunk, (chunks - 1 - sender) * chunk, chunks * chunk, chunk, 2}};
       },
@@ -244,7 +244,7 @@ Workload ulysses(const Caller& caller, Index sequence) {
   return make(
       caller, {1, sequence, heads * p, 128}, {1, sequence * p, heads, 128}, false,
       [=](int sender, int receiver) {
-        return std::vector<Box>{
+        return std::vector<Patch>{
             {receiver * run, p * run, sender * sequence * run, run, run, sequence}};
       },
       [=](const Group& g, const Tensor& in, const Tensor& out) {
@@ -259,7 +259,7 @@ Workload overlapped_ulysses(const Caller& caller, Index bytes) {
   return make(
       caller, {sequence, p, run / 2}, {sequence * p, 1, run / 2}, false,
       [=](int sender, int receiver) {
-        return std::vector<Box>{
+        return std::vector<Patch>{
             {receiver * run, p * run, sender * sequence * run, run, run, sequence}};
       },
       [=](const Group& g, const Tensor& in, const Tensor& out) {
@@ -278,8 +278,8 @@ Workload box_sweep(const Caller& caller, const std::string& operation, const Poi
   const bool left = point.left;
   const int rows = left ? 1 : 0;
   const int columns = 1 - rows;
-  const auto when = [](bool sends, const Box& box) {
-    return sends ? std::vector{box} : std::vector<Box>();
+  const auto when = [](bool sends, const Patch& box) {
+    return sends ? std::vector{box} : std::vector<Patch>();
   };
   const auto interleaved = [=](int s, int) {
     return when(true, {0, run, s * run, p * run, run, n});
@@ -320,7 +320,7 @@ Workload box_sweep(const Caller& caller, const std::string& operation, const Poi
         [=](const Group& g, T in, T out) { return scatter(g, in, out, 0, columns); });
   }
   if (operation != "shift") throw std::invalid_argument("there is no sweep named " + operation);
-  const Box whole{0, 0, 0, 0, n * p * run, 1};
+  const Patch whole{0, 0, 0, 0, n * p * run, 1};
   return make(
       caller, {n * p, e}, {n * p, e}, left,
       [=](int s, int r) { return when(r == (s + 1) % p, whole); },

@@ -30,7 +30,7 @@ void wait_for_each(Index count, const Start& start) {
 
 using Work = std::function<void(const Columns& in, const Columns& out)>;
 
-void time_growth(const Group& world, const char* name, Index most, const Work& work) {
+void time_work(const Group& world, const char* name, Index most, const Work& work) {
   double last = 0;
   for (Index count = std::min<Index>(1000, most); count <= most; count *= 10) {
     const Columns in(2, count);
@@ -62,20 +62,20 @@ void time_growth(const Group& world, Index most) {
   if (world.rank() == 0)
     std::printf("%-32s %8s %10s %9s\n", "work", "count", "time (ms)", "growth");
   const auto size = [](const Columns& columns) { return static_cast<Index>(columns.list.size()); };
-  time_growth(world, "pending reductions", most, [&](const Columns& in, const Columns& out) {
+  time_work(world, "pending reductions", most, [&](const Columns& in, const Columns& out) {
     wait_for_each(size(in), [&](Index i) { return all_reduce(async, in.list[i], out.list[i]); });
   });
-  time_growth(
+  time_work(
       world, "pending receives, then sends", most, [&](const Columns& in, const Columns& out) {
         const Index half = size(in) / 2;
         wait_for_each(2 * half, [&](Index i) {
           return i < half ? recv(async, out.list[i], from) : send(async, in.list[i - half], to);
         });
       });
-  time_growth(world, "tensors in a shift", most,
-              [&](const Columns& in, const Columns& out) { shift(world, in.list, out.list); });
-  time_growth(world, "tensors in a reduction", most,
-              [&](const Columns& in, const Columns& out) { all_reduce(world, in.list, out.list); });
+  time_work(world, "tensors in a shift", most,
+            [&](const Columns& in, const Columns& out) { shift(world, in.list, out.list); });
+  time_work(world, "tensors in a reduction", most,
+            [&](const Columns& in, const Columns& out) { all_reduce(world, in.list, out.list); });
 }
 
 }  // namespace riffle::bench

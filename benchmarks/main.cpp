@@ -28,6 +28,7 @@ struct Options {
   bool prepared = false;
   bool planning = false;
   Index growth = 0;
+  Index routes = 0;
   bool threads = false;
   bool device = false;
   bool verbose = false;
@@ -58,6 +59,9 @@ void declare(CLI::App& app, Options& o) {
   app.add_flag("--prepared", o.prepared, "Prepare each call once, and time its runs");
   app.add_flag("--planning", o.planning, "Time planning alone, for many ranks");
   app.add_option("--growth", o.growth, "Time up to this many pending tasks, and tensors in a list")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--routes", o.routes,
+                 "Time building routes, with up to this many rows on each rank")
       ->check(CLI::PositiveNumber);
   app.add_flag("--host-threads", o.threads, "Time shard on all host threads against one");
   app.add_flag("--gpu", o.device, "Run in device memory, against Kokkos kernels around NCCL");
@@ -112,7 +116,10 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
               {"pencils", [=] { return pencils(caller); }},
               {"halo", [=] { return halo(caller.as(true, o.async)); }},
               {"deposit", [=] { return deposit(caller.as(true, o.async)); }},
-              {"halo-small", [=] { return small_halo(caller.as(true, o.async)); }}};
+              {"halo-small", [=] { return small_halo(caller.as(true, o.async)); }},
+              {"ghosts", [=] { return ghosts(caller.as(true, o.async), 1000000, 50000); }},
+              {"ghosts-small", [=] { return ghosts(caller.as(true, o.async), 10000, 500); }},
+              {"migrate", [=] { return migration(caller, 2000000); }}};
   }
   const auto unwanted = [&](const Maker& maker) {
     const auto names_it = [&](const std::string& part) {
@@ -159,6 +166,7 @@ int run(const Group& world, int argc, char** argv) {
     return 0;
   }
   if (options.growth > 0) return time_growth(world, options.growth), 0;
+  if (options.routes > 0) return time_routes(world, options.routes), 0;
   const std::vector<Maker> makers = choose(world, options);
   std::ofstream file;
   if (prints && !options.json.empty()) file.open(options.json);

@@ -1,144 +1,174 @@
-// Particles that repel each other in a periodic box, cut into slabs along x. The program owns MPI,
-// Kokkos and its communicator. Each step migrates particles, sends ghosts to the left, and adds the
-// forces on them back. The result is checked against the same run on one rank.
+// A Lennard-Jones crystal melts in a periodic cube. Every few steps, atoms move in place to the
+// ranks that now own them, and their ghosts and cell lists are found again. The steps between only
+// bring the ghosts up to date. The program starts MPI and Kokkos itself.
+//
+//     mpiexec -n 4 particles
+//
+// It fails if the energy drifts, or if the atoms end up anywhere else than they do on one rank.
 #include <cmath>
 #include <cstdio>
+#include <functional>
 
 #include <riffle/riffle.hpp>
+
+#include "forces.hpp"
 
 using riffle::Group;
 using riffle::Index;
 using riffle::Route;
 
-constexpr Index count = 400;
-constexpr int steps = 40;
-constexpr double reach = 0.05;
-constexpr double step_time = 0.005;
+constexpr Index unit_cells = 6;
+constexpr Index atom_count = 4 * unit_cells * unit_cells * unit_cells;
+constexpr double spacing = 1.68;
+constexpr double side = unit_cells * spacing;
+constexpr double step_time = 0.004;
+constexpr int steps = 200;
+// No two atoms close in by more than the skin in this many steps.
+constexpr int steps_between_lists = 10;
+constexpr double skin = 0.5;
 
-using Vectors = Kokkos::View<double* [2]>;
+/// The first `own` rows are this rank's atoms. Their ghosts follow, in `x` alone.
+struct Atoms {
+  void reserve(Index rows) {
+    if (rows <= static_cast<Index>(id.size())) return;
+    const Index room = rows + rows / 4;
+    for (Vectors* field : {&x, &v, &force}) Kokkos::resize(*field, room);
+    Kokkos::resize(id, room);
+  }
+  auto own_x() const { return Kokkos::subview(x, std::pair(Index{0}, own), Kokkos::ALL); }
+  auto ghost_x() const { return Kokkos::subview(x, std::pair(own, own + ghosts), Kokkos::ALL); }
 
-struct Particles {
-  explicit Particles(Index n) : x("x", n), v("v", n), id("id", n) {}
-  std::vector<riffle::Tensor> fields() const { return {x, v, id}; }
-  Index size() const { return static_cast<Index>(id.size()); }
-
-  Vectors x;
-  Vectors v;
-  Kokkos::View<Index*> id;
+  Vectors x{"x", 0};
+  Vectors v{"v", 0};
+  Vectors force{"force", 0};
+  Kokkos::View<Index*> id{"id", 0};
+  Index own = 0;
+  Index ghosts = 0;
 };
 
-KOKKOS_INLINE_FUNCTION double wrapped(double x) { return x - floor(x); }
-KOKKOS_INLINE_FUNCTION double shortest(double dx) { return dx - round(dx); }
+/// All of the communication in a time step.
+class Exchanges {
+ public:
+  Exchanges(Group group, riffle::Domain domain)
+      : group_(std::move(group)), domain_(std::move(domain)) {}
 
-Particles seed_particles(Index n) {
-  const Particles p(n);
-  Kokkos::parallel_for(
-      "seed", n, KOKKOS_LAMBDA(Index i) {
-        const auto t = static_cast<double>(i);
-        p.x(i, 0) = wrapped(0.7548776662 * t);
-        p.x(i, 1) = wrapped(0.5698402910 * t);
-        p.v(i, 0) = 2 * sin(t);
-        p.v(i, 1) = 2 * cos(3 * t);
-        p.id(i) = i;
-      });
-  return p;
-}
+  void rebuild(Atoms& atoms) {
+    domain_.wrap(atoms.own_x());
+    const Route owners = Route::to_owners(group_, domain_, atoms.own_x());
+    atoms.reserve(atoms.own = owners.rows_out());
+    riffle::migrate(group_, owners, {atoms.x, atoms.v, atoms.id});
 
-Kokkos::View<int*> owners(const Particles& p, int ranks) {
-  const Kokkos::View<int*> owner("owner", p.size());
-  Kokkos::parallel_for(
-      "owners", p.size(),
-      KOKKOS_LAMBDA(Index i) { owner(i) = static_cast<int>(p.x(i, 0) * ranks) % ranks; });
-  return owner;
-}
-
-Particles migrate(const Route& route, const Group& group, const Particles& p) {
-  const Particles arrived(route.rows_out());
-  riffle::exchange(group, route, p.fields(), arrived.fields());
-  return arrived;
-}
-
-/// The forces on `a` from `b`. A particle exerts none on itself.
-void add_forces(const Vectors& a, const Vectors& b, const Vectors& force) {
-  Kokkos::parallel_for(
-      "forces", a.extent(0), KOKKOS_LAMBDA(Index i) {
-        for (std::size_t j = 0; j < b.extent(0); ++j) {
-          const double dx = shortest(a(i, 0) - b(j, 0));
-          const double dy = shortest(a(i, 1) - b(j, 1));
-          const double overlap = fmax(1 - (dx * dx + dy * dy) / (reach * reach), 0.0);
-          force(i, 0) += 500 * overlap * overlap * dx;
-          force(i, 1) += 500 * overlap * overlap * dy;
-        }
-      });
-}
-
-void advance(const Group& group, const Particles& p, const riffle::IndexList& neighbours) {
-  const int me = group.rank();
-  const int ranks = group.size();
-  const Kokkos::View<int*> ghost_to("ghost to", p.size());
-  Kokkos::parallel_for(
-      "ghosts", p.size(), KOKKOS_LAMBDA(Index i) {
-        const bool near_edge = ranks > 1 && p.x(i, 0) < static_cast<double>(me) / ranks + reach;
-        ghost_to(i) = near_edge ? (me + ranks - 1) % ranks : -1;
-      });
-  const Route halo = Route::by_destination(group, ghost_to, neighbours);
-  const Vectors ghosts("ghosts", halo.rows_out());
-  const Vectors ghost_force("ghost force", halo.rows_out());
-  const Vectors force("force", p.size());
-
-  riffle::Task arriving = riffle::exchange(group.async(), halo, p.x, ghosts);
-  add_forces(p.x, p.x, force);
-  arriving.wait();
-  add_forces(p.x, ghosts, force);
-  add_forces(ghosts, p.x, ghost_force);
-  riffle::exchange_back(group, halo, ghost_force, force);
-
-  Kokkos::parallel_for(
-      "move", p.size(), KOKKOS_LAMBDA(Index i) {
-        for (int c = 0; c < 2; ++c) {
-          p.v(i, c) += step_time * force(i, c);
-          p.x(i, c) = wrapped(p.x(i, c) + step_time * p.v(i, c));
-        }
-      });
-}
-
-/// Returns the final positions by id, on rank 0.
-Vectors simulate(const Group& group) {
-  const int me = group.rank();
-  const int ranks = group.size();
-  const riffle::IndexList neighbours{(me + 1) % ranks, (me + ranks - 1) % ranks};
-  Particles p = seed_particles(me == 0 ? count : 0);
-  p = migrate(Route::by_destination(group, owners(p, ranks)), group, p);
-  for (int step = 0; step < steps; ++step) {
-    advance(group, p, neighbours);
-    p = migrate(Route::by_destination(group, owners(p, ranks), neighbours), group, p);
+    const Route ghosts = Route::to_ghosts(group_, domain_, atoms.own_x(), cutoff + skin);
+    atoms.reserve(atoms.own + (atoms.ghosts = ghosts.rows_out()));
+    const riffle::Prepared exchange = riffle::prepare(group_, [&](const Group& g) {
+      riffle::exchange(g, ghosts, atoms.own_x(), atoms.ghost_x());
+    });
+    update_ghosts = [=, ghost_x = atoms.ghost_x()] {
+      exchange.run();
+      riffle::add_images(ghosts, ghost_x);
+    };
   }
-  const Particles all = migrate(Route::by_destination(group, owners(p, 1)), group, p);
-  const Vectors by_id("by id", count);
+
+  std::function<void()> update_ghosts;
+
+ private:
+  Group group_;
+  riffle::Domain domain_;
+};
+
+/// A face-centred cubic lattice. Each rank makes any share of it, and the first step sorts that
+/// out.
+Atoms make_crystal(const Group& group) {
+  const int me = group.rank();
+  const int ranks = group.size();
+  Atoms atoms;
+  atoms.reserve(atoms.own = (atom_count - me + ranks - 1) / ranks);
   Kokkos::parallel_for(
-      "sort", all.size(), KOKKOS_LAMBDA(Index i) {
-        for (int c = 0; c < 2; ++c) by_id(all.id(i), c) = all.x(i, c);
+      "crystal", atoms.own, KOKKOS_LAMBDA(Index i) {
+        const Index id = atoms.id(i) = i * ranks + me;
+        for (Index axis = 0, cell = id / 4; axis < 3; ++axis, cell /= unit_cells) {
+          const bool is_centred = id % 4 != 3 && id % 4 != axis;
+          atoms.x(i, axis) =
+              spacing * (static_cast<double>(cell % unit_cells) + (is_centred ? 0.5 : 0));
+          atoms.v(i, axis) = 2 * sin(static_cast<double>((3 * id + axis) * (3 * id + axis)));
+        }
       });
-  return by_id;
+  return atoms;
+}
+
+/// Changes the velocities for half a step, and then moves the atoms for `time`.
+void kick_and_drift(const Atoms& atoms, double time) {
+  Kokkos::parallel_for(
+      "move", atoms.own, KOKKOS_LAMBDA(Index i) {
+        for (int axis = 0; axis < 3; ++axis) {
+          atoms.v(i, axis) += step_time / 2 * atoms.force(i, axis);
+          atoms.x(i, axis) += time * atoms.v(i, axis);
+        }
+      });
+}
+
+double kinetic_energy(const Atoms& atoms) {
+  double energy = 0;
+  Kokkos::parallel_reduce(
+      "kinetic energy", atoms.own,
+      KOKKOS_LAMBDA(Index i, double& sum) {
+        for (int axis = 0; axis < 3; ++axis) sum += atoms.v(i, axis) * atoms.v(i, axis) / 2;
+      },
+      energy);
+  return energy;
+}
+
+struct Outcome {
+  Vectors x;  ///< By id, on rank 0.
+  double first_energy;
+  double last_energy;
+};
+
+Outcome simulate(const Group& group) {
+  const auto grid = riffle::Grid::compact({60, 60, 60}, group.size()).periodic({1, 1, 1});
+  const riffle::Domain domain(grid, {0, 0, 0}, {side, side, side});
+  Atoms atoms = make_crystal(group);
+  Exchanges exchanges(group, domain);
+  CellList cells(domain.low(group.rank()), domain.high(group.rank()), cutoff + skin);
+  Outcome outcome{Vectors("by id", group.rank() == 0 ? atom_count : 0), 0, 0};
+
+  for (int step = 0; step <= steps; ++step) {
+    const bool rebuilds = step % steps_between_lists == 0;
+    if (step > 0) kick_and_drift(atoms, step_time);
+    if (rebuilds) exchanges.rebuild(atoms);
+    exchanges.update_ghosts();
+    if (rebuilds) cells.fill(atoms.x, atoms.own + atoms.ghosts);
+    const double potential = find_forces(cells, atoms.x, atoms.own, atoms.force);
+    if (step > 0) kick_and_drift(atoms, 0);
+    if (step > 0 && step < steps) continue;
+    (step == 0 ? outcome.first_energy : outcome.last_energy) =
+        riffle::all_reduce(group, potential + kinetic_energy(atoms)) / atom_count;
+  }
+
+  const auto wanted =
+      riffle::Sharding::blocks(static_cast<Index>(outcome.x.extent(0)), 1).indices(0);
+  const auto own_ids = Kokkos::subview(atoms.id, std::pair(Index{0}, atoms.own));
+  riffle::exchange(group, Route::by_ids(group, own_ids, wanted), atoms.own_x(), outcome.x);
+  return outcome;
 }
 
 int run(MPI_Comm comm) {
   const Group group(comm);
-  if (group.size() * reach > 0.45)
-    throw std::runtime_error("slabs are too thin: use at most 9 ranks");
-  const Vectors result = simulate(group);
+  const Outcome result = simulate(group);
   if (group.rank() != 0) return 0;
-  const Vectors reference = simulate(Group(MPI_COMM_SELF));
+  const Outcome reference = simulate(Group(MPI_COMM_SELF));
   double error = 0;
   Kokkos::parallel_reduce(
-      "compare", count,
+      "compare", atom_count,
       KOKKOS_LAMBDA(Index i, double& sum) {
-        for (int c = 0; c < 2; ++c) sum += fabs(shortest(result(i, c) - reference(i, c)));
+        for (int axis = 0; axis < 3; ++axis) sum += fabs(result.x(i, axis) - reference.x(i, axis));
       },
       error);
-  std::printf("%d steps on %d ranks differ from one rank by %.2g in all\n", steps, group.size(),
+  std::printf("In %d steps, the energy of an atom goes from %.5f to %.5f\n", steps,
+              result.first_energy, result.last_energy);
+  std::printf("On %d ranks, the atoms are %.2g in all from where they are on one\n", group.size(),
               error);
-  return error < 1e-8 ? 0 : 1;
+  return std::abs(result.last_energy - result.first_energy) < 1e-3 && error < 1e-7 ? 0 : 1;
 }
 
 int main(int argc, char** argv) try {

@@ -35,7 +35,7 @@ KOKKOS_INLINE_FUNCTION double charge(double x, double y, double z) {
 
 /// A rank's part of a field, and where that lies.
 struct Part {
-  Part(const Group& group, const Grid& whole) : grid(whole) {
+  Part(const Group& group, Grid whole) : grid(std::move(whole)) {
     const riffle::Box box = grid.box(group.rank());
     const std::vector<Index> extents = grid.local_extents(group.rank());
     values = Field("part", extents[0], extents[1], extents[2]);
@@ -46,7 +46,7 @@ struct Part {
     }
   }
 
-  Cells cells() const { return Cells(begin, end); }
+  Cells cells() const { return {begin, end}; }
 
   Grid grid;
   Field values;

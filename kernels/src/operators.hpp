@@ -25,6 +25,11 @@ template <class T>
 inline constexpr T greatest =
     std::is_integral_v<T> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
 
+template <class T>
+RIFFLE_DETAIL_ANYWHERE bool is_nan(T x) {
+  return x != x;  // NOLINT(misc-redundant-expression): device code has no `std::isnan`.
+}
+
 /// One step of a reduction. It gives the same bits for either order of the operands, which MPI does
 /// not fix. Integers wrap, and a NaN loses to a number.
 template <Op op, class T>
@@ -38,8 +43,8 @@ RIFFLE_DETAIL_ANYWHERE T combine(T a, T b) {
     bool a_is_less = a < b;
     if constexpr (std::is_floating_point_v<T>) {
       using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-      if (a != a) return b != b ? T(quiet_nan<T>) : b;
-      if (b != b) return a;
+      if (is_nan(a)) return is_nan(b) ? T(quiet_nan<T>) : b;
+      if (is_nan(b)) return a;
       if (a == b) a_is_less = same_bits<Bits>(a) < 0;
     }
     return a_is_less == (op == Op::min) ? a : b;

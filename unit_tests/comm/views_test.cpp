@@ -157,6 +157,36 @@ TEST(Views, InAShortListCostAPlainHostCallNoHeapAllocation) {
   EXPECT_EQ(step(), 0);
 }
 
+template <class ViewLayout>
+void expect_forces_to_be_summed() {
+  using Forces = Kokkos::View<Kokkos::Array<double, 3>*, ViewLayout>;
+  const Forces forces("forces", 2);
+  const Kokkos::View<Kokkos::Array<double, 3>*, ViewLayout, Kokkos::HostSpace> host("host", 2);
+  for (int i = 0; i < 6; ++i) host(i / 3)[i % 3] = i;
+  const auto numbers = [](const auto& view) {
+    using Flat = Kokkos::View<double*, typename std::decay_t<decltype(view)>::memory_space>;
+    return Flat(reinterpret_cast<double*>(view.data()), 6);
+  };
+  Kokkos::deep_copy(numbers(forces), numbers(host));
+  all_reduce(group(), forces, forces);
+  const Forces sums("sums", 2);
+  exchange_back(group(), Route::by_pairs(group(), 2, {1, 1}, {me(), me()}), forces, sums);
+  Kokkos::deep_copy(numbers(host), numbers(sums));
+  for (int c = 0; c < 3; ++c) {
+    EXPECT_EQ(host(0)[c], 0);
+    EXPECT_EQ(host(1)[c], (2 * c + 3) * group().size());
+  }
+}
+
+TEST(Views, OfArraysAreSummedByComponent) {
+  expect_forces_to_be_summed<Kokkos::LayoutRight>();
+#if KOKKOS_VERSION >= 40400
+  expect_forces_to_be_summed<Kokkos::LayoutLeft>();
+#else
+  EXPECT_INVALID(expect_forces_to_be_summed<Kokkos::LayoutLeft>(), "\"forces\" needs LayoutRight");
+#endif
+}
+
 TEST(OneCall, Gathers) {
   const int me = group().rank();
   const int p = group().size();

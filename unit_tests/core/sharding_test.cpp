@@ -68,6 +68,32 @@ TEST(Sharding, RegularOnesTakeNoMemoryForTheirLength) {
   EXPECT_EQ(detail::slots_by_holder(zigzag.rule(), 2, striped.rule())[1].size(), length / 16);
 }
 
+TEST(Sharding, RotatingTheRemainderEvensOutEqualDocuments) {
+  Shape bounds = iota(1001);
+  for (Index& bound : bounds) bound *= 20;
+  for (const int ranks : {8, 64}) {
+    const Sharding sharding = Sharding::zigzag_documents(bounds, ranks, Remainder::rotate);
+    Shape sizes(ranks);
+    for (int rank = 0; rank < ranks; ++rank) sizes[rank] = sharding.local_size(rank);
+    const auto [least, most] = std::minmax_element(sizes.begin(), sizes.end());
+    EXPECT_LE(*most - *least, 2);
+  }
+  // The chunks of the three documents have 1 1 1 0, then 2 1 1 2, then 0 1 0 0 positions.
+  EXPECT_EQ(all_indices(Sharding::zigzag_documents({0, 3, 9, 10}, 2, Remainder::rotate)),
+            (std::vector<Shape>{{0, 3, 4, 7, 8}, {1, 2, 5, 6, 9}}));
+}
+
+TEST(Sharding, NestsBlocksWithinEachPartAndKeepsItsDocuments) {
+  const Sharding outer = Sharding::zigzag_documents({0, 3, 11}, 2, Remainder::pad);
+  const Sharding nested = Sharding::nested(outer, 2);
+  EXPECT_EQ(all_indices(nested),
+            (std::vector<Shape>{{0, -1, 3}, {4, 9, 10}, {1, 2, 5}, {6, 7, 8}}));
+  EXPECT_EQ(nested.local_cu_seqlens(0), (Shape{0, 2, 3}));
+  EXPECT_EQ(nested.local_cu_seqlens(1), (Shape{0, 0, 3}));
+  EXPECT_EQ(Sharding::nested(Sharding::striped(Index{1} << 60, 2), 2).owner(5), 2);
+  EXPECT_INVALID(Sharding::nested(outer, 0), "at least one rank, not 0");
+}
+
 TEST(Sharding, RefusesNonsense) {
   EXPECT_INVALID(Sharding::blocks(-1, 2), "riffle::Sharding::blocks: length -1");
   EXPECT_INVALID(Sharding::zigzag(4, 0), "at least one rank, not 0");

@@ -24,6 +24,9 @@ class Call {
     return all;
   }
 
+  /// The longest copy that has been asked for.
+  static inline std::size_t longest_copy = 0;
+
  private:
   static inline thread_local int depth = 0;
 };

@@ -104,6 +104,7 @@ cudaError_t cudaFree(void* data) {
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int /*kind*/,
                             cudaStream_t stream) {
   STAND_IN_CALL;
+  stand_in::Call::longest_copy = std::max(stand_in::Call::longest_copy, bytes);
   const auto pageable = [](const void* address) {
     return !is_device(address) && find(address) == nullptr;
   };

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/src/scalars.hpp"
+#include "kernels/src/operators.hpp"
 #include "unit_tests/stand_in/nccl_group.hpp"
 
 namespace {
@@ -31,7 +31,7 @@ T combine(T a, T b, ncclRedOp_t op) {
   } else {
     if (op == ncclMin || op == ncclMax)
       return std::isnan(static_cast<double>(a)) || (op == ncclMin ? b < a : b > a) ? b : a;
-    return op == ncclProd ? static_cast<T>(a * b) : riffle::detail::plus(a, b);
+    return op == ncclProd ? static_cast<T>(a * b) : riffle::detail::combine<riffle::Op::sum>(a, b);
   }
 }
 

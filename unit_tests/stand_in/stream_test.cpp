@@ -46,6 +46,26 @@ TEST(Streams, UnderNcclAsyncNeitherBlocksTheHostNorHoldsUpTheCallersStream) {
   EXPECT_EQ(out.read(true).as<int>()[0], world().size());
 }
 
+TEST(Streams, DeviceListsStayOnTheDevice) {
+  const int ranks = world().size();
+  const Index rows = 5000;
+  const Array ids = Array::of({rows}, iota(rows, me() * rows));
+  const Array ones = Array::filled({rows}, 1);
+  const Array x = Array::filled({rows, 1}, 0.01);
+  const Domain domain(Grid::blocks({ranks}, {ranks}).periodic({1}), {0}, {1});
+  stand_in::Call::longest_copy = 0;
+  Route::by_request(world(), Sharding::striped(rows * ranks, ranks), ids.tensor());
+  Route::by_ids(world(), ids.tensor(), ids.tensor());
+  Route::balanced(world(), ones.tensor()).ragged(world(), ones.tensor());
+  Route::to_ghosts(world(), domain, x.tensor(), 0.1);
+  const Route home = Route::to_owners(world(), domain, x.tensor());
+  EXPECT_LT(stand_in::Call::longest_copy, rows);
+  const Array field = Array::filled({rows * ranks}, 1);
+  stand_in::Call::longest_copy = 0;
+  migrate(world(), home, field.tensor());
+  EXPECT_LT(stand_in::Call::longest_copy, rows);
+}
+
 TEST(Streams, OneLaunchPacksAndOneUnpacksAllTensorsAndPeers) {
   REQUIRE_RANKS(ranks > 1);
   const Index p = world().size();

@@ -17,7 +17,10 @@ Shape random_bounds(Random& random, Index length, Index count) {
 }  // namespace
 
 Sharding random_sharding(Random& random, Index length, int ranks) {
-  const auto remainder = static_cast<Remainder>(random.below(3));
+  if (const int inner = 1 + random.below(ranks); ranks % inner == 0 && random.one_in(4)) {
+    return Sharding::nested(random_sharding(random, length, ranks / inner), inner);
+  }
+  const auto remainder = static_cast<Remainder>(random.below(4));
   const int kind = random.below(7);
   const Shape bounds = random_bounds(random, length, kind == 4 ? ranks - 1 : random.below(8));
   if (kind == 0) return Sharding::blocks(length, ranks);
@@ -61,6 +64,16 @@ ElementType random_type(Random& random, bool numbers_only) {
   return types[random.below(numbers_only ? 14 : 17)];
 }
 
+Combine random_combine(Random& random) {
+  return random.one_in(3) ? Combine::add : static_cast<Combine>(random.below(4));
+}
+
+ElementType random_type_for(Random& random, Combine how) {
+  const ElementType type = random_type(random, how != Combine::replace);
+  const bool compares = how == Combine::min || how == Combine::max;
+  return compares && type.scalar >= Scalar::complex64 ? element_type_of<float>() : type;
+}
+
 Shape random_shape(Random& random, int rank) {
   Shape shape(rank);
   for (Index& extent : shape) extent = random.one_in(40) ? 0 : random.between(1, rank > 4 ? 2 : 4);
@@ -86,6 +99,7 @@ RandomTuning::RandomTuning(Random& random) {
   tuning.thread_bytes = random.between(64, 1000);
   if (random.one_in(2)) tuning.mpi_count = random.between(100, 2000);
   if (random.one_in(2)) tuning.one_round_ranks = 0;
+  if (random.one_in(2)) tuning.all_counts_ranks = 0;
   if (random.one_in(2)) tuning.cache_bytes = 0;
 }
 

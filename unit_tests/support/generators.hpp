@@ -11,6 +11,9 @@ namespace riffle::test {
 Sharding random_sharding(Random& random, Index length, int ranks);
 Index random_length(Random& random);
 ElementType random_type(Random& random, bool numbers_only = false);
+Combine random_combine(Random& random);
+/// One that can be combined in that way.
+ElementType random_type_for(Random& random, Combine how);
 /// Small, and now and then empty or wide.
 Shape random_shape(Random& random, int rank);
 Layout random_layout(Random& random);

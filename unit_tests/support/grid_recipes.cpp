@@ -76,12 +76,14 @@ void make_fill_halo(Scenario& s, const Group& /*group*/) {
 void make_fold_halo(Scenario& s, const Group& /*group*/) {
   const RandomGrid grid = any_grid(s);
   const Stencil stencil = any_stencil(s);
-  const bool adds = !s.random.one_in(4);
+  const Combine how = random_combine(s.random);
+  const bool combines = how != Combine::replace;
   for (int t = 0; t < s.tensors; ++t) {
-    const Field field(s, adds);
+    Field field(s, combines);
+    field.type = random_type_for(s.random, how);
     std::vector<Dense> all = field.on(s, grid);
     for (int r = 0; r < s.ranks; ++r) {
-      if (adds) {
+      if (combines) {
         all[r] = small_numbers(all[r]);
         continue;
       }
@@ -92,23 +94,24 @@ void make_fold_halo(Scenario& s, const Group& /*group*/) {
     }
     Dense after = all[s.me];
     const Index width = product(field.components) * (detail::is_complex(field.type.scalar) ? 2 : 1);
-    std::vector<double> sums(adds ? after.numbers() : 0);
+    std::vector<double> sums(combines ? after.numbers() : 0);
+    for (Index i = 0; combines && i < after.numbers(); ++i) sums[i] = after.number(i);
     for (int r = 0; r < s.ranks; ++r) {
       for_each_place(grid, r, 1, most_ghost_axes(stencil), [&](Index place, const auto& ghost) {
         if (ghost.owner != s.me) return;
         const Index cell = grid.local_place(ghost.cell);
-        if (!adds) return field.copy_cell(after, cell, all[r], place);
-        for (Index i = 0; i < width; ++i)
-          sums[cell * width + i] += all[r].number(place * width + i);
+        if (!combines) return field.copy_cell(after, cell, all[r], place);
+        for (Index i = 0; i < width; ++i) {
+          double& sum = sums[cell * width + i];
+          sum = combined(how, sum, all[r].number(place * width + i));
+        }
       });
     }
-    for (Index i = 0; adds && i < after.numbers(); ++i) {
-      after.set_number(i, after.number(i) + sums[i]);
-    }
+    for (Index i = 0; combines && i < after.numbers(); ++i) after.set_number(i, sums[i]);
     s.add(all[s.me], all[s.me], after);
   }
   const Grid made = grid.grid();
-  CALL(fold_halo(g, made, out, adds ? Combine::add : Combine::replace, stencil));
+  CALL(fold_halo(g, made, out, how, stencil));
 }
 
 void make_reshard_grid(Scenario& s, const Group& /*group*/) {

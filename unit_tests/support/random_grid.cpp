@@ -91,7 +91,7 @@ int RandomGrid::owner(const Shape& cell) const {
 Shape RandomGrid::local_extents(int rank) const {
   Shape local(axes());
   for (int a = 0; a < axes(); ++a) {
-    if (boxes[rank].begin[a] == boxes[rank].end[a]) return Shape(axes(), 0);
+    if (boxes[rank].begin[a] == boxes[rank].end[a]) return Shape(local.size());
     local[a] = boxes[rank].end[a] - boxes[rank].begin[a] + 2 * halo[a];
   }
   return local;

@@ -40,6 +40,23 @@ void make_all_gather(Scenario& s, const Group& /*group*/) {
   CALL(all_gather(g, in, out, a.dim));
 }
 
+void make_stacked_gather(Scenario& s, const Group& /*group*/) {
+  const int rank = 1 + s.random.below(4);
+  const int axis = s.random.one_in(2) ? 0 : s.random.below(rank);
+  const int dim = s.dim(axis, rank);
+  for (int t = 0; t < s.tensors; ++t) {
+    const ElementType type = random_type(s.random);
+    const Shape part = with_extent(random_shape(s.random, rank), axis, 1);
+    const Dense before = s.poison(type, with_extent(part, axis, s.ranks));
+    Dense after = before;
+    for (int r = 0; r < s.ranks; ++r) after.assign(axis, {r}, s.data(r, type, part), {0});
+    Dense mine = s.data(s.me, type, part);
+    mine.shape.erase(mine.shape.begin() + axis);
+    s.add(mine, before, after);
+  }
+  CALL(all_gather(g, in, out, dim));
+}
+
 void make_unshard(Scenario& s, const Group& /*group*/) {
   const Axis a(s, false);
   add_gathered(s, a, true);
@@ -163,6 +180,7 @@ void make_send_recv(Scenario& s, const Group& /*group*/) {
 const std::vector<Recipe>& recipes() {
   static const std::vector<Recipe> all{{"shard", make_shard, false},
                                        {"all_gather", make_all_gather},
+                                       {"all_gather_stacked", make_stacked_gather},
                                        {"unshard", make_unshard},
                                        {"reshard", make_reshard},
                                        {"gather", make_gather},
@@ -174,8 +192,10 @@ const std::vector<Recipe>& recipes() {
                                        {"all_reduce", make_all_reduce},
                                        {"reduce", make_reduce},
                                        {"reduce_scatter", make_reduce_scatter},
+                                       {"scan", make_scan},
                                        {"exchange", make_exchange},
                                        {"exchange_back", make_exchange_back},
+                                       {"migrate", make_migrate},
                                        {"fill_halo", make_fill_halo},
                                        {"fold_halo", make_fold_halo},
                                        {"reshard_grid", make_reshard_grid},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "unit_tests/support/scenario.hpp"
 
 // What each operation means, as plain loops.
@@ -51,11 +53,17 @@ inline Dense small_numbers(Dense dense) {
   return dense;
 }
 
+inline double combined(Combine how, double a, double b) {
+  return how == Combine::min ? std::min(a, b) : how == Combine::max ? std::max(a, b) : a + b;
+}
+
 void make_all_reduce(Scenario& s, const Group& group);
 void make_reduce(Scenario& s, const Group& group);
 void make_reduce_scatter(Scenario& s, const Group& group);
+void make_scan(Scenario& s, const Group& group);
 void make_exchange(Scenario& s, const Group& group);
 void make_exchange_back(Scenario& s, const Group& group);
+void make_migrate(Scenario& s, const Group& group);
 void make_fill_halo(Scenario& s, const Group& group);
 void make_fold_halo(Scenario& s, const Group& group);
 void make_reshard_grid(Scenario& s, const Group& group);

@@ -1,76 +1,27 @@
 #include <algorithm>
-#include <optional>
 
 #include "core/src/scalars.hpp"
 #include "unit_tests/support/recipes.hpp"
+#include "unit_tests/support/traffic.hpp"
 
 namespace riffle::test {
 namespace {
 
-/// Every rank's (row, destination) pairs, and the route that they make.
-struct Traffic {
-  Traffic(Scenario& s, const Group& group) : rows_in(s.ranks), rows(s.ranks), to(s.ranks) {
-    const int kind = s.random.below(3);
-    const bool ring = kind > 0 && s.random.one_in(3);
-    for (int r = 0; r < s.ranks; ++r) {
-      rows_in[r] = random_length(s.random);
-      rows[r] = iota(kind == 2 && rows_in[r] > 0 ? random_length(s.random) : rows_in[r]);
-      for (Index& row : rows[r]) {
-        if (kind == 2) row = s.random.below(rows_in[r]);
-        const Index rank =
-            ring ? (r + s.ranks - 1 + s.random.below(3)) % s.ranks : s.random.below(s.ranks);
-        to[r].push_back(kind > 0 && s.random.one_in(8) ? -1 : rank);
-      }
-      if (kind == 0) std::sort(to[r].begin(), to[r].end());
-    }
-    Shape sent(s.ranks);
-    Shape received(s.ranks);
-    for (int r = 0; r < s.ranks; ++r) {
-      sent[r] = static_cast<Index>(between(s.me, r).size());
-      received[r] = static_cast<Index>(between(r, s.me).size());
-    }
-    // The lists are 32- or 64-bit, strided or not, and in either memory.
-    const Shape size{static_cast<Index>(to[s.me].size())};
-    const Array wide(Dense::of(size, rows[s.me]), Layout::strided, &s.own_random);
-    const Array narrow = Array::of(size, std::vector<int>(to[s.me].begin(), to[s.me].end()));
-    const bool vectors = s.own_random.one_in(2);
-    const IndexList row_list = vectors ? IndexList(rows[s.me]) : IndexList(wide.tensor());
-    const IndexList rank_list = vectors ? IndexList(to[s.me]) : IndexList(narrow.tensor());
-    const IndexList near{(s.me + 1) % s.ranks, (s.me + s.ranks - 1) % s.ranks};
-    if (kind == 0) {
-      route = s.random.one_in(2) ? Route::by_splits(group, sent)
-                                 : Route::by_splits(group, sent, received);
-    } else if (kind == 1) {
-      route = ring ? Route::by_destination(group, rank_list, near)
-                   : Route::by_destination(group, rank_list);
-    } else {
-      route = ring ? Route::by_pairs(group, rows_in[s.me], row_list, rank_list, near)
-                   : Route::by_pairs(group, rows_in[s.me], row_list, rank_list);
-    }
-    EXPECT_EQ(route->send_counts(), sent);
-    EXPECT_EQ(route->recv_counts(), received);
+/// The axis that rows lie along, which is most often the first.
+struct RowAxis {
+  explicit RowAxis(Scenario& s)
+      : rank(1 + s.random.below(3)),
+        axis(s.random.one_in(2) ? 0 : s.random.below(rank)),
+        dim(s.dim(axis, rank)) {}
+
+  /// Tensors may differ in their number of axes, as long as `dim` means this axis in all.
+  Shape any_shape(Random& random) const {
+    return random_shape(random, dim == 0 ? 1 + random.below(3) : rank);
   }
 
-  /// The rows that one rank sends to another.
-  Shape between(int from, int rank) const {
-    Shape result;
-    for (std::size_t k = 0; k < to[from].size(); ++k) {
-      if (to[from][k] == rank) result.push_back(rows[from][k]);
-    }
-    return result;
-  }
-
-  /// How many rows a rank gets from those below `limit`.
-  Index arriving(int rank, int limit) const {
-    Index count = 0;
-    for (int r = 0; r < limit; ++r) count += static_cast<Index>(between(r, rank).size());
-    return count;
-  }
-
-  Shape rows_in;
-  std::vector<Shape> rows;
-  std::vector<Shape> to;
-  std::optional<Route> route;
+  int rank;
+  int axis;
+  int dim;
 };
 
 /// Numbers of many sizes, so that a floating sum depends on its order.
@@ -81,56 +32,129 @@ Dense uneven_numbers(Dense dense) {
   return dense;
 }
 
+Dense converted(const Dense& dense, ElementType type) {
+  Dense result = Dense::noise(type, dense.shape, 0);
+  for (Index i = 0; i < dense.numbers(); ++i) result.set_number(i, dense.number(i));
+  return result;
+}
+
+void combine_row(Combine how, int axis, Dense& to, Index row, const Dense& from, Index slot) {
+  if (how == Combine::replace) return to.assign(axis, {row}, from, {slot});
+  const Index outer = product({to.shape.begin(), to.shape.begin() + axis});
+  const Index inner = outer == 0 ? 0 : to.numbers() / outer / to.shape[axis];
+  for (Index i = 0; i < outer * inner; ++i) {
+    const Index at = (i / inner * to.shape[axis] + row) * inner + i % inner;
+    const double term = from.number((i / inner * from.shape[axis] + slot) * inner + i % inner);
+    to.set_number(at, combined(how, to.number(at), term));
+  }
+}
+
+/// Which row each row is filled from, as `migrate` promises it and in the order that it has chosen.
+std::vector<Traffic::Source> after_migration(const Traffic& traffic, int me) {
+  const Index rows_in = traffic.rows_in[me];
+  const Index rows_out = traffic.rows_out(me);
+  const auto ranks = static_cast<Index>(traffic.arrivals.size());
+  Shape destination(std::max(rows_in, rows_out), ranks);
+  for (Index to = 0; to < ranks; ++to) {
+    for (const auto& [rank, row] : traffic.arrivals[to]) {
+      if (rank == me) destination[row] = to;
+    }
+  }
+  std::vector<Traffic::Source> result;
+  Shape places;
+  for (Index row = 0; row < rows_out; ++row) {
+    result.push_back({me, row});
+    if (destination[row] != me) places.push_back(row);
+  }
+  std::stable_sort(places.begin(), places.end(),
+                   [&](Index a, Index b) { return destination[a] < destination[b]; });
+  auto place = places.begin();
+  for (const bool is_own : {false, true}) {
+    for (const Traffic::Source& source : traffic.arrivals[me]) {
+      if ((source.rank == me) != is_own || (is_own && source.row < rows_out)) continue;
+      result[*place++] = source;
+    }
+  }
+  return result;
+}
+
+/// Row i of `to` becomes the row of `input(rank)` that `sources[i]` names.
+template <class Input>
+void take_rows(Dense& to, int axis, const std::vector<Traffic::Source>& sources, int ranks,
+               const Input& input) {
+  for (int r = 0; r < ranks; ++r) {
+    Shape rows;
+    for (const Traffic::Source& source : sources)
+      rows.push_back(source.rank == r ? source.row : -1);
+    to.assign(axis, iota(static_cast<Index>(rows.size())), input(r), rows);
+  }
+}
+
 }  // namespace
 
 void make_exchange(Scenario& s, const Group& group) {
   const Traffic traffic(s, group);
+  const RowAxis a(s);
   for (int t = 0; t < s.tensors; ++t) {
     const ElementType type = random_type(s.random);
-    const Shape shape = random_shape(s.random, 1 + s.random.below(3));
+    const Shape shape = a.any_shape(s.random);
     const auto input = [&](int r) {
-      return s.data(r, type, with_extent(shape, 0, traffic.rows_in[r]));
+      return s.data(r, type, with_extent(shape, a.axis, traffic.rows_in[r]));
     };
-    const Dense before = s.poison(type, with_extent(shape, 0, traffic.arriving(s.me, s.ranks)));
+    const Dense before = s.poison(type, with_extent(shape, a.axis, traffic.rows_out(s.me)));
     Dense after = before;
-    for (int r = 0; r < s.ranks; ++r) {
-      const Shape rows = traffic.between(r, s.me);
-      after.assign(0, iota(static_cast<Index>(rows.size()), traffic.arriving(s.me, r)), input(r),
-                   rows);
-    }
+    take_rows(after, a.axis, traffic.arrivals[s.me], s.ranks, input);
     s.add(input(s.me), before, after);
   }
-  CALL(exchange(g, traffic.route.value(), in, out));
+  const Route& route = traffic.route();
+  CALL(exchange(g, route, in, out, a.dim));
 }
 
 void make_exchange_back(Scenario& s, const Group& group) {
   const Traffic traffic(s, group);
-  const bool adds = !s.random.one_in(3);
+  const RowAxis a(s);
+  const Combine how = random_combine(s.random);
   for (int t = 0; t < s.tensors; ++t) {
-    const ElementType type = random_type(s.random, adds);
-    const Shape shape = random_shape(s.random, 1 + s.random.below(3));
+    const ElementType type = random_type_for(s.random, how);
+    const Shape shape = a.any_shape(s.random);
     const auto values = [&](int r, Index rows) {
-      const Dense noise = s.data(r, type, with_extent(shape, 0, rows));
-      return adds ? uneven_numbers(noise) : noise;
+      const Dense noise = s.data(r, type, with_extent(shape, a.axis, rows));
+      return how == Combine::replace ? noise : uneven_numbers(noise);
     };
     const Dense before = values(-1, traffic.rows_in[s.me]);
-    Dense after = before;
+    const bool widens = how != Combine::replace && detail::is_short_float(type.scalar);
+    Dense after = widens ? converted(before, element_type_of<float>()) : before;
     for (int r = 0; r < s.ranks; ++r) {
-      const Dense theirs = values(r, traffic.arriving(r, s.ranks));
-      Index slot = traffic.arriving(r, s.me);
-      for (const Index row : traffic.between(s.me, r)) {
-        if (!adds) after.assign(0, {row}, theirs, {slot});
-        const Index width = adds ? after.numbers() / after.shape[0] : 0;
-        for (Index i = 0; i < width; ++i) {
-          after.set_number(row * width + i,
-                           after.number(row * width + i) + theirs.number(slot * width + i));
-        }
-        ++slot;
+      const Dense theirs = values(r, traffic.rows_out(r));
+      for (Index slot = 0; slot < traffic.rows_out(r); ++slot) {
+        const auto [rank, row] = traffic.arrivals[r][slot];
+        if (rank == s.me) combine_row(how, a.axis, after, row, theirs, slot);
       }
     }
-    s.add(values(s.me, traffic.arriving(s.me, s.ranks)), before, after);
+    s.add(values(s.me, traffic.rows_out(s.me)), before, widens ? converted(after, type) : after);
   }
-  CALL(exchange_back(g, traffic.route.value(), in, out, adds ? Combine::add : Combine::replace));
+  const Route& route = traffic.route();
+  CALL(exchange_back(g, route, in, out, how, a.dim));
+}
+
+void make_migrate(Scenario& s, const Group& group) {
+  const Traffic traffic(s, group, true);
+  const RowAxis a(s);
+  const std::vector<Traffic::Source> sources = after_migration(traffic, s.me);
+  for (int t = 0; t < s.tensors; ++t) {
+    const ElementType type = random_type(s.random);
+    const Shape shape = a.any_shape(s.random);
+    const Index spare = s.random.below(3);
+    const auto field = [&](int r) {
+      const Index room = std::max(traffic.rows_in[r], traffic.rows_out(r)) + spare;
+      return s.data(r, type, with_extent(shape, a.axis, room));
+    };
+    Dense after = field(s.me);
+    take_rows(after, a.axis, sources, s.ranks, field);
+    s.add(field(s.me), field(s.me), after);
+  }
+  const Route& route = traffic.route();
+  CALL(migrate(g, route, out, a.dim));
 }
 
 }  // namespace riffle::test

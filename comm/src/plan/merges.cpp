@@ -15,8 +15,8 @@ using Choice = RecycledVector<std::size_t>;
 /// Calls `visit(part, covering)` for disjoint parts of `cells`, each with the candidates that hold
 /// all of it. The other candidates hold none of it.
 template <class Visitor>
-void divide(const Cells& cells, Span<ArrivingBox> boxes, const Choice& candidates,
-            const Visitor& visit) {
+void split_up(const Cells& cells, Span<ArrivingBox> boxes, const Choice& candidates,
+              const Visitor& visit) {
   Choice touching;
   for (const std::size_t i : candidates) {
     if (boxes[i].cells.overlaps(cells)) touching.push_back(i);
@@ -28,8 +28,8 @@ void divide(const Cells& cells, Span<ArrivingBox> boxes, const Choice& candidate
         Cells below = cells;
         Cells above = cells;
         below.end[axis] = above.begin[axis] = face;
-        divide(below, boxes, touching, visit);
-        return divide(above, boxes, touching, visit);
+        split_up(below, boxes, touching, visit);
+        return split_up(above, boxes, touching, visit);
       }
     }
   }
@@ -94,7 +94,7 @@ void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors
   Choice every(boxes.size());
   std::iota(every.begin(), every.end(), 0);
   RecycledVector<Merge> merges;
-  divide(all, boxes, every, [&](const Cells& part, const Choice& covering) {
+  split_up(all, boxes, every, [&](const Cells& part, const Choice& covering) {
     for (std::size_t f = 0; f < fields.size(); ++f) {
       if (fields[f].size() == 0) continue;
       Merge& merge =

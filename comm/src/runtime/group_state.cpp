@@ -194,8 +194,8 @@ void GroupState::post_notice() noexcept {
       notice.is_mismatch = dynamic_cast<const Mismatch*>(&error) != nullptr;
     }
     links.notices.post(links, notice);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): peers then have their timeouts.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Peers then have their timeouts.
   }
 }
 

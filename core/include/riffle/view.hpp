@@ -107,27 +107,42 @@ struct ViewAdaptor<View, std::enable_if_t<Kokkos::is_view<View>::value>> {
                   !std::is_same_v<ViewLayout, Kokkos::LayoutStride>) {
       require_strides(fields, view.label());
     }
-    // Before version 4.4, Kokkos stores each component of a `Kokkos::Array` apart from the others,
-    // in any layout but this one. They are then one more axis.
     if constexpr (sizeof(Pointee) != sizeof(Element) && rank > 0 &&
                   !std::is_same_v<ViewLayout, Kokkos::LayoutRight>) {
-      constexpr auto components = static_cast<Index>(Element::size());
-      fields.type = element_type_of<Pointee>();
-      fields.rank = rank + 1;
-      fields.extents.at(rank) = components;
-      fields.strides.at(rank) = static_cast<Index>(view.span()) / components;
+      throw InvalidArgument(
+          "riffle: the View \"" + view.label() +
+          "\" needs LayoutRight, since in any other layout a Kokkos older than 4.4 "
+          "does not keep the components of a Kokkos::Array together");
     }
     fields.owner = make_recycled<ViewOwner<View>>(view);
     return fields;
   }
 };
 
-// Kokkos's containers are known by their members, so that their headers need not be included.
+// Kokkos's containers are known by their members, so that their headers need not be included. Each
+// has a trait of its own, since Clang takes all specialisations on `std::void_t` for the same one.
+
+template <class T, class = void>
+inline constexpr bool is_offset_view = false;
+template <class T>
+inline constexpr bool is_offset_view<
+    T, std::void_t<typename T::traits::memory_space, decltype(std::declval<const T&>().begins())>> =
+    true;
+
+template <class T, class = void>
+inline constexpr bool is_dyn_rank_view = false;
+template <class T>
+inline constexpr bool
+    is_dyn_rank_view<T, std::void_t<decltype(std::declval<const T&>().ConstDownCast())>> = true;
+
+template <class T, class = void>
+inline constexpr bool is_dual_view = false;
+template <class T>
+inline constexpr bool is_dual_view<T, std::void_t<typename T::t_dev, typename T::t_host>> = true;
 
 /// An `OffsetView` is the View beneath it, whose indices count from 0.
 template <class Offset>
-struct ViewAdaptor<Offset, std::void_t<typename Offset::traits::memory_space,
-                                       decltype(std::declval<const Offset&>().begins())>> {
+struct ViewAdaptor<Offset, std::enable_if_t<is_offset_view<Offset>>> {
   using Plain = ViewAdaptor<std::decay_t<decltype(std::declval<const Offset&>().view())>>;
   static constexpr bool readable = true;
   static constexpr bool writable = Plain::writable;
@@ -137,7 +152,7 @@ struct ViewAdaptor<Offset, std::void_t<typename Offset::traits::memory_space,
 
 /// A `DynRankView` is a View of seven axes, of which only the first few count.
 template <class Dynamic>
-struct ViewAdaptor<Dynamic, std::void_t<decltype(std::declval<const Dynamic&>().ConstDownCast())>> {
+struct ViewAdaptor<Dynamic, std::enable_if_t<is_dyn_rank_view<Dynamic>>> {
   using Plain = ViewAdaptor<std::decay_t<decltype(std::declval<const Dynamic&>().ConstDownCast())>>;
   static constexpr bool readable = true;
   static constexpr bool writable = Plain::writable;
@@ -150,7 +165,7 @@ struct ViewAdaptor<Dynamic, std::void_t<decltype(std::declval<const Dynamic&>().
 };
 
 template <class Dual>
-struct ViewAdaptor<Dual, std::void_t<typename Dual::t_dev, typename Dual::t_host>> {
+struct ViewAdaptor<Dual, std::enable_if_t<is_dual_view<Dual>>> {
   static constexpr bool readable = true;
   static constexpr bool writable = true;
 

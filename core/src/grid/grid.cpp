@@ -16,7 +16,7 @@ namespace {
 constexpr Index longest = Index{1} << 60;
 
 template <class Body>
-auto named(const char* name, const Body& body) try {
+auto of_grid(const char* name, const Body& body) try {
   return body();
 } catch (...) {
   rethrow_with(text("riffle::Grid::", name));
@@ -75,7 +75,7 @@ Cells detail::cells_of(const Box& box, int rank, const Cells& whole) {
 Grid::Grid(const GridState& state) : state_(std::make_shared<GridState>(state)) {}
 
 Grid Grid::blocks(const IndexList& extents, const IndexList& ranks_per_axis) {
-  return named("blocks", [&] {
+  return of_grid("blocks", [&] {
     const Cells whole = whole_of(extents);
     const PerAxis parts =
         one_for_each_axis("ranks_per_axis", ranks_per_axis.values(), whole.axes, 1);
@@ -87,7 +87,7 @@ Grid Grid::blocks(const IndexList& extents, const IndexList& ranks_per_axis) {
 }
 
 Grid Grid::compact(const IndexList& extents, int ranks) {
-  return named("compact", [&] {
+  return of_grid("compact", [&] {
     const Cells whole = whole_of(extents);
     require_ranks(ranks);
     return Grid({whole, block_partition(whole, most_compact(whole, ranks))});
@@ -95,7 +95,7 @@ Grid Grid::compact(const IndexList& extents, int ranks) {
 }
 
 Grid Grid::from_boxes(const IndexList& extents, const std::vector<Box>& boxes) {
-  return named("from_boxes", [&] {
+  return of_grid("from_boxes", [&] {
     const Cells whole = whole_of(extents);
     require_ranks(size_of(boxes));
     std::vector<Cells> cells(boxes.size());
@@ -107,7 +107,7 @@ Grid Grid::from_boxes(const IndexList& extents, const std::vector<Box>& boxes) {
 }
 
 Grid Grid::periodic(const IndexList& flags) const {
-  return named("periodic", [&] {
+  return of_grid("periodic", [&] {
     const PerAxis values = one_for_each_axis("flags", flags.values(), axes(), 0, 1);
     GridState state = *state_;
     for (int axis = 0; axis < axes(); ++axis) state.periodic[axis] = values[axis] != 0;
@@ -116,7 +116,7 @@ Grid Grid::periodic(const IndexList& flags) const {
 }
 
 Grid Grid::with_halo(const IndexList& widths) const {
-  return named("with_halo", [&] {
+  return of_grid("with_halo", [&] {
     GridState state = *state_;
     state.halo = one_for_each_axis("widths", widths.values(), axes(), 0);
     return Grid(state);
@@ -136,13 +136,13 @@ bool Grid::is_periodic(int axis) const {
 }
 
 Box Grid::box(int rank) const {
-  named("box", [&] { require_rank("rank", rank, ranks()); });
+  of_grid("box", [&] { require_rank("rank", rank, ranks()); });
   const Cells cells = state_->box(rank);
   return {listed(cells.begin, axes()), listed(cells.end, axes())};
 }
 
 int Grid::owner(const IndexList& cell) const {
-  return named("owner", [&] {
+  return of_grid("owner", [&] {
     Cells one{axes(), one_for_each_axis("cell", cell.values(), axes())};
     for (int axis = 0; axis < axes(); ++axis) {
       const Index extent = state_->whole.extent(axis);
@@ -159,13 +159,13 @@ int Grid::owner(const IndexList& cell) const {
 }
 
 std::vector<int> Grid::neighbours(int rank) const {
-  named("neighbours", [&] { require_rank("rank", rank, ranks()); });
+  of_grid("neighbours", [&] { require_rank("rank", rank, ranks()); });
   const RecycledVector<int> found = state_->neighbours(rank, Stencil::box);
   return {found.begin(), found.end()};
 }
 
 std::vector<Index> Grid::local_extents(int rank) const {
-  named("local_extents", [&] { require_rank("rank", rank, ranks()); });
+  of_grid("local_extents", [&] { require_rank("rank", rank, ranks()); });
   const Cells stored = state_->stored(rank);
   std::vector<Index> result(axes());
   for (int axis = 0; axis < axes(); ++axis) result[axis] = stored.extent(axis);

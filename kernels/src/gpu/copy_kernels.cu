@@ -147,7 +147,7 @@ __device__ void combine_terms(const Table<MergeJob>& table, const MergeJob& last
   T& cell = word_of<T>(table, last.to, word);
   Total total = last.overwrites ? identity_of<Total>(last.op) : static_cast<Total>(cell);
   for (int i = 0; i < last.terms; ++i) {
-    const Side& from = at(&last + 1 + i - last.terms).from;
+    const Side& from = (&last + 1 + i - last.terms)->from;
     const auto term = static_cast<Total>(word_of<const T>(table, from, word));
     total = last.overwrites && i == 0 ? term : combine(last.op, total, term);
   }

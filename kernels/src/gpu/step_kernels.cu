@@ -21,7 +21,7 @@ struct Loop {
 };
 
 template <class Step>
-__global__ void __launch_bounds__(block_threads) step_kernel(Loop<Step> loop) {
+__global__ void __launch_bounds__(block_threads, 1) step_kernel(Loop<Step> loop) {
   for_each_index(loop.size, [&](Index i) { loop.step(i, DeviceAccess()); });
 }
 

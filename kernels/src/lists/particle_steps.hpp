@@ -94,7 +94,7 @@ struct FindOwners {
     for (int axis = 0; axis < geometry.axes; ++axis) {
       const Ruler& ruler = geometry.rulers[axis];
       const double x = positions.get(row, axis, at);
-      if (x != x || (ruler.is_periodic && !is_finite(x))) return found.report(row, at);
+      if (is_nan(x) || (ruler.is_periodic && !is_finite(x))) return found.report(row, at);
       point[axis] = ruler.wrapped(x, positions.is_float);
       cell.first[axis] = cell.last[axis] = ruler.cell_of(point[axis]);
     }
@@ -126,7 +126,7 @@ struct Ghosts {
     for (int axis = 0; axis < axes; ++axis) {
       const Ruler& ruler = geometry.rulers[axis];
       const double x = point[axis] = positions.get(row, axis, at);
-      if (x != x || (ruler.is_periodic && fabs(x - ruler.low) > most_periods * ruler.period())) {
+      if (is_nan(x) || (ruler.is_periodic && fabs(x - ruler.low) > most_periods * ruler.period())) {
         found.report(row, at);
         return 0;
       }

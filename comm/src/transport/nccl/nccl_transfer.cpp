@@ -21,7 +21,7 @@ ncclDataType_t nccl_type_of(Scalar scalar) {
   }
 }
 
-ncclRedOp_t operator_of(Op op) {
+ncclRedOp_t nccl_operator_of(Op op) {
   constexpr std::array operators{ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
   return operators.at(static_cast<std::size_t>(op));
 }
@@ -131,7 +131,7 @@ class NcclTransfer final : public StreamTransfer, private NcclCommunicator::Sequ
                          collective.root, comm, stream());
     }
     const ncclDataType_t type = nccl_type_of(item.type.scalar);
-    const ncclRedOp_t op = operator_of(collective.op);
+    const ncclRedOp_t op = nccl_operator_of(collective.op);
     const Index size = item.type.size;
     const auto reduce = [&](Index bytes, int root) {
       if (bytes == 0) return;

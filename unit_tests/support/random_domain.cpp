@@ -1,0 +1,92 @@
+#include "unit_tests/support/random_domain.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace riffle::test {
+namespace {
+
+bool holds_cells(const RandomGrid& grid, int rank) { return product(grid.local_extents(rank)) > 0; }
+
+RandomGrid grid_with_cells(Random& random, int ranks) {
+  for (;;) {
+    RandomGrid grid(random, RandomGrid::random_extents(random), ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+      if (holds_cells(grid, rank)) return grid;
+    }
+  }
+}
+
+}  // namespace
+
+RandomDomain::RandomDomain(Random& random, int ranks) : grid_(grid_with_cells(random, ranks)) {}
+
+RandomDomain::Point RandomDomain::random_point(Random& random, int rank) const {
+  const bool strays = random.one_in(3) || !holds_cells(grid_, rank);
+  const Index margin = strays && random.one_in(2) ? 2 : 0;
+  Point point(axes());
+  for (int a = 0; a < axes(); ++a) {
+    const Index begin = strays ? -margin * grid_.extents[a] : grid_.boxes[rank].begin[a];
+    const Index end = strays ? (margin + 1) * grid_.extents[a] : grid_.boxes[rank].end[a];
+    point[a] = edge(0) + static_cast<double>(random.between(4 * begin, 4 * end)) / 8;
+  }
+  return point;
+}
+
+double RandomDomain::random_cutoff(Random& random) const {
+  return static_cast<double>(random.between(0, axes() > 2 ? 3 : axes() > 1 ? 10 : 40)) / 8;
+}
+
+int RandomDomain::owner(Point point) const {
+  Shape cell(axes());
+  for (int a = 0; a < axes(); ++a) {
+    if (grid_.periodic[a] != 0)
+      point[a] -= std::floor((point[a] - edge(0)) / period(a)) * period(a);
+    while (cell[a] + 1 < grid_.extents[a] && edge(cell[a] + 1) <= point[a]) ++cell[a];
+  }
+  int nearest = grid_.owner(cell);
+  if (nearest >= 0) return nearest;
+  double least = HUGE_VAL;
+  for (int rank = 0; rank < static_cast<int>(grid_.boxes.size()); ++rank) {
+    if (!holds_cells(grid_, rank)) continue;
+    double squares = 0;
+    for (int a = 0; a < axes(); ++a) {
+      double gap = HUGE_VAL;
+      for (Index k = -grid_.periodic[a]; k <= grid_.periodic[a]; ++k) {
+        const double x = point[a] + static_cast<double>(k) * period(a);
+        const Box& box = grid_.boxes[rank];
+        gap = std::min(gap, std::abs(x - std::clamp(x, edge(box.begin[a]), edge(box.end[a]))));
+      }
+      squares += gap * gap;
+    }
+    if (squares < least) std::tie(least, nearest) = std::pair(squares, rank);
+  }
+  return nearest;
+}
+
+std::vector<RandomDomain::Point> RandomDomain::images_near(int rank, const Point& point,
+                                                           double cutoff) const {
+  if (!holds_cells(grid_, rank)) return {};
+  const Box& box = grid_.boxes[rank];
+  std::vector<Point> images(1);
+  for (int a = 0; a < axes(); ++a) {
+    std::vector<Point> longer;
+    for (const Point& image : images) {
+      for (Index k = -20 * grid_.periodic[a]; k <= 20 * grid_.periodic[a]; ++k) {
+        const double x = point[a] + static_cast<double>(k) * period(a);
+        if (x < edge(box.begin[a]) - cutoff || x >= edge(box.end[a]) + cutoff) continue;
+        longer.emplace_back(image).push_back(x);
+      }
+    }
+    images = longer;
+  }
+  return images;
+}
+
+Domain RandomDomain::domain() const {
+  Point high(axes());
+  for (int a = 0; a < axes(); ++a) high[a] = edge(grid_.extents[a]);
+  return {grid_.grid(), Point(axes(), edge(0)), high};
+}
+
+}  // namespace riffle::test
