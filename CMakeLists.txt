@@ -6,6 +6,8 @@ list(JOIN version_parts "." version)
 project(riffle VERSION ${version} LANGUAGES CXX
   DESCRIPTION "Moves slices of Kokkos Views between ranks")
 
+option(RIFFLE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
+option(RIFFLE_WITH_KOKKOS "Build the C++ library. Without it, only the Python package is built" ON)
 option(RIFFLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RIFFLE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RIFFLE_BUILD_BENCHMARKS "Build riffle-bench" ${PROJECT_IS_TOP_LEVEL})
@@ -14,6 +16,7 @@ option(RIFFLE_REQUIRE_NCCL "Fail unless NCCL or RCCL is used" OFF)
 option(RIFFLE_WARNINGS_AS_ERRORS "Make compiler warnings errors" OFF)
 option(RIFFLE_EMULATE_GPU "For Riffle's own tests: build the GPU paths against a stand-in" OFF)
 mark_as_advanced(RIFFLE_EMULATE_GPU)
+set(RIFFLE_GPU "" CACHE STRING "CUDA or HIP, where no Kokkos chooses the GPU back end")
 set(RIFFLE_MPI_LINK_FLAGS "" CACHE STRING "More to link with MPI, such as Cray's GPU transport")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,34 +29,53 @@ include(GNUInstallDirs)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
-find_package(Kokkos REQUIRED)
 find_package(Hwloc REQUIRED)
 find_package(Threads REQUIRED)
-include(RiffleRepairKokkos)
+if(RIFFLE_WITH_KOKKOS)
+  find_package(Kokkos REQUIRED)
+  include(RiffleRepairKokkos)
+endif()
 include(RiffleTargets)
 include(RiffleGpu)
 
-# Only one source file sees Kokkos. The rest are compiled without its flags and compiler wrapper.
-add_library(riffle core/src/kokkos_bridge.cpp)
-add_library(riffle::riffle ALIAS riffle)
-riffle_private_target(riffle)
+# Only one source file sees Kokkos. The rest are compiled once, without its flags and compiler wrapper,
+# and go into both libraries. riffle_base has a stand-in for that file, and is what Python uses.
+add_library(riffle_base STATIC EXCLUDE_FROM_ALL core/src/without_kokkos.cpp)
+riffle_host_only(riffle_base)
+set(riffle_libraries riffle_base)
+if(RIFFLE_WITH_KOKKOS)
+  add_library(riffle core/src/kokkos_bridge.cpp)
+  add_library(riffle::riffle ALIAS riffle)
+  target_link_libraries(riffle PUBLIC Kokkos::kokkos)
+  set_target_properties(riffle PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  list(APPEND riffle_libraries riffle)
+endif()
+find_library(RIFFLE_RT_LIBRARY rt)
+mark_as_advanced(RIFFLE_RT_LIBRARY)
+foreach(library IN LISTS riffle_libraries)
+  riffle_private_target(${library})
+  target_compile_features(${library} PUBLIC cxx_std_17)
+  target_link_libraries(${library}
+    PUBLIC MPI::MPI_CXX ${RIFFLE_MPI_LINK_FLAGS}
+    PRIVATE Hwloc::hwloc Threads::Threads)
+  if(RIFFLE_RT_LIBRARY)
+    target_link_libraries(${library} PRIVATE rt)
+  endif()
+  set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()
 add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(comm)
-target_compile_features(riffle PUBLIC cxx_std_17)
-target_link_libraries(riffle
-  PUBLIC Kokkos::kokkos MPI::MPI_CXX ${RIFFLE_MPI_LINK_FLAGS}
-  PRIVATE Hwloc::hwloc Threads::Threads)
-find_library(RIFFLE_RT_LIBRARY rt)
-mark_as_advanced(RIFFLE_RT_LIBRARY)
-if(RIFFLE_RT_LIBRARY)
-  target_link_libraries(riffle PRIVATE rt)
+riffle_add_gpu_back_end()
+
+if(RIFFLE_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
-set_target_properties(riffle PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-riffle_add_gpu_back_end(riffle)
+if(NOT RIFFLE_WITH_KOKKOS)
+  return()
+endif()
 
 if(RIFFLE_BUILD_TESTS)
   enable_testing()

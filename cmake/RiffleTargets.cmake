@@ -34,12 +34,14 @@ function(riffle_host_only target)
   endif()
 endfunction()
 
-# Compiles sources without Kokkos, into the library. The object target is riffle_<name>.
+# Compiles sources without Kokkos, into the libraries. The object target is riffle_<name>.
 function(riffle_add_objects name)
   add_library(riffle_${name} OBJECT ${ARGN})
   riffle_private_target(riffle_${name})
   set_target_properties(riffle_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_sources(riffle PRIVATE $<TARGET_OBJECTS:riffle_${name}>)
+  foreach(library IN LISTS riffle_libraries)
+    target_sources(${library} PRIVATE $<TARGET_OBJECTS:riffle_${name}>)
+  endforeach()
 endfunction()
 
 function(riffle_add_layer name)
@@ -47,5 +49,7 @@ function(riffle_add_layer name)
   riffle_host_only(riffle_${name})
   # Position-independent code would otherwise keep GCC from inlining a file's own functions.
   target_compile_options(riffle_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-  target_include_directories(riffle PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  foreach(library IN LISTS riffle_libraries)
+    target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  endforeach()
 endfunction()

@@ -40,6 +40,7 @@ riffle_add_layer(comm
   src/runtime/group.cpp
   src/runtime/group_state.cpp
   src/runtime/launch.cpp
+  src/runtime/launcher.cpp
   src/runtime/pending_runs.cpp
   src/runtime/prepare.cpp
   src/runtime/prepared_calls.cpp

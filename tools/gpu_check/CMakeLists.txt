@@ -9,6 +9,7 @@ include(../../cmake/RiffleGpu.cmake)
 set(sources
   core/src/gpu/network_kernels.cpp core/src/gpu/runtime.cpp core/src/index_list.cpp core/src/pool.cpp
   core/src/recycling.cpp core/src/region.cpp core/src/selection.cpp core/src/settings.cpp core/src/tensor.cpp core/src/text.cpp
+  core/src/without_kokkos.cpp
   kernels/src/gpu/buckets.cpp kernels/src/gpu/device_engine.cpp kernels/src/gpu/job_builder.cpp
   kernels/src/gpu/simple_job_builder.cpp kernels/src/gpu/words.cpp
   kernels/src/host/block.cpp kernels/src/host/buckets.cpp kernels/src/host/host_engine.cpp kernels/src/host/lines.cpp

@@ -131,6 +131,7 @@ RC_GTEST_PROP(Sharding, QueriesAgreeAndEachPositionHasOneOwner, (std::uint64_t s
         from_segments.push_back(position);
     }
     RC_ASSERT(from_segments == real);
+    RC_ASSERT(sharding.padding(rank) == std::count(indices.begin(), indices.end(), -1));
     RC_ASSERT(sharding.local_cu_seqlens(rank).back() == sharding.local_size(rank));
     held += static_cast<Index>(real.size());
   }

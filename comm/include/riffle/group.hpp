@@ -93,6 +93,7 @@ class Group {
   std::shared_ptr<detail::GroupState> state_;
   Stream stream_;
   Seconds timeout_{};
+  std::uint64_t gradient_of_ = 0;
   bool async_ = false;
   bool checked_ = false;
 };

@@ -71,6 +71,7 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
   switch (fact.field) {
     case Field::operation: return {"the operation", operation_name(static_cast<Operation>(value))};
     case Field::mode: return {"the mode", in_words(static_cast<Mode>(value))};
+    case Field::gradient_of: return {"the backward pass", text("the gradient of call ", value)};
     case Field::memory: return {"the memory", name_of(static_cast<Memory>(value))};
     case Field::root: return {"the root", text(value)};
     case Field::reduction: return {"the reduction", name_of(static_cast<Op>(value))};
@@ -131,7 +132,14 @@ Disagreement on_facts(const Account& a, const Account& b, const Tensors* tensors
   const auto [x, y] = std::mismatch(
       a.facts.begin(), a.facts.end(), b.facts.begin(), b.facts.end(),
       [](const Fact& p, const Fact& q) { return p.field == q.field && p.value == q.value; });
-  if (x == a.facts.end() || y == b.facts.end() || x->field != y->field) return {};
+  if (x == a.facts.end() || y == b.facts.end()) return {};
+  if ((x->field == Field::gradient_of) != (y->field == Field::gradient_of)) {
+    const auto pass = [](const Fact& fact) {
+      return fact.field == Field::gradient_of ? state(fact, fact, nullptr).value : "a forward call";
+    };
+    return {"the backward pass", pass(*x), pass(*y)};
+  }
+  if (x->field != y->field) return {};
   const Statement first = state(*x, *y, tensors);
   return {first.subject, first.value, state(*y, *x, tensors).value};
 }

@@ -22,6 +22,7 @@ enum class Mode : std::uint8_t { blocking, async, prepared };
 enum class Field : std::uint8_t {
   operation,
   mode,
+  gradient_of,
   memory,
   root,
   reduction,

@@ -60,6 +60,7 @@ void Activity::watch(Seconds waited) {
     const Stall found = stall();
     return in_words(found.has_verdict, found.ranks) + found.advice;
   };
+  heed_interruption(waited);
   if (waited > timeout) throw Timeout(text("no progress for ", timeout.count(), " s; ", reason()));
   if (waited > notices_after && waited < timeout * notices_until) heed_notices();
   if (waited > timeout * overdue_after && !std::exchange(is_overdue_, true)) overdue();

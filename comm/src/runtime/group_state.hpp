@@ -97,6 +97,11 @@ struct Access {
   static bool is_async(const Group& group) { return group.async_; }
   static bool is_checked(const Group& group) { return group.checked_; }
   static Seconds timeout(const Group& group) { return group.timeout_; }
+  static std::uint64_t gradient_of(const Group& group) { return group.gradient_of_; }
+  static Group with_gradient_of(Group group, std::uint64_t call) {
+    group.gradient_of_ = call;
+    return group;
+  }
   static Group unchecked(Group group) {
     group.checked_ = false;
     return group;

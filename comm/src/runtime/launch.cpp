@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <limits>
 
+#include <riffle/job.hpp>
+
 #include "comm/src/runtime/execute.hpp"
 #include "comm/src/system/placement.hpp"
 #include "core/src/kokkos_bridge.hpp"
@@ -15,21 +17,7 @@ namespace riffle::detail {
 namespace {
 
 bool body_is_running = false;
-
-[[noreturn]] void end_job(const char* reason, int code = EXIT_FAILURE) {
-  body_is_running = false;
-  std::fflush(stdout);
-  if (mpi_is_running()) {
-    std::fprintf(stderr, "riffle: rank %d of %d ends the job: %s\n", rank_in(MPI_COMM_WORLD),
-                 size_of_comm(MPI_COMM_WORLD), reason);
-    // Some launchers drop what they have not yet forwarded when a job aborts.
-    std::this_thread::sleep_for(Seconds(0.1));
-    MPI_Abort(MPI_COMM_WORLD, code);
-  } else {
-    std::fprintf(stderr, "riffle: %s\n", reason);
-  }
-  std::_Exit(code);
-}
+int guessed_device = -1;
 
 void announce(const Group& world, const std::string& event) {
   std::fprintf(stderr, "riffle: rank %d of %d on %s %s\n", world.rank(), world.size(),
@@ -73,59 +61,93 @@ void require_thread_level(int wanted) {
                          name(granted)));
 }
 
-int run(int& argc, char** argv, const std::function<int(Group&)>& body,
-        const LaunchOptions& options, int guessed_device) {
-  const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
-  const Meeting all =
-      Meeting(MPI_COMM_WORLD, options.group.timeout.value_or(timeout_setting())).patient();
-  const Communicator comm = all.duplicate();
-  const bool owns_kokkos = !kokkos_is_running();
-  if (owns_kokkos) {
-    start_kokkos(argc, argv,
-                 options.group.host_only ? -1 : settle_device(all.of(comm.get()), guessed_device));
-  }
-  int code = 0;
-  {
-    const Group world(comm.get(), options.group);
-    if (options.pin_threads) pin_threads(all.of(comm.get()), world.device());
-    if (verbose) {
-      announce(world,
-               text("starts: cores ", to_string(Topology::of_this_machine().binding()), ", GPU ",
-                    world.device() < 0 ? "none" : text(world.device()), ", host path ",
-                    world.backend(Memory::host), ", device path ", world.backend(Memory::device)));
-    }
-    Group handle = world;  // The body may reassign its own.
-    body_is_running = true;
-    code = body(handle);
-    body_is_running = false;
-    if (Failure::unseen_count() > 0) end_job("a task failed, and nothing waited for it");
-    meet_at_end(world, comm.get());
-    if (verbose) announce(world, text("ends with code ", code));
-  }
-  if (owns_kokkos) stop_kokkos();
-  return code;
-}
-
 }  // namespace
 
-int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
-           const LaunchOptions& options) try {
-  const bool owns_mpi = !mpi_is_running();
-  int guessed_device = -1;
-  if (owns_mpi) {
-    if (!options.group.host_only && !kokkos_is_running()) guessed_device = guess_device();
+void end_job(const char* reason, int code) {
+  body_is_running = false;
+  std::fflush(stdout);
+  if (mpi_is_running()) {
+    std::fprintf(stderr, "riffle: rank %d of %d ends the job: %s\n", rank_in(MPI_COMM_WORLD),
+                 size_of_comm(MPI_COMM_WORLD), reason);
+    // Some launchers drop what they have not yet forwarded when a job aborts.
+    std::this_thread::sleep_for(Seconds(0.1));
+    MPI_Abort(MPI_COMM_WORLD, code);
+  } else {
+    std::fprintf(stderr, "riffle: %s\n", reason);
+  }
+  std::_Exit(code);
+}
+
+bool start_mpi(const LaunchOptions& options, bool picks_device) {
+  require_whole_world();
+  const bool starts = !mpi_is_running();
+  if (starts) {
+    if (picks_device) guessed_device = guess_device();
     int provided = 0;
     // Passing a group between threads needs this much, and it costs nothing.
     const int level = std::max<int>(options.thread_level, MPI_THREAD_SERIALIZED);
     RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, level, &provided);
+    require_whole_world();
   }
   require_thread_level(options.thread_level);
+  return starts;
+}
+
+int gpu_count() { return gpu::device_count(); }
+
+struct Job::State {
+  bool verbose;
+  bool owns_kokkos;
+  Communicator comm;
+  Group world;
+};
+
+Job::Job(int& argc, char** argv, const LaunchOptions& options, bool picks_device) {
+  const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
+  const Meeting all =
+      Meeting(MPI_COMM_WORLD, options.group.timeout.value_or(timeout_setting())).patient();
+  state_ = std::make_unique<State>(State{verbose, !kokkos_is_running(), all.duplicate(), {}});
+  const Meeting ranks = all.of(state_->comm.get());
+  const int device = picks_device ? settle_device(ranks, guessed_device) : -1;
+  if (state_->owns_kokkos) start_kokkos(argc, argv, device);
+  const Group& world = state_->world = Group(ranks.comm(), options.group);
+  if (options.pin_threads) pin_threads(ranks, world.device());
+  if (!verbose) return;
+  announce(world,
+           text("starts: cores ", to_string(Topology::of_this_machine().binding()), ", GPU ",
+                world.device() < 0 ? "none" : text(world.device()), ", host path ",
+                world.backend(Memory::host), ", device path ", world.backend(Memory::device)));
+}
+
+Job::~Job() = default;
+
+const Group& Job::world() const { return state_->world; }
+
+void Job::finish(int code) {
+  if (Failure::unseen_count() > 0) end_job("a task failed, and nothing waited for it");
+  meet_at_end(state_->world, state_->comm.get());
+  if (state_->verbose) announce(state_->world, text("ends with code ", code));
+  state_->world = Group();
+  state_->comm = Communicator();
+  if (state_->owns_kokkos) stop_kokkos();
+}
+
+int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
+           const LaunchOptions& options) try {
+  const bool picks_device = !options.group.host_only && !kokkos_is_running();
+  const bool owns_mpi = start_mpi(options, picks_device);
   static const pid_t rank_itself = getpid();  // A child that it forks may exit as it likes.
   std::atexit([] {
     if (body_is_running && getpid() == rank_itself)
       end_job("it called exit() before the end of launch");
   });
-  const int code = run(argc, argv, body, options, guessed_device);
+  Job job(argc, argv, options, picks_device);
+  Group handle = job.world();  // The body may reassign its own.
+  body_is_running = true;
+  const int code = body(handle);
+  body_is_running = false;
+  handle = Group();
+  job.finish(code);
   if (owns_mpi) check_mpi(MPI_Finalize(), "MPI_Finalize");
   return code;
 } catch (const std::exception& error) {

@@ -13,6 +13,21 @@ namespace riffle::detail {
 /// What one poll of something under way found.
 enum class Progress : std::uint8_t { idle, moved, done };
 
+/// Set by a language that handles signals itself.
+inline std::atomic<bool (*)()> interruption{nullptr};
+
+/// For a loop that has been idle for that long. Throws if the wait has been interrupted.
+inline void heed_interruption(Seconds waited) {
+  constexpr Seconds period(0.05);
+  if (waited < period) return;
+  const auto is_interrupted = interruption.load(std::memory_order_relaxed);
+  thread_local std::chrono::steady_clock::time_point last;
+  const auto now = std::chrono::steady_clock::now();
+  if (is_interrupted == nullptr || now - last < period) return;
+  last = now;
+  if (is_interrupted()) throw TransportError("the wait was interrupted by a signal");
+}
+
 /// Paces a loop that polls: it spins while an answer may be near, and then gives way.
 class Pacer {
  public:
@@ -60,7 +75,9 @@ class Pacer {
 template <class Done>
 void await(const Done& done, Seconds timeout, const char* what) {
   for (Pacer pacer; !done();) {
-    if (pacer.idle() && pacer.waited() > timeout) {
+    if (!pacer.idle()) continue;
+    heed_interruption(pacer.waited());
+    if (pacer.waited() > timeout) {
       throw Timeout(text("gave up after ", timeout.count(), " s of waiting for ", what));
     }
   }

@@ -58,6 +58,8 @@ class Sharding {
   int ranks() const;
   /// The extent of a rank's part, padding slots included.
   Index local_size(int rank) const;
+  /// How many of those are padding.
+  Index padding(int rank) const;
   /// A rank's runs that are not empty, in the order in which it holds them.
   std::vector<Segment> segments(int rank) const;
   /// The position in each of a rank's slots; -1 for padding.

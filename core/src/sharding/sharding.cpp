@@ -150,6 +150,8 @@ Index Sharding::local_size(int rank) const {
   return rule_->local_size(rank);
 }
 
+Index Sharding::padding(int rank) const { return local_size(rank) - rule_->slots(rank).size(); }
+
 std::vector<Segment> Sharding::segments(int rank) const {
   return named("segments", [&] {
     require_rank("rank", rank, ranks());

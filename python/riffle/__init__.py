@@ -1,0 +1,112 @@
+"""Moves slices of NumPy arrays and PyTorch tensors between MPI ranks.
+
+A call takes one array or a list of them, of any types and strides, and returns its result in the
+same form. `out=` writes into existing arrays, and `async_op=True` returns a `Task`. Calls on
+PyTorch tensors are differentiable.
+"""
+
+from ._core import (
+    Box,
+    Combine,
+    Domain,
+    Error,
+    Grid,
+    Group,
+    InvalidArgument,
+    Memory,
+    Mismatch,
+    Op,
+    Remainder,
+    Route,
+    Sharding,
+    Stencil,
+    Timeout,
+    Transport,
+    TransportError,
+    Unsupported,
+    add_images,
+    all_gather_int32,
+    all_to_all_int32,
+    fill_indices,
+)
+from ._core import version as __version__
+from ._launch import launch, world
+from ._reductions import all_reduce, exclusive_scan, inclusive_scan, reduce, reduce_scatter
+from ._rows import exchange, exchange_back, migrate
+from ._slices import (
+    all_gather,
+    all_to_all,
+    barrier,
+    broadcast,
+    fill_halo,
+    fold_halo,
+    gather,
+    recv,
+    reshard,
+    scatter,
+    send,
+    send_recv,
+    shard,
+    shift,
+    unshard,
+)
+from ._table import no_rank
+from ._tasks import Prepared, Task, prepare
+from ._torch import depend, init_torch_distributed
+
+__all__ = [
+    "Box",
+    "Combine",
+    "Domain",
+    "Error",
+    "Grid",
+    "Group",
+    "InvalidArgument",
+    "Memory",
+    "Mismatch",
+    "Op",
+    "Prepared",
+    "Remainder",
+    "Route",
+    "Sharding",
+    "Stencil",
+    "Task",
+    "Timeout",
+    "Transport",
+    "TransportError",
+    "Unsupported",
+    "__version__",
+    "add_images",
+    "all_gather",
+    "all_gather_int32",
+    "all_reduce",
+    "all_to_all",
+    "all_to_all_int32",
+    "barrier",
+    "broadcast",
+    "depend",
+    "exchange",
+    "exchange_back",
+    "exclusive_scan",
+    "fill_halo",
+    "fill_indices",
+    "fold_halo",
+    "gather",
+    "inclusive_scan",
+    "init_torch_distributed",
+    "launch",
+    "migrate",
+    "no_rank",
+    "prepare",
+    "recv",
+    "reduce",
+    "reduce_scatter",
+    "reshard",
+    "scatter",
+    "send",
+    "send_recv",
+    "shard",
+    "shift",
+    "unshard",
+    "world",
+]

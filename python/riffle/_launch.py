@@ -1,0 +1,118 @@
+"""The group of all ranks, from the start of MPI to its end."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from types import TracebackType
+from typing import NoReturn, TypeVar
+
+from . import _core, _spawn
+from ._core import Group, InvalidArgument
+
+Result = TypeVar("Result")
+
+_job: _core.Job | None = None
+_has_started = False
+
+
+def world() -> Group:
+    """The group of all ranks. The first call is collective, and starts MPI and picks the GPU."""
+    global _job, _has_started
+    if _job is None:
+        # A GPU that PyTorch has begun to use stays the rank's own.
+        torch = sys.modules.get("torch")
+        picks_device = torch is None or not torch.cuda.is_initialized()
+        if not _has_started:
+            atexit.register(_shut_down, os.getpid(), _core.start_mpi(picks_device))
+            _has_started = True
+        _job = _core.Job(picks_device)
+        if _job.world().size > 1 and not isinstance(sys.excepthook, _EndJob):
+            sys.excepthook = _EndJob(sys.excepthook)
+    return _job.world()
+
+
+def launch(fn: Callable[[Group], Result], ranks: int | None = None) -> Result:
+    """Calls `fn(world)` on every rank, and returns its result: this rank's, or rank 0's.
+
+    Under `mpiexec` or `srun`, it uses their ranks. Otherwise it starts `ranks` of its own, else
+    `RIFFLE_RANKS`, else one for each GPU, else one. More than one are new processes, so `fn` must
+    then be one that `pickle` can find. An exception on any rank ends all, and fails the caller.
+    """
+    _spawn.refuse_while_importing()
+    if not _core.has_launcher():
+        count = _rank_count(ranks)
+        if count > 1:
+            result: Result = _spawn.run_on_ranks(fn, count)
+            return result
+    return run_here(fn, lambda: None)
+
+
+def run_here(fn: Callable[[Group], Result], on_error: Callable[[], None]) -> Result:
+    global _job
+    owns_job = _job is None
+    group = world()
+    try:
+        result = fn(group)
+        if owns_job:
+            _finish()
+        return result
+    except BaseException as error:
+        if group.size > 1:
+            traceback.print_exc()
+            on_error()
+            _end_job(error)
+        if owns_job:
+            _job = None
+        raise
+
+
+def _rank_count(ranks: int | None) -> int:
+    setting = os.environ.get("RIFFLE_RANKS", "")
+    if ranks is None and not setting:
+        return max(_core.gpu_count(), 1)
+    name, value = ("RIFFLE_RANKS", setting) if ranks is None else ("ranks", str(ranks))
+    if not value.isdecimal() or int(value) < 1:
+        raise InvalidArgument(f"riffle.launch: {name} is {value}, and must be a positive integer")
+    return int(value)
+
+
+def _finish() -> None:
+    global _job
+    job, _job = _job, None
+    if job is not None:
+        job.finish()
+
+
+def _end_job(error: BaseException) -> NoReturn:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    _core.end_job(traceback.format_exception_only(error)[-1].strip())
+    raise AssertionError("the job has not ended")
+
+
+def _shut_down(process: int, owns_mpi: bool) -> None:
+    if os.getpid() != process:  # A child that the rank has forked is no rank.
+        return
+    try:
+        _finish()
+    except BaseException as error:
+        _end_job(error)
+    if owns_mpi:
+        _core.stop_mpi()
+
+
+class _EndJob:
+    """An exception that nothing catches must end the other ranks too, who would wait for ever."""
+
+    def __init__(self, show: Callable[..., object]) -> None:
+        self._show = show
+
+    def __call__(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        self._show(kind, error, trace)
+        _end_job(error)

@@ -1,0 +1,292 @@
+"""The operations that move slices: along an axis, on a grid, or between two ranks."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, overload
+
+from . import _core
+from . import _table as table
+from ._arrays import Arrays
+from ._calls import Operation, run, run_in_place
+from ._core import Combine, Grid, Group, InvalidArgument, Sharding, Stencil
+from ._tasks import Task
+
+Backward = Literal["sum", "slice"]
+
+
+def _adjoint_for(backward: Backward) -> str | None:
+    if backward not in ("sum", "slice"):
+        raise InvalidArgument(f'riffle: backward is {backward!r}, and must be "sum" or "slice"')
+    return None if backward == "sum" else backward
+
+
+def shard(sharding: Sharding, rank: int, x: Arrays, dim: int = 0, *, out: Arrays = None) -> Any:
+    """Copies a rank's part out of whole arrays. It needs no MPI. New padding is zero."""
+    return run(table.SHARD, None, x, out, False, (sharding, rank, dim))
+
+
+def all_gather(
+    group: Group,
+    x: Arrays,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+    backward: Backward = "sum",
+) -> Any:
+    """Joins the ranks' equal parts along `dim`, in rank order.
+
+    With `backward="sum"`, a part's gradient is summed over the ranks. Use `"slice"` where all ranks
+    compute the same loss from the result.
+    """
+    return run(table.ALL_GATHER, group, x, out, async_op, (dim,), adjoint=_adjoint_for(backward))
+
+
+def unshard(
+    group: Group,
+    sharding: Sharding,
+    x: Arrays,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+    backward: Backward = "sum",
+) -> Any:
+    """Gives every rank the whole, in its original order. `backward` is as in `all_gather`."""
+    adjoint = _adjoint_for(backward)
+    return run(table.UNSHARD, group, x, out, async_op, (sharding, dim), adjoint=adjoint)
+
+
+def reshard(
+    group: Group,
+    before: Sharding | Grid,
+    after: Sharding | Grid,
+    x: Arrays,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any:
+    """Goes from one sharding of `dim` to another, or from one grid to another."""
+    if isinstance(before, Grid):
+        return run(table.RESHARD_GRID, group, x, out, async_op, (before, after))
+    return run(table.RESHARD, group, x, out, async_op, (before, after, dim))
+
+
+@overload
+def gather(
+    group: Group,
+    layout: Sharding | Grid,
+    /,
+    x: Arrays,
+    root: int,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any: ...
+@overload
+def gather(
+    group: Group,
+    /,
+    x: Arrays,
+    root: int,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any: ...
+def gather(group: Group, /, *args: Any, **options: Any) -> Any:
+    """Gives the root the whole: of equal parts, or by a sharding or a grid that comes first.
+
+    Other ranks get None, or an empty tensor through which their backward pass can go.
+    """
+    operations = (table.GATHER, table.GATHER_SHARDED, table.GATHER_GRID)
+    return _rooted(operations, group, *split_off_layout(args), **options)
+
+
+@overload
+def scatter(
+    group: Group,
+    layout: Sharding | Grid,
+    /,
+    x: Arrays,
+    root: int,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any: ...
+@overload
+def scatter(
+    group: Group,
+    /,
+    x: Arrays,
+    root: int,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any: ...
+def scatter(group: Group, /, *args: Any, **options: Any) -> Any:
+    """The reverse of `gather`.
+
+    On other ranks than the root, `x` only shows the type and the shape of the whole, and whether it
+    needs gradients. With `out`, it may be None there.
+    """
+    operations = (table.SCATTER, table.SCATTER_SHARDED, table.SCATTER_GRID)
+    return _rooted(operations, group, *split_off_layout(args), **options)
+
+
+def split_off_layout(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments, with None in front unless they start with a sharding or a grid."""
+    return args if args and isinstance(args[0], (Sharding, Grid)) else (None, *args)
+
+
+def _rooted(
+    operations: tuple[Operation, Operation, Operation],
+    group: Group,
+    layout: Sharding | Grid | None,
+    x: Arrays,
+    root: int,
+    dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any:
+    equal, sharded, on_grid = operations
+    if layout is None:
+        return run(equal, group, x, out, async_op, (root, dim))
+    if isinstance(layout, Grid):
+        return run(on_grid, group, x, out, async_op, (layout, root))
+    return run(sharded, group, x, out, async_op, (layout, root, dim))
+
+
+@overload
+def all_to_all(
+    group: Group,
+    split: Sharding,
+    concat: Sharding,
+    /,
+    x: Arrays,
+    split_dim: int = 0,
+    concat_dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any: ...
+@overload
+def all_to_all(
+    group: Group,
+    /,
+    x: Arrays,
+    split_dim: int = 0,
+    concat_dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any: ...
+def all_to_all(group: Group, /, *args: Any, **options: Any) -> Any:
+    """Cuts `x` along `split_dim`, sends part q to rank q, and joins what arrives on `concat_dim`.
+
+    The parts are equal, unless two shardings come first. Then `x` is sharded by `concat` along
+    `concat_dim`, and the result by `split` along `split_dim`.
+    """
+    if args and isinstance(args[0], Sharding):
+        return _all_to_all(group, args[:2], *args[2:], **options)
+    return _all_to_all(group, (), *args, **options)
+
+
+def _all_to_all(
+    group: Group,
+    shardings: tuple[Any, ...],
+    x: Arrays,
+    split_dim: int = 0,
+    concat_dim: int = 0,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any:
+    op = table.ALL_TO_ALL_SHARDED if shardings else table.ALL_TO_ALL
+    return run(op, group, x, out, async_op, (*shardings, split_dim, concat_dim))
+
+
+def broadcast(group: Group, x: Arrays, root: int, *, async_op: bool = False) -> Any:
+    """Copies the root's arrays over everyone else's, in place, and returns them."""
+    return run_in_place(table.BROADCAST, group, x, async_op, (root,))
+
+
+def barrier(group: Group, *, async_op: bool = False) -> Task | None:
+    """Completes once every rank has made the call. It does not wait for GPU work."""
+    pending = _core.barrier(group, None, None, async_op)
+    return None if pending is None else Task(pending, lambda: None)
+
+
+def fill_halo(
+    group: Group,
+    grid: Grid,
+    fields: Arrays,
+    stencil: Stencil = Stencil.box,
+    *,
+    async_op: bool = False,
+) -> Any:
+    """Gives each ghost cell the value of the cell that it stands for, and returns the fields."""
+    return run_in_place(table.FILL_HALO, group, fields, async_op, (grid, stencil))
+
+
+def fold_halo(
+    group: Group,
+    grid: Grid,
+    fields: Arrays,
+    combine: Combine = Combine.add,
+    stencil: Stencil = Stencil.box,
+    *,
+    async_op: bool = False,
+) -> Any:
+    """Combines each ghost cell into the cell that it stands for, and returns the fields."""
+    return run_in_place(table.FOLD_HALO, group, fields, async_op, (grid, combine, stencil))
+
+
+def send(group: Group, x: Arrays, to: int, *, async_op: bool = False) -> Any:
+    """Sends to one rank, and may wait for its `recv`.
+
+    It returns None, or an empty tensor through which the backward pass can go.
+    """
+    return run(table.SEND, group, x, None, async_op, (to,))
+
+
+def recv(
+    group: Group, source: int, *, like: Arrays = None, out: Arrays = None, async_op: bool = False
+) -> Any:
+    """Receives into `out`, or into new arrays like `like`, which says if they need gradients."""
+    return run(table.RECV, group, None, out, async_op, (source,), like=like)
+
+
+def send_recv(
+    group: Group,
+    x: Arrays,
+    to: int,
+    source: int,
+    *,
+    like: Arrays = None,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any:
+    """Sends and receives at once. The result is like `x`, unless `like` or `out` says otherwise.
+
+    `no_rank` skips a side. A new result is then zero.
+    """
+    return run(table.SEND_RECV, group, x, out, async_op, (to, source), like=like)
+
+
+def shift(
+    group: Group,
+    x: Arrays,
+    by: int = 1,
+    *,
+    like: Arrays = None,
+    out: Arrays = None,
+    async_op: bool = False,
+) -> Any:
+    """Every rank sends to rank + `by`, round the ring. The result is as in `send_recv`."""
+    return run(table.SHIFT, group, x, out, async_op, (by,), like=like)

@@ -1,0 +1,1 @@
+"""Drop-in forms of the helpers of other libraries: `gsplat`, `nemo` and `vila`."""

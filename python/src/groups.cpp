@@ -1,0 +1,142 @@
+// Groups, tasks and prepared calls.
+#include <array>
+
+#include <riffle/job.hpp>
+#include <riffle/prepared.hpp>
+
+#include "python/src/binding.hpp"
+
+namespace riffle::python {
+namespace {
+
+using PyTask = Held<Task>;
+using PyPrepared = Held<Prepared>;
+
+nb::module_ mpi4py() {
+  nb::module_ mpi = nb::module_::import_("mpi4py.MPI");
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> version{};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  const auto first_line = [](const std::string& text) {
+    return text.substr(0, text.find_first_of({",\n\0", 3}));
+  };
+  const std::string own = first_line(version.data());
+  const std::string theirs = first_line(nb::cast<std::string>(mpi.attr("Get_library_version")()));
+  if (own == theirs) return mpi;
+  throw Unsupported("mpi4py uses \"" + theirs + "\", but Riffle was built with \"" + own +
+                    "\"; build them with the same MPI");
+}
+
+void make_group(PyGroup* self, nb::handle comm, std::optional<Transport> transport,
+                std::optional<double> timeout, std::optional<bool> checked, bool host_only) {
+  if (!nb::hasattr(comm, "py2f") || !nb::isinstance(comm, mpi4py().attr("Comm"))) {
+    refuse("riffle.Group takes a communicator of mpi4py's, and not ", nb::inst_name(comm).c_str(),
+           "; riffle.world() is the group of all ranks");
+  }
+  GroupOptions options{transport, std::nullopt, checked, host_only};
+  if (timeout) options.timeout = Seconds(*timeout);
+  const auto handle = nb::cast<MPI_Fint>(comm.attr("py2f")());
+  new (self) PyGroup(without_gil([&] {
+    detail::require_whole_world();
+    return Group(MPI_Comm_f2c(handle), options);
+  }));
+}
+
+void bind_group(nb::module_& m) {
+  nb::class_<PyGroup>(m, "Group", "Ranks that make calls together. Copies share their connections.")
+      .def("__init__", make_group, "comm"_a, nb::kw_only(), "transport"_a = nb::none(),
+           "timeout"_a = nb::none(), "checked"_a = nb::none(), "host_only"_a = false,
+           "Collective. Works on duplicates of an mpi4py communicator, and uses the current GPU.")
+      .def_prop_ro(
+          "rank", [](const PyGroup& g) { return g.handle.rank(); }, "This rank.")
+      .def_prop_ro(
+          "size", [](const PyGroup& g) { return g.handle.size(); }, "The number of ranks.")
+      .def_prop_ro(
+          "local_rank", [](const PyGroup& g) { return g.handle.local_rank(); },
+          "The rank among the group's ranks on this node.")
+      .def_prop_ro(
+          "device", [](const PyGroup& g) { return g.handle.device(); },
+          "The index of the group's GPU, or -1.")
+      .def(
+          "comm",
+          [](const PyGroup& g) {
+            return mpi4py().attr("Intracomm").attr("f2py")(MPI_Comm_c2f(g.handle.comm()));
+          },
+          nb::sig("def comm(self) -> typing.Any"),
+          "An mpi4py communicator of the same ranks, which lasts as long as the group. Do not free "
+          "it.")
+      .def(
+          "backend", [](const PyGroup& g, Memory memory) { return g.handle.backend(memory); },
+          "memory"_a = Memory::host, "The path that calls on that memory take.")
+      .def(
+          "recent_calls",
+          [](const PyGroup& g) { return without_gil([&] { return g.handle.recent_calls(); }); },
+          "This rank's last calls, one to a line.")
+      .def(
+          "buffer_bytes",
+          [](const PyGroup& g) { return without_gil([&] { return g.handle.buffer_bytes(); }); },
+          "The bytes of staging memory that it holds.")
+      .def(
+          "release_buffers",
+          [](const PyGroup& g) { without_gil([&] { g.handle.release_buffers(); }); },
+          "Frees the staging memory that nothing is using.")
+      .def(
+          "split",
+          [](const PyGroup& g, int color, int key) -> std::optional<PyGroup> {
+            Group part = without_gil([&] { return g.handle.split(color, key); });
+            if (!part) return std::nullopt;
+            return PyGroup(std::move(part));
+          },
+          "color"_a, "key"_a = 0,
+          "Collective. Ranks of one color form a group, in order of key. A negative color gives "
+          "None.")
+      .def(
+          "with_timeout",
+          [](const PyGroup& g, double seconds) {
+            return PyGroup(g.handle.with_timeout(Seconds(seconds)));
+          },
+          "seconds"_a, "A copy whose calls raise Timeout after that long without progress.")
+      .def(
+          "checked", [](const PyGroup& g) { return PyGroup(g.handle.checked()); },
+          "A copy on which ranks compare a whole call before data moves, and all raise the same "
+          "error.")
+      .def("_last_call", [](const PyGroup& g) { return detail::last_call(g.handle); })
+      .def(
+          "_for_gradient_of",
+          [](const PyGroup& g, std::uint64_t call) {
+            return PyGroup(detail::for_gradient_of(g.handle, call));
+          },
+          "call"_a)
+      .def("__repr__", [](const PyGroup& g) {
+        return nb::str("<riffle.Group: rank {} of {}>").format(g.handle.rank(), g.handle.size());
+      });
+}
+
+}  // namespace
+
+void bind_groups(nb::module_& m) {
+  bind_group(m);
+  nb::class_<PyTask>(m, "Task")
+      .def("test", [](PyTask& task) { return without_gil([&] { return task.handle.test(); }); })
+      .def("wait", [](PyTask& task) { without_gil([&] { task.handle.wait(); }); });
+  nb::class_<PyPrepared>(m, "Prepared")
+      .def("run", [](const PyPrepared& calls) { without_gil([&] { calls.handle.run(); }); })
+      .def("start", [](const PyPrepared& calls) {
+        return PyTask(without_gil([&] { return calls.handle.start(); }));
+      });
+  m.def(
+      "prepare",
+      [](const PyGroup& group, const nb::callable& body) {
+        return PyPrepared(without_gil([&] {
+          return prepare(group.handle, [&](const Group& recording) {
+            const nb::gil_scoped_acquire gil;
+            body(PyGroup(recording));
+          });
+        }));
+      },
+      "group"_a, "body"_a,
+      nb::sig("def prepare(group: Group, body: collections.abc.Callable[[Group], object]) -> "
+              "Prepared"));
+}
+
+}  // namespace riffle::python

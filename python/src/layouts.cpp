@@ -1,0 +1,195 @@
+// Shardings, grids and domains.
+#include <nanobind/stl/pair.h>
+
+#include <riffle/domain.hpp>
+#include <riffle/grid.hpp>
+#include <riffle/sharding.hpp>
+
+#include "python/src/arrays.hpp"
+
+namespace riffle::python {
+namespace {
+
+using Run = std::pair<Index, Index>;
+
+/// The values of a short list, from any memory.
+std::vector<Index> read(Integers list, const char* call, const char* name) {
+  Arrays arrays(call);
+  const IndexList values = arrays.integers(list, name);
+  return values.values(arrays.stream());
+}
+
+void bind_sharding(nb::module_& m) {
+  nb::class_<Sharding>(m, "Sharding",
+                       "Which rank holds which positions of an axis. It needs no MPI.")
+      .def_static("blocks", Sharding::blocks, "length"_a, "ranks"_a,
+                  "One run each. The first length % ranks ranks get one position more.")
+      .def_static(
+          "from_sizes",
+          [](Integers sizes) {
+            return Sharding::from_sizes(read(sizes, "Sharding.from_sizes", "sizes"));
+          },
+          "sizes"_a, "One run each, of the given size.")
+      .def_static("striped", Sharding::striped, "length"_a, "ranks"_a, "block"_a = 1,
+                  "Rank r holds blocks r, r + P, r + 2P, and so on.")
+      .def_static("zigzag", Sharding::zigzag, "length"_a, "ranks"_a,
+                  "remainder"_a = Remainder::spread,
+                  "Rank r holds chunks r and 2P - 1 - r of 2P, which balances causal attention.")
+      .def_static(
+          "zigzag_documents",
+          [](Integers bounds, int ranks, Remainder remainder) {
+            return Sharding::zigzag_documents(
+                read(bounds, "Sharding.zigzag_documents", "cu_seqlens"), ranks, remainder);
+          },
+          "cu_seqlens"_a, "ranks"_a, "remainder"_a = Remainder::spread,
+          "A zigzag within each packed document.")
+      .def_static(
+          "at_markers",
+          [](Index length, Integers markers, int ranks) {
+            return Sharding::at_markers(length, read(markers, "Sharding.at_markers", "markers"),
+                                        ranks);
+          },
+          "length"_a, "markers"_a, "ranks"_a,
+          "Deals the markers as blocks does. A rank holds from its first up to the next rank's.")
+      .def_static(
+          "from_segments",
+          [](Index length, const std::vector<std::vector<Run>>& runs) {
+            std::vector<std::vector<Segment>> segments(runs.size());
+            for (std::size_t rank = 0; rank < runs.size(); ++rank) {
+              for (const auto& [begin, size] : runs[rank]) segments[rank].push_back({begin, size});
+            }
+            return Sharding::from_segments(length, segments);
+          },
+          "length"_a, "segments"_a, "For each rank, its runs as (begin, size), in order.")
+      .def_static("nested", Sharding::nested, "outer"_a, "inner_ranks"_a,
+                  "Rank o * inner_ranks + i holds block i of what outer gives rank o.")
+      .def("length", &Sharding::length, "The number of positions.")
+      .def("ranks", &Sharding::ranks, "The number of ranks.")
+      .def("local_size", &Sharding::local_size, "rank"_a,
+           "The extent of a rank's part, with its padding.")
+      .def("padding", &Sharding::padding, "rank"_a, "How many of a rank's slots are padding.")
+      .def(
+          "segments",
+          [](const Sharding& sharding, int rank) {
+            std::vector<Run> runs;
+            for (const auto [begin, size] : sharding.segments(rank)) runs.emplace_back(begin, size);
+            return runs;
+          },
+          "rank"_a, "A rank's runs as (begin, size), in the order in which it holds them.")
+      .def("indices", &Sharding::indices, "rank"_a,
+           "The position in each of a rank's slots, or -1 for padding.")
+      .def("owner", &Sharding::owner, "position"_a, "The rank that holds a position.")
+      .def("local_index", &Sharding::local_index, "position"_a,
+           "The slot of a position in its owner's part.")
+      .def("local_cu_seqlens", &Sharding::local_cu_seqlens, "rank"_a,
+           "Where the documents start in a rank's part, and where the last one ends.");
+}
+
+void bind_grid(nb::module_& m) {
+  nb::class_<Box>(m, "Box", "The cells from begin up to, but not including, end on each axis.")
+      .def(nb::init<std::vector<Index>, std::vector<Index>>(), "begin"_a = std::vector<Index>(),
+           "end"_a = std::vector<Index>())
+      .def_ro("begin", &Box::begin)
+      .def_ro("end", &Box::end)
+      .def(
+          "__eq__", [](const Box& a, const Box& b) { return a == b; }, nb::is_operator(),
+          nb::sig("def __eq__(self, other: object, /) -> bool"))
+      .def("__repr__",
+           [](const Box& box) { return nb::str("Box({}, {})").format(box.begin, box.end); });
+
+  nb::class_<Grid>(m, "Grid", "Which rank holds which box of an index space. It needs no MPI.")
+      .def_static(
+          "blocks",
+          [](Integers extents, Integers ranks) {
+            return Grid::blocks(read(extents, "Grid.blocks", "extents"),
+                                read(ranks, "Grid.blocks", "ranks_per_axis"));
+          },
+          "extents"_a, "ranks_per_axis"_a,
+          "Cuts each axis into blocks. Ranks count with the last axis fastest.")
+      .def_static(
+          "compact",
+          [](Integers extents, int ranks) {
+            return Grid::compact(read(extents, "Grid.compact", "extents"), ranks);
+          },
+          "extents"_a, "ranks"_a, "The blocks with the least surface.")
+      .def_static(
+          "from_boxes",
+          [](Integers extents, const std::vector<Box>& boxes) {
+            return Grid::from_boxes(read(extents, "Grid.from_boxes", "extents"), boxes);
+          },
+          "extents"_a, "boxes"_a,
+          "One box for each rank. They may be empty and leave holes, but may not overlap.")
+      .def_static(
+          "gathered",
+          [](const PyGroup& group, Integers extents, const Box& box) {
+            const std::vector<Index> whole = read(extents, "Grid.gathered", "extents");
+            return without_gil([&] { return Grid::gathered(group.handle, whole, box); });
+          },
+          "group"_a, "extents"_a, "my_box"_a,
+          "Collective: from_boxes, where each rank knows only its own box.")
+      .def(
+          "periodic",
+          [](const Grid& grid, Integers flags) {
+            return grid.periodic(read(flags, "Grid.periodic", "flags"));
+          },
+          "flags"_a, "A copy that wraps round on each axis whose flag is true.")
+      .def(
+          "with_halo",
+          [](const Grid& grid, Integers widths) {
+            return grid.with_halo(read(widths, "Grid.with_halo", "widths"));
+          },
+          "widths"_a, "A copy with that many ghost cells on both sides of a box, on each axis.")
+      .def("axes", &Grid::axes, "The number of axes.")
+      .def("ranks", &Grid::ranks, "The number of ranks.")
+      .def("extents", &Grid::extents, "The cells on each axis.")
+      .def("halo", &Grid::halo, "The width of the halo on each axis.")
+      .def("is_periodic", &Grid::is_periodic, "axis"_a, "Whether an axis wraps round.")
+      .def("box", &Grid::box, "rank"_a, "The cells that a rank holds.")
+      .def(
+          "owner",
+          [](const Grid& grid, Integers cell) {
+            return grid.owner(read(cell, "Grid.owner", "cell"));
+          },
+          "cell"_a, "The rank that holds a cell, or -1 in a hole.")
+      .def("neighbours", &Grid::neighbours, "rank"_a,
+           "The other ranks whose boxes adjoin a rank's box or reach into its halo.")
+      .def("local_extents", &Grid::local_extents, "rank"_a,
+           "The shape of a rank's fields: its box, with the halo on both sides.");
+}
+
+void bind_domain(nb::module_& m) {
+  using Corner = std::vector<double>;
+  nb::class_<Domain>(m, "Domain",
+                     "A grid of equal cells, laid over the physical box from low up to high.")
+      .def(nb::init<const Grid&, const Corner&, const Corner&>(), "grid"_a, "low"_a, "high"_a)
+      .def(
+          "grid", [](const Domain& domain) { return domain.grid(); }, "Its grid.")
+      .def(
+          "low",
+          [](const Domain& d, std::optional<int> rank) { return rank ? d.low(*rank) : d.low(); },
+          "rank"_a = nb::none(), "Its lower corner, or that of a rank's box.")
+      .def(
+          "high",
+          [](const Domain& d, std::optional<int> rank) { return rank ? d.high(*rank) : d.high(); },
+          "rank"_a = nb::none(), "Its upper corner, or that of a rank's box.")
+      .def(
+          "wrap",
+          [](const Domain& domain, nb::handle positions) {
+            Arrays arrays("Domain.wrap");
+            const Tensor tensor = arrays.changed(positions, "positions");
+            without_gil([&] { domain.wrap(arrays.stream(), tensor); });
+            return nb::borrow(positions);
+          },
+          "positions"_a, nb::sig("def wrap(self, positions: typing.Any) -> typing.Any"),
+          "Brings positions into [low, high) on the periodic axes, in place, and returns them.");
+}
+
+}  // namespace
+
+void bind_layouts(nb::module_& m) {
+  bind_sharding(m);
+  bind_grid(m);
+  bind_domain(m);
+}
+
+}  // namespace riffle::python

@@ -1,0 +1,191 @@
+// The operations. Each takes (group, inputs, outputs, is_async, ...), and returns a task or None.
+#include <riffle/collectives.hpp>
+#include <riffle/grid_operations.hpp>
+#include <riffle/int32.hpp>
+#include <riffle/point_to_point.hpp>
+#include <riffle/reductions.hpp>
+#include <riffle/route.hpp>
+#include <riffle/shard.hpp>
+
+#include "python/src/arrays.hpp"
+
+namespace riffle::python {
+namespace {
+
+using G = const Group&;
+using I = const In&;
+using O = const Out&;
+using S = const Sharding&;
+
+template <class Parameter>
+auto unnamed() {
+  return nb::arg();
+}
+
+/// Messages give `called`, which is its name in the package. With `InPlace`, inputs are ignored.
+template <bool InPlace = false, class... Parameters>
+void bind(nb::module_& m, const char* name, const char* called,
+          Task (*call)(G, I, O, Parameters...)) {
+  m.def(
+      name,
+      [called, call](const PyGroup& group, nb::handle inputs, nb::handle outputs, bool is_async,
+                     Parameters... parameters) -> std::optional<Held<Task>> {
+        Arrays arrays(called);
+        const In in = InPlace ? In() : arrays.inputs(inputs);
+        const Out out = arrays.outputs(outputs);
+        const Group on_stream = is_async ? arrays.on(group).async() : arrays.on(group);
+        Task task = without_gil([&] { return call(on_stream, in, out, parameters...); });
+        if (!is_async) return std::nullopt;
+        return Held<Task>(std::move(task));
+      },
+      nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), unnamed<Parameters>()...);
+}
+
+void bind_slices(nb::module_& m) {
+  bind(
+      m, "all_gather", "all_gather",
+      +[](G g, I in, O out, int dim) { return all_gather(g, in, out, dim); });
+  bind(
+      m, "unshard", "unshard",
+      +[](G g, I in, O out, S s, int dim) { return unshard(g, s, in, out, dim); });
+  bind(
+      m, "reshard", "reshard",
+      +[](G g, I in, O out, S from, S to, int dim) { return reshard(g, from, to, in, out, dim); });
+  bind(
+      m, "gather", "gather",
+      +[](G g, I in, O out, int root, int dim) { return gather(g, in, out, root, dim); });
+  bind(
+      m, "gather_sharded", "gather",
+      +[](G g, I in, O out, S s, int root, int dim) { return gather(g, s, in, out, root, dim); });
+  bind(
+      m, "scatter", "scatter",
+      +[](G g, I in, O out, int root, int dim) { return scatter(g, in, out, root, dim); });
+  bind(
+      m, "scatter_sharded", "scatter",
+      +[](G g, I in, O out, S s, int root, int dim) { return scatter(g, s, in, out, root, dim); });
+  bind(
+      m, "all_to_all", "all_to_all", +[](G g, I in, O out, int split, int concat) {
+        return all_to_all(g, in, out, split, concat);
+      });
+  bind(
+      m, "all_to_all_sharded", "all_to_all",
+      +[](G g, I in, O out, S split, S concat, int split_dim, int concat_dim) {
+        return all_to_all(g, split, concat, in, out, split_dim, concat_dim);
+      });
+  bind<true>(
+      m, "broadcast", "broadcast",
+      +[](G g, I, O out, int root) { return broadcast(g, out, root); });
+  bind<true>(m, "barrier", "barrier", +[](G g, I, O) { return barrier(g); });
+  bind(m, "send", "send", +[](G g, I in, O, int to) { return send(g, in, to); });
+  bind<true>(m, "recv", "recv", +[](G g, I, O out, int from) { return recv(g, out, from); });
+  bind(
+      m, "send_recv", "send_recv",
+      +[](G g, I in, O out, int to, int from) { return send_recv(g, in, to, out, from); });
+  bind(m, "shift", "shift", +[](G g, I in, O out, int by) { return shift(g, in, out, by); });
+}
+
+void bind_reductions(nb::module_& m) {
+  bind(
+      m, "all_reduce", "all_reduce",
+      +[](G g, I in, O out, Op op) { return all_reduce(g, in, out, op); });
+  bind(
+      m, "reduce", "reduce",
+      +[](G g, I in, O out, int root, Op op) { return reduce(g, in, out, root, op); });
+  bind(
+      m, "reduce_scatter", "reduce_scatter",
+      +[](G g, I in, O out, int dim, Op op) { return reduce_scatter(g, in, out, dim, op); });
+  bind(
+      m, "reduce_scatter_sharded", "reduce_scatter", +[](G g, I in, O out, S s, int dim, Op op) {
+        return reduce_scatter(g, s, in, out, dim, op);
+      });
+  bind(
+      m, "inclusive_scan", "inclusive_scan",
+      +[](G g, I in, O out, Op op) { return inclusive_scan(g, in, out, op); });
+  bind(
+      m, "exclusive_scan", "exclusive_scan",
+      +[](G g, I in, O out, Op op) { return exclusive_scan(g, in, out, op); });
+}
+
+void bind_rows_and_grids(nb::module_& m) {
+  using R = const Route&;
+  using Boxes = const Grid&;
+  bind(
+      m, "exchange", "exchange",
+      +[](G g, I in, O out, R route, int dim) { return exchange(g, route, in, out, dim); });
+  bind(
+      m, "exchange_back", "exchange_back",
+      +[](G g, I in, O out, R route, Combine combine, int dim) {
+        return exchange_back(g, route, in, out, combine, dim);
+      });
+  bind<true>(
+      m, "migrate", "migrate",
+      +[](G g, I, O out, R route, int dim) { return migrate(g, route, out, dim); });
+  bind<true>(
+      m, "fill_halo", "fill_halo",
+      +[](G g, I, O out, Boxes grid, Stencil stencil) { return fill_halo(g, grid, out, stencil); });
+  bind<true>(
+      m, "fold_halo", "fold_halo",
+      +[](G g, I, O out, Boxes grid, Combine combine, Stencil stencil) {
+        return fold_halo(g, grid, out, combine, stencil);
+      });
+  bind(
+      m, "reshard_grid", "reshard",
+      +[](G g, I in, O out, Boxes from, Boxes to) { return reshard(g, from, to, in, out); });
+  bind(
+      m, "gather_grid", "gather",
+      +[](G g, I in, O out, Boxes grid, int root) { return gather(g, grid, in, out, root); });
+  bind(
+      m, "scatter_grid", "scatter",
+      +[](G g, I in, O out, Boxes grid, int root) { return scatter(g, grid, in, out, root); });
+}
+
+void bind_calls_without_tasks(nb::module_& m) {
+  m.def(
+      "shard",
+      [](nb::handle /*group*/, nb::handle inputs, nb::handle outputs, bool /*is_async*/, S sharding,
+         int rank, int dim) {
+        Arrays arrays("shard");
+        const In in = arrays.inputs(inputs);
+        const Out out = arrays.outputs(outputs);
+        const nb::gil_scoped_release release;
+        shard(arrays.stream(), sharding, rank, in, out, dim);
+      },
+      nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  m.def(
+      "fill_indices",
+      [](S sharding, int rank, nb::handle outputs) {
+        Arrays arrays("fill_indices");
+        const Out out = arrays.outputs(outputs);
+        const nb::gil_scoped_release release;
+        fill_indices(arrays.stream(), sharding, rank, out);
+      },
+      "sharding"_a, "rank"_a, "out"_a,
+      "Writes sharding.indices(rank) into an array with one axis.");
+  m.def(
+      "all_gather_int32",
+      [](const PyGroup& group, Index value) {
+        return without_gil([&] { return all_gather_int32(group.handle, value); });
+      },
+      "group"_a, "value"_a, "Every rank's integer, in rank order. It must fit in 32 bits.");
+  m.def(
+      "all_to_all_int32",
+      [](const PyGroup& group, Integers values) {
+        Arrays arrays("all_to_all_int32");
+        const IndexList list = arrays.integers(values, "values");
+        const Group on_stream = arrays.on(group);
+        return without_gil([&] { return all_to_all_int32(on_stream, list); });
+      },
+      "group"_a, "values"_a,
+      "Sends values[q] to rank q, and returns what each rank has sent here.");
+}
+
+}  // namespace
+
+void bind_operations(nb::module_& m) {
+  bind_slices(m);
+  bind_reductions(m);
+  bind_rows_and_grids(m);
+  bind_calls_without_tasks(m);
+}
+
+}  // namespace riffle::python

@@ -1,0 +1,121 @@
+// Building routes.
+#include <riffle/route.hpp>
+
+#include "python/src/arrays.hpp"
+
+namespace riffle::python {
+namespace {
+
+/// Calls `build(group, lists...)`, once the lists have said which stream the group must be on.
+template <class Build, class... Lists>
+Route built(const Arrays& arrays, const PyGroup& group, const Build& build, const Lists&... lists) {
+  const Group on_stream = arrays.on(group);
+  return without_gil([&] { return build(on_stream, lists...); });
+}
+
+using Optional = std::optional<Integers>;
+
+Route by_splits(const PyGroup& group, Integers send_counts, const Optional& recv_counts) {
+  Arrays a("Route.by_splits");
+  const auto build = [](const auto&... all) { return Route::by_splits(all...); };
+  const IndexList sent = a.integers(send_counts, "send_counts");
+  return recv_counts ? built(a, group, build, sent, a.integers(*recv_counts, "recv_counts"))
+                     : built(a, group, build, sent);
+}
+
+Route by_destination(const PyGroup& group, Integers ranks, const Optional& neighbours) {
+  Arrays a("Route.by_destination");
+  const auto build = [](const auto&... all) { return Route::by_destination(all...); };
+  const IndexList to = a.integers(ranks, "ranks");
+  return neighbours ? built(a, group, build, to, a.integers(*neighbours, "neighbours"))
+                    : built(a, group, build, to);
+}
+
+Route by_pairs(const PyGroup& group, Index rows_in, Integers rows, Integers ranks,
+               const Optional& neighbours) {
+  Arrays a("Route.by_pairs");
+  const auto build = [](const auto&... all) { return Route::by_pairs(all...); };
+  const IndexList from = a.integers(rows, "rows");
+  const IndexList to = a.integers(ranks, "ranks");
+  return neighbours
+             ? built(a, group, build, rows_in, from, to, a.integers(*neighbours, "neighbours"))
+             : built(a, group, build, rows_in, from, to);
+}
+
+Route by_request(const PyGroup& group, const Sharding& sharding, Integers positions) {
+  Arrays a("Route.by_request");
+  return built(a, group, Route::by_request, sharding, a.integers(positions, "positions"));
+}
+
+Route by_ids(const PyGroup& group, Integers owned_ids, Integers needed_ids) {
+  Arrays a("Route.by_ids");
+  return built(a, group, Route::by_ids, a.integers(owned_ids, "owned_ids"),
+               a.integers(needed_ids, "needed_ids"));
+}
+
+Route balanced(const PyGroup& group, nb::handle weights) {
+  Arrays a("Route.balanced");
+  if (std::vector<double> numbers; PyList_Check(weights.ptr()) && nb::try_cast(weights, numbers)) {
+    return built(a, group, Route::balanced, numbers);
+  }
+  return built(a, group, Route::balanced, a.parameter(weights, "weights"));
+}
+
+Route to_owners(const PyGroup& group, const Domain& domain, nb::handle positions) {
+  Arrays a("Route.to_owners");
+  return built(a, group, Route::to_owners, domain, a.parameter(positions, "positions"));
+}
+
+Route to_ghosts(const PyGroup& group, const Domain& domain, nb::handle positions, double cutoff) {
+  Arrays a("Route.to_ghosts");
+  return built(a, group, Route::to_ghosts, domain, a.parameter(positions, "positions"), cutoff);
+}
+
+Route ragged(const Route& route, const PyGroup& group, Integers counts) {
+  Arrays a("Route.ragged");
+  const auto build = [&](const Group& g, const IndexList& list) { return route.ragged(g, list); };
+  return built(a, group, build, a.integers(counts, "counts"));
+}
+
+nb::object add_images_to(const Route& route, nb::handle positions) {
+  Arrays a("add_images");
+  const Tensor tensor = a.changed(positions, "ghost_positions");
+  without_gil([&] { add_images(a.stream(), route, tensor); });
+  return nb::borrow(positions);
+}
+
+}  // namespace
+
+void bind_routes(nb::module_& m) {
+  nb::class_<Route>(m, "Route",
+                    "Which rows go to which ranks. Building one is collective, and blocks.")
+      .def_static("by_splits", by_splits, "group"_a, "send_counts"_a, "recv_counts"_a = nb::none(),
+                  "The first send_counts[0] rows go to rank 0, and so on.")
+      .def_static("by_destination", by_destination, "group"_a, "ranks"_a,
+                  "neighbours"_a = nb::none(), "Row i goes to ranks[i], and -1 drops it.")
+      .def_static("by_pairs", by_pairs, "group"_a, "rows_in"_a, "rows"_a, "ranks"_a,
+                  "neighbours"_a = nb::none(),
+                  "Row rows[k] goes to ranks[k]. A row may be named many times.")
+      .def_static(
+          "by_request", by_request, "group"_a, "sharding"_a, "positions"_a,
+          "Output row i is row positions[i] of the whole, of which the inputs are the parts.")
+      .def_static("by_ids", by_ids, "group"_a, "owned_ids"_a, "needed_ids"_a,
+                  "Output row i is the row, on any rank, whose id is needed_ids[i].")
+      .def_static("balanced", balanced, "group"_a, "weights"_a,
+                  "Keeps the order of the rows, and evens out the sums of their weights.")
+      .def_static("to_owners", to_owners, "group"_a, "domain"_a, "positions"_a,
+                  "Each particle goes to the rank whose box holds it.")
+      .def_static("to_ghosts", to_ghosts, "group"_a, "domain"_a, "positions"_a, "cutoff"_a,
+                  "Each rank gets the periodic images that lie in its box grown by cutoff.")
+      .def("ragged", ragged, "group"_a, "counts"_a,
+           "The route for the values of this one's rows, where row i has counts[i] of them.")
+      .def("rows_in", &Route::rows_in, "The rows of an input of exchange.")
+      .def("rows_out", &Route::rows_out, "The rows of its result.")
+      .def("send_counts", &Route::send_counts, "The rows that go to each rank.")
+      .def("recv_counts", &Route::recv_counts, "The rows that come from each rank.");
+  m.def("add_images", add_images_to, "route"_a, "ghost_positions"_a,
+        nb::sig("def add_images(route: Route, ghost_positions: typing.Any) -> typing.Any"),
+        "Adds its periodic shift to each position that has arrived by to_ghosts, in place.");
+}
+
+}  // namespace riffle::python

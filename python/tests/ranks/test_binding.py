@@ -1,0 +1,195 @@
+"""Arrays at the door, errors, tasks, threads and signals."""
+
+import gc
+import signal
+import tempfile
+import threading
+import time
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import riffle
+from riffle import Box, Combine, Domain, Grid, Route, Sharding
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "c16"])
+def test_every_type_arrives_unchanged(world, dtype):
+    x = np.array([0, 1, 100]).astype(dtype)
+    result = riffle.all_gather(world, x)
+    assert result.dtype == x.dtype
+    assert result.tolist() == x.tolist() * world.size
+
+
+def test_anything_with_dlpack_will_do(world):
+    x = np.broadcast_to(np.float32(2), (3,))
+    assert riffle.all_reduce(world, x).tolist() == [2 * world.size] * 3
+    assert riffle.all_reduce(world, OnlyDLPack(x.copy())).tolist() == [2 * world.size] * 3
+
+
+def test_one_number_gives_one_number(world):
+    assert riffle.all_reduce(world, 2) == 2 * world.size
+    assert riffle.all_reduce(world, 0.5, async_op=True).wait() == world.size / 2
+    assert riffle.all_reduce(world, world.rank == 0, riffle.Op.max) is True
+    assert riffle.exclusive_scan(world, 3) == 3 * world.rank
+    assert riffle.all_gather_int32(world, world.rank) == list(range(world.size))
+    assert riffle.all_to_all_int32(world, range(world.size)) == [world.rank] * world.size
+
+
+@pytest.mark.parametrize(
+    ("x", "out", "message"),
+    [
+        (np.ones(3), np.frombuffer(bytes(24)), "all_reduce: output 0 is read-only"),
+        ([np.ones(3), np.ones(3)[::-1]], None, "input 1 has a negative stride on axis 0"),
+        (np.array(["a"]), None, "input 0 has dtype <U1"),
+        (np.array([None]), None, "has dtype object"),
+        (np.ones(3, ">f8"), None, "has dtype >f8"),
+        (np.ones(3, np.longdouble), None, "has dtype float128"),
+        (torch.ones(3).to(torch.float8_e4m3fn), None, "has dtype torch.float8_e4m3fn"),
+        (torch.ones(3, dtype=torch.complex64).conj(), None, "call resolve_conj"),
+        (torch.ones(3).to_sparse(), torch.ones(3), "is not a dense tensor"),
+        (np.ones((1,) * 9), None, "has 9 axes"),
+        ([1, 2], None, "input 0 of all_reduce is of type int"),
+        (np.ones(3), "here", "output 0 is of type str"),
+        (np.ones(3), np.ones(4), "does not fit output 0"),
+    ],
+)
+def test_what_cannot_be_moved_gets_a_clear_error(world, x, out, message):
+    with pytest.raises(riffle.InvalidArgument, match=message):
+        riffle.all_reduce(world, x, out=out)
+
+
+def test_other_arguments_get_a_clear_error(world):
+    with pytest.raises(riffle.InvalidArgument, match="ranks must be integers"):
+        Route.by_destination(world, [0.5])
+    with pytest.raises(riffle.InvalidArgument, match="and so no axis 2"):
+        riffle.all_gather(world, np.ones(3), 2)
+    with pytest.raises(riffle.InvalidArgument, match="the sharding is for 99 ranks"):
+        riffle.scatter(world, Sharding.blocks(3, 99), np.ones(3), 0)
+    with pytest.raises(riffle.InvalidArgument, match="recv needs out="):
+        riffle.recv(world, 0)
+    with pytest.raises(riffle.InvalidArgument, match="communicator of mpi4py's"):
+        riffle.Group(0)
+
+
+def test_ranks_that_disagree_are_told_how(several):
+    with pytest.raises(riffle.Mismatch, match="rank 0 has 1, rank 1 has 2") as caught:
+        riffle.all_reduce(several.checked(), np.ones(several.rank + 1))
+    assert isinstance(caught.value, riffle.Error)
+
+
+def test_a_task_keeps_its_arrays_alive(world):
+    x = np.full(100_000, 1.0)
+    alive = weakref.ref(x)
+    task = riffle.all_reduce(world, x, async_op=True)
+    del x
+    gc.collect()
+    assert alive() is not None
+    while not task.test():
+        pass
+    assert (task.wait() == world.size).all()
+    assert alive() is None
+
+
+def test_other_threads_run_while_a_call_waits(several):
+    """Rank 1 makes its call only once rank 0's other thread has told it to, by a file."""
+    path = np.zeros(256, np.uint8)
+    if several.rank == 0:
+        folder = tempfile.TemporaryDirectory()
+        path[: len(folder.name)] = list(folder.name.encode())
+    sign = Path(riffle.broadcast(several, path, 0).tobytes().rstrip(b"\0").decode()) / "go"
+    if several.rank == 0:
+        threading.Timer(0.2, sign.touch).start()
+    deadline = time.monotonic() + 20
+    while several.rank == 1 and not sign.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    assert riffle.all_reduce(several, 1) == several.size
+
+
+def test_ctrl_c_ends_a_wait(several):
+    group = several.split(0)
+    if group.rank == 0:
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            riffle.barrier(group)
+    riffle.barrier(several)
+    with pytest.raises(riffle.TransportError, match="interrupted|gave up"):
+        riffle.barrier(group)
+
+
+def test_groups_split_and_meet_mpi4py(world):
+    assert world.split(-1) is None
+    assert world.split(0, -world.rank).rank == world.size - 1 - world.rank
+    mpi = pytest.importorskip("mpi4py.MPI")
+    assert world.comm().allreduce(1) == world.size
+    group = riffle.Group(mpi.COMM_WORLD, transport=riffle.Transport.messages, timeout=30)
+    assert group.backend() == "messages"
+    assert riffle.all_reduce(group, 1) == world.size
+
+
+def test_it_works_beside_torch_distributed(world):
+    riffle.init_torch_distributed(world, "gloo")
+    x = torch.ones(2)
+    pending = torch.distributed.all_reduce(x, async_op=True)
+    assert riffle.all_reduce(world, 1) == world.size
+    pending.wait()
+    assert x.tolist() == [world.size] * 2
+    riffle.barrier(world)
+    torch.distributed.destroy_process_group()
+
+
+def test_routes_take_lists_of_any_kind(world, device):
+    me, ranks = world.rank, world.size
+    ids = torch.tensor([10 * me, 10 * me + 1], device=device)
+    route = Route.by_ids(world, ids, np.array([1, 0], np.uint8))
+    assert riffle.exchange(world, route, ids).tolist() == [1, 0]
+    values = route.ragged(world, [1, 2])
+    assert riffle.exchange(world, values, torch.arange(3, device=device)).tolist() == [1, 2, 0]
+    least = riffle.exchange_back(world, route, ids + 5, Combine.min)
+    assert least.tolist() == ([6, 5] if me == 0 else [2**63 - 1] * 2)
+    assert Route.balanced(world, [1.0] * ranks if me == 0 else []).rows_out() == 1
+    assert Route.by_pairs(world, 1, [0, 0], [me, -1], neighbours=[]).recv_counts()[me] == 1
+    assert (
+        Route.by_splits(world, [1] * ranks, torch.ones(ranks, dtype=torch.int)).rows_in() == ranks
+    )
+
+
+def test_particles_find_their_owners_and_ghosts(world, device):
+    me, ranks = world.rank, world.size
+    grid = Grid.gathered(world, [ranks], Box([me], [me + 1])).periodic([True])
+    domain = Domain(grid, [0], [ranks])
+    x = domain.wrap(torch.tensor([[me - 0.75]], device=device))
+    riffle.migrate(world, Route.to_owners(world, domain, x), x)
+    assert x.tolist() == [[domain.low(me)[0] + 0.25]]
+    route = Route.to_ghosts(world, domain, x.requires_grad_(), 0.5)
+    ghosts = riffle.add_images(route, riffle.exchange(world, route, x))
+    assert ghosts.tolist() == [[me + 1.25]]
+    ghosts.sum().backward()
+    assert x.grad.tolist() == [[1]]
+
+
+def test_layouts_answer_questions():
+    sharding = Sharding.nested(Sharding.from_segments(4, [[(2, 2)], [(0, 2)]]), 2)
+    assert [sharding.segments(r) for r in range(4)] == [[(2, 1)], [(3, 1)], [(0, 1)], [(1, 1)]]
+    documents = Sharding.zigzag_documents(torch.tensor([0, 4, 12]), 2)
+    assert documents.local_cu_seqlens(1) == [0, 2, 6]
+    positions = np.empty(6, np.int32)
+    riffle.fill_indices(documents, 0, positions)
+    assert positions.tolist() == [0, 3, 4, 5, 10, 11]
+    grid = Grid.compact((8, 4), 2).with_halo((1, 0))
+    assert (grid.box(1), grid.owner([3, 0]), grid.neighbours(0)) == (Box([4, 0], [8, 4]), 0, [1])
