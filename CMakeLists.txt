@@ -39,7 +39,7 @@ include(RiffleTargets)
 include(RiffleGpu)
 
 # Only one source file sees Kokkos. The rest are compiled once, without its flags and compiler wrapper,
-# and go into both libraries. riffle_base has a stand-in for that file, and is what Python uses.
+# and go into every library. riffle_base has a stand-in for that file, and is what Python uses.
 add_library(riffle_base STATIC EXCLUDE_FROM_ALL core/src/without_kokkos.cpp)
 riffle_host_only(riffle_base)
 set(riffle_libraries riffle_base)
@@ -51,6 +51,16 @@ if(RIFFLE_WITH_KOKKOS)
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   list(APPEND riffle_libraries riffle)
+  # The tests and tools also use internals, which a shared library does not export.
+  if(BUILD_SHARED_LIBS)
+    target_link_options(riffle PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    set_target_properties(riffle PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    add_library(riffle_whole STATIC EXCLUDE_FROM_ALL core/src/kokkos_bridge.cpp)
+    target_link_libraries(riffle_whole PUBLIC Kokkos::kokkos)
+    list(APPEND riffle_libraries riffle_whole)
+  else()
+    add_library(riffle_whole ALIAS riffle)
+  endif()
 endif()
 find_library(RIFFLE_RT_LIBRARY rt)
 mark_as_advanced(RIFFLE_RT_LIBRARY)

@@ -13,9 +13,10 @@ def squeezed(code: str) -> str:
 
 
 def uncompiled_snippets() -> Iterator[str]:
-    programs = [squeezed(path.read_text()) for path in ROOT.glob("examples/**/*.cpp")]
+    sources = [*ROOT.glob("examples/**/*.?pp"), *ROOT.glob("python/examples/*.py")]
+    programs = [squeezed(path.read_text()) for path in sources]
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for snippet in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL):
+        for snippet in re.findall(r"```(?:cpp|python)\n(.*?)```", page.read_text(), re.DOTALL):
             if not any(squeezed(snippet) in program for program in programs):
                 yield f"{page.name}: this code is in no example: {snippet.splitlines()[0]}"
 
@@ -23,7 +24,7 @@ def uncompiled_snippets() -> Iterator[str]:
 def unknown_recipe_options() -> Iterator[str]:
     cmake = (ROOT / "CMakeLists.txt").read_text()
     known = set(re.findall(r'^(?:option|set)\((RIFFLE_\w+) "', cmake, re.MULTILINE))
-    known |= {"BUILD_SHARED_LIBS", "Kokkos_ROOT"}
+    known |= {"BUILD_SHARED_LIBS", "Kokkos_ROOT", "Python_EXECUTABLE", "RIFFLE_PYTHON_INSTALL_DIR"}
     known |= {"CMAKE_CUDA_ARCHITECTURES", "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH"}
     recipe = (ROOT / "spack/spack_repo/riffle/packages/riffle/package.py").read_text()
     used = re.findall(r'\.define(?:_from_variant)?\(\s*"(\w+)"', recipe)

@@ -19,14 +19,34 @@ compile() {
 
 run_tests() { ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"; }
 
+# Ends a lane that cannot run, through no fault of the project's.
+skip() {
+  printf '\n!!!!\n!!!! THIS LANE IS SKIPPED, AND HAS TESTED NOTHING: %s\n!!!!\n\n' "$*"
+  exit 77
+}
+
+# The system's own mirror of Debian.
+debian_mirror() {
+  # shellcheck disable=SC2016  # The format is apt's.
+  apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }'
+}
+
+# A Python with PyTorch for the CPU, in $cache/torch. PyPI's would bring gigabytes of CUDA.
+install_torch() {
+  [[ ! -f $cache/torch/complete ]] || return 0
+  rm -rf "$cache/torch"
+  micromamba create -y -q -p "$cache/torch" -c conda-forge python=3.12 'pytorch=*=cpu*' numpy pip >/dev/null
+  "$cache/torch/bin/pip" install -q --root-user-action=ignore 'nanobind>=3,<4' 'scikit-build-core<2'
+  touch "$cache/torch/complete"
+}
+
 # debian_apt TYPE SUITE ARGUMENT...: apt-get on a private state, with the system's own mirror.
 debian_apt() {
   local state=$cache/apt-$1-$2 mirror
-  # shellcheck disable=SC2016  # The format is apt's.
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }')
+  mirror=$(debian_mirror)
   [[ -n $mirror ]] || die "apt has no source for Debian 12"
   mkdir -p "$state/lists/partial" "$state/none"
-  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >"$state/sources.list"
+  echo "$1 [signed-by=${keyring:-/usr/share/keyrings/debian-archive-keyring.gpg}] $mirror $2 main" >"$state/sources.list"
   local options=(-qq "-oDir::Etc::SourceList=$state/sources.list" "-oDir::Etc::SourceParts=$state/none"
     "-oDir::State::Lists=$state/lists" "-oDir::Cache=$state" -oAPT::Sandbox::User=root)
   apt-get "${options[@]}" update

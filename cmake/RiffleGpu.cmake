@@ -4,6 +4,13 @@ cmake_path(NORMAL_PATH riffle_root)
 set(RIFFLE_GPU_KERNELS copy_kernels.cu simple_kernels.cu sort_kernels.cu step_kernels.cu)
 list(TRANSFORM RIFFLE_GPU_KERNELS PREPEND ${riffle_root}kernels/src/gpu/)
 
+foreach(back_end IN LISTS Kokkos_DEVICES)
+  if(NOT back_end MATCHES "^(SERIAL|OPENMP|THREADS|PTHREAD|HPX|CUDA|HIP)$")
+    message(FATAL_ERROR "This Kokkos has the ${back_end} back end, for which Riffle has no kernels. "
+      "Use a Kokkos for the host alone, or with CUDA or HIP.")
+  endif()
+endforeach()
+
 if(RIFFLE_EMULATE_GPU)
   set(RIFFLE_GPU emulated)
 elseif("CUDA" IN_LIST Kokkos_DEVICES)
@@ -44,6 +51,7 @@ message(STATUS "Riffle: GPU back end ${RIFFLE_GPU}, NCCL or RCCL ${RIFFLE_HAS_NC
 
 # Sets a target up to compile the kernel sources and to call the vendor's runtime.
 function(riffle_use_gpu target)
+  set_source_files_properties(${RIFFLE_GPU_KERNELS} TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   if(RIFFLE_GPU STREQUAL "CUDA")
     target_link_libraries(${target} PRIVATE CUDA::cudart)
     target_compile_features(${target} PRIVATE cuda_std_17)

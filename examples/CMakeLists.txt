@@ -23,7 +23,7 @@ add_example(tutorial tutorial/main.cpp)
 add_example(ring_attention ring_attention/main.cpp)
 add_example(particles particles/main.cpp)
 add_example(mesh mesh/main.cpp)
-set(checked_by_themselves tutorial ring_attention particles mesh)
+set(checked_by_themselves readme tutorial ring_attention particles mesh)
 
 find_package(PNG QUIET)
 if(PNG_FOUND)

@@ -5,7 +5,7 @@ if(NOT nanobind_ROOT)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
-find_package(nanobind 3 CONFIG REQUIRED)
+find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(riffle_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arrays.cpp src/groups.cpp src/layouts.cpp src/module.cpp src/operations.cpp src/routes.cpp)

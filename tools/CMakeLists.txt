@@ -1,12 +1,15 @@
 add_executable(riffle-info info.cpp)
 riffle_private_target(riffle-info)
-target_link_libraries(riffle-info PRIVATE riffle::riffle)
+target_link_libraries(riffle-info PRIVATE riffle_whole)
 
 if(RIFFLE_BUILD_TESTS)
   riffle_add_mpi_test(info.table 3 riffle-info)
   riffle_add_mpi_test(info.json 2 riffle-info ARGS --json)
   set_tests_properties(info.table PROPERTIES PASS_REGULAR_EXPRESSION "self-test of host, messages: passed")
   set_tests_properties(info.json PROPERTIES PASS_REGULAR_EXPRESSION "\"rank\": 1,.*\"passed\": true")
+  # As if the launcher had started three tasks, of which MPI knew nothing.
+  riffle_add_mpi_test(info.world_of_one 1 riffle-info ENVIRONMENT TORCHELASTIC_RUN_ID=none WORLD_SIZE=3
+    WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "has started 3 tasks, but MPI gives each a world of one")
 endif()
 
 # For `scripts/gpu-check --pack`.
@@ -17,7 +20,7 @@ endif()
 if(NOT RIFFLE_GPU STREQUAL "none")
   add_executable(riffle-gpu-check gpu_check/main.cpp gpu_check/plain_kokkos.cpp)
   riffle_private_target(riffle-gpu-check)
-  target_link_libraries(riffle-gpu-check PRIVATE riffle::riffle)
+  target_link_libraries(riffle-gpu-check PRIVATE riffle_whole)
   riffle_add_mpi_test(device.kernels 1 riffle-gpu-check ARGS 1)
   set_property(TEST device.kernels APPEND PROPERTY SKIP_REGULAR_EXPRESSION "there is no GPU")
 endif()

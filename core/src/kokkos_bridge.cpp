@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <riffle/execution_space.hpp>
@@ -89,10 +91,18 @@ void start_kokkos(int& argc, char** argv, int device) {
   if (device >= 0 && !runs_on_host<Kokkos::DefaultExecutionSpace>) {
     arguments.insert(arguments.begin() + 1, flag.data());
   }
+  // Kokkos would answer --help before the program can. It still answers --kokkos-help.
+  std::string in_place_of_help = "--riffle-help";
+  char* help = nullptr;
+  for (char*& argument : arguments) {
+    if (std::string_view(argument) == "--help")
+      help = std::exchange(argument, in_place_of_help.data());
+  }
   int count = static_cast<int>(arguments.size());
   arguments.push_back(nullptr);
   Kokkos::initialize(count, arguments.data());
   if (argc == 0) return;
+  std::replace(arguments.begin(), arguments.end(), in_place_of_help.data(), help);
   const auto end = std::remove(arguments.begin(), arguments.begin() + count, flag.data());
   const int kept = static_cast<int>(end - arguments.begin());
   std::copy(arguments.begin(), end, argv);

@@ -1,8 +1,6 @@
 #include "camera.hpp"
 
-#include <algorithm>
 #include <cerrno>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -19,12 +17,20 @@ const json& field(const json& camera, const char* name) {
   return camera[name];
 }
 
-float number(const json& value, const std::string& name, double low = -1e30, double high = 1e30) {
+double precise(const json& value, const std::string& name, double low, double high) {
+  if (value.is_string()) {
+    throw std::runtime_error('"' + name + "\" is the string " + value.dump().substr(0, 40) +
+                             ", and must be a number, without quotes");
+  }
   if (!value.is_number() || !(value.get<double>() >= low && value.get<double>() <= high)) {
     throw std::runtime_error('"' + name + "\" must be a number from " + json(low).dump() + " to " +
                              json(high).dump() + ", not " + value.dump().substr(0, 40));
   }
-  return value.get<float>();
+  return value.get<double>();
+}
+
+float number(const json& value, const std::string& name, double low, double high) {
+  return static_cast<float>(precise(value, name, low, high));
 }
 
 json triple(const json& value, const std::string& name) {
@@ -33,13 +39,6 @@ json triple(const json& value, const std::string& name) {
                              value.dump().substr(0, 40));
   }
   return value;
-}
-
-float quantile(std::vector<float> values, double share) {
-  const auto at =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), at, values.end());
-  return *at;
 }
 
 }  // namespace
@@ -59,39 +58,18 @@ Camera read_camera(const std::string& path, int index) try {
   camera.height = static_cast<int>(number(field(entry, "height"), "height", 1, 16384));
   camera.fx = number(field(entry, "fx"), "fx", 1e-3, 1e9);
   camera.fy = number(field(entry, "fy"), "fy", 1e-3, 1e9);
+  camera.cx = number(entry.value("cx", json(camera.width / 2.0)), "cx", -1e9, 1e9);
+  camera.cy = number(entry.value("cy", json(camera.height / 2.0)), "cy", -1e9, 1e9);
+  camera.near = 0.2F;  // As in training, which leaves whatever it likes nearer than that.
   for (int i = 0; i < 3; ++i) {
-    camera.position[i] = number(triple(field(entry, "position"), "position")[i], "position");
+    camera.position[i] =
+        precise(triple(field(entry, "position"), "position")[i], "position", -1e30, 1e30);
     const json row = triple(triple(field(entry, "rotation"), "rotation")[i], "rotation");
     for (int j = 0; j < 3; ++j) camera.rotation[i][j] = number(row[j], "rotation", -1.01, 1.01);
   }
   return camera;
 } catch (const std::exception& error) {
   throw std::runtime_error(path + ": " + error.what());
-}
-
-Camera frame(const std::vector<Vec3>& points) {
-  std::array<std::vector<float>, 3> axes;
-  for (const Vec3& point : points) {
-    if (!std::isfinite(point[0] + point[1] + point[2])) continue;
-    for (int i = 0; i < 3; ++i) axes[i].push_back(point[i]);
-  }
-  Vec3 centre{};
-  float radius = 0;
-  for (int i = 0; i < 3 && !axes[0].empty(); ++i) {
-    const float low = quantile(axes[i], 0.05);
-    const float high = quantile(axes[i], 0.95);
-    centre[i] = (low + high) / 2;
-    radius = std::hypot(radius, (high - low) / 2);
-  }
-  const float distance = radius > 0 ? 2.1F * radius : 1;
-  const float sine = 0.28F;
-  const float cosine = 0.96F;
-  return {800,
-          600,
-          750,
-          750,
-          {centre[0], centre[1] - sine * distance, centre[2] - cosine * distance},
-          {{1, 0, 0}, {0, cosine, sine}, {0, -sine, cosine}}};
 }
 
 }  // namespace splat

@@ -13,14 +13,14 @@ struct Camera {
   int height;
   float fx;
   float fy;
-  float position[3];
+  float cx;  ///< The principal point, in pixels from the picture's corner.
+  float cy;
+  float near;  ///< What is no further ahead than this is not drawn.
+  double position[3];
   float rotation[3][3];  ///< Camera to world.
 };
 
 /// The `index`-th entry of a 3D Gaussian Splatting cameras.json. Throws `std::runtime_error`.
 Camera read_camera(const std::string& path, int index);
-
-/// Looks at most of the points from a little above, ignoring outliers.
-Camera frame(const std::vector<Vec3>& points);
 
 }  // namespace splat

@@ -76,6 +76,7 @@ class Rows {
     do {
       if (!std::getline(in_, line_)) fail("is missing: the file is truncated");
     } while (line_.find_first_not_of(blanks) == std::string::npos);
+    require_line_feeds(line_);
     in_.clear();
     at_ = 0;
   }
@@ -137,9 +138,14 @@ class Meaning {
         position_(find({"x", "y", "z"})),
         harmonics_(find({"f_dc_0", "f_dc_1", "f_dc_2"})),
         color_(find({"red", "green", "blue"})),
-        scale_(find({"scale_0", "scale_1", "scale_2"})),
+        scale_(find({"scale_0", "scale_1"})),
+        thickness_(find({"scale_2"})),
         rotation_(find({"rot_0", "rot_1", "rot_2", "rot_3"})),
         opacity_(find({"opacity"})) {
+    if (!find({"packed_position"}).empty()) {
+      throw std::runtime_error("it is a compressed PLY; export the scene as an uncompressed one");
+    }
+    if (scale_.empty() && !thickness_.empty()) find({"scale_2", "scale_0"});
     if (position_.empty()) throw std::runtime_error("its vertices have no x, y and z");
     if (color_.empty()) color_ = find({"diffuse_red", "diffuse_green", "diffuse_blue"});
     if (color_.empty() && !find({"g"}).empty()) color_ = find({"r", "g", "b"});
@@ -151,7 +157,7 @@ class Meaning {
   Gaussian decode(const std::vector<double>& row) const {
     Gaussian result{{}, {}, {1, 0, 0, 0}, {0.8F, 0.8F, 0.8F}, 0.9F};
     for (int i = 0; i < 3; ++i) {
-      result.mean[i] = static_cast<float>(row[position_[i]]);
+      result.mean[i] = row[position_[i]];
       if (!harmonics_.empty()) {
         result.color[i] = static_cast<float>(0.5 + 0.28209479177387814 * row[harmonics_[i]]);
       } else if (!color_.empty()) {
@@ -165,7 +171,9 @@ class Meaning {
       }
     }
     if (is_point_cloud()) return result;
-    for (int i = 0; i < 3; ++i) result.scale[i] = static_cast<float>(std::exp(row[scale_[i]]));
+    for (int i = 0; i < 2; ++i) result.scale[i] = static_cast<float>(std::exp(row[scale_[i]]));
+    // 2D Gaussians are discs, with no third scale.
+    if (!thickness_.empty()) result.scale[2] = static_cast<float>(std::exp(row[thickness_[0]]));
     for (int i = 0; i < 4; ++i) result.rotation[i] = static_cast<float>(row[rotation_[i]]);
     if (!opacity_.empty())
       result.opacity = static_cast<float>(1 / (1 + std::exp(-row[opacity_[0]])));
@@ -194,8 +202,16 @@ class Meaning {
   }
 
   const Element& vertex_;
-  Columns position_, harmonics_, color_, scale_, rotation_, opacity_;
+  Columns position_, harmonics_, color_, scale_, thickness_, rotation_, opacity_;
 };
+
+bool is_finite(const Gaussian& gaussian) {
+  const auto all = [](const auto& values) {
+    return std::all_of(values.begin(), values.end(), [](auto x) { return std::isfinite(x); });
+  };
+  return all(gaussian.mean) && all(gaussian.scale) && all(gaussian.rotation) &&
+         all(gaussian.color) && std::isfinite(gaussian.opacity);
+}
 
 }  // namespace
 
@@ -216,7 +232,12 @@ Share read_ply(const std::string& path, int part, int parts) try {
     share.emplace(element.count, part, parts);
     share->is_point_cloud = meaning.is_point_cloud();
     rows.skip(share->first);
-    for (Gaussian& gaussian : share->gaussians) gaussian = meaning.decode(rows.next());
+    for (Gaussian& gaussian : share->gaussians) {
+      gaussian = meaning.decode(rows.next());
+      if (is_finite(gaussian)) continue;
+      gaussian.mean.fill(NAN);
+      ++share->skipped;
+    }
     rows.skip(element.count - share->first - static_cast<std::int64_t>(share->gaussians.size()));
   }
   if (!share) throw std::runtime_error("it has no element \"vertex\"");

@@ -43,12 +43,17 @@ Element element_of(const Words& words) {
   return {words[1], count, {}};
 }
 
+bool is_magic(const std::string& word) { return word == "ply" || word == "\xEF\xBB\xBFply"; }
+
 /// The words of the next line, which may end in LF or CRLF.
-std::optional<Words> read_line(std::istream& in) {
+std::optional<Words> read_line(std::istream& in, bool is_first = false) {
   std::string line;
   if (!std::getline(in, line)) return std::nullopt;
-  std::istringstream words(line);
-  return Words(std::istream_iterator<std::string>(words), {});
+  std::istringstream stream(line);
+  Words words(std::istream_iterator<std::string>{stream}, {});
+  // Any file may have a CR in its first line, and only a PLY file is told about that.
+  if (!is_first || (!words.empty() && is_magic(words[0]))) require_line_feeds(line);
+  return words;
 }
 
 }  // namespace
@@ -59,9 +64,17 @@ std::string excerpt(const std::string& text) {
   return '"' + shown + (text.size() > shown.size() ? "...\"" : "\"");
 }
 
+void require_line_feeds(const std::string& line) {
+  if (line.find_first_not_of(" \t\r", line.find('\r', line.find_first_not_of('\r'))) ==
+      std::string::npos)
+    return;
+  throw std::runtime_error(
+      "its lines end in a carriage return (CR) alone; save it with LF or CRLF line ends");
+}
+
 Header read_header(std::istream& in) {
-  const Words magic = read_line(in).value_or(Words());
-  if (magic != Words{"ply"} && magic != Words{"\xEF\xBB\xBFply"}) {
+  const Words magic = read_line(in, true).value_or(Words());
+  if (magic.size() != 1 || !is_magic(magic[0])) {
     throw std::runtime_error("not a PLY file: it does not start with the line \"ply\"");
   }
   std::optional<Format> format;

@@ -36,6 +36,9 @@ struct Header {
 /// Leaves the stream at the first byte of data. Throws `std::runtime_error`.
 Header read_header(std::istream& in);
 
+/// Throws `std::runtime_error` if what was read up to an LF is several lines that end in CR.
+void require_line_feeds(const std::string& line);
+
 /// Text from a file, made safe and short enough for a message.
 std::string excerpt(const std::string& text);
 

@@ -11,9 +11,8 @@ KOKKOS_INLINE_FUNCTION float clamp(float value, float low, float high) {
   return value > low ? (value < high ? value : high) : low;  // A NaN becomes `low`.
 }
 
-/// A row per Gaussian, in the order of its members.
+/// A row per Gaussian, in the order of its members, with its mean measured from the camera.
 using GaussianRows = Kokkos::View<float* [14], Kokkos::LayoutRight>;
-static_assert(sizeof(Gaussian) == 14 * sizeof(float));
 
 /// The Gaussian's own axes, scaled, as columns in world space.
 KOKKOS_INLINE_FUNCTION void scaled_axes(const float* scale, const float* q, float (&axes)[3][3]) {
@@ -40,21 +39,24 @@ inline Splats project(const GaussianRows& gaussians, const Camera& camera, float
         float axes[3][3] = {};
         for (int i = 0; i < 3; ++i) {
           for (int k = 0; k < 3; ++k) {
-            p[i] += camera.rotation[k][i] * (g[k] - camera.position[k]);
+            p[i] += camera.rotation[k][i] * g[k];
             for (int j = 0; j < 3; ++j) axes[i][j] += camera.rotation[k][i] * world_axes[k][j];
           }
         }
         const auto width = static_cast<float>(camera.width);
         const auto height = static_cast<float>(camera.height);
-        const float u = camera.fx * p[0] / p[2] + width / 2;
-        const float v = camera.fy * p[1] / p[2] + height / 2;
-        // Far outside the picture the first order is no good, and would smear across it.
-        if (!(p[2] > 0 && fabsf(u - width / 2) < width && fabsf(v - height / 2) < height)) return;
+        if (!(p[2] > camera.near)) return;
+        const float u = camera.fx * p[0] / p[2] + camera.cx;
+        const float v = camera.fy * p[1] / p[2] + camera.cy;
+        // Far outside the picture, the first order would smear a splat across it. So the slopes
+        // stop at 1.3 times the field of view, as they do in training.
+        const float slope_x = (clamp(u, -0.15F * width, 1.15F * width) - camera.cx) / camera.fx;
+        const float slope_y = (clamp(v, -0.15F * height, 1.15F * height) - camera.cy) / camera.fy;
 
         float xx = blur, xy = 0, yy = blur;
         for (int j = 0; j < 3; ++j) {
-          const float du = camera.fx * (axes[0][j] - axes[2][j] * p[0] / p[2]) / p[2];
-          const float dv = camera.fy * (axes[1][j] - axes[2][j] * p[1] / p[2]) / p[2];
+          const float du = camera.fx * (axes[0][j] - axes[2][j] * slope_x) / p[2];
+          const float dv = camera.fy * (axes[1][j] - axes[2][j] * slope_y) / p[2];
           xx += du * du;
           xy += du * dv;
           yy += dv * dv;
@@ -66,7 +68,7 @@ inline Splats project(const GaussianRows& gaussians, const Camera& camera, float
         out.conic(n, 0) = yy / determinant;
         out.conic(n, 1) = -xy / determinant;
         out.conic(n, 2) = xx / determinant;
-        for (int c = 0; c < 4; ++c) out.rgba(n, c) = clamp(g[10 + c], 0, c < 3 ? 1 : 0.99F);
+        for (int c = 0; c < 4; ++c) out.rgba(n, c) = clamp(g[10 + c], 0, c < 3 ? 1e6F : 0.99F);
         out.depth(n) = p[2];
         out.box(n, 0) = static_cast<std::int16_t>(clamp(u - 3 * sqrtf(xx), 0, width));
         out.box(n, 1) = static_cast<std::int16_t>(clamp(u + 3 * sqrtf(xx) + 1, 0, width));

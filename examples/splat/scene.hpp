@@ -8,12 +8,14 @@
 namespace splat {
 
 using Vec3 = std::array<float, 3>;
+/// A place in the world. Map coordinates have more digits than a `float` holds.
+using Point = std::array<double, 3>;
 
 struct Gaussian {
-  Vec3 mean;
+  Point mean;                     ///< NaN for one that is skipped.
   Vec3 scale;                     ///< Standard deviations along its own axes.
   std::array<float, 4> rotation;  ///< A quaternion, w first.
-  Vec3 color;                     ///< From 0 to 1.
+  Vec3 color;                     ///< 1 is white. A trained scene may have brighter ones.
   float opacity;
 };
 
@@ -22,6 +24,8 @@ struct Share {
   std::int64_t total = 0;
   std::int64_t first = 0;
   std::vector<Gaussian> gaussians;
+  /// How many of them have a value that is not finite, and are not drawn.
+  std::int64_t skipped = 0;
   /// A point cloud has no sizes; its points are drawn a few pixels wide.
   bool is_point_cloud = false;
 

@@ -38,7 +38,7 @@ void bind_enum(nb::module_& m, const char* name, const char* meaning,
 
 bool is_interrupted() {
   const nb::gil_scoped_acquire gil;
-  return gil && (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0);
+  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
 }
 
 void bind_job(nb::module_& m) {

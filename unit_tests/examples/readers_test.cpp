@@ -1,22 +1,15 @@
 // The splat example's readers of PLY files and cameras.
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
-#include <fstream>
 
-#include "examples/splat/camera.hpp"
+#include "examples/splat/framing.hpp"
+#include "unit_tests/examples/file.hpp"
 
 namespace splat {
 namespace {
-
-/// A file with that content, for as long as this lives.
-struct File {
-  explicit File(const std::string& content) { std::ofstream(path, std::ios::binary) << content; }
-  ~File() { std::remove(path.c_str()); }
-  std::string path = ::testing::TempDir() + "splat-" + std::to_string(getpid());
-};
 
 Share read(const std::string& content, int part = 0, int parts = 1) {
   return read_ply(File(content).path, part, parts);
@@ -62,7 +55,7 @@ TEST(Ply, ReadsEveryFormatAndRefusesEveryTruncation) {
     const std::string file = cloud(format);
     const Share second = read(file, 1, 3);
     ASSERT_EQ(second.gaussians.size(), 1) << format;
-    EXPECT_EQ(second.gaussians[0].mean, (Vec3{-1.5F, 2.5F, -3}));
+    EXPECT_EQ(second.gaussians[0].mean, (Point{-1.5, 2.5, -3}));
     EXPECT_EQ(second.gaussians[0].color, (Vec3{0, 0.2F, 1}));
     EXPECT_TRUE(second.is_point_cloud);
     // Text that is cut within its last number cannot be told from a shorter number.
@@ -103,6 +96,18 @@ TEST(Ply, NamesTheCause) {
   expect_refused(with("1", "1 2 3\n", "float w"), "have x, but no z");
   expect_refused(with("1", "1 2 3 4\n", "float z\nproperty uchar red"), "have red, but no blue");
   expect_refused(with("1", "1 2 3\n", "quad z"), "unknown property type \"quad\"");
+  expect_refused(with("1", "1 2 3 4\n", "float z\nproperty float scale_2"), "but no scale_0");
+  expect_refused(with("2", "1 2 3\r4 5 6\r"), "end in a carriage return (CR) alone");
+  expect_refused([] { read("ply\rformat ascii 1.0\relement vertex 0\rend_header\r"); },
+                 "(CR) alone");
+  expect_refused([] { read("\x89PNG\rand more\n"); }, "not a PLY file");
+  expect_refused(
+      [] {
+        read(
+            "ply\nformat ascii 1.0\nelement chunk 1\nproperty float min_x\nelement vertex 1\n"
+            "property uint packed_position\nend_header\n0\n0\n");
+      },
+      "compressed");
   expect_refused([] { read_ply("no such file", 0, 1); }, "no such file: cannot be opened");
 }
 
@@ -119,8 +124,28 @@ TEST(Cameras, AreReadOrRefusedWithTheCause) {
   EXPECT_EQ(camera.rotation[1][0], -1);
   expect_refused(with(R"([{"width": 4, )" + rest, 1), "no camera 1 among its 1");
   expect_refused(with(R"([{"width": 0, )" + rest), "\"width\" must be a number from 1");
+  expect_refused(with(R"([{"width": "4", )" + rest), R"("width" is the string "4")");
   expect_refused(with("[{" + rest), "has no \"width\"");
   expect_refused(with(R"([{"width": 4, )"), "parse error");
+}
+
+TEST(Framing, LooksDownOnTheGroundWhicheverWayIsUp) {
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const int sign : {-1, 1}) {
+      // A lawn, with a third of the points in a bush on it.
+      std::vector<Point> points(900);
+      for (int i = 0; i < 900; ++i) {
+        const bool is_bush = i % 3 == 0;
+        points[i][axis] = 7 + sign * (is_bush ? i / 900.0 : 0.01 * std::sin(i));
+        points[i][(axis + 1) % 3] = std::sin(1.7 * i) * (is_bush ? 1 : 3);
+        points[i][(axis + 2) % 3] = std::sin(2.9 * i) * (is_bush ? 1 : 3);
+      }
+      const Camera camera = frame(points, std::nullopt);
+      EXPECT_GT(sign * (camera.position[axis] - 7), 1) << axis;
+      EXPECT_LT(sign * camera.rotation[axis][1], -0.9) << "the picture is upside down";
+      EXPECT_LT(sign * (frame(points, Direction{axis, -sign}).position[axis] - 7), 0);
+    }
+  }
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <riffle/launch.hpp>
 
 // The parts of `launch`, and a few hooks, for a language that starts and ends its ranks in its own
-// way. None of this is part of the interface.
+// way. None of this is part of the interface, and it is not installed.
 namespace riffle::detail {
 
 /// A program that has started this process as one of several tasks.

@@ -12,7 +12,7 @@ from spack.package import *
 
 class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     """Moves slices of Kokkos Views between ranks: zigzag shards, variable-split
-    all-to-all and the usual collectives, over MPI, NCCL or RCCL."""
+    all-to-all, halos and the usual collectives, over MPI, NCCL or RCCL."""
 
     # The project has no public address, so the recipe builds the checkout that it sits in.
     git = Path(__file__).resolve().parents[5].as_uri()
@@ -25,6 +25,7 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     variant("nccl", default=False, description="Carry device data over NCCL, or RCCL with +rocm")
     variant("shared", default=True, description="Build a shared library")
     variant("examples", default=False, description="Install the examples and riffle-bench")
+    variant("python", default=False, description="Install the Python package")
 
     conflicts("+cuda", when="+rocm", msg="Riffle has one GPU back end at a time")
     conflicts("+nccl", when="~cuda ~rocm", msg="+nccl needs +cuda or +rocm")
@@ -33,6 +34,8 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     conflicts("^kokkos+cmake_lang", msg="Riffle needs Kokkos's compiler or its wrapper")
     conflicts("^kokkos+cuda", when="~cuda", msg="a CUDA Kokkos needs riffle+cuda")
     conflicts("^kokkos+rocm", when="~rocm", msg="a ROCm Kokkos needs riffle+rocm")
+    conflicts("^kokkos+sycl", msg="Riffle has no kernels for Kokkos's SYCL back end")
+    conflicts("^kokkos@:5.0+openmptarget", msg="Riffle has no kernels for Kokkos's OpenMPTarget")
     conflicts("^kokkos~shared~pic", when="+shared", msg="+shared needs Kokkos +shared or +pic")
 
     depends_on("c", type="build")
@@ -49,7 +52,28 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         depends_on("libpng")
         depends_on("fftw")
 
-    depends_on("kokkos+cuda_lambda", when="+cuda ^kokkos@:4.0")
+    with when("+python"):
+        extends("python")
+        depends_on("python@3.10:")
+        depends_on("py-nanobind@2.13:", type="build")
+        depends_on("py-numpy", type="run")
+
+    # Kokkos's recipe refuses CUDA without its wrapper, unless the compiler knows CUDA itself.
+    requires(
+        "^kokkos+wrapper",
+        "^kokkos %cxx=llvm",
+        "^kokkos %cxx=cce",
+        policy="any_of",
+        when="+cuda",
+        msg="+cuda needs kokkos+wrapper, unless Kokkos is built with Clang or CCE",
+    )
+    # Kokkos 4.1 and later always allow lambdas in kernels.
+    requires(
+        "^kokkos@4.1:",
+        "^kokkos@:4.0+cuda+cuda_lambda",
+        when="+cuda",
+        msg="+cuda needs kokkos+cuda_lambda before Kokkos 4.1",
+    )
     depends_on("nccl@2.10:", when="+nccl +cuda")
     for arch in CudaPackage.cuda_arch_values:
         depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
@@ -86,12 +110,16 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
             self.define_from_variant("RIFFLE_BUILD_BENCHMARKS", "examples"),
             self.define_from_variant("RIFFLE_ENABLE_NCCL", "nccl"),
             self.define_from_variant("RIFFLE_REQUIRE_NCCL", "nccl"),
+            self.define_from_variant("RIFFLE_BUILD_PYTHON", "python"),
             self.define("RIFFLE_BUILD_TESTS", self.run_tests),
             self.define("RIFFLE_MPI_LINK_FLAGS", self.gpu_transport_flags()),
         ]
         if self.spec.satisfies("+cuda"):
             architectures = list(self.spec.variants["cuda_arch"].value)
             args.append(self.define("CMAKE_CUDA_ARCHITECTURES", architectures))
+        if self.spec.satisfies("+python"):
+            args.append(self.define("Python_EXECUTABLE", self.spec["python"].command.path))
+            args.append(self.define("RIFFLE_PYTHON_INSTALL_DIR", python_platlib))
         return args
 
     def check(self) -> None:
@@ -112,3 +140,11 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
             configure(source, self.define("CMAKE_PREFIX_PATH", prefixes), *self.toolchain_args())
             configure("--build", ".")
             Executable(tools.ctest)("--output-on-failure", "--no-tests=error")
+
+    def test_python(self) -> None:
+        """sum a number over two ranks from Python"""
+        if self.spec.satisfies("~python"):
+            raise SkipTest("it needs +python")
+        program = "partial(riffle.all_reduce, x=1), ranks=2"
+        imports = "import riffle; from functools import partial"
+        self.spec["python"].command("-c", f"{imports}; assert riffle.launch({program}) == 2")
