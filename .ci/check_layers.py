@@ -35,6 +35,10 @@ def folder_of(path: str) -> str | None:
 
 
 def violations(path: str, source: str) -> Iterator[str]:
+    if path.startswith("python/"):
+        for included in re.findall(r'#include "((?:core|kernels|comm)/src/.*?)"', source):
+            yield f"{path}: the binding may use only the public headers, and not {included}"
+        return
     own = folder_of(path)
     if own is None:
         yield f"{path}: its folder has no place in the order in .ci/check_layers.py"

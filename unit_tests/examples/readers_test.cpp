@@ -142,7 +142,7 @@ TEST(Framing, LooksDownOnTheGroundWhicheverWayIsUp) {
       }
       const Camera camera = frame(points, std::nullopt);
       EXPECT_GT(sign * (camera.position[axis] - 7), 1) << axis;
-      EXPECT_LT(sign * camera.rotation[axis][1], -0.9) << "the picture is upside down";
+      EXPECT_LT(sign * double{camera.rotation[axis][1]}, -0.9) << "the picture is upside down";
       EXPECT_LT(sign * (frame(points, Direction{axis, -sign}).position[axis] - 7), 0);
     }
   }
