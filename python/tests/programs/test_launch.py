@@ -16,7 +16,7 @@ import riffle
 def main(world):
     if world.rank == 1 and "fail" in sys.argv:
         raise ValueError("the reactor is too warm")
-    print("total", riffle.all_reduce(world, 1), flush=True)
+    print(f"total {riffle.all_reduce(world, 1)}", flush=True)
 
 if __name__ == "__main__" or "unguarded" in sys.argv:
     main(riffle.world()) if "plainly" in sys.argv else riffle.launch(main)
@@ -94,7 +94,7 @@ def test_cli_starts_torch_distributed_too(monkeypatch, tmp_path):
 
 def test_a_script_starts_its_own_ranks(script):
     assert script().stdout.split() == ["total", "1"]
-    assert sorted(script(RIFFLE_RANKS="2").stdout.split()) == ["2", "2", "total", "total"]
+    assert script(RIFFLE_RANKS="2").stdout.count("total 2") == 2
     assert "only under if __name__" in script("unguarded", RIFFLE_RANKS="2").stderr
 
 
@@ -103,7 +103,7 @@ def test_a_script_uses_the_launchers_ranks(script, how):
     under = (riffle._core.mpiexec, "-n", "2", sys.executable)
     settings = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     result = script(how, before=under, RIFFLE_RANKS="3", **settings)
-    assert (result.returncode, result.stdout.count("2")) == (0, 2)
+    assert (result.returncode, result.stdout.count("total 2")) == (0, 2)
     result = script(how, "fail", before=under, **settings)
     assert result.returncode != 0
     assert "Traceback" in result.stderr and "rank 1 of 2 ends the job: ValueError" in result.stderr

@@ -55,7 +55,7 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     with when("+python"):
         extends("python")
         depends_on("python@3.10:")
-        depends_on("py-nanobind@2.13:", type="build")
+        depends_on("py-nanobind@2.12:", type="build")
         depends_on("py-numpy", type="run")
 
     # Kokkos's recipe refuses CUDA without its wrapper, unless the compiler knows CUDA itself.
