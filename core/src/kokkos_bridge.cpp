@@ -58,13 +58,13 @@ void fence_for_host(const Stream& stream) {
 #endif
 }
 
-ProfileRegion::ProfileRegion(const char* name) : pushed_(profiling()) {
-  if (pushed_) Kokkos::Profiling::pushRegion(std::string("riffle::") + name);
+bool push_profile_region(const char* name) {
+  if (!profiling()) return false;
+  Kokkos::Profiling::pushRegion(std::string("riffle::") + name);
+  return true;
 }
 
-ProfileRegion::~ProfileRegion() {
-  if (pushed_) Kokkos::Profiling::popRegion();
-}
+void pop_profile_region() { Kokkos::Profiling::popRegion(); }
 
 void profile_allocation(const char* space, const void* data, std::size_t bytes, bool allocated) {
   if (!profiling()) return;

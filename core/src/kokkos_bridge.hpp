@@ -25,13 +25,19 @@ inline void* usable_stream(const Stream& stream) {
 /// Waits for what the caller has queued on the instance, before host code touches its tensors.
 void fence_for_host(const Stream& stream);
 
-/// A Kokkos Tools region named `riffle::<name>`.
+/// Opens a Kokkos Tools region named `riffle::<name>`, or returns false if no tool is listening.
+bool push_profile_region(const char* name);
+void pop_profile_region();
+
+/// Such a region, for the length of a scope.
 class ProfileRegion {
  public:
-  explicit ProfileRegion(const char* name);
+  explicit ProfileRegion(const char* name) : pushed_(push_profile_region(name)) {}
   ProfileRegion(const ProfileRegion&) = delete;
   ProfileRegion& operator=(const ProfileRegion&) = delete;
-  ~ProfileRegion();
+  ~ProfileRegion() {
+    if (pushed_) pop_profile_region();
+  }
 
  private:
   bool pushed_;

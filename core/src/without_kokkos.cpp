@@ -11,8 +11,8 @@ void fence_for_host(const Stream& stream) {
   if (stream.fields().on_device) gpu::synchronize(usable_stream(stream));
 }
 
-ProfileRegion::ProfileRegion(const char* /*name*/) : pushed_(false) {}
-ProfileRegion::~ProfileRegion() = default;  // NOLINT(performance-trivially-destructible)
+bool push_profile_region(const char* /*name*/) { return false; }
+void pop_profile_region() {}
 
 void profile_allocation(const char* /*space*/, const void* /*data*/, std::size_t /*bytes*/,
                         bool /*allocated*/) {}

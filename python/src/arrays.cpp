@@ -49,7 +49,7 @@ std::optional<ElementType> type_of(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
   struct Known {
     Code code;
-    int bits;
+    std::uint8_t bits;
     Scalar scalar;
   };
   static constexpr Known known[]{

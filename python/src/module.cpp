@@ -13,9 +13,9 @@ namespace riffle::python {
 namespace {
 
 void bind_errors(nb::module_& m) {
-  const auto add = [&](auto error, const char* meaning) { error.attr("__doc__") = meaning; };
+  const auto add = [](nb::handle error, const char* meaning) { error.attr("__doc__") = meaning; };
   const nb::exception<Error> base(m, "Error", PyExc_RuntimeError);
-  add(nb::handle(base), "The base of everything that Riffle raises.");
+  add(base, "The base of everything that Riffle raises.");
   add(nb::exception<InvalidArgument>(m, "InvalidArgument", base),
       "A call was wrong on its face. Nothing was sent or written.");
   add(nb::exception<Mismatch>(m, "Mismatch", base), "Ranks disagree about a call.");
