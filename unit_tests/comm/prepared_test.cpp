@@ -171,9 +171,9 @@ TEST(Prepare, ComparesItsCallsAndTheGroupGoesOn) {
 /// Makes a mistake with `x`, in a group of its own, and expects `x` never to get the wrong data.
 template <class Mistake>
 void expect_mismatch(const char* subject, const Mistake& mistake) {
-  const Array& x = for_good(Array::filled({2, 4}, 1));
   const Group group = fresh_group().with_timeout(Seconds(10));
-  EXPECT_SAYS(thrown<Mismatch>([&] { mistake(group, x); }), subject);
+  const auto make_it = [&] { mistake(group, for_good(Array::filled({2, 4}, 1))); };
+  EXPECT_SAYS(thrown<Mismatch>(make_it), subject);
 }
 
 TEST(Prepare, RanksThatRunDifferentCallsAreTold) {

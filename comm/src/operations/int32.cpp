@@ -36,12 +36,13 @@ void describe_gather(Call& call) {
 
 template <class Value>
 Int32s gather_one(const Group& group, const Value& value) {
-  const auto fill = [&](const Tensors& in) {
+  const std::function<void(const Tensors&)> fill = [&](const Tensors& in) {
     static_cast<std::int32_t*>(const_cast<void*>(in[0].data()))[in[0].offset()] = narrowed(value());
   };
+  const Group blocking = at_once(group, "all_gather_int32");
   const ConstTensor& all =
-      execute_kept(at_once(group, "all_gather_int32"), Operation::all_gather_int32,
-                   Access::state(group)->gather_int32, describe_gather, fill)[0];
+      execute_kept(blocking, Operation::all_gather_int32, Access::state(group)->gather_int32,
+                   describe_gather, fill)[0];
   const auto* const first = static_cast<const std::int32_t*>(all.data());
   return {first, first + all.size()};
 }
