@@ -136,12 +136,15 @@ def measure(world: riffle.Group, workload: Workload, rounds: int) -> list[float]
             x.zero_()
         run()
         torch.testing.assert_close(workload.out, expected, rtol=0, atol=0)
-    # Short calls are timed in bursts of about 5 ms.
-    calls = [max(int(5e-3 / seconds_for(world, run, 1)), 1) for run in contenders]
+    # As in riffle-bench, short calls are timed in bursts, after a call that warms the cache.
+    once = [min(seconds_for(world, run, 1), seconds_for(world, run, 1)) for run in contenders]
+    calls = [max(int(5e-3 / seconds), 1) for seconds in once]
     samples: list[list[float]] = [[] for _ in contenders]
     order = random.Random(0)
     for _ in range(rounds):
         for i in order.sample(range(len(contenders)), len(contenders)):
+            if calls[i] > 1:
+                contenders[i]()
             samples[i].append(seconds_for(world, contenders[i], calls[i]))
     return [statistics.median(times) for times in samples]
 
