@@ -144,10 +144,11 @@ TEST(Views, InAShortListCostAPlainHostCallNoHeapAllocation) {
   const Host a("a", 4, 2), b("b", 4, 2), all_a("all a", 4 * p, 2), all_b("all b", 4 * p, 2);
   const Sharding zigzag = Sharding::zigzag(Index{4} * p, p);
   const Group g = world().on(Stream());
+  const Kokkos::DefaultHostExecutionSpace threads;  // Some versions of Kokkos allocate to make one.
   const auto step = [&] {
     const std::size_t before = heap_allocations();
     all_gather(g, {a, b}, {all_a, all_b});
-    unshard(g.on(Kokkos::DefaultHostExecutionSpace()), zigzag, a, all_a);
+    unshard(g.on(threads), zigzag, a, all_a);
     all_reduce(g, a, b);
     shift(g.async(), a, b).wait();
     send_recv(g, a, (g.rank() + 1) % p, b, (g.rank() + p - 1) % p);
