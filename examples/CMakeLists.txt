@@ -3,6 +3,10 @@ cmake_minimum_required(VERSION 3.22)
 project(riffle_examples LANGUAGES CXX)
 
 if(NOT TARGET riffle::riffle)
+  # Unoptimised, a View of Kokkos 5 is so slow that the simulations take minutes.
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
   set(CMAKE_CXX_EXTENSIONS OFF)
   find_package(riffle REQUIRED)
   include(${riffle_DIR}/RiffleMpiTest.cmake)
