@@ -48,23 +48,27 @@ Mailbox::Mailbox(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool&
   }
 }
 
+std::optional<Parcel> Mailbox::make_stretch(Index bytes) {
+  const Index offset = large_store_.find(bytes);
+  if (!reserve(offset + bytes)) return std::nullopt;
+  std::byte* const data = segment_.elastic_area() + offset;
+  return Parcel{Enclosure::stored, data, bytes, &large_store_, offset, bytes, nullptr};
+}
+
 Parcel Mailbox::place_parcel(Index bytes, bool has_room) {
   if (has_room && bytes <= tuning().small_bytes) {
     const Index offset = small_store_.find(bytes);
     if (offset + bytes <= small_store_bytes) {
-      return {Enclosure::stored, small_area_ + offset, bytes, &small_store_, offset, nullptr};
+      return {
+          Enclosure::stored, small_area_ + offset, bytes, &small_store_, offset, bytes, nullptr};
     }
   }
   if (has_room) {
-    const Index offset = large_store_.find(bytes);
-    if (reserve(offset + bytes)) {
-      std::byte* const data = segment_.elastic_area() + offset;
-      return {Enclosure::stored, data, bytes, &large_store_, offset, nullptr};
-    }
+    if (std::optional<Parcel> stretch = make_stretch(bytes)) return *std::move(stretch);
   }
   std::shared_ptr<const Pool::Lease> buffer = make_recycled<Pool::Lease>(pool_.lease(bytes));
   std::byte* const data = buffer->data();
-  return {Enclosure::by_message, data, bytes, nullptr, 0, std::move(buffer)};
+  return {Enclosure::by_message, data, bytes, nullptr, 0, 0, std::move(buffer)};
 }
 
 void Mailbox::divert(Channel channel, int reader, const Header& header, const Parcel& parcel) {

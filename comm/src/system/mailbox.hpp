@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "comm/src/system/overflow.hpp"
@@ -24,8 +25,9 @@ struct Parcel {
   Enclosure enclosure = Enclosure::none;
   std::byte* data = nullptr;
   Index bytes = 0;
-  ParcelStore* store = nullptr;               ///< If it is `stored`,
-  Index offset = 0;                           ///< and where.
+  ParcelStore* store = nullptr;  ///< If it is `stored`,
+  Index offset = 0;              ///< and the stretch of that store which its letters hold.
+  Index held_bytes = 0;
   std::shared_ptr<const Pool::Lease> buffer;  ///< If it goes `by_message`.
 };
 
@@ -64,8 +66,11 @@ class Mailbox {
   /// letters before making another.
   Parcel make_parcel(Index bytes, bool has_room) {
     if (bytes > Letter::most_inside) return place_parcel(bytes, has_room);
-    return {Enclosure::inside, draft_.data(), bytes, nullptr, 0, nullptr};
+    return {Enclosure::inside, draft_.data(), bytes, nullptr, 0, 0, nullptr};
   }
+  /// A stretch of the large store, if there is room. It may be cut into several parcels, which then
+  /// hold all of it. Post all their letters before storing anything else.
+  std::optional<Parcel> make_stretch(Index bytes);
 
   /// `ready` bytes of the parcel have been packed, which must be all unless it is `stored`. Returns
   /// the letter if it is in shared memory, where it stays until it has been released.
@@ -77,7 +82,7 @@ class Mailbox {
       return nullptr;
     }
     if (parcel.store != nullptr) {
-      parcel.store->claim(parcel.offset, parcel.bytes, box, box.posted() + 1);
+      parcel.store->claim(parcel.offset, parcel.held_bytes, box, box.posted() + 1);
     }
     Letter& letter = box.next();
     write(letter, header, parcel, ready);

@@ -15,7 +15,9 @@ class ParcelTransfer final : public Transfer {
       // Legs with the same pieces are packed once, and read by all their peers.
       if (out_.empty() || out_.back().leg->first != leg.first) {
         out_.emplace_back(&leg, readers_.size());
-        if (leg.bytes > tuning().small_bytes) large_bytes_ += ParcelStore::padded(leg.bytes);
+        out_.back().is_large =
+            leg.bytes > std::max<Index>(tuning().small_bytes, Letter::most_inside);
+        if (out_.back().is_large) large_bytes_ += ParcelStore::padded(leg.bytes);
       }
       readers_.push_back(letters.reader(leg.peer));
       out_.back().end_reader = readers_.size();
@@ -27,7 +29,10 @@ class ParcelTransfer final : public Transfer {
   void begin(const Departure& /*departure*/) override {
     reserve();
     packing_ = 0;
-    for (Out& out : out_) open(out);
+    for (Out& out : out_) {
+      if (!out.is_large) open(out, mailbox_.make_parcel(out.leg->bytes, has_room(out)));
+    }
+    if (large_bytes_ > 0) open_large_parcels();
     for (In& in : in_) in.done = 0;
     unpacking_ = in_.size();
   }
@@ -57,6 +62,7 @@ class ParcelTransfer final : public Transfer {
     std::size_t end_reader = 0;
     std::byte* data = nullptr;
     Index done = 0;
+    bool is_large = false;
   };
   struct In {
     const Leg* leg;
@@ -71,13 +77,32 @@ class ParcelTransfer final : public Transfer {
       mailbox_.reserve(std::min(2 * large_bytes_, mailbox_.large_store_limit()));
   }
 
-  /// Posts a parcel's letters. A long one is packed afterwards, so that its readers can follow.
-  void open(Out& out) {
-    bool has_room = true;
+  bool has_room(const Out& out) {
     for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
-      has_room = has_room && letters_.has_room(readers_[i]);
+      if (!letters_.has_room(readers_[i])) return false;
     }
-    const Parcel parcel = mailbox_.make_parcel(out.leg->bytes, has_room);
+    return true;
+  }
+
+  // They share one stretch, which is freed as a whole. Freed one by one, they would leave holes of
+  // odd sizes, and the next run could outgrow what has been reserved.
+  void open_large_parcels() {
+    std::optional<Parcel> part = mailbox_.make_stretch(large_bytes_);
+    for (Out& out : out_) {
+      if (!out.is_large) continue;
+      const bool may_store = has_room(out);
+      if (part && may_store) {
+        part->bytes = out.leg->bytes;
+        open(out, *part);
+        part->data += ParcelStore::padded(part->bytes);
+      } else {
+        open(out, mailbox_.make_parcel(out.leg->bytes, may_store));
+      }
+    }
+  }
+
+  /// Posts a parcel's letters. A long one is packed afterwards, so that its readers can follow.
+  void open(Out& out, const Parcel& parcel) {
     out.data = parcel.data;
     out.done = 0;
     if (parcel.enclosure == Enclosure::stored && parcel.bytes > tuning().chunk_bytes) {
