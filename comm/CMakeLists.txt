@@ -67,6 +67,7 @@ riffle_add_layer(comm
   src/transport/mpi/uniform_reduction.cpp
   src/transport/native_buffers.cpp
   src/transport/shared_memory/loan.cpp
+  src/transport/shared_memory/parcel_loan.cpp
   src/transport/shared_memory/parcel_transfer.cpp
   src/transport/shared_memory/peer_memory.cpp
   src/transport/shared_memory/ring_transfer.cpp

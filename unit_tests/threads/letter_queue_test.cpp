@@ -74,5 +74,43 @@ TEST(LetterQueue, ParcelsArriveWholeThoughTheyAreReleasedOutOfOrder) {
   }
 }
 
+// The writer changes its memory as soon as it may, so a read that is not ordered is a race.
+TEST(Offer, EachChunkIsCopiedOnceByTheWriterOrTheReader) {
+  constexpr Index chunks = 16;
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<int> source(chunks, round);
+    std::vector<int> parcel(chunks, 0);
+    std::vector<int> result(chunks, 0);
+    std::atomic<Index> ready{0};
+    Offer offer{};
+    offer.reset(true);
+    std::thread reader([&] {
+      for (Index done = 0; done < chunks; std::this_thread::yield()) {
+        for (; done < ready.load(std::memory_order_acquire); ++done) result[done] += parcel[done];
+        if (!offer.borrow(done)) continue;
+        // In every other round, it cannot read the second half.
+        for (; done < chunks >> (round % 2); ++done) result[done] += source[done];
+        offer.give_back(done);
+      }
+    });
+    bool is_out = true;
+    for (Index done = 0; done < chunks; std::this_thread::yield()) {
+      if (const auto taken = is_out ? offer.returned() : std::nullopt) {
+        done = *taken;
+        is_out = false;
+        continue;
+      }
+      const bool is_last = done + 1 == chunks;
+      if (is_out && !(is_last ? offer.recall_the_rest(done) : offer.recall(done, done + 1)))
+        continue;
+      parcel[done] = source[done];
+      ready.store(++done, std::memory_order_release);
+    }
+    std::fill(source.begin(), source.end(), -1);
+    reader.join();
+    ASSERT_EQ(result, std::vector<int>(chunks, round));
+  }
+}
+
 }  // namespace
 }  // namespace riffle::detail

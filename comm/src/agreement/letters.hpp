@@ -22,6 +22,7 @@ class Letters {
   }
   std::size_t reader(int rank) const { return place_of(out_, rank); }
   std::size_t writer(int rank) const { return place_of(in_, rank); }
+  int local_rank_of_writer(std::size_t writer) const { return in_[writer].local_rank; }
   /// A letter then counts as delivered only when its reader has made the call.
   void keep_in_step() { in_step_ = true; }
 
@@ -35,6 +36,13 @@ class Letters {
   /// Says how much more of a stored parcel has been packed.
   void update(std::size_t reader, Index ready) const {
     out_[reader].letter->slip().ready.store(ready, std::memory_order_release);
+  }
+  /// That of a stored parcel. Null once its reader has released it, since the letter's cell and the
+  /// parcel's space may then be another call's.
+  Offer* offer_to(std::size_t reader) const {
+    const Out& out = out_[reader];
+    const bool is_over = links_.mailbox->outbox(channel_, out.local_rank).is_released(out.number);
+    return is_over ? nullptr : &out.letter->slip().offer;
   }
   /// Posts the letters that carry no data.
   void post_the_rest();

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "comm/src/system/areas.hpp"
+#include "comm/src/system/offer.hpp"
 
 namespace riffle::detail {
 
@@ -44,6 +45,9 @@ struct Letter {
     Index offset;  ///< From the start of the shared segment.
     /// How much of it has been packed. A reader may unpack that while the writer goes on.
     std::atomic<Index> ready;
+    /// The one part of a letter that its reader changes too.
+    mutable Offer offer;
+    Index loan;  ///< While the offer is open: where in the parcel the writer's addresses are.
   };
 
   static constexpr Index most_inside = 96;

@@ -29,6 +29,7 @@ struct Parcel {
   Index offset = 0;              ///< and the stretch of that store which its letters hold.
   Index held_bytes = 0;
   std::shared_ptr<const Pool::Lease> buffer;  ///< If it goes `by_message`.
+  std::optional<Index> loan = std::nullopt;   ///< If it is lent, as in `Letter::Slip`.
 };
 
 /// A letter that has come.
@@ -39,6 +40,10 @@ struct Arrival {
     return letter->enclosure == Enclosure::stored
                ? letter->slip().ready.load(std::memory_order_acquire)
                : letter->parcel_bytes();
+  }
+  /// Whether some of its parcel may be read from the writer's own memory.
+  bool is_on_offer() const {
+    return letter->enclosure == Enclosure::stored && letter->slip().offer.is_open();
   }
 
   const Letter* letter = nullptr;
@@ -140,6 +145,8 @@ class Mailbox {
       letter.slip().bytes = parcel.bytes;
       letter.slip().offset = parcel.store != nullptr ? parcel.data - segment_.base() : 0;
       letter.slip().ready.store(ready, std::memory_order_relaxed);
+      letter.slip().offer.reset(parcel.loan.has_value());
+      if (parcel.loan) letter.slip().loan = *parcel.loan;
     }
     letter.withdrawn.store(false, std::memory_order_relaxed);
     letter.enclosure = parcel.enclosure;

@@ -8,6 +8,12 @@
 namespace riffle::detail {
 namespace {
 
+// A receiver copies straight from the sender's memory only in calls that send up to this many
+// chunks. Larger ones are faster through shared memory, because packing one chunk overlaps reading
+// the last. A sender that receives nothing has the time to pack, so for it the limit is lower.
+constexpr Index most_lent_chunks = 32;
+constexpr Index most_lent_chunks_when_idle = 4;
+constexpr int most_runs = PeerMemory::most_runs;
 /// Enough that the cost of a system call does not show.
 constexpr Index chunks_per_read = 8;
 /// The receiver's runs may be this many times shorter than the sender's, since they need no
@@ -33,27 +39,59 @@ bool list_places(const Region& region, Index offset, Index bytes, std::size_t mo
 
 }  // namespace
 
-Loan* Loan::offer(std::byte* buffer, const Plan& plan, const Leg& leg) {
-  const Index most = std::min<Index>(leg.bytes / tuning().loan_bytes, most_runs);
-  Loan* const loan = new (buffer) Loan;
+/// Goes on while `visit(run)` is true. False if it stopped, or met a list of rows.
+template <class Visitor>
+bool Loan::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) {
   for (const Piece& piece : plan.pieces_of(leg)) {
-    const Region& region = piece.region;
-    for (Index offset = 0; offset < region.bytes;) {
-      const Region::Run run = region.run_at(offset);
-      if (run.address == nullptr || loan->count_ == most) return nullptr;
-      const Index bytes = std::min(run.bytes, region.bytes - offset);
-      loan->runs_[loan->count_++] = {piece.offset + offset, bytes, run.address};
+    for (Index offset = 0; offset < piece.region.bytes;) {
+      const Region::Run run = piece.region.run_at(offset);
+      const Index bytes = std::min(run.bytes, piece.region.bytes - offset);
+      if (run.address == nullptr || !visit(Run{piece.offset + offset, bytes, run.address})) {
+        return false;
+      }
       offset += bytes;
     }
   }
+  return true;
+}
+
+Index Loan::bytes_for(const Plan& plan, const Leg& leg) {
+  static_assert(sizeof(Loan) + most_runs * sizeof(Run) <= Ring::buffer_bytes);
+  const Index chunk = tuning().chunk_bytes;
+  if (plan.ordered || plan.bytes_out > most_lent_chunks * chunk ||
+      (plan.bytes_in == 0 && leg.bytes > most_lent_chunks_when_idle * chunk)) {
+    return 0;
+  }
+  const Index most = std::min<Index>(leg.bytes / tuning().loan_bytes, most_runs);
+  Index runs = 0;
+  if (!for_each_run(plan, leg, [&](const Run& /*run*/) { return ++runs <= most; })) return 0;
+  return Index{sizeof(Loan)} + runs * Index{sizeof(Run)};
+}
+
+bool Loan::is_readable(const Plan& plan, const Leg& leg, PeerMemory& memory) {
+  const Span<Piece> pieces = plan.pieces_of(leg);
+  return std::all_of(pieces.begin(), pieces.end(), [&](const Piece& piece) {
+    const Region& region = piece.region;
+    memory.to = {{memory.spare(), 2}};
+    memory.from = {{region.run_at(0).address, 1}, {region.run_at(region.bytes - 1).address, 1}};
+    return memory.read(memory.own_rank(), memory.to, memory.from, 2);
+  });
+}
+
+Loan* Loan::offer(std::byte* buffer, const Plan& plan, const Leg& leg) {
+  Loan* const loan = new (buffer) Loan;
+  for_each_run(plan, leg, [&](const Run& run) {
+    loan->runs()[loan->count_++] = run;
+    return true;
+  });
   return loan;
 }
 
-void Loan::list_runs(Index offset, Index bytes, std::vector<iovec>& list) const {
+void Loan::list_runs(Index offset, Index bytes, std::vector<iovec>& list) {
   list.clear();
-  const auto* const last = runs_.data() + count_;
-  const auto* run = std::partition_point(
-      runs_.data(), last, [&](const Run& one) { return one.offset + one.bytes <= offset; });
+  Run* const last = runs() + count_;
+  const Run* run = std::partition_point(
+      runs(), last, [&](const Run& one) { return one.offset + one.bytes <= offset; });
   for (; run != last && run->offset < offset + bytes; ++run) {
     const Index begin = std::max(offset, run->offset);
     const Index end = std::min(offset + bytes, run->offset + run->bytes);
@@ -61,35 +99,36 @@ void Loan::list_runs(Index offset, Index bytes, std::vector<iovec>& list) const 
   }
 }
 
-Index Loan::take(const Work& work, const Leg& leg, PeerMemory& memory, int sender,
-                 std::byte* spare) {
-  const Plan& plan = work.plan;
-  std::vector<iovec>& to = memory.to;
-  std::vector<iovec>& from = memory.from;
-  const auto take_piece = [&](const Region& region, Index start) {
-    for (Index offset = 0; offset < region.bytes;) {
-      // Long runs are read straight into place, and the rest a chunk at a time through the spare.
-      Index bytes = std::min(region.bytes - offset, chunks_per_read * tuning().chunk_bytes);
-      const std::size_t most =
-          std::min<Index>(2 + bytes * shorter_at_receiver / tuning().loan_bytes, most_runs);
-      const bool direct =
-          plan.write <= Write::stream && list_places(region, offset, bytes, most, to);
-      if (!direct) {
-        bytes = std::min(bytes, tuning().chunk_bytes);
-        to = {{spare, static_cast<std::size_t>(bytes)}};
-      }
-      list_runs(start + offset, bytes, from);
-      if (!memory.read(sender, to, from, bytes)) return false;
-      if (!direct) work.host.copy({Place::at(spare), Place::in(region, offset), bytes, plan.write});
-      offset += bytes;
-      taken_ = start + offset;
+// Long runs are read straight into place, and the rest a chunk at a time through the spare.
+bool Loan::take_piece(const Work& work, const Piece& piece, PeerMemory& memory, int sender) {
+  const Region& region = piece.region;
+  const Write write = work.plan.write;
+  // The padding before a piece counts as taken, since chunks must start where they cut no number.
+  taken_ = std::max(taken_, piece.offset);
+  while (taken_ < piece.offset + region.bytes) {
+    const Index offset = taken_ - piece.offset;
+    Index bytes = std::min(region.bytes - offset, chunks_per_read * tuning().chunk_bytes);
+    const std::size_t most =
+        std::min<Index>(2 + bytes * shorter_at_receiver / tuning().loan_bytes, most_runs);
+    const bool direct =
+        write <= Write::stream && list_places(region, offset, bytes, most, memory.to);
+    if (!direct) {
+      bytes = std::min(bytes, tuning().chunk_bytes);
+      memory.to = {{memory.spare(), static_cast<std::size_t>(bytes)}};
     }
-    return true;
-  };
-  for (int i = leg.first; i < leg.first + leg.count; ++i) {
-    if (!take_piece(plan.pieces[i].region, plan.pieces[i].offset)) break;
-    // Chunks must start where they would cut no element.
-    if (i + 1 < leg.first + leg.count) taken_ = plan.pieces[i + 1].offset;
+    list_runs(taken_, bytes, memory.from);
+    if (!memory.read(sender, memory.to, memory.from, bytes)) return false;
+    if (!direct)
+      work.host.copy({Place::at(memory.spare()), Place::in(region, offset), bytes, write});
+    taken_ += bytes;
+  }
+  return true;
+}
+
+Index Loan::take(const Work& work, const Leg& leg, Index begin, PeerMemory& memory, int sender) {
+  taken_ = begin;
+  for (const Piece& piece : work.plan.pieces_of(leg)) {
+    if (!take_piece(work, piece, memory, sender)) break;
   }
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (withdrawn_.load()) {

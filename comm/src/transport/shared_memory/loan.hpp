@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 
 #include "comm/src/transport/shared_memory/peer_memory.hpp"
@@ -8,16 +7,22 @@
 
 namespace riffle::detail {
 
-/// What a buffer of the ring holds in place of data: where a leg lies in its sender's own memory.
-/// The receiver copies it from there, and whatever it could not then follows in chunks.
+/// What a buffer of the ring, or a parcel, holds in place of data: where a leg lies in its sender's
+/// own memory. The receiver copies it from there, and whatever it could not then follows in chunks.
+/// The list of runs lies behind the object.
 class Loan {
  public:
-  /// Makes one in a buffer. Null if the leg's runs are too many or too short to be worth it.
+  /// The size of the loan of a leg that has one reader; 0 if packing the leg is the faster way.
+  static Index bytes_for(const Plan& plan, const Leg& leg);
+  /// Whether the kernel would let a peer read a leg that can be lent, judging by the ends of its
+  /// pieces. It refuses memory that a driver has mapped, for one.
+  static bool is_readable(const Plan& plan, const Leg& leg, PeerMemory& memory);
+  /// Makes one in that many bytes.
   static Loan* offer(std::byte* buffer, const Plan& plan, const Leg& leg);
 
-  /// At the receiver: copies the leg to its place, and returns `taken()`.
-  Index take(const Work& work, const Leg& leg, PeerMemory& memory, int sender, std::byte* spare);
-  /// How much of the leg has been copied, once the buffer is back.
+  /// At the receiver: copies the leg from `begin` on to its place, and returns `taken()`.
+  Index take(const Work& work, const Leg& leg, Index begin, PeerMemory& memory, int sender);
+  /// How much of the leg has been copied, once the receiver has done.
   Index taken() const { return taken_; }
 
   /// For a sender that has failed, and whose memory is its owner's to change again.
@@ -30,16 +35,15 @@ class Loan {
     std::byte* address;
   };
 
-  static constexpr int most_runs = PeerMemory::most_runs;
-
-  void list_runs(Index offset, Index bytes, std::vector<iovec>& list) const;
+  template <class Visitor>
+  static bool for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit);
+  Run* runs() { return reinterpret_cast<Run*>(this + 1); }
+  void list_runs(Index offset, Index bytes, std::vector<iovec>& list);
+  bool take_piece(const Work& work, const Piece& piece, PeerMemory& memory, int sender);
 
   std::atomic<bool> withdrawn_{false};
   int count_ = 0;
   Index taken_ = 0;
-  std::array<Run, most_runs> runs_;
 };
-
-static_assert(sizeof(Loan) <= Ring::buffer_bytes);
 
 }  // namespace riffle::detail

@@ -1,5 +1,7 @@
 // Legs as parcels: the sender packs each into shared memory, or into the call's letter itself, and
-// the receiver unpacks it whenever it likes.
+// the receiver unpacks it whenever it likes. Where it pays, a leg of long runs is lent instead, and
+// is packed only if its sender would otherwise have to wait for the receiver.
+#include "comm/src/transport/shared_memory/parcel_loan.hpp"
 #include "comm/src/transport/shared_memory/shared_memory.hpp"
 #include "core/src/tuning.hpp"
 
@@ -9,8 +11,13 @@ namespace {
 class ParcelTransfer final : public Transfer {
  public:
   ParcelTransfer(Work& work, Letters& letters, Mailbox& mailbox, ChunkWrites& writes,
-                 const Legs& sends, const Legs& receives)
-      : work_(work), plan_(work.plan), letters_(letters), mailbox_(mailbox), writes_(writes) {
+                 PeerMemory* peer_memory, const Legs& sends, const Legs& receives)
+      : work_(work),
+        plan_(work.plan),
+        letters_(letters),
+        mailbox_(mailbox),
+        writes_(writes),
+        peer_memory_(peer_memory) {
     for (const Leg& leg : sends) {
       // Legs with the same pieces are packed once, and read by all their peers.
       if (out_.empty() || out_.back().leg->first != leg.first) {
@@ -23,6 +30,7 @@ class ParcelTransfer final : public Transfer {
       out_.back().end_reader = readers_.size();
     }
     for (const Leg& leg : receives) in_.emplace_back(&leg, letters.writer(leg.peer));
+    if (large_bytes_ > 0 && peer_memory != nullptr) consider_loans();
     reserve();
   }
 
@@ -46,12 +54,22 @@ class ParcelTransfer final : public Transfer {
     bool moved = packing_ > 0;
     if (moved) pack_next_chunk();
     for (In& in : in_) moved = (in.done < in.leg->bytes && unpack(in)) || moved;
-    return progress_of(packing_ + unpacking_ == 0, moved);
+    if (lent_ > 0) moved = tend_loans(idle_time(moved)) || moved;
+    return progress_of(packing_ + lent_ + unpacking_ == 0, moved);
   }
 
   void add_awaited(std::vector<int>& ranks) const override {
     for (const In& in : in_) {
       if (in.done < in.leg->bytes) ranks.push_back(in.leg->peer);
+    }
+    for (const Out& out : out_) {
+      if (is_lent(out)) ranks.push_back(out.leg->peer);
+    }
+  }
+
+  void cancel() noexcept override {
+    for (const Out& out : out_) {
+      if (out.loan) out.loan->withdraw();
     }
   }
 
@@ -63,12 +81,23 @@ class ParcelTransfer final : public Transfer {
     std::byte* data = nullptr;
     Index done = 0;
     bool is_large = false;
+    std::optional<ParcelLoan> loan = std::nullopt;
   };
   struct In {
     const Leg* leg;
     std::size_t writer;
     Index done = 0;
   };
+
+  static bool is_lent(const Out& out) { return out.loan && out.loan->is_out(); }
+
+  void consider_loans() {
+    for (Out& out : out_) {
+      if (!out.is_large || out.end_reader - out.first_reader > 1) continue;
+      out.loan = ParcelLoan::consider(plan_, *out.leg, *peer_memory_, letters_,
+                                      readers_[out.first_reader]);
+    }
+  }
 
   // A reader may still be at one call's parcels when the next are packed, so there is room for
   // both.
@@ -105,6 +134,11 @@ class ParcelTransfer final : public Transfer {
   void open(Out& out, const Parcel& parcel) {
     out.data = parcel.data;
     out.done = 0;
+    if (parcel.enclosure == Enclosure::stored && out.loan) {
+      ++lent_;
+      idle_since_.reset();
+      return out.loan->post(parcel);
+    }
     if (parcel.enclosure == Enclosure::stored && parcel.bytes > tuning().chunk_bytes) {
       ++packing_;
     } else if (parcel.enclosure == Enclosure::stored) {
@@ -115,6 +149,38 @@ class ParcelTransfer final : public Transfer {
     for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
       letters_.post(readers_[i], parcel, out.done);
     }
+  }
+
+  /// How long this rank has had nothing else to do.
+  Seconds idle_time(bool has_moved) {
+    if (has_moved || work_.own_bytes_copied() < work_.own_bytes()) {
+      idle_since_.reset();
+      return Seconds(0);
+    }
+    const auto now = Pacer::Clock::now();
+    if (!idle_since_) idle_since_ = now;
+    return now - *idle_since_;
+  }
+
+  // A receiver may be in no hurry, and its sender must be able to finish without it.
+  bool tend_loans(Seconds idle) {
+    for (Out& out : out_) {
+      if (!out.loan || !out.loan->is_out()) continue;
+      ParcelLoan& loan = *out.loan;
+      if (const std::optional<Index> taken = loan.settle()) {
+        out.done = *taken;
+      } else if (idle > loan.patience() && loan.recall_chunk(out.done)) {
+        pack_and_announce_chunk(out);
+      } else {
+        continue;
+      }
+      if (!loan.is_out()) {
+        --lent_;
+        if (out.done < out.leg->bytes) ++packing_;
+      }
+      return true;
+    }
+    return false;
   }
 
   void pack(Out& out, Index bytes, Write write) const {
@@ -132,16 +198,20 @@ class ParcelTransfer final : public Transfer {
                   [&](Write write) { pack(out, bytes, write); });
   }
 
-  // Parcels take turns, so that all of them read a stretch of the input while it is in cache.
-  void pack_next_chunk() {
-    do {
-      turn_ = (turn_ + 1) % out_.size();
-    } while (out_[turn_].done == out_[turn_].leg->bytes);
-    Out& out = out_[turn_];
+  void pack_and_announce_chunk(Out& out) const {
     pack_chunk(out);
     for (std::size_t i = out.first_reader; i < out.end_reader; ++i) {
       letters_.update(readers_[i], out.done);
     }
+  }
+
+  // Parcels take turns, so that all of them read a stretch of the input while it is in cache.
+  void pack_next_chunk() {
+    do {
+      turn_ = (turn_ + 1) % out_.size();
+    } while (out_[turn_].done == out_[turn_].leg->bytes || is_lent(out_[turn_]));
+    Out& out = out_[turn_];
+    pack_and_announce_chunk(out);
     if (out.done == out.leg->bytes) --packing_;
   }
 
@@ -150,10 +220,15 @@ class ParcelTransfer final : public Transfer {
     const Arrival& arrival = letters_.accepted(in.writer);
     if (!arrival || !work_.may_write(leg.peer)) return false;
     if (arrival.letter->parcel_bytes() != leg.bytes) report_length(leg, *arrival.letter);
-    const Index ready = arrival.ready();
-    const bool needs_all = plan_.collective.reduces() || plan_.transposes;
-    if (ready == in.done || (needs_all && ready < leg.bytes)) return false;
-    if (plan_.collective.reduces()) {
+    Index ready = arrival.ready();
+    const bool is_on_offer = ready < leg.bytes && arrival.is_on_offer();
+    const bool needs_all = plan_.collective.reduces() || (plan_.transposes && !is_on_offer);
+    if (is_on_offer && arrival.letter->slip().offer.borrow(in.done)) {
+      ready = ParcelLoan::take(work_, leg, in.done, arrival, *peer_memory_,
+                               letters_.local_rank_of_writer(in.writer));
+    } else if (ready <= in.done || (needs_all && ready < leg.bytes)) {
+      return false;
+    } else if (plan_.collective.reduces()) {
       work_.terms[leg.peer] = arrival.data;
     } else {
       const std::byte* const from = arrival.data + in.done;
@@ -181,20 +256,24 @@ class ParcelTransfer final : public Transfer {
   Letters& letters_;
   Mailbox& mailbox_;
   ChunkWrites& writes_;
+  PeerMemory* peer_memory_;
   SmallVector<Out, 4> out_;
   SmallVector<std::size_t, 4> readers_;
   SmallVector<In, 4> in_;
   Index large_bytes_ = 0;
   std::size_t packing_ = 0;
   std::size_t unpacking_ = 0;
+  std::size_t lent_ = 0;
   std::size_t turn_ = 0;
+  std::optional<Pacer::Clock::time_point> idle_since_;
 };
 
 }  // namespace
 
 std::unique_ptr<Transfer> SharedMemory::by_parcel(Work& work, Letters& letters, const Legs& sends,
                                                   const Legs& receives) {
-  return std::make_unique<ParcelTransfer>(work, letters, mailbox_, writes_, sends, receives);
+  return std::make_unique<ParcelTransfer>(work, letters, mailbox_, writes_,
+                                          peer_memory_ ? &*peer_memory_ : nullptr, sends, receives);
 }
 
 }  // namespace riffle::detail

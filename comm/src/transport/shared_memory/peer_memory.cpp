@@ -39,6 +39,8 @@ std::optional<PeerMemory> PeerMemory::open(const Meeting& node, Ring& ring,
   const std::vector<Card> cards = node.all_gather(mine);
 
   PeerMemory memory;
+  memory.own_rank_ = node.rank();
+  memory.spare_ = ring.spare();
   memory.to.reserve(most_runs);
   memory.from.reserve(most_runs);
   bool readable = true;

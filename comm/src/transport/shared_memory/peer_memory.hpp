@@ -25,6 +25,10 @@ class PeerMemory {
   bool read(int local_rank, const std::vector<iovec>& here, const std::vector<iovec>& there,
             std::size_t bytes) const;
 
+  int own_rank() const { return own_rank_; }
+  /// A chunk's worth of memory, for callers to read into.
+  std::byte* spare() const { return spare_; }
+
   /// Lists for callers to fill, with room for `most_runs`.
   std::vector<iovec> to;
   std::vector<iovec> from;
@@ -33,6 +37,8 @@ class PeerMemory {
   double saving(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const;
 
   std::vector<int> processes_;
+  int own_rank_ = 0;
+  std::byte* spare_ = nullptr;
 };
 
 }  // namespace riffle::detail

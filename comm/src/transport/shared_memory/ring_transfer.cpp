@@ -7,11 +7,6 @@
 namespace riffle::detail {
 namespace {
 
-// A receiver copies straight from the sender's memory only in calls that send up to this many
-// chunks. Larger ones are faster through the ring, because packing one chunk overlaps reading the
-// last. A sender that receives nothing has the time to pack, so for it the limit is lower.
-constexpr Index most_lent_chunks = 32;
-constexpr Index most_lent_chunks_when_idle = 2;
 /// The most of its own part that a rank copies between two chunks, so that readers stay busy.
 constexpr Index most_own_chunks = 64;
 
@@ -88,18 +83,12 @@ class RingTransfer final : public Transfer {
     Index done = 0;
   };
 
-  bool worth_lending(const Out& out) const {
-    const Index bytes = out.leg->bytes;
-    const Index chunk = tuning().chunk_bytes;
-    return peer_memory_ != nullptr && !out.was_lent && out.chunks.done() == 0 && out.readers == 1 &&
-           !plan_.ordered && !out.chunks.has_tiles() && bytes >= tuning().loan_bytes &&
-           plan_.bytes_out <= most_lent_chunks * chunk &&
-           (plan_.bytes_in > 0 || bytes <= most_lent_chunks_when_idle * chunk);
-  }
-
   bool lend(Out& out, std::byte* buffer) {
-    Loan* const loan = worth_lending(out) ? Loan::offer(buffer, plan_, *out.leg) : nullptr;
-    if (loan == nullptr) return false;
+    if (peer_memory_ == nullptr || out.was_lent || out.chunks.done() > 0 || out.readers > 1 ||
+        out.chunks.has_tiles() || Loan::bytes_for(plan_, *out.leg) == 0) {
+      return false;
+    }
+    Loan* const loan = Loan::offer(buffer, plan_, *out.leg);
     out.was_lent = true;
     lent_.emplace_back(out, loan, ring_.lend(readers_[out.first_reader]));
     out_.erase(&out);
@@ -163,9 +152,9 @@ class RingTransfer final : public Transfer {
       const int sender = nodes_.local_rank_of[leg.peer];
       if (std::byte* const buffer = work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
         require_part_of(leg, ring_.label(sender));
-        in->done = ring_.is_lent(sender) ? reinterpret_cast<Loan*>(buffer)->take(
-                                               work_, leg, *peer_memory_, sender, ring_.spare())
-                                         : unpack(leg, buffer, ring_.note(sender));
+        in->done = ring_.is_lent(sender)
+                       ? reinterpret_cast<Loan*>(buffer)->take(work_, leg, 0, *peer_memory_, sender)
+                       : unpack(leg, buffer, ring_.note(sender));
         ring_.release(sender);
         moved = true;
       }

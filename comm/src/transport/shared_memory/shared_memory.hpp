@@ -13,9 +13,9 @@ namespace riffle::detail {
 
 /// Moves host data between the ranks of a node, in one of two ways.
 ///
-/// A parcel is a whole leg, left in shared memory with the call's letter. Neither end ever waits
-/// for the other to make a further call. The ring streams legs of any size through a few buffers
-/// that stay in cache, but needs both ends to be in a blocking call.
+/// A parcel is a whole leg, left in shared memory or lent with the call's letter. Neither end ever
+/// waits for the other to make a further call. The ring streams legs of any size through a few
+/// buffers that stay in cache, but needs both ends to be in a blocking call.
 class SharedMemory {
  public:
   static Index area_bytes(int ranks) { return static_cast<Index>(Ring::area_bytes(ranks)); }
