@@ -13,7 +13,6 @@ namespace {
 // the last. A sender that receives nothing has the time to pack, so for it the limit is lower.
 constexpr Index most_lent_chunks = 32;
 constexpr Index most_lent_chunks_when_idle = 4;
-constexpr int most_runs = PeerMemory::most_runs;
 /// Enough that the cost of a system call does not show.
 constexpr Index chunks_per_read = 8;
 /// The receiver's runs may be this many times shorter than the sender's, since they need no
@@ -56,13 +55,13 @@ bool Loan::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) 
 }
 
 Index Loan::bytes_for(const Plan& plan, const Leg& leg) {
-  static_assert(sizeof(Loan) + most_runs * sizeof(Run) <= Ring::buffer_bytes);
+  static_assert(sizeof(Loan) + PeerMemory::most_runs * sizeof(Run) <= Ring::buffer_bytes);
   const Index chunk = tuning().chunk_bytes;
   if (plan.ordered || plan.bytes_out > most_lent_chunks * chunk ||
       (plan.bytes_in == 0 && leg.bytes > most_lent_chunks_when_idle * chunk)) {
     return 0;
   }
-  const Index most = std::min<Index>(leg.bytes / tuning().loan_bytes, most_runs);
+  const Index most = std::min<Index>(leg.bytes / tuning().loan_bytes, PeerMemory::most_runs);
   Index runs = 0;
   if (!for_each_run(plan, leg, [&](const Run& /*run*/) { return ++runs <= most; })) return 0;
   return Index{sizeof(Loan)} + runs * Index{sizeof(Run)};
@@ -108,8 +107,8 @@ bool Loan::take_piece(const Work& work, const Piece& piece, PeerMemory& memory, 
   while (taken_ < piece.offset + region.bytes) {
     const Index offset = taken_ - piece.offset;
     Index bytes = std::min(region.bytes - offset, chunks_per_read * tuning().chunk_bytes);
-    const std::size_t most =
-        std::min<Index>(2 + bytes * shorter_at_receiver / tuning().loan_bytes, most_runs);
+    const std::size_t most = std::min<Index>(2 + bytes * shorter_at_receiver / tuning().loan_bytes,
+                                             PeerMemory::most_runs);
     const bool direct =
         write <= Write::stream && list_places(region, offset, bytes, most, memory.to);
     if (!direct) {
