@@ -51,8 +51,12 @@ bool shapes_match(const ConstTensor& a, const ConstTensor& b, std::initializer_l
 
 template <class Visitor>
 void Arguments::for_each(const Visitor& visitor) const {
-  for (std::size_t i = 0; has_in() && i < in().size(); ++i) visitor("input", i, in()[i]);
-  for (std::size_t i = 0; has_out() && i < out().size(); ++i) visitor("output", i, out()[i]);
+  const auto visit_all = [&](const char* role, const Tensors& list) {
+    std::size_t i = 0;
+    for (const ConstTensor& tensor : list) visitor(role, i++, tensor);
+  };
+  if (has_in()) visit_all("input", in());
+  if (has_out()) visit_all("output", out());
 }
 
 Arguments::Arguments(const Tensors* in, const Tensors* out) : in_(in), out_(out) {
@@ -64,6 +68,8 @@ Arguments::Arguments(const Tensors* in, const Tensors* out) : in_(in), out_(out)
   for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
     if (first) memory_ = tensor.memory();
     first = false;
+    has_partial_ = has_partial_ || tensor.is_partial();
+    fewest_axes_ = std::min(fewest_axes_, tensor.rank());
     if (tensor.memory() != memory_) {
       reject(name_of(role, i, tensor), " is in ", name_of(tensor.memory()),
              " memory, but the call's first tensor is in ", name_of(memory_), " memory");
@@ -74,7 +80,7 @@ Arguments::Arguments(const Tensors* in, const Tensors* out) : in_(in), out_(out)
   });
 }
 
-void Arguments::require_whole() const {
+void Arguments::reject_partial() const {
   for_each([](const char* role, std::size_t i, const ConstTensor& tensor) {
     if (!tensor.is_partial()) return;
     reject(name_of(role, i, tensor),
@@ -116,7 +122,7 @@ void Arguments::require_out(const Expected& expected) const {
   if (has_out()) check_extents("output", out(), expected);
 }
 
-void Arguments::require_axis(int axis) const {
+void Arguments::check_axes(int axis) const {
   for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
     check_axis(role, i, tensor, axis);
   });

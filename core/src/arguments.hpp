@@ -27,7 +27,9 @@ class Arguments {
   Memory memory() const { return memory_; }
 
   /// No tensor was made by `partial`.
-  void require_whole() const;
+  void require_whole() const {
+    if (has_partial_) reject_partial();
+  }
   /// The lists are equally long, and their types match in pairs.
   void require_same_types() const;
   /// Pairs match in type, rank and every extent but those of the given axes. A tensor with nothing
@@ -36,7 +38,9 @@ class Arguments {
   void require_in(const Expected& expected) const;
   void require_out(const Expected& expected) const;
   /// Every tensor has the axis.
-  void require_axis(int axis) const;
+  void require_axis(int axis) const {
+    if (axis < -fewest_axes_ || axis >= fewest_axes_) check_axes(axis);
+  }
   /// No output overlaps itself, another output or an input.
   void require_disjoint() const { require_disjoint(nullptr, nullptr); }
   /// The same, except that `in_place(i)` excuses the i-th pair.
@@ -50,11 +54,15 @@ class Arguments {
  private:
   template <class Visitor>
   void for_each(const Visitor& visitor) const;
+  void reject_partial() const;
+  void check_axes(int axis) const;
   void require_disjoint(bool (*in_place)(const void*, std::size_t), const void* excuse) const;
 
   const Tensors* in_;
   const Tensors* out_;
   Memory memory_ = Memory::host;
+  bool has_partial_ = false;
+  int fewest_axes_ = max_rank;
 };
 
 /// Checks that a rank, root or destination lies in [0, ranks).

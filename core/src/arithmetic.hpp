@@ -13,15 +13,21 @@ constexpr Index divide_up(Index a, Index b) { return a / b + (a % b != 0 ? 1 : 0
 
 constexpr Index round_up(Index a, Index multiple) { return divide_up(a, multiple) * multiple; }
 
+/// It takes values, so that its callers need not keep theirs in memory.
+[[noreturn, gnu::cold, gnu::noinline]] inline void reject_overflow(Index a, char operation,
+                                                                   Index b) {
+  reject("size ", a, ' ', operation, ' ', b, " overflows 64 bits");
+}
+
 inline Index checked_product(Index a, Index b) {
   Index result = 0;
-  if (__builtin_mul_overflow(a, b, &result)) reject("size ", a, " x ", b, " overflows 64 bits");
+  if (__builtin_mul_overflow(a, b, &result)) reject_overflow(a, 'x', b);
   return result;
 }
 
 inline Index checked_sum(Index a, Index b) {
   Index result = 0;
-  if (__builtin_add_overflow(a, b, &result)) reject("size ", a, " + ", b, " overflows 64 bits");
+  if (__builtin_add_overflow(a, b, &result)) reject_overflow(a, '+', b);
   return result;
 }
 

@@ -25,66 +25,76 @@ struct FreeBlock {
   FreeBlock* next;
 };
 
+/// The blocks of one size.
+struct Shelf {
+  FreeBlock* first;
+  std::size_t room;  ///< For more blocks. There is none before the stock opens, or after it closes.
+};
+
 /// Has no destructor, so that blocks can still be returned while the thread is ending.
 struct Stock {
-  enum State : unsigned char { unopened, open, closed };
-
-  std::array<FreeBlock*, block_sizes> first;
-  std::array<std::size_t, block_sizes> bytes;
-  State state;
+  std::array<Shelf, block_sizes> shelves;
+  bool has_opened;
 };
 
 thread_local Stock stock;
 
-int size_index(std::size_t bytes) {
-  const std::size_t below = (bytes - (bytes > 0 ? 1 : 0)) >> smallest_block_shift;
-  return below == 0 ? 0 : 64 - __builtin_clzll(below);
-}
+bool is_stocked(std::size_t bytes) { return bytes > 0 && bytes <= largest_block; }
 
 std::size_t block_bytes(int size) { return std::size_t{1} << (smallest_block_shift + size); }
 
-void* take_from(Stock& mine, int size) {
-  FreeBlock* const block = mine.first[size];
+int size_index(std::size_t bytes) {
+  return 64 - smallest_block_shift - __builtin_clzll((bytes - 1) | (block_bytes(0) - 1));
+}
+
+void* take_from(Shelf& shelf, [[maybe_unused]] int size) {
+  FreeBlock* const block = shelf.first;
   ASAN_UNPOISON_MEMORY_REGION(block, block_bytes(size));
-  mine.first[size] = block->next;
-  mine.bytes[size] -= block_bytes(size);
+  shelf.first = block->next;
+  ++shelf.room;
   return block;
 }
 
-[[gnu::noinline]] void open_stock() {
+void put_on(Shelf& shelf, [[maybe_unused]] int size, void* block) {
+  shelf.first = new (block) FreeBlock{shelf.first};
+  --shelf.room;
+  // Only the link stays readable, which is how a leak checker finds the rest of the stock.
+  ASAN_POISON_MEMORY_REGION(shelf.first + 1, block_bytes(size) - sizeof(FreeBlock));
+}
+
+[[gnu::noinline]] void return_without_room(void* block, int size) {
+  if (stock.has_opened) return ::operator delete(block);
   struct Closer {
     ~Closer() {
-      stock.state = Stock::closed;
-      for (int size = 0; size < block_sizes; ++size) {
-        while (stock.first[size] != nullptr) ::operator delete(take_from(stock, size));
+      for (int each = 0; each < block_sizes; ++each) {
+        Shelf& shelf = stock.shelves[each];
+        while (shelf.first != nullptr) ::operator delete(take_from(shelf, each));
+        shelf.room = 0;
       }
     }
   };
   thread_local const Closer closer;
-  stock.state = Stock::open;
+  stock.has_opened = true;
+  for (int each = 0; each < block_sizes; ++each) {
+    stock.shelves[each].room = stock_bytes / block_bytes(each);
+  }
+  put_on(stock.shelves[size], size, block);
 }
 
 }  // namespace
 
 void* take_block(std::size_t bytes) {
-  if (bytes > largest_block) return ::operator new(bytes);
+  if (!is_stocked(bytes)) return ::operator new(bytes);
   const int size = size_index(bytes);
-  Stock& mine = stock;
-  return mine.first[size] != nullptr ? take_from(mine, size) : ::operator new(block_bytes(size));
+  Shelf& shelf = stock.shelves[size];
+  return shelf.first != nullptr ? take_from(shelf, size) : ::operator new(block_bytes(size));
 }
 
 void return_block(void* block, std::size_t bytes) noexcept {
-  if (bytes > largest_block) return ::operator delete(block);
+  if (!is_stocked(bytes)) return ::operator delete(block);
   const int size = size_index(bytes);
-  Stock& mine = stock;
-  if (mine.state == Stock::unopened) open_stock();
-  if (mine.state == Stock::closed || mine.bytes[size] == stock_bytes) {
-    return ::operator delete(block);
-  }
-  mine.first[size] = new (block) FreeBlock{mine.first[size]};
-  mine.bytes[size] += block_bytes(size);
-  // Only the link stays readable, which is how a leak checker finds the rest of the stock.
-  ASAN_POISON_MEMORY_REGION(mine.first[size] + 1, block_bytes(size) - sizeof(FreeBlock));
+  Shelf& shelf = stock.shelves[size];
+  shelf.room > 0 ? put_on(shelf, size, block) : return_without_room(block, size);
 }
 
 }  // namespace riffle::detail

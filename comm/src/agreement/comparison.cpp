@@ -15,6 +15,10 @@ Comparison::Comparison(Links& links, const Audience& audience)
     return;
   }
   const NodeMap& nodes = links.nodes;
+  if (links.writes_to_all() && audience.to.empty() && audience.from.empty()) {
+    letters_.compare_with_node(*common_);
+    return;
+  }
   const auto has = [](Span<int> ranks, int rank) {
     return std::binary_search(ranks.begin(), ranks.end(), rank);
   };

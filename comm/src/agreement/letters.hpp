@@ -20,6 +20,14 @@ class Letters {
   void hear(int rank, const Signature& expected) {
     in_.emplace_back(&expected, rank, links_.nodes.local_rank_of[rank]);
   }
+  /// Tells and hears all other ranks, in a group that is one node.
+  void compare_with_node(const Signature& common) {
+    for (int rank = 0; rank < links_.nodes.size; ++rank) {
+      if (rank == links_.nodes.rank) continue;
+      tell(rank, common);
+      hear(rank, common);
+    }
+  }
   std::size_t reader(int rank) const { return place_of(out_, rank); }
   std::size_t writer(int rank) const { return place_of(in_, rank); }
   int local_rank_of_writer(std::size_t writer) const { return in_[writer].local_rank; }

@@ -17,6 +17,10 @@ inline constexpr int consensus_tag = channels + 2;
 /// Where a rank stands in a list of peers that ascend by their `rank`.
 template <class List>
 std::size_t place_of(const List& list, int rank) {
+  // In the usual list, of all the other ranks, it is at its own number or the one before.
+  const auto number = static_cast<std::size_t>(rank);
+  if (number < list.size() && list[number].rank == rank) return number;
+  if (number - 1 < list.size() && list[number - 1].rank == rank) return number - 1;
   const auto is_before = [&](const auto& peer) { return peer.rank < rank; };
   return std::partition_point(list.begin(), list.end(), is_before) - list.begin();
 }

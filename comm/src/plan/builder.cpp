@@ -114,7 +114,8 @@ bool PlanBuilder::in_place(std::size_t tensor, Alongs in, Alongs out) const {
   return same_bytes(ends[0].region, ends[1].region);
 }
 
-void PlanBuilder::add(bool sending, int peer, int peers, Alongs box) {
+template <bool sending>
+void PlanBuilder::add(int peer, int peers, Alongs box) {
   const std::size_t tensors = (sending ? *in_ : *out_).size();
   Leg leg{peer, peers, static_cast<int>(plan_.pieces.size())};
   for (std::size_t tensor = 0; tensor < tensors; ++tensor) {
@@ -140,6 +141,9 @@ void PlanBuilder::add(bool sending, int peer, int peers, Alongs box) {
     ascending_ = false;
   }
 }
+
+template void PlanBuilder::add<true>(int peer, int peers, Alongs box);
+template void PlanBuilder::add<false>(int peer, int peers, Alongs box);
 
 inline void PlanBuilder::add_leg(bool sending, const Leg& pieces, int peer, int peers) {
   if (peers == 0) return;

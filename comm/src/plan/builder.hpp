@@ -66,11 +66,11 @@ class PlanBuilder {
   /// Whether a tensor's box of the input and its box of the output are the same memory.
   bool in_place(std::size_t tensor, Alongs in, Alongs out) const;
 
-  void send(int peer, Alongs box = {}) { add(true, peer, 1, box); }
-  void receive(int peer, Alongs box = {}) { add(false, peer, 1, box); }
-  void send_to_all(Alongs box = {}) { add(true, 0, ranks(), box); }
-  void send_to_ranks(int first, int count) { add(true, first, count, {}); }
-  void receive_from_all(Alongs box = {}) { add(false, 0, ranks(), box); }
+  void send(int peer, Alongs box = {}) { add<true>(peer, 1, box); }
+  void receive(int peer, Alongs box = {}) { add<false>(peer, 1, box); }
+  void send_to_all(Alongs box = {}) { add<true>(0, ranks(), box); }
+  void send_to_ranks(int first, int count) { add<true>(first, count, {}); }
+  void receive_from_all(Alongs box = {}) { add<false>(0, ranks(), box); }
 
   void is_collective(Collective::Kind kind, int root = 0, Op op = Op::sum);
   /// What arrives is added to the outputs, or replaces rows that may repeat.
@@ -91,7 +91,8 @@ class PlanBuilder {
   void drop_side(bool sending);
 
  private:
-  void add(bool sending, int peer, int peers, Alongs box);
+  template <bool sending>
+  void add(int peer, int peers, Alongs box);
   Piece& add_piece(SmallVector<Piece, 4>& pieces, std::size_t tensor, bool sending,
                    Alongs box) const;
   void add_leg(bool sending, const Leg& pieces, int peer, int peers);

@@ -84,7 +84,7 @@ void Call::keep_to(Span<int> neighbours) {
 
 bool Call::uses_nccl() const { return memory == Memory::device && group.device.network; }
 
-int Call::device() const { return memory == Memory::device ? group.device.ordinal : -1; }
+int Call::ordinal() const { return group.device.ordinal; }
 
 Pool& Call::scratch() const {
   return group.pool(memory == Memory::device ? Space::device : Space::host);

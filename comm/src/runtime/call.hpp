@@ -48,7 +48,7 @@ struct Call {
   int ranks() const { return plan.ranks; }
   bool uses_nccl() const;
   /// The GPU that the call works on, or -1.
-  int device() const;
+  int device() const { return memory == Memory::device ? ordinal() : -1; }
   /// The group's pool for the call's memory.
   Pool& scratch() const;
   /// The list that names the tensors in a message about the call.
@@ -71,6 +71,8 @@ struct Call {
   PlanBuilder builder;
 
  private:
+  int ordinal() const;
+
   Tensors kept_in_;
   Tensors kept_out_;
 };

@@ -27,6 +27,21 @@ Index alignment_for(const Path& path) { return path.uses_nccl() ? nccl_alignment
 
 }  // namespace
 
+[[gnu::always_inline]] inline void Schedule::deal(const Legs& legs, Legs Traffic::* side,
+                                                  Span<int> local_rank_of) {
+  for (const Leg& leg : legs) {
+    for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
+      const Carrier carrier = path.carrier(leg.bytes, is_near(peer, local_rank_of));
+      if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
+      Traffic& traffic = carrier == Carrier::parcel       ? parcels
+                         : carrier == Carrier::ring       ? ring
+                         : carrier == Carrier::attachment ? attachments
+                                                          : messages->legs;
+      (traffic.*side).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
+    }
+  }
+}
+
 Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank_of, Pool& staging)
     : plan(planned), path(chosen) {
   const bool on_host = path.staging == Space::host;
@@ -63,20 +78,6 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
   if (combiner) combiner->add_unpacks(jobs);
   if (!on_host && plan.overwrites_inputs) add_own();
   jobs.close();
-}
-
-void Schedule::deal(const Legs& legs, Legs Traffic::* side, Span<int> local_rank_of) {
-  for (const Leg& leg : legs) {
-    for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
-      const Carrier carrier = path.carrier(leg.bytes, is_near(peer, local_rank_of));
-      if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
-      Traffic& traffic = carrier == Carrier::parcel       ? parcels
-                         : carrier == Carrier::ring       ? ring
-                         : carrier == Carrier::attachment ? attachments
-                                                          : messages->legs;
-      (traffic.*side).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
-    }
-  }
 }
 
 void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {

@@ -20,6 +20,8 @@ class Jobs {
     return count() - 1;
   }
 
+  /// Whether no job has a copy.
+  bool empty() const { return copies_.empty(); }
   int count() const { return static_cast<int>(ends_.size()); }
   int last() const { return count() - 1; }
   Span<Copy> operator[](int job) const {

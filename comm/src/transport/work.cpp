@@ -54,7 +54,7 @@ void Work::launch_and_mark(int job) {
 
 void Work::finish() {
   if (std::exchange(last_launched_, true)) return;
-  launch(jobs_.last());
+  if (device_ || !jobs_.empty()) launch(jobs_.last());
   if (!device_) {
     for (const Fold& fold : plan.folds) host::fold(fold);
     for (const Merge& merge : plan.merges) host::merge(host, merge);
@@ -66,6 +66,12 @@ void Work::finish() {
 }
 
 void Work::copy_more(Index bytes) {
+  if (own_copied_ > 0 || bytes < own_total_) return copy_in_steps(bytes);
+  host.copy(own_);
+  own_copied_ = own_total_;
+}
+
+void Work::copy_in_steps(Index bytes) {
   while (bytes > 0 && own_index_ < own_.size()) {
     Copy part = own_[own_index_];
     const Index left = part.bytes - own_offset_;

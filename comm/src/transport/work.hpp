@@ -78,6 +78,7 @@ class Work {
   };
 
   void copy_more(Index bytes);
+  [[gnu::noinline]] void copy_in_steps(Index bytes);
   bool is_turn_of(int peer);
 
   const Jobs& jobs_;
