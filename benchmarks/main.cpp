@@ -64,6 +64,8 @@ void declare(CLI::App& app, Options& o) {
                  "Time building routes, with up to this many rows on each rank")
       ->check(CLI::PositiveNumber);
   app.add_flag("--host-threads", o.threads, "Time shard on all host threads against one");
+  app.add_flag("--thread-single",
+               "Start MPI with no support for threads, which may make its small calls faster");
   app.add_flag("--gpu", o.device, "Run in device memory, against Kokkos kernels around NCCL");
   app.add_flag("-v,--verbose", o.verbose, "Print every contender's time");
   app.add_option("--json", o.json, "Also write the results to this file");
@@ -198,7 +200,12 @@ int run(const Group& world, int argc, char** argv) {
 }  // namespace riffle::bench
 
 int main(int argc, char** argv) {
-  return riffle::launch(argc, argv, [&](const riffle::Group& world) {
+  // This one option is needed before MPI starts, and so before the others can be read.
+  const bool single = std::count(argv, argv + argc, std::string_view("--thread-single")) > 0;
+  if (single) MPI_Init(&argc, &argv);
+  const int code = riffle::launch(argc, argv, [&](const riffle::Group& world) {
     return riffle::bench::run(world, argc, argv);
   });
+  if (single) MPI_Finalize();
+  return code;
 }

@@ -84,7 +84,7 @@ bool start_mpi(const LaunchOptions& options, bool picks_device) {
   if (starts) {
     if (picks_device) guessed_device = guess_device();
     int provided = 0;
-    // Passing a group between threads needs this much, and it costs nothing.
+    // Passing a group between threads needs this much, and it costs no more than FUNNELED.
     const int level = std::max<int>(options.thread_level, MPI_THREAD_SERIALIZED);
     RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, level, &provided);
     require_whole_world();
