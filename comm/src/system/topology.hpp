@@ -23,7 +23,8 @@ class Topology {
   static Topology from_xml(const std::string& path);
 
   int cpu_count() const;
-  /// A rank's share of the last-level cache, when the node has that many; 0 if unknown.
+  /// How much of the last-level cache a rank can count on, when the node has that many; 0 if
+  /// unknown.
   Index cache_share(int ranks) const;
   /// Where this process may run.
   Cpus binding() const;
