@@ -28,6 +28,7 @@ struct Place {
 /// How a copy treats its destination.
 enum class Write : std::uint8_t {
   store,
+  loop,     ///< As `store`, with vector loops even where runs are long enough for `memcpy`.
   stream,   ///< As `store`, for an output too large to be worth caching.
   replace,  ///< Rows may repeat, and the last copy wins. Host only; see `Fold`.
   add,      ///< Adds, in order. Host only; see `Fold`.

@@ -17,7 +17,7 @@ void expect_gathers_rows_of_every_width(const host::LineKernels& kernels) {
   Shape widths{4096, 4160, 8200, 16384, 17001};
   for (Index width = 1; width < 2200; width += width < 270 ? 1 : 250) widths.push_back(width);
   for (const Index width : widths) {
-    for (const Write write : {Write::store, Write::stream}) {
+    for (const Write write : {Write::store, Write::loop, Write::stream}) {
       const ElementType byte = element_type_of<std::uint8_t>();
       const Index count = random.between(1, 40000 / width + 9);
       Shape rows(count);
@@ -110,7 +110,7 @@ TEST(HostKernels, Avx2OnesGatherRowsOfEveryWidth) {
 void expect_transposes(const host::LineKernels& kernels, std::uint32_t size, const Shape& shape) {
   Random random(size);
   const Dense source = Dense::noise({Scalar::opaque, size}, shape, 1);
-  for (const Write write : {Write::store, Write::stream}) {
+  for (const Write write : {Write::store, Write::loop, Write::stream}) {
     for (const Order order : {Order::row, Order::column}) {
       const Array in(source, Layout::right, &random);
       const Array out(Dense::noise(source.type, shape, 2), Layout::left, &random);

@@ -67,7 +67,9 @@ void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
   const host::LineKernel cached = copy.write == Write::add
                                       ? kernels_.add(real_part(copy.to.region->type).scalar)
                                       : kernels_.copy;
-  const host::LineKernel kernel = copy.write == Write::stream ? kernels_.stream : cached;
+  const host::LineKernel kernel = copy.write == Write::stream ? kernels_.stream
+                                  : copy.write == Write::loop ? kernels_.copy_by_loops
+                                                              : cached;
   while (begin < end) {
     Patch to = host::patch_at(copy.to, begin);
     Patch from = host::patch_at(copy.from, begin);

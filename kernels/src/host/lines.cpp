@@ -33,9 +33,9 @@ void add_line(const Line& line) {
 
 const LineKernels& portable_kernels() {
   static constexpr LineKernels kernels{
-      "portable",       copy_line,         copy_line,         [] {},
-      add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Cached>,
-      copy_block,       add_block<float>,  add_block<double>};
+      "portable",       copy_line,         copy_line_by_loops, copy_line,         [] {},
+      add_reals<float>, add_reals<double>, transpose<Cached>,  transpose<Cached>, copy_block,
+      add_block<float>, add_block<double>};
   return kernels;
 }
 

@@ -58,6 +58,8 @@ struct Transpose {
 struct LineKernels {
   const char* name;
   LineKernel copy;
+  /// As `copy`, but never through the C library.
+  LineKernel copy_by_loops;
   /// As `copy`, past the cache where that helps. Other threads see it only after `drain`.
   LineKernel stream;
   void (*drain)();

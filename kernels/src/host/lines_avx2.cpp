@@ -161,9 +161,17 @@ void stream_line(const Line& line) {
 }  // namespace
 
 extern const LineKernels avx2_table;
-const LineKernels avx2_table{
-    "avx2",           copy_line,         stream_line,       [] { _mm_sfence(); },
-    add_reals<float>, add_reals<double>, transpose<Cached>, transpose<Streamed>,
-    copy_block,       add_block<float>,  add_block<double>};
+const LineKernels avx2_table{"avx2",
+                             copy_line,
+                             copy_line_by_loops,
+                             stream_line,
+                             [] { _mm_sfence(); },
+                             add_reals<float>,
+                             add_reals<double>,
+                             transpose<Cached>,
+                             transpose<Streamed>,
+                             copy_block,
+                             add_block<float>,
+                             add_block<double>};
 
 }  // namespace riffle::detail::host

@@ -91,11 +91,17 @@ void copy_wide(To to, From from, Index width, Index count) {
   }
 }
 
-inline void copy_line(const Line& line) {
+inline void copy_line_by_loops(const Line& line) {
   if (line.width <= cache_line) return copy_narrow(line);
   with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
-    if (width < page) return copy_wide<Cached, decltype(to)::scattered>(to, from, width, count);
-    // The C library can overwrite whole lines without first reading them.
+    copy_wide<Cached, decltype(to)::scattered>(to, from, width, count);
+  });
+}
+
+inline void copy_line(const Line& line) {
+  if (line.width < page) return copy_line_by_loops(line);
+  // The C library can overwrite whole lines without first reading them.
+  with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
     for (Index i = 0; i < count; ++i) __builtin_memcpy(to[i], from[i], width);
   });
 }

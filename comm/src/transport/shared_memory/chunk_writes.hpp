@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+#include <utility>
 
 #include "kernels/src/engine.hpp"
 
@@ -10,9 +10,9 @@ namespace riffle::detail {
 
 /// Learns how best to write chunks to shared memory. Between cores that share a cache, ordinary
 /// stores keep a chunk there. Between others, each store must first take its line back from the
-/// reader, and streaming stores take half the time or less. A virtual machine hides which it is,
-/// and may change it, so now and then one chunk is written the other way and timed against the
-/// chunk before it.
+/// reader, and streaming stores take half the time or less. Some processors take lines back faster
+/// in a vector loop than in `memcpy`. A virtual machine hides which case it is, and may change it,
+/// so now and then one chunk is written another way and timed against the chunk before it.
 class ChunkWrites {
  public:
   /// Calls `fill(Write)` for a chunk of that size, of a call whose data is `cached` or not.
@@ -20,35 +20,57 @@ class ChunkWrites {
   void write(Index bytes, bool cached, const Fill& fill) {
     if (bytes < smallest_timed) return fill(Write::store);
     const std::uint64_t period = ++chunks_ < first_chunks ? first_period : later_period;
-    const bool is_trial = chunks_ % period == first_period - 1;
-    const bool streams = (votes_ > 0) != is_trial;
+    const bool tries_streams = chunks_ % period == turn_of_streams;
+    const bool tries_loops = chunks_ % period == turn_of_loops && !streams_.is_ahead();
+    const bool streams = streams_.is_ahead() != tries_streams;
+    const bool loops = loops_.is_ahead() != tries_loops;
     const auto start = std::chrono::steady_clock::now();
-    fill(streams ? Write::stream : Write::store);
+    fill(streams ? Write::stream : loops ? Write::loop : Write::store);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    cost_[streams ? 1 : 0] = time.count() / static_cast<double>(bytes);
-    if (!is_trial) return;
-    const bool streaming_won = cost_[1] < (cached ? bar_when_cached : bar) * cost_[0];
-    votes_ = std::clamp(votes_ + (streaming_won ? 1 : -1), -most_votes, most_votes + 1);
+    const double cost = time.count() / static_cast<double>(bytes);
+    const double usual = std::exchange(last_cost_, cost);
+    if (tries_streams) streams_.count(cost, usual, cached ? stream_bar_when_cached : stream_bar);
+    if (tries_loops) loops_.count(cost, usual, loop_bar);
   }
 
  private:
+  /// The recent trials of one way of writing against its rival.
+  class Votes {
+   public:
+    bool is_ahead() const { return votes_ > 0; }
+    /// `trial` is the cost of whichever is behind. This way wins at under `bar` of its rival's
+    /// cost.
+    void count(double trial, double usual, double bar) {
+      const bool has_won = is_ahead() ? usual < bar * trial : trial < bar * usual;
+      votes_ = std::clamp(votes_ + (has_won ? 1 : -1), -most_votes, most_votes + 1);
+    }
+
+   private:
+    /// So that one interrupted chunk changes nothing.
+    static constexpr int most_votes = 5;
+
+    int votes_ = 0;
+  };
+
   /// Reading the clock would show in the time of anything shorter.
   static constexpr Index smallest_timed = 8192;
   // Trials are frequent at first, and then rare enough to cost under 2%. The period is prime, so
-  // that they do not fall on the same chunk of every call.
+  // that they do not fall on the same chunk of every call. An ordinary chunk comes before each.
   static constexpr std::uint64_t first_chunks = 64;
   static constexpr std::uint64_t first_period = 4;
   static constexpr std::uint64_t later_period = 61;
-  /// So that one interrupted chunk changes nothing.
-  static constexpr int most_votes = 5;
+  static constexpr std::uint64_t turn_of_loops = 1;
+  static constexpr std::uint64_t turn_of_streams = 3;
   // Streaming must win clearly, since it makes the reader go to memory; and by far, if nothing else
-  // in the call does.
-  static constexpr double bar = 0.85;
-  static constexpr double bar_when_cached = 0.55;
+  // in the call does. To the reader, loops and `memcpy` are alike.
+  static constexpr double stream_bar = 0.85;
+  static constexpr double stream_bar_when_cached = 0.55;
+  static constexpr double loop_bar = 0.97;
 
-  std::array<double, 2> cost_{};
+  double last_cost_ = 0;
   std::uint64_t chunks_ = 0;
-  int votes_ = 0;
+  Votes streams_;
+  Votes loops_;
 };
 
 }  // namespace riffle::detail
