@@ -98,6 +98,24 @@ TEST(HostKernels, StreamConsecutiveRowsToEveryAlignment) {
   }
 }
 
+// The order of a streaming copy depends on how far apart its two ends are within a page.
+TEST(HostKernels, StreamToEveryPlaceInAPage) {
+  constexpr Index page = 4096;
+  for (const Index bytes : {448, 512, 1600, 16384, 20011}) {
+    Dense source = Dense::noise(element_type_of<std::uint8_t>(), {bytes}, bytes);
+    std::vector<std::uint8_t> out(bytes + page);
+    for (Index start = 0; start < page; start += 16) {
+      std::fill(out.begin(), out.end(), 7);
+      std::vector<std::uint8_t> expected = out;
+      std::copy(source.bytes.begin(), source.bytes.end(), expected.begin() + start);
+      HostEngine(Stream()).copy({Place::at(reinterpret_cast<std::byte*>(source.bytes.data())),
+                                 Place::at(reinterpret_cast<std::byte*>(&out[start])), bytes,
+                                 Write::stream});
+      ASSERT_TRUE(out == expected) << bytes << " bytes, start " << start;
+    }
+  }
+}
+
 TEST(HostKernels, PortableOnesGatherRowsOfEveryWidth) {
   expect_gathers_rows_of_every_width(host::portable_kernels());
 }

@@ -12,6 +12,10 @@ Index to_next_line(const std::byte* address) {
   return static_cast<Index>(-reinterpret_cast<std::uintptr_t>(address) % cache_line);
 }
 
+Index offset_in_page(const std::byte* address) {
+  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % page);
+}
+
 /// Streaming stores, for items that are whole cache lines.
 struct StreamedLines {
   static constexpr int lines_per_step = 2;
@@ -19,9 +23,23 @@ struct StreamedLines {
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to), value);
   }
 
+  /// A load waits for an earlier store whose address looks alike within a page, and a streaming
+  /// store lingers. So where the destination is just ahead of the source, a forward copy takes four
+  /// times as long on a Zen 3. Such a copy goes backwards through each `lead` bytes, while its
+  /// prefetches, which the processor's own follow, still go forwards.
   template <int Lanes>
   static void copy(const Stretch (&stretches)[Lanes], Index bytes) {
-    copy_lines<StreamedLines>(stretches, bytes);
+    constexpr Index step = lines_per_step * cache_line;
+    const Index ahead = offset_in_page(stretches[0].to) - offset_in_page(stretches[0].from);
+    Index done = 0;
+    if (ahead != 0 && (ahead + page) % page < lead) {
+      for (; done + lead <= bytes; done += lead) {
+        for (Index at = 0; at < lead; at += step) {
+          copy_step<StreamedLines, lines_per_step>(stretches, done + lead - step - at, done + at);
+        }
+      }
+    }
+    copy_lines<StreamedLines>(stretches, done, bytes);
   }
 };
 
@@ -37,12 +55,12 @@ struct Streamed {
       if (head > 0) __builtin_memcpy(whole.to, whole.from, head);
       bodies[lane] = whole.after(head);
     }
-    copy_lines<StreamedLines>(bodies, shared);
+    StreamedLines::copy(bodies, shared);
     for (int lane = 0; lane < Lanes; ++lane) {
       const Stretch rest[1]{bodies[lane].after(shared)};
       const Index left = stretches[lane].to + bytes - rest[0].to;
       const Index lines = left / cache_line * cache_line;
-      copy_lines<StreamedLines>(rest, lines);
+      copy_lines<StreamedLines>(rest, 0, lines);
       if (lines < left) __builtin_memcpy(rest[0].to + lines, rest[0].from + lines, left - lines);
     }
   }

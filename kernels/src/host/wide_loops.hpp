@@ -15,18 +15,19 @@ struct Stretch {
   Stretch after(Index bytes) const { return {to + bytes, from + bytes, later + bytes}; }
 };
 
-/// Copies `Lines` cache lines from the same offset of each stretch. It loads all before it stores
-/// any: a load waits for an earlier store whose address looks alike within a page, and arrays that
-/// were allocated alike have just such addresses.
+/// Copies `Lines` cache lines from offset `at` of each stretch, and prefetches as many from
+/// `later_at`. It loads all before it stores any: a load waits for an earlier store whose address
+/// looks alike within a page, and arrays that were allocated alike have just such addresses.
 template <class Stores, int Lines, int Lanes>
-[[gnu::always_inline]] inline void copy_step(const Stretch (&stretches)[Lanes], Index at) {
+[[gnu::always_inline]] inline void copy_step(const Stretch (&stretches)[Lanes], Index at,
+                                             Index later_at) {
   constexpr int vectors = Lines * cache_line / sizeof(Vector);
   Vector held[Lanes * vectors];
 #pragma GCC unroll 16
   for (int i = 0; i < Lanes * vectors; ++i) {
-    const Index offset = at + i % vectors * Index{sizeof(Vector)};
-    if (i % 2 == 0) __builtin_prefetch(stretches[i / vectors].later + offset);
-    held[i] = *reinterpret_cast<const Vector*>(stretches[i / vectors].from + offset);
+    const Index offset = i % vectors * Index{sizeof(Vector)};
+    if (i % 2 == 0) __builtin_prefetch(stretches[i / vectors].later + later_at + offset);
+    held[i] = *reinterpret_cast<const Vector*>(stretches[i / vectors].from + at + offset);
   }
 #pragma GCC unroll 16
   for (int i = 0; i < Lanes * vectors; ++i) {
@@ -34,15 +35,16 @@ template <class Stores, int Lines, int Lanes>
   }
 }
 
-/// `bytes` is a multiple of a cache line.
+/// From offset `begin` to `end`, which are multiples of a cache line.
 template <class Stores, int Lanes>
-[[gnu::always_inline]] inline void copy_lines(const Stretch (&stretches)[Lanes], Index bytes) {
+[[gnu::always_inline]] inline void copy_lines(const Stretch (&stretches)[Lanes], Index begin,
+                                              Index end) {
   constexpr int lines = Stores::lines_per_step;
-  Index at = 0;
-  for (; at + lines * cache_line <= bytes; at += lines * cache_line) {
-    copy_step<Stores, lines>(stretches, at);
+  Index at = begin;
+  for (; at + lines * cache_line <= end; at += lines * cache_line) {
+    copy_step<Stores, lines>(stretches, at, at);
   }
-  for (; lines > 1 && at < bytes; at += cache_line) copy_step<Stores, 1>(stretches, at);
+  for (; lines > 1 && at < end; at += cache_line) copy_step<Stores, 1>(stretches, at, at);
 }
 
 /// Ordinary stores, at any address. The last line overlaps the one before it.
@@ -52,8 +54,8 @@ struct Cached {
 
   template <int Lanes>
   static void copy(const Stretch (&stretches)[Lanes], Index bytes) {
-    copy_lines<Cached>(stretches, (bytes - 1) / cache_line * cache_line);
-    copy_step<Cached, 1>(stretches, bytes - cache_line);
+    copy_lines<Cached>(stretches, 0, (bytes - 1) / cache_line * cache_line);
+    copy_step<Cached, 1>(stretches, bytes - cache_line, bytes - cache_line);
   }
 };
 
