@@ -9,8 +9,9 @@ namespace riffle::detail {
 namespace {
 
 // A receiver copies straight from the sender's memory only in calls that send up to this many
-// chunks. Larger ones are faster through shared memory, because packing one chunk overlaps reading
-// the last. A sender that receives nothing has the time to pack, so for it the limit is lower.
+// chunks, or that fit the cache. Others are faster through shared memory, where packing one chunk
+// overlaps reading the last, and stores can stream. A sender that receives nothing has the time to
+// pack, so for it the limit is lower.
 constexpr Index most_lent_chunks = 32;
 constexpr Index most_lent_chunks_when_idle = 4;
 /// Enough that the cost of a system call does not show.
@@ -57,7 +58,8 @@ bool Loan::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) 
 Index Loan::bytes_for(const Plan& plan, const Leg& leg) {
   static_assert(sizeof(Loan) + PeerMemory::most_runs * sizeof(Run) <= Ring::buffer_bytes);
   const Index chunk = tuning().chunk_bytes;
-  if (plan.ordered || plan.bytes_out > most_lent_chunks * chunk ||
+  const bool fits_cache = write_for(plan.bytes_out + plan.own_to.bytes) == Write::store;
+  if (plan.ordered || (plan.bytes_out > most_lent_chunks * chunk && !fits_cache) ||
       (plan.bytes_in == 0 && leg.bytes > most_lent_chunks_when_idle * chunk)) {
     return 0;
   }

@@ -11,6 +11,11 @@
 namespace riffle::detail {
 namespace {
 
+/// A single copy is given up only if it takes this many times as long as two. Between cores that
+/// share a cache it may lose a quarter, but between others it takes half the time, and a virtual
+/// machine's cores change from one case to the other after the trial.
+constexpr double highest_relative_cost = 1.5;
+
 /// A process id means nothing in another container, so a rank also says what is at an address.
 struct Card {
   int process;
@@ -56,15 +61,16 @@ std::optional<PeerMemory> PeerMemory::open(const Meeting& node, Ring& ring,
   if (!node.all(readable)) return std::nullopt;
   if (node.all(wanted.has_value())) return memory;
 
-  const std::vector<double> savings = node.all_gather(
-      memory.saving(node, ring, sample.data(), cards[(node.rank() + ranks - 1) % ranks].address));
-  const double saved = std::accumulate(savings.begin(), savings.end(), 0.0);
-  return saved > 0 ? std::optional(std::move(memory)) : std::nullopt;
+  const std::vector<double> costs = node.all_gather(memory.relative_cost(
+      node, ring, sample.data(), cards[(node.rank() + ranks - 1) % ranks].address));
+  const double cost = std::accumulate(costs.begin(), costs.end(), 0.0) / ranks;
+  return cost < highest_relative_cost ? std::optional(std::move(memory)) : std::nullopt;
 }
 
 // Pinning pages costs more than a second copy where cores share a fast cache, and less elsewhere.
 // So each rank takes a chunk from the one before it both ways: freshly written, and then unchanged.
-double PeerMemory::saving(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const {
+double PeerMemory::relative_cost(const Meeting& node, Ring& ring, std::byte* mine,
+                                 void* theirs) const {
   constexpr std::size_t bytes = Ring::buffer_bytes;
   const int ranks = node.size();
   const int next = (node.rank() + 1) % ranks;
@@ -86,7 +92,7 @@ double PeerMemory::saving(const Meeting& node, Ring& ring, std::byte* mine, void
     one_copy = std::min(one_copy, seconds_for([&] { take(), take(); }) / 2);
     node.barrier();
   }
-  return two_copies - one_copy;
+  return one_copy / two_copies;
 }
 
 bool PeerMemory::read([[maybe_unused]] int local_rank,

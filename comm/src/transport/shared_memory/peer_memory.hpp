@@ -14,7 +14,8 @@ namespace riffle::detail {
 class PeerMemory {
  public:
   /// Collective over the node. Empty on all its ranks unless each can read all the others, and
-  /// RIFFLE_SINGLE_COPY or else a short trial says that this beats two copies through the ring.
+  /// RIFFLE_SINGLE_COPY says so, or else a short trial finds it not much slower than two copies
+  /// through the ring.
   static std::optional<PeerMemory> open(const Meeting& node, Ring& ring,
                                         std::optional<bool> wanted);
 
@@ -34,7 +35,7 @@ class PeerMemory {
   std::vector<iovec> from;
 
  private:
-  double saving(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const;
+  double relative_cost(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const;
 
   std::vector<int> processes_;
   int own_rank_ = 0;
