@@ -11,10 +11,10 @@
 namespace riffle::detail {
 namespace {
 
-/// A single copy is given up only if it takes this many times as long as two. Between cores that
-/// share a cache it may lose a quarter, but between others it takes half the time, and a virtual
-/// machine's cores change from one case to the other after the trial.
-constexpr double highest_relative_cost = 1.5;
+/// A single copy is given up only if it takes this many times as long as two. That is how much two
+/// copies lose between cores that share no cache, and a virtual machine's cores may come to that
+/// after the trial.
+constexpr double highest_relative_cost = 2.5;
 
 /// A process id means nothing in another container, so a rank also says what is at an address.
 struct Card {
