@@ -154,7 +154,7 @@ TEST_F(Loans, ALateRankDoesNotTakeAParcelThatItsOwnerHasGivenUpOn) {
   const Array& data = for_good(Array::filled({1 << 16}, me()));
   if (me() == 0) {
     try {
-      const Task task = send(group.async(), data.tensor(), 1);
+      [[maybe_unused]] const Task task = send(group.async(), data.tensor(), 1);
       throw std::runtime_error("the application's own error");
     } catch (const std::runtime_error&) {
       data.write(Dense::of({1 << 16}, std::vector<int>(1 << 16, -1)));
