@@ -151,7 +151,7 @@ TEST_F(Loans, AParcelThatIsPartlyPackedAndPartlyLentArrivesWhole) {
 
 TEST_F(Loans, ALateRankDoesNotTakeAParcelThatItsOwnerHasGivenUpOn) {
   const Group group = fresh_group().with_timeout(Seconds(0.3));
-  const Array& data = for_good(Array::filled({1 << 16}, me()));
+  const Array data = for_good(Array::filled({1 << 16}, me()));
   if (me() == 0) {
     try {
       [[maybe_unused]] const Task task = send(group.async(), data.tensor(), 1);
