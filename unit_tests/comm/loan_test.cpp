@@ -111,6 +111,22 @@ TEST_F(Loans, ALentParcelIsReadByItsReceiverOrElseWhenItsSenderWaits) {
   }
 }
 
+TEST_F(Loans, AGatherIsPackedByItsSenders) {
+  constexpr Index size = 1 << 15;
+  std::vector<int> part(size, 1);
+  std::vector<int> all(size * world().size());
+  if (me() == 0) MPI_Barrier(MPI_COMM_WORLD);
+  Task task = gather(world().async(), part, all, 0);
+  if (me() != 0) {
+    std::fill(part.begin(), part.end(), 2);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  task.wait();
+  if (me() == 0) {
+    EXPECT_TRUE(all == std::vector<int>(all.size(), 1));
+  }
+}
+
 // By the time the sender looks, later calls have taken the letter's cell and the parcel's space.
 TEST_F(Loans, ASenderThatLooksLateStillFindsItsLoanOver) {
   const Group group = fresh_group().with_timeout(Seconds(20));
@@ -176,6 +192,20 @@ TEST_F(Loans, ALateRankDoesNotTakeDataThatItsOwnerHasGivenUpOn) {
   }
   MPI_Barrier(MPI_COMM_WORLD);
   if (group.rank() == 0) {
+    EXPECT_SAYS(thrown<TransportError>(call), "rank 1 gave up on the call");
+  }
+}
+
+TEST_F(Loans, ALateRankDoesNotTakeALoanInTheRingThatItsOwnerHasGivenUpOn) {
+  const Group group = fresh_group().with_timeout(Seconds(0.3));
+  const Array part = Array::filled({1 << 14}, -1);
+  const Array all = Array::filled({Index{group.size()} << 14}, 1);
+  const auto call = [&] { scatter(group, all.tensor(), part.tensor(), 1); };
+  if (me() != 0) {
+    EXPECT_SAYS(thrown<Timeout>(call), "no progress");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (me() == 0) {
     EXPECT_SAYS(thrown<TransportError>(call), "rank 1 gave up on the call");
   }
 }

@@ -80,6 +80,8 @@ class PlanBuilder {
   void send_to_self_too() { sends_to_self_ = true; }
   /// What arrives may overwrite what is sent. Every rank must say so, or none.
   void overwrite_inputs() { plan_.overwrites_inputs = true; }
+  /// All legs go to one rank. Every rank must say so, or none.
+  void converge() { plan_.converges = true; }
   /// The plan owns `scratch`, from which `folds` read.
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
   /// Likewise.

@@ -116,6 +116,7 @@ void plan_reshard(PlanBuilder& plan, const GridState& from, const GridState& to)
 }
 
 void plan_gather(PlanBuilder& plan, const GridState& grid, int root) {
+  plan.converge();
   plan.send(root, interior(grid, plan.me()));
   if (plan.me() != root) return;
   for (int peer = 0; peer < plan.ranks(); ++peer) plan.receive(peer, BoxOf(grid.box(peer)));

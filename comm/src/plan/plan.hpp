@@ -105,6 +105,8 @@ struct Plan {
   bool ordered = false;
   /// All that is sent must be packed before anything is written. The same on all ranks.
   bool overwrites_inputs = false;
+  /// All legs go to one rank. The same on all ranks.
+  bool converges = false;
   /// Some output has the opposite layout to the order in which its elements arrive.
   bool transposes = false;
   Index bytes_out = 0;

@@ -60,6 +60,7 @@ void plan_reshard(PlanBuilder& plan, const Sharding& from, const Sharding& to, i
 }
 
 void plan_gather(PlanBuilder& plan, const Split& split, int root) {
+  plan.converge();
   plan.send(root, {split.slots(plan.me())});
   if (plan.me() != root) return;
   split.for_each_rank([&](int peer, Along positions) { plan.receive(peer, {positions}); });

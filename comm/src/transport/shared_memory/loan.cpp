@@ -57,6 +57,8 @@ bool Loan::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) 
 
 Index Loan::bytes_for(const Plan& plan, const Leg& leg) {
   static_assert(sizeof(Loan) + PeerMemory::most_runs * sizeof(Run) <= Ring::buffer_bytes);
+  // Senders pack while the one receiver copies its own part. Loans would leave it all the work.
+  if (plan.converges) return 0;
   const Index chunk = tuning().chunk_bytes;
   const bool fits_cache = write_for(plan.bytes_out + plan.own_to.bytes) == Write::store;
   if (plan.ordered || (plan.bytes_out > most_lent_chunks * chunk && !fits_cache) ||
