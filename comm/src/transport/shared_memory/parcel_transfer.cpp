@@ -194,8 +194,10 @@ class ParcelTransfer final : public Transfer {
 
   void pack_chunk(Out& out) const {
     const Index bytes = std::min(tuning().chunk_bytes, out.leg->bytes - out.done);
-    writes_.write(bytes, write_for(2 * large_bytes_) == Write::store,
-                  [&](Write write) { pack(out, bytes, write); });
+    const double bar = write_for(2 * large_bytes_) == Write::store
+                           ? ChunkWrites::bar_for_cached_parcel
+                           : ChunkWrites::bar_past_the_cache;
+    writes_.write(bytes, bar, [&](Write write) { pack(out, bytes, write); });
   }
 
   void pack_and_announce_chunk(Out& out) const {

@@ -121,7 +121,9 @@ class RingTransfer final : public Transfer {
     const Index bytes = note.bytes * note.rows;
     sent_ += bytes;
     if (!plan_.ordered && to_send_ > bytes) pace_own_part();
-    writes_.write(bytes, to_send_ <= ring_bytes, [&](Write write) {
+    const double bar =
+        to_send_ <= ring_bytes ? ChunkWrites::bar_for_cached_ring : ChunkWrites::bar_past_the_cache;
+    writes_.write(bytes, bar, [&](Write write) {
       plan_.for_each_piece(*out.leg, note.offset, note.bytes,
                            [&](const Region& region, Index offset, Index at, Index size) {
                              work_.host.copy(
