@@ -111,6 +111,19 @@ TEST_F(Loans, ALentParcelIsReadByItsReceiverOrElseWhenItsSenderWaits) {
   }
 }
 
+TEST_F(Loans, AShortParcelOfAPlainCallIsPacked) {
+  constexpr Index size = 1 << 13;
+  std::vector<int> data(size, 1);
+  Task task = me() == 0 ? send(world().async(), data, 1) : Task();
+  std::fill(data.begin(), data.end(), 2);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (me() == 1) {
+    recv(world(), data, 0);
+    EXPECT_TRUE(data == std::vector<int>(size, 1));
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 TEST_F(Loans, AGatherIsPackedByItsSenders) {
   constexpr Index size = 1 << 15;
   std::vector<int> part(size, 1);

@@ -78,7 +78,8 @@ void Run::make_schedule(Mode mode) {
     case Path::legs: break;
   }
   if (!parcels.empty()) {
-    *next++ = group_.shared->transport.by_parcel(work, letters, parcels.sends, parcels.receives);
+    *next++ = group_.shared->transport.by_parcel(work, letters, parcels.sends, parcels.receives,
+                                                 path.shortest_loan);
   }
   if (!ring.empty()) *next++ = group_.shared->transport.by_ring(work, ring.sends, ring.receives);
   if (const Traffic& legs = schedule.attachments; !legs.empty()) {

@@ -102,6 +102,9 @@ Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
     // The ring needs both ends in a loop at once, which only a blocking collective promises.
     path.ring = call.mode == Mode::blocking && !call.point_to_point && !call.collective.reduces();
     path.parcel_bytes = path.ring ? small_parcel_bytes(group) : large_parcel_bytes(group);
+    // Finding out whether a parcel can be lent takes a system call, which only a prepared call does
+    // not repeat. It would be a third of the time of a short leg.
+    if (call.mode != Mode::prepared) path.shortest_loan = tuning().chunk_bytes;
   }
   return path;
 }

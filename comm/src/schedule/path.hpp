@@ -55,6 +55,7 @@ struct Path {
   Kind kind = legs;
   Index parcel_bytes = 0;      ///< The longest leg that goes as a parcel.
   bool ring = false;           ///< Whether longer ones go through the ring.
+  Index shortest_loan = 0;     ///< A shorter parcel is always packed.
   Index attachment_bytes = 0;  ///< The longest leg to another node that goes with its signature.
   Space staging = Space::host;
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.

@@ -11,7 +11,8 @@ namespace {
 class ParcelTransfer final : public Transfer {
  public:
   ParcelTransfer(Work& work, Letters& letters, Mailbox& mailbox, ChunkWrites& writes,
-                 PeerMemory* peer_memory, const Legs& sends, const Legs& receives)
+                 PeerMemory* peer_memory, const Legs& sends, const Legs& receives,
+                 Index shortest_loan)
       : work_(work),
         plan_(work.plan),
         letters_(letters),
@@ -30,7 +31,7 @@ class ParcelTransfer final : public Transfer {
       out_.back().end_reader = readers_.size();
     }
     for (const Leg& leg : receives) in_.emplace_back(&leg, letters.writer(leg.peer));
-    if (large_bytes_ > 0 && peer_memory != nullptr) consider_loans();
+    if (large_bytes_ > 0 && peer_memory != nullptr) consider_loans(shortest_loan);
     reserve();
   }
 
@@ -91,9 +92,10 @@ class ParcelTransfer final : public Transfer {
 
   static bool is_lent(const Out& out) { return out.loan && out.loan->is_out(); }
 
-  void consider_loans() {
+  void consider_loans(Index shortest) {
     for (Out& out : out_) {
-      if (!out.is_large || out.end_reader - out.first_reader > 1) continue;
+      if (!out.is_large || out.leg->bytes < shortest || out.end_reader - out.first_reader > 1)
+        continue;
       out.loan = ParcelLoan::consider(plan_, *out.leg, *peer_memory_, letters_,
                                       readers_[out.first_reader]);
     }
@@ -273,9 +275,10 @@ class ParcelTransfer final : public Transfer {
 }  // namespace
 
 std::unique_ptr<Transfer> SharedMemory::by_parcel(Work& work, Letters& letters, const Legs& sends,
-                                                  const Legs& receives) {
+                                                  const Legs& receives, Index shortest_loan) {
   return std::make_unique<ParcelTransfer>(work, letters, mailbox_, writes_,
-                                          peer_memory_ ? &*peer_memory_ : nullptr, sends, receives);
+                                          peer_memory_ ? &*peer_memory_ : nullptr, sends, receives,
+                                          shortest_loan);
 }
 
 }  // namespace riffle::detail

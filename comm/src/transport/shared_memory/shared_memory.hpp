@@ -32,7 +32,7 @@ class SharedMemory {
 
   // The legs are in the order in which to serve them, and must outlive the transfer.
   std::unique_ptr<Transfer> by_parcel(Work& work, Letters& letters, const Legs& sends,
-                                      const Legs& receives);
+                                      const Legs& receives, Index shortest_loan);
   std::unique_ptr<Transfer> by_ring(Work& work, const Legs& sends, const Legs& receives);
 
  private:
