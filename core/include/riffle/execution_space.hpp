@@ -9,12 +9,25 @@
 
 namespace riffle::detail {
 
+/// Where OpenMP's `concurrency` is static, as in Kokkos 4, it takes the instance as an argument.
+/// Without one it would allocate a default instance, and count the threads of that.
+template <class Space>
+auto threads_of(const Space& instance, int /*preferred*/)
+    -> decltype(Space::concurrency(instance)) {
+  return Space::concurrency(instance);
+}
+
+template <class Space>
+int threads_of(const Space& instance, long /*otherwise*/) {
+  return instance.concurrency();
+}
+
 template <class Space>
 class KokkosThreads final : public HostThreads {
  public:
   explicit KokkosThreads(const Space& instance) : instance_(instance) {}
 
-  int count() const override { return instance_.get().concurrency(); }
+  int count() const override { return threads_of(instance_.get(), 0); }
   void fence() const override {
 #if KOKKOS_VERSION >= 30500
     instance_.get().fence("riffle::fence");  // Kokkos's own label is long enough to allocate.
@@ -24,8 +37,9 @@ class KokkosThreads final : public HostThreads {
   }
 
   void run(int n, Body body, const void* context) const override {
-    Kokkos::parallel_for("riffle::copy", Kokkos::RangePolicy<Space>(instance_.get(), 0, n),
-                         Call{body, context});
+    // Left to choose a chunk size, Kokkos would call `concurrency` with no argument.
+    const Kokkos::RangePolicy<Space> policy(instance_.get(), 0, n, Kokkos::ChunkSize(1));
+    Kokkos::parallel_for("riffle::copy", policy, Call{body, context});
     fence();
   }
 
