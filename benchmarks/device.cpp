@@ -4,7 +4,7 @@
 #include <riffle/riffle.hpp>
 
 #include "benchmarks/bench.hpp"
-#include "comm/src/transport/nccl/communicator.hpp"
+#include "comm/src/transport/nccl/library.hpp"
 
 namespace riffle::bench {
 

@@ -36,15 +36,21 @@ riffle_add_layer(comm
   src/runtime/checked_call.cpp
   src/runtime/consensus.cpp
   src/runtime/device_path.cpp
+  src/runtime/enqueued_runs.cpp
   src/runtime/execute.cpp
   src/runtime/group.cpp
   src/runtime/group_state.cpp
+  src/runtime/host_run.cpp
   src/runtime/launch.cpp
+  src/runtime/launch_queue.cpp
   src/runtime/launcher.cpp
   src/runtime/pending_runs.cpp
   src/runtime/prepare.cpp
   src/runtime/prepared_calls.cpp
+  src/runtime/prepared_streams.cpp
   src/runtime/run.cpp
+  src/runtime/stream_run.cpp
+  src/runtime/stream_task.cpp
   src/runtime/task.cpp
   src/schedule/path.cpp
   src/schedule/schedule.cpp
@@ -58,6 +64,7 @@ riffle_add_layer(comm
   src/system/topology.cpp
   src/system/watchdog.cpp
   src/transport/combiner.cpp
+  src/transport/device_work.cpp
   src/transport/mpi/attachment_transfer.cpp
   src/transport/mpi/collective_transfer.cpp
   src/transport/mpi/message_transfer.cpp
@@ -66,6 +73,7 @@ riffle_add_layer(comm
   src/transport/mpi/two_round_transfer.cpp
   src/transport/mpi/uniform_reduction.cpp
   src/transport/native_buffers.cpp
+  src/transport/nccl/network_calls.cpp
   src/transport/shared_memory/loan.cpp
   src/transport/shared_memory/parcel_loan.cpp
   src/transport/shared_memory/parcel_transfer.cpp

@@ -1,7 +1,7 @@
 riffle_add_layer(core
   src/arguments.cpp
   src/domain.cpp
-  src/gpu/network_kernels.cpp
+  src/gpu/cleanups.cpp
   src/grid/blocks.cpp
   src/grid/grid.cpp
   src/grid/listed.cpp

@@ -79,7 +79,8 @@ set(views "Views.*:OneCall.*:Tools.*")
 set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
 string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
-set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:FaultSoak.*:Trap.*:SharedGpu.*")
+set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:FaultSoak.*:Trap.*")
+string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:OldNccl.*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)

@@ -1,11 +1,17 @@
 # The host's suites again, in device memory, over each device path.
+riffle_add_test_objects(riffle_test_graphs gpu/graph_test.cpp)
+riffle_use_gpu(riffle_test_graphs)
+target_link_libraries(riffle-tests PRIVATE riffle_test_graphs)
+
 if(RIFFLE_EMULATE_GPU)
   set(label emulated)
   set(paths auto gpu-aware staged)
   riffle_add_test_objects(riffle_stand_in
-    stand_in/memory.cpp stand_in/mpi.cpp stand_in/nccl.cpp stand_in/nccl_group.cpp stand_in/runtime.cpp)
+    stand_in/devices.cpp stand_in/graphs.cpp stand_in/kernels.cpp stand_in/memory.cpp stand_in/mpi.cpp
+    stand_in/nccl.cpp stand_in/nccl_group.cpp stand_in/streams.cpp)
   target_compile_options(riffle_stand_in PRIVATE -O2)
-  target_sources(riffle_test_cases PRIVATE stand_in/contracts_test.cpp stand_in/stream_test.cpp)
+  target_sources(riffle_test_cases PRIVATE
+    stand_in/contracts_test.cpp stand_in/devices_test.cpp stand_in/graphs_test.cpp stand_in/stream_test.cpp)
   foreach(target riffle_stand_in riffle_test_cases)
     target_include_directories(${target} BEFORE PRIVATE stand_in/include)
   endforeach()
@@ -15,11 +21,21 @@ if(RIFFLE_EMULATE_GPU)
   endforeach()
 
   set(fails WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure)
+  set(stuck ${fails} "handed over to a stream has not finished on rank 0 of 2")
   riffle_add_suite(stand_in.host_faults 1 "Trap.HostTouches*" DEVICE ${fails} "Segmentation fault")
   riffle_add_suite(stand_in.out_of_range 1 "Trap.KernelRuns*" DEVICE ${fails} "access out of range")
-  riffle_add_suite(device.watchdog 2 "Trap.AFence*" DEVICE TIMEOUT 60
-    ${fails} "handed over to a stream has not finished on rank 0 of 2")
-  riffle_add_suite(device.shared_gpu 2 "SharedGpu.*" ENVIRONMENT RIFFLE_STAND_IN=one-gpu)
+  riffle_add_suite(device.watchdog 2 "Trap.AFenceWaitsForACall*" DEVICE TIMEOUT 60 ${stuck})
+  riffle_add_suite(device.watchdog.enqueue 2 "Trap.AFenceWaitsForARun*" DEVICE TIMEOUT 60 ${stuck})
+  riffle_add_suite(device.old_nccl 2 "OldNccl.*" DEVICE TIMEOUT 60 ENVIRONMENT RIFFLE_STAND_IN=nccl-2.27)
+  riffle_add_suite(device.blocking_nccl 2 "${properties}:Graphs.*" DEVICE FEWER 6 ENVIRONMENT NCCL_COMM_BLOCKING=1)
+  riffle_add_suite(device.shared_gpu 2 "SharedGpu.*" DEVICE ENVIRONMENT RIFFLE_STAND_IN=one-gpu)
+  riffle_add_suite(device.second_gpu 1 "SecondGpu.*" DEVICE)
+  riffle_add_suite(device.first_use 2 "FirstUse.*" DEVICE)
+  riffle_add_suite(device.sockets_in_turn 4 "SocketsInTurn.*" DEVICE TIMEOUT 60 ENVIRONMENT
+    RIFFLE_STAND_IN=four-gpus,sockets-in-turn RIFFLE_STAND_IN_EXCLUSIVE=${CMAKE_CURRENT_BINARY_DIR}/gpu-lock-
+    HWLOC_XMLFILE=${CMAKE_CURRENT_SOURCE_DIR}/topologies/two_small_sockets.xml HWLOC_THISSYSTEM=1)
+  # On the stand-in, Views are in host memory.
+  riffle_add_suite(device.tools 1 "Tools.SeeBuffersIn*" DEVICE)
 else()
   # "messages" takes GPU-aware MPI where there is one.
   set(label gpu)

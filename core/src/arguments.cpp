@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/src/gpu/runtime.hpp"
 #include "core/src/overlap.hpp"
 #include "core/src/region.hpp"
 #include "core/src/text.hpp"
@@ -78,6 +79,22 @@ Arguments::Arguments(const Tensors* in, const Tensors* out) : in_(in), out_(out)
       reject(name_of(role, i, tensor), " has shape ", shape_of(tensor), " but was never allocated");
     }
   });
+}
+
+int Arguments::device(int of_group) const {
+  int bound = of_group;
+  int preferred = -1;
+  for_each([&](const char* role, std::size_t i, const ConstTensor& tensor) {
+    const gpu::Home home = tensor.size() > 0 ? gpu::home_of(tensor.data()) : gpu::Home();
+    if (preferred < 0) preferred = home.device;
+    if (!home.is_bound) return;
+    if (bound >= 0 && home.device != bound) {
+      reject(name_of(role, i, tensor), " is on GPU ", home.device, ", but ",
+             of_group >= 0 ? "the group's is " : "an earlier tensor is on GPU ", bound);
+    }
+    bound = home.device;
+  });
+  return bound >= 0 ? bound : preferred;
 }
 
 void Arguments::reject_partial() const {

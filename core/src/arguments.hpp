@@ -25,6 +25,9 @@ class Arguments {
   const Tensors& in() const { return *in_; }
   const Tensors& out() const { return *out_; }
   Memory memory() const { return memory_; }
+  /// For device tensors: the GPU that they are on, or -1 if none says. Checks that there is only
+  /// one, and that it is the group's, if that is given.
+  int device(int of_group = -1) const;
 
   /// No tensor was made by `partial`.
   void require_whole() const {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/src/gpu/runtime.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/scalars.hpp"
 #include "core/src/text.hpp"
@@ -46,6 +46,7 @@ std::vector<Index> IndexList::values(const Stream& stream) const {
   std::vector<std::byte> downloaded;
   if (tensor_.memory() == Memory::device) {
     downloaded.resize((size() - 1) * step + tensor_.type().size);
+    const detail::DeviceGuard guard(detail::gpu::home_of(source).device);
     void* const native = detail::usable_stream(stream);
     detail::gpu::copy(downloaded.data(), source, downloaded.size(), native);
     detail::gpu::synchronize(native);

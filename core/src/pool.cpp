@@ -6,18 +6,23 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <string_view>
 #include <vector>
 
 #include "core/src/arithmetic.hpp"
-#include "core/src/gpu/network_kernels.hpp"
+#include "core/src/gpu/cleanups.hpp"
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle::detail {
 namespace {
 
+/// Kokkos's own names for its memory spaces, which are all that some tools accept.
 const char* name_of(Space space) {
-  return space == Space::host ? "Host" : space == Space::pinned ? "HostPinned" : "Device";
+  if (space == Space::host) return "Host";
+  const bool is_hip = std::string_view(gpu::vendor()) == "HIP";
+  if (space == Space::pinned) return is_hip ? "HIPHostPinned" : "CudaHostPinned";
+  return is_hip ? "HIP" : "Cuda";
 }
 
 void* allocate_host(Index bytes) {
@@ -46,10 +51,11 @@ Index size_class(Index bytes) {
 
 Buffer::Buffer(Space space, Index bytes) {
   if (bytes == 0) return;
+  const int device = space == Space::host ? -1 : gpu::current_device();
   void* data = space == Space::host     ? allocate_host(bytes)
                : space == Space::pinned ? gpu::allocate_pinned(bytes)
                                         : gpu::allocate(bytes);
-  data_ = {static_cast<std::byte*>(data), Free{space, bytes}};
+  data_ = {static_cast<std::byte*>(data), Free{space, device, bytes}};
   profile_allocation(name_of(space), data, bytes, true);
 }
 
@@ -57,8 +63,8 @@ void Buffer::Free::operator()(std::byte* data) const {
   profile_allocation(name_of(space), data, bytes, false);
   switch (space) {
     case Space::host: std::free(data); break;
-    case Space::pinned: gpu::when_quiet([data] { gpu::free_pinned(data); }); break;
-    case Space::device: gpu::when_quiet([data] { gpu::free(data); }); break;
+    case Space::pinned: gpu::when_quiet(device, [data] { gpu::free_pinned(data); }); break;
+    case Space::device: gpu::when_quiet(device, [data] { gpu::free(data); }); break;
   }
 }
 

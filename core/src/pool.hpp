@@ -15,7 +15,7 @@ enum class Space : std::uint8_t { host, pinned, device };
 class Buffer {
  public:
   Buffer() = default;
-  /// Throws `TransportError` if there is not that much.
+  /// Device memory is on the current device. Throws `TransportError` if there is not that much.
   Buffer(Space space, Index bytes);
 
   std::byte* data() const { return data_.get(); }
@@ -24,6 +24,7 @@ class Buffer {
  private:
   struct Free {
     Space space;
+    int device;
     Index bytes;
     void operator()(std::byte* data) const;
   };

@@ -17,13 +17,14 @@ using namespace detail;
 
 namespace {
 
-void run_and_wait(const Stream& stream, Memory memory, const std::vector<Copy>& copies) {
-  if (memory == Memory::host) {
+void run_and_wait(const Stream& stream, const Arguments& arguments,
+                  const std::vector<Copy>& copies) {
+  if (arguments.memory() == Memory::host) {
     fence_for_host(stream);
     HostEngine(stream).copy(copies);
     return;
   }
-  const LocalResources resources;
+  const LocalResources resources(arguments.device());
   DeviceEngine engine(*resources, usable_stream(stream));
   engine.copy(copies);
   gpu::synchronize(engine.stream());
@@ -76,7 +77,7 @@ void shard(const Stream& stream, const Sharding& sharding, int rank, const In& f
     bytes += to.bytes;
   }
   for (Copy& copy : copies) copy.write = write_for(bytes);
-  run_and_wait(stream, arguments.memory(), copies);
+  run_and_wait(stream, arguments, copies);
 } catch (...) {
   rethrow_with(text("riffle::shard for rank ", rank, " of ", sharding.ranks()));
 }
@@ -104,10 +105,10 @@ void fill_indices(const Stream& stream, const Sharding& sharding, int rank, cons
   for (std::size_t i = 0; i < values.size() && !indices.empty(); ++i) {
     const Region to(arguments.out()[i], Order::row);
     if (arguments.memory() == Memory::host) {
-      run_and_wait(stream, Memory::host, {{Place::at(values[i].data()), Place::in(to), to.bytes}});
+      run_and_wait(stream, arguments, {{Place::at(values[i].data()), Place::in(to), to.bytes}});
       continue;
     }
-    const LocalResources resources;
+    const LocalResources resources(arguments.device());
     const Pool::Lease pinned = resources->pinned.lease(to.bytes);
     std::memcpy(pinned.data(), values[i].data(), to.bytes);
     DeviceEngine engine(*resources, usable_stream(stream));

@@ -7,7 +7,7 @@ include(../../cmake/RiffleTargets.cmake)
 include(../../cmake/RiffleGpu.cmake)
 
 set(sources
-  core/src/gpu/network_kernels.cpp core/src/gpu/runtime.cpp core/src/index_list.cpp core/src/pool.cpp
+  core/src/gpu/cleanups.cpp core/src/gpu/contexts.cpp core/src/gpu/runtime.cpp core/src/index_list.cpp core/src/pool.cpp
   core/src/recycling.cpp core/src/region.cpp core/src/selection.cpp core/src/settings.cpp core/src/tensor.cpp core/src/text.cpp
   core/src/without_kokkos.cpp
   kernels/src/gpu/buckets.cpp kernels/src/gpu/device_engine.cpp kernels/src/gpu/job_builder.cpp
@@ -15,7 +15,9 @@ set(sources
   kernels/src/host/block.cpp kernels/src/host/buckets.cpp kernels/src/host/host_engine.cpp kernels/src/host/lines.cpp
   kernels/src/host/patch.cpp kernels/src/host/transposition.cpp)
 if(RIFFLE_GPU STREQUAL "emulated")
-  list(APPEND sources unit_tests/stand_in/memory.cpp unit_tests/stand_in/runtime.cpp)
+  foreach(part devices graphs kernels memory streams)
+    list(APPEND sources unit_tests/stand_in/${part}.cpp)
+  endforeach()
 endif()
 list(TRANSFORM sources PREPEND ${riffle_root})
 add_executable(riffle-gpu-check main.cpp no_kokkos.cpp ${sources} ${RIFFLE_GPU_KERNELS})

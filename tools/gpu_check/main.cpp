@@ -119,7 +119,10 @@ class Trial {
   }
 
   void on_host() const { HostEngine(Stream()).copy(copy(Memory::host)); }
-  void on_device() const { engine_.launch(copies_), engine_.launch(folds_); }
+  void on_device() const {
+    DeviceEngine::launch(copies_, nullptr);
+    DeviceEngine::launch(folds_, nullptr);
+  }
   void plainly(Memory memory) {
     const auto number = [](Index value) { return static_cast<int>(value); };
     const void* const list =

@@ -59,25 +59,25 @@ TEST(Placement, SharesEvenlyBeforeItLooksAtDistance) {
             (Ints{0, 1, 0, 1, 2, 3, 2, 3}));
 }
 
-TEST(Placement, AGuessMadeBeforeMpiStartsStandsUnlessItIsWorse) {
+TEST(Placement, ARankChoosesAloneOnlyWhatIsNearAndNobodyElseTakes) {
   const Topology topology = machine(four);
-  const auto settled = [&](const Cpus& cores, Ints* guesses) {
-    std::vector<std::vector<Candidate>> ranks;
+  const auto choices = [&](const Cpus& cores, const std::vector<Ints>& visible) {
+    Ints gpus;
     for (const int core : cores) {
-      ranks.emplace_back();
-      for (int gpu = 0; gpu < 4; ++gpu) {
-        ranks.back().push_back({bus(gpu), topology.distance({core}, bus(gpu))});
-      }
-      guesses->push_back(guess_gpu(ranks.back(), static_cast<int>(guesses->size())));
+      const Ints& seen = visible[gpus.size() % visible.size()];
+      std::vector<Candidate> candidates;
+      for (const int gpu : seen)
+        candidates.push_back({bus(gpu), topology.distance({core}, bus(gpu))});
+      const int choice = choose_gpu_alone(candidates, static_cast<int>(gpus.size()));
+      gpus.push_back(choice < 0 ? -1 : seen[choice]);
     }
-    return assign_gpus(ranks, *guesses);
+    return gpus;
   };
-  Ints guesses;
-  EXPECT_EQ(settled({0, 4}, &guesses), (Ints{0, 3}));
-  guesses.clear();
-  EXPECT_EQ(settled({0, 4, 1, 5}, &guesses), (Ints{0, 2, 1, 3}));
-  EXPECT_EQ(guesses, (Ints{0, 3, 0, 3}));
-  EXPECT_EQ(guess_gpu({}, 0), -1);
+  EXPECT_EQ(choices({0, 1, 4, 5}, {{0, 1, 2, 3}}), (Ints{0, 1, 2, 3}));
+  EXPECT_EQ(choices({0, 4, 1, 5}, {{0, 1, 2, 3}}), (Ints{0, -1, -1, 3}));
+  EXPECT_EQ(choices({0, 4, 1, 5}, {{0, 1}, {2, 3}}), (Ints{0, 3, -1, -1}));
+  EXPECT_EQ(choices({0, 4, 1, 5}, {{3}, {2}, {1}, {0}}), (Ints{3, 2, 1, 0}));
+  EXPECT_EQ(choices({0}, {{}}), Ints{-1});
 }
 
 TEST(Topology, CountsOnLittleOfAXeonsCache) {

@@ -8,6 +8,8 @@
 #include <impl/Kokkos_ViewLayoutTiled.hpp>
 #endif
 
+#include "core/src/gpu/runtime.hpp"
+#include "core/src/pool.hpp"
 #include "unit_tests/support/allocations.hpp"
 #include "unit_tests/support/harness.hpp"
 
@@ -281,6 +283,25 @@ TEST(Tools, SeeRegionsAndARepeatedCallNeitherAllocatesNorFences) {
   EXPECT_EQ(seen.depth, 0);
   EXPECT_EQ(seen.regions,
             (std::vector<std::string>{"riffle::all_reduce", "riffle::exchange", "riffle::shard"}));
+}
+
+// The space-time-stack tool aborts on any other name.
+TEST(Tools, SeeBuffersInSpacesThatKokkosHas) {
+  namespace tools = Kokkos::Tools::Experimental;
+  static std::vector<std::string> spaces;
+  tools::set_allocate_data_callback([](Kokkos::Profiling::SpaceHandle space, const char*,
+                                       const void*,
+                                       std::uint64_t) { spaces.push_back(space.name); });
+  std::vector<std::string> expected{"Host"};
+  const detail::Buffer host(detail::Space::host, 8);
+  if (test_memory() == Memory::device) {
+    const detail::Buffer device(detail::Space::device, 8);
+    const detail::Buffer pinned(detail::Space::pinned, 8);
+    const std::string back_end = detail::gpu::vendor() == std::string("HIP") ? "HIP" : "Cuda";
+    expected.insert(expected.end(), {back_end, back_end + "HostPinned"});
+  }
+  tools::set_allocate_data_callback(nullptr);
+  EXPECT_EQ(std::exchange(spaces, {}), expected);
 }
 
 TEST(Tools, SeeNoAllocationInEvenTheFirstRunOfAPreparedCall) {

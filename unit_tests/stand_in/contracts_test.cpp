@@ -6,6 +6,7 @@
 #include <riffle/shard.hpp>
 
 #include "unit_tests/support/harness.hpp"
+#include "unit_tests/support/scoped_variable.hpp"
 
 namespace riffle::test {
 namespace {
@@ -19,22 +20,6 @@ Group connected_group() {
   send_recv(group, lasting_ints(1), other(), lasting_ints(1), other());
   return group;
 }
-
-/// Sets a variable for a while.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::string& value) : name_(name) {
-    if (const char* const old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 class Nccl : public ::testing::Test {
  protected:
@@ -106,7 +91,6 @@ TEST_F(Nccl, NothingIsFreedOrAbortedBehindAnotherGroupsKernel) {
   const Array strided = Array::filled({4, 2}, 1);
   all_reduce(healthy, strided.slice(1, 0, 1), strided.slice(1, 0, 1));
   Task task = me() == 0 ? recv(waiting.async(), x.tensor(), 1) : Task();
-  task.wait(test_stream());
   const int frees = stand_in::Call::counts()["cudaFree"];
   healthy.release_buffers();
   healthy = {};
@@ -114,7 +98,8 @@ TEST_F(Nccl, NothingIsFreedOrAbortedBehindAnotherGroupsKernel) {
   EXPECT_EQ(stand_in::Call::counts()["cudaFree"] > frees, me() == 1);
   MPI_Barrier(MPI_COMM_WORLD);
   if (me() == 1) send(waiting, x.tensor(), 0);
-  EXPECT_EQ(x.read(true).as<int>()[0], 1);
+  task.wait();
+  EXPECT_EQ(x.values<int>()[0], 1);
   waiting.release_buffers();
   EXPECT_GT(stand_in::Call::counts()["cudaFree"], frees);
 }
@@ -147,7 +132,7 @@ TEST_F(Nccl, ASendIsNeverTakenForACollectivesData) {
 // It runs alone, and the watchdog must end the process.
 TEST(Trap, AFenceWaitsForACallThatAPeerSkips) {
   const Group group = connected_group().async().with_timeout(Seconds(0.2));
-  if (me() == 0) recv(group, lasting_ints(4), 1).wait(test_stream());
+  if (me() == 0) send(group, lasting_ints(4000), 1).wait(test_stream());
   if (me() == 0) cudaStreamSynchronize(static_cast<cudaStream_t>(test_stream().fields().native));
 }
 
@@ -169,18 +154,17 @@ TEST_F(Nccl, UnalignedTensorsAreStaged) {
   EXPECT_EQ(out.values<std::uint8_t>(), (me() == 0 ? Bytes{0, 2, 0, 2, 3} : Bytes{0, 4, 6, 2, 3}));
 }
 
-TEST_F(Nccl, APreparedCallWaitsOnTheHostForNothingButTheLaunch) {
+TEST_F(Nccl, APreparedCallWaitsOnTheHostForItsPeersAndNotForItsData) {
   constexpr int runs = 8;
   const Array x = Array::filled({4, 2}, 1);
   const Prepared sum =
       prepare(world(), [&](const Group& g) { all_reduce(g, x.slice(1, 0, 1), x.slice(1, 0, 1)); });
-  // Rank 0 queues all its runs before rank 1 has started any.
-  if (me() == 1) MPI_Barrier(MPI_COMM_WORLD);
+  bool may_run = false;
+  stand_in::enqueue(static_cast<cudaStream_t>(test_stream().fields().native),
+                    [&] { return may_run; });
   std::map<std::string, int>& counts = stand_in::Call::counts();
   counts.clear();
   for (int run = 0; run < runs; ++run) sum.start().wait(test_stream());
-  // A poll never waits, and it takes one to yield to NCCL's thread and one to see the result.
-  EXPECT_LE(counts["ncclCommGetAsyncError"], 8 * runs);
   for (const char* poll :
        {"cudaEventQuery", "cudaGetDevice", "cudaGetLastError", "ncclCommGetAsyncError"}) {
     counts.erase(poll);
@@ -193,25 +177,25 @@ TEST_F(Nccl, APreparedCallWaitsOnTheHostForNothingButTheLaunch) {
                                             {"ncclGroupEnd", runs},
                                             {"ncclGroupStart", runs}};
   EXPECT_EQ(counts, expected);
-  if (me() == 0) MPI_Barrier(MPI_COMM_WORLD);
+  may_run = true;
   EXPECT_EQ(x.read(true).as<int>()[0], 1 << runs);
 }
 
-TEST_F(Nccl, AMismatchIsFoundBehindRunsThatWereQueuedAfterIt) {
-  const Group group = fresh_group().with_timeout(Seconds(10));
-  const auto prepare_one = [&] {
-    return prepare(group, [x = lasting_ints(4)](const Group& g) { all_reduce(g, x, x); });
-  };
-  const Prepared right = prepare_one();
-  const Prepared wrong = prepare_one();
-  if (me() == 1) MPI_Barrier(MPI_COMM_WORLD);
-  EXPECT_SAYS(thrown<Mismatch>([&] {
-                (me() == 0 ? right : wrong).start().wait(test_stream());
-                for (int run = 0; run < 3; ++run) right.start().wait(test_stream());
-                if (me() == 0) MPI_Barrier(MPI_COMM_WORLD);
-                right.run();
-              }),
-              "(call 3): ranks 0 and 1 disagree on the prepared call");
+// NCCL would carry these calls, whose sizes match, and a kernel would then read what it delivers.
+TEST_F(Nccl, AStreamIsNotLedPastACallThatTheRanksDisagreeOn) {
+  for (const bool prepared : {false, true}) {
+    const Group group = fresh_group().with_timeout(Seconds(10));
+    const Tensor x = lasting_ints(4);
+    const auto prepare_one = [&] {
+      return prepare(group, [&](const Group& g) { all_reduce(g, x, x); });
+    };
+    const std::array sums{prepare_one(), prepare_one()};
+    if (me() == 1) std::this_thread::sleep_for(Seconds(0.1));
+    Task task = prepared ? sums.at(me()).start()
+                         : all_reduce(group.async(), x, x, me() == 0 ? Op::sum : Op::max);
+    EXPECT_SAYS(thrown<Mismatch>([&] { task.wait(test_stream()); }),
+                prepared ? "disagree on the prepared call" : "disagree on the reduction");
+  }
 }
 
 TEST(Capture, IsRefusedAndTheGroupGoesOn) {
@@ -230,17 +214,16 @@ TEST(Capture, IsRefusedAndTheGroupGoesOn) {
       [&] { pending.wait(test_stream()); },
       [&] { Route::by_destination(world(), x.tensor()); },
       [&] { shard(test_stream(), Sharding::blocks(4, 1), 0, x.tensor(), y.tensor()); }};
-  stand_in::capture(static_cast<cudaStream_t>(test_stream().fields().native));
+  auto* const stream = static_cast<cudaStream_t>(test_stream().fields().native);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   for (const auto& call : calls) EXPECT_SAYS(thrown<Unsupported>(call), "is capturing a graph");
-  stand_in::capture(nullptr);
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
   pending.wait();
   sum.run();
   EXPECT_EQ(x.values<int>()[0], world().size() * world().size());
   EXPECT_EQ(y.values<int>()[0], world().size());
-}
-
-TEST(Launch, ChoosesTheGpuBeforeMpiStarts) {
-  EXPECT_EQ(stand_in::device_at_mpi_init, world().device());
 }
 
 #ifdef OPEN_MPI
@@ -252,23 +235,6 @@ TEST(GpuAwareMpi, IsBelievedOfOpenMpiFromVersion5) {
             OMPI_MAJOR_VERSION < 5 ? "staged" : "gpu-aware-mpi");
 }
 #endif
-
-std::string backend_of_a_new_group() { return fresh_group().backend(Memory::device); }
-
-TEST(SharedGpu, IsAllowedWhereNcclAllowsIt) {
-  {
-    const ScopedVariable host("NCCL_HOSTID", "one for all");
-    EXPECT_EQ(backend_of_a_new_group(), "none");
-  }
-  {
-    const ScopedVariable host("NCCL_HOSTID", std::to_string(me()));
-    EXPECT_EQ(backend_of_a_new_group(), "nccl");
-  }
-  const ScopedVariable allowed("NCCL_MULTI_RANK_GPU_ENABLE", "1");
-  EXPECT_EQ(backend_of_a_new_group(), "none");
-  const ScopedVariable version("RIFFLE_STAND_IN", "one-gpu nccl-2.30");
-  EXPECT_EQ(backend_of_a_new_group(), "nccl");
-}
 
 }  // namespace
 }  // namespace riffle::test

@@ -1,5 +1,6 @@
 // Device addresses are pages that the host may not touch. The bytes behind them live elsewhere,
 // start as garbage, and are reached only through `resolve`.
+#include <cuda.h>
 #include <cuda_runtime.h>
 #include <sys/mman.h>
 
@@ -9,6 +10,8 @@
 #include <map>
 #include <vector>
 
+#include "unit_tests/stand_in/streams.hpp"
+
 namespace stand_in {
 namespace {
 
@@ -17,6 +20,7 @@ constexpr std::size_t device_space = std::size_t{1} << 36;
 struct Allocation {
   const char* start;
   std::vector<char> bytes;
+  int device;  ///< Or -1 for pinned memory, which every GPU can reach.
 };
 
 std::map<const char*, Allocation>& allocations() {
@@ -40,11 +44,13 @@ Allocation* find(const void* address) {
 
 cudaError_t allocate(void** data, std::size_t bytes, bool on_device) {
   static std::size_t used = 0;  // Addresses are never reused, so a stale one is caught.
+  const int device = use_context();
+  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   if (bytes > device_space - used) return cudaErrorMemoryAllocation;
   std::vector<char> storage(bytes, '\x7b');
   char* const start = on_device ? device_base() + used : storage.data();
   if (on_device) used += (bytes / 256 + 2) * 256;
-  allocations()[start] = {start, std::move(storage)};
+  allocations()[start] = {start, std::move(storage), on_device ? device : -1};
   *data = start;
   return cudaSuccess;
 }
@@ -72,6 +78,8 @@ void* resolve(const void* address, std::size_t bytes, std::size_t alignment) {
       allocation == nullptr ? 0 : static_cast<const char*>(address) - allocation->start;
   if (allocation == nullptr || bytes > allocation->bytes.size() - offset)
     fail("access out of range");
+  if (running_device >= 0 && allocation->device >= 0 && allocation->device != running_device)
+    fail("a kernel has touched the memory of another GPU");
   return &allocation->bytes[offset];
 }
 
@@ -96,14 +104,34 @@ cudaError_t cudaFreeHost(void* data) {
 // caught using freed memory.
 cudaError_t cudaFree(void* data) {
   STAND_IN_CALL;
+  use_context();
+  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   wait_for_talk("cudaFree");
   return allocations().erase(static_cast<char*>(data)) == 1 ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
+                                CUdeviceptr address) {
+  STAND_IN_CALL;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const Allocation* const allocation = find(reinterpret_cast<const void*>(address));
+  const int device = allocation != nullptr ? allocation->device : -1;
+  for (unsigned i = 0; i < count; ++i) {
+    int& value = *static_cast<int*>(values[i]);
+    switch (attributes[i]) {
+      case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: value = device >= 0 ? device : -2; break;
+      case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: value = device >= 0 ? CU_MEMORYTYPE_DEVICE : 0; break;
+      case CU_POINTER_ATTRIBUTE_IS_MANAGED: value = 0; break;
+    }
+  }
+  return CUDA_SUCCESS;
 }
 
 // Pageable memory is read at once, and written as late as any other.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int /*kind*/,
                             cudaStream_t stream) {
   STAND_IN_CALL;
+  use_context();
   stand_in::Call::longest_copy = std::max(stand_in::Call::longest_copy, bytes);
   const auto pageable = [](const void* address) {
     return !is_device(address) && find(address) == nullptr;

@@ -17,7 +17,7 @@ void* for_mpi(const void* data, int count) {
 }  // namespace
 
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
-  stand_in::device_at_mpi_init = stand_in::chosen_device();
+  stand_in::note_mpi_init();
   return PMPI_Init_thread(argc, argv, required, provided);
 }
 
@@ -26,15 +26,18 @@ extern "C" int MPIX_Query_cuda_support() { return stand_in::asked_for("claims-cu
 
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request* request) {
+  ++stand_in::mpi_calls;
   return PMPI_Isend(for_mpi(data, count), count, type, to, tag, comm, request);
 }
 
 int MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
               MPI_Request* request) {
+  ++stand_in::mpi_calls;
   return PMPI_Irecv(for_mpi(data, count), count, type, from, tag, comm, request);
 }
 
 int MPI_Iprobe(int from, int tag, MPI_Comm comm, int* found, MPI_Status* status) {
+  ++stand_in::mpi_calls;
   stand_in::keep_talking();
   return PMPI_Iprobe(from, tag, comm, found, status);
 }

@@ -1,10 +1,10 @@
 // NCCL's communicators and groups, over MPI, and as awkward as the real ones:
 // - Transfers match by order alone, and hold their stream until they are matched.
 // - A group reaches its stream from another thread, which first connects to any new peers, and
-// which
-//   gets the processor only when the caller gives it up.
+//   which gets the processor only when the caller gives it up.
 // - The kernel of a short send ends before its data has arrived, and an abort then drops the data.
 // - Aborting and destroying wait for every communicator's kernels.
+// - A communicator cannot end while a graph holds it. It can be revoked, which stops its kernels.
 #include "unit_tests/stand_in/nccl_group.hpp"
 
 #include <sys/syscall.h>
@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 
 namespace stand_in {
 namespace {
@@ -67,8 +68,7 @@ bool shares_a_gpu(const StandInCommunicator& comm) {
   int version = 0;
   ncclGetVersion(&version);
   const char* const host = std::getenv("NCCL_HOSTID");
-  const std::uint64_t mine =
-      std::hash<std::string>()(host != nullptr ? host : "") + chosen_device();
+  const std::uint64_t mine = std::hash<std::string>()(host != nullptr ? host : "") + use_context();
   std::vector<std::uint64_t> all(comm.ranks);
   PMPI_Allgather(&mine, 1, MPI_UINT64_T, all.data(), 1, MPI_UINT64_T, comm.mpi);
   const bool may =
@@ -139,7 +139,7 @@ struct Launch {
 
   /// The kernel, which is tried until it returns true.
   bool step() {
-    if (comm->state == StandInCommunicator::aborted) return true;
+    if (comm->state >= StandInCommunicator::revoked) return true;
     if (comm->error != ncclSuccess) return false;
     if (std::exchange(network_is_broken, false))
       return give_up("the network broke", ncclSystemError);
@@ -176,7 +176,10 @@ void run_launch_thread(ncclComm_t comm) {
   comm->on_its_way = nullptr;
   launching.erase(comm);
   if (comm->error != ncclSuccess) return;
-  enqueue(on_another_thread(launch->stream), [launch] { return launch->step(); }, true);
+  cudaStream_t stream = on_another_thread(launch->stream);
+  add_to_graph(stream, comm->in_graphs);
+  // Each replay of a graph gets a copy of the step, and so starts afresh.
+  enqueue(stream, [kernel = *launch]() mutable { return kernel.step(); }, true);
 }
 
 void run_launch_threads() {
@@ -195,12 +198,24 @@ bool has_flushed(StandInCommunicator& comm) {
       });
 }
 
+void require_no_graph(const StandInCommunicator& comm, const char* function) {
+  if (comm.in_graphs.use_count() == 1) return;
+  fail((std::string(function) + " waits for ever for a graph to be destroyed").c_str());
+}
+
+void stop_kernels(ncclComm_t comm) {
+  comm->on_its_way = nullptr;
+  launching.erase(comm);
+  notify_all(*comm, aborted_tag);
+}
+
 }  // namespace
 
 Work& join_group(ncclComm_t comm, cudaStream_t stream) {
   if (comm->state != StandInCommunicator::open || comm->on_its_way) {
     fail("NCCL was called while closed or in progress");
   }
+  if (use_context() != comm->device) fail("NCCL was called on another GPU than its own");
   ncclGroupStart();
   for (const auto& launch : open_group) {
     if (launch->comm == comm) return launch->work;
@@ -229,8 +244,8 @@ const char* ncclGetErrorString(ncclResult_t result) {
 
 ncclResult_t ncclGetVersion(int* version) {
   STAND_IN_CALL;
-  return *version = asked_for("nccl-2.30") ? NCCL_VERSION(2, 30, 0) : NCCL_VERSION_CODE,
-         ncclSuccess;
+  const int minor = asked_for("nccl-2.30") ? 30 : asked_for("nccl-2.27") ? 27 : NCCL_MINOR;
+  return *version = NCCL_VERSION(2, minor, 0), ncclSuccess;
 }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
@@ -263,6 +278,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
   PMPI_Comm_group(MPI_COMM_WORLD, &world);
   PMPI_Group_incl(world, ranks, members.data(), &group);
   *comm = new StandInCommunicator;
+  (*comm)->device = use_context();
   (*comm)->rank = rank;
   (*comm)->ranks = ranks;
   PMPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &(*comm)->mpi);
@@ -288,6 +304,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   STAND_IN_CALL;
+  require_no_graph(*comm, "ncclCommFinalize");
   comm->state = StandInCommunicator::finalizing;
   notify_all(*comm, closed_tag);
   return ncclInProgress;
@@ -301,13 +318,19 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   return ncclSuccess;
 }
 
+ncclResult_t ncclCommRevoke(ncclComm_t comm, int /*flags*/) {
+  STAND_IN_CALL;
+  if (asked_for("nccl-2.27")) fail("this NCCL has no ncclCommRevoke");
+  comm->state = StandInCommunicator::revoked;
+  return stop_kernels(comm), ncclInProgress;
+}
+
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   STAND_IN_CALL;
+  require_no_graph(*comm, "ncclCommAbort");
   ncclGroupStart();
   comm->state = StandInCommunicator::aborted;
-  comm->on_its_way = nullptr;
-  launching.erase(comm);
-  notify_all(*comm, aborted_tag);
+  stop_kernels(comm);
   group_aborts = true;
   return ncclGroupEnd();
 }
@@ -330,5 +353,8 @@ ncclResult_t ncclGroupEnd() {
     launching.insert(launch->comm);
   }
   background = run_launch_threads;
-  return ncclInProgress;
+  const char* const blocks = std::getenv("NCCL_COMM_BLOCKING");
+  if (blocks == nullptr || std::atoi(blocks) == 0) return ncclInProgress;
+  while (!launching.empty()) keep_talking(), std::this_thread::yield();
+  return ncclSuccess;
 }

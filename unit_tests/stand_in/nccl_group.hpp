@@ -51,11 +51,14 @@ struct StandInCommunicator {
   };
 
   MPI_Comm mpi = MPI_COMM_NULL;
+  int device = 0;
   int rank = 0;
   int ranks = 0;
-  enum : std::uint8_t { starting, open, finalizing, closed, aborted } state = starting;
+  enum : std::uint8_t { starting, open, finalizing, closed, revoked, aborted } state = starting;
   ncclResult_t error = ncclSuccess;
   std::set<std::pair<int, int>> connections;  ///< By peer and tag.
   std::shared_ptr<stand_in::Launch> on_its_way;
   std::list<Sent> sent;
+  /// Each graph that has captured one of its launches holds a copy.
+  std::shared_ptr<void> in_graphs = std::make_shared<int>();
 };

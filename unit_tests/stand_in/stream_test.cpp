@@ -111,14 +111,6 @@ TEST(Trap, KernelRunsOutOfRange) {
   shift(world(), beyond, Array::filled({4}, 1).tensor());
 }
 
-TEST(SharedGpu, IsAClearErrorUnderNccl) {
-  int never_read = 0;
-  EXPECT_SAYS(thrown<Unsupported>([&] {
-                broadcast(world(), Tensor::wrap(&never_read, {1}, {1}, Memory::device), 0);
-              }),
-              "ranks 0 and 1 share GPU 0000:e0:00.0, which NCCL refuses");
-}
-
 TEST(Streams, ACallIsALaunchForEachKindOfShapeHoweverLongItsList) {
   const auto copies = [] { return stand_in::Call::counts()["cudaMemcpyAsync"]; };
   const Sharding whole = Sharding::blocks(6, 1);

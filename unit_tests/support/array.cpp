@@ -47,7 +47,7 @@ struct Array::Storage {
   std::vector<unsigned char> host;
   Pool::Lease pinned;
   Pool::Lease on_device;
-  gpu::Handle uploaded{nullptr, nullptr};
+  gpu::Handle uploaded;
 };
 
 template <class Visitor>

@@ -43,7 +43,7 @@ int run(const Group& group, int argc, char** argv) {
     if (flag == "--seed" && i + 1 < argc) first_seed = std::stoull(argv[++i]);
   }
   if (on_device && group.backend(Memory::device) == "none") {
-    std::puts("RIFFLE TEST SKIPPED: there is no GPU, or NCCL lacks one for each rank");
+    std::puts("RIFFLE TEST SKIPPED: there is no GPU");
     return 0;
   }
   if (on_device) use_device();

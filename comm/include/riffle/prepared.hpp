@@ -30,6 +30,14 @@ class Prepared {
   /// Returns once peers can finish without any further call from this rank.
   Task start() const;
 
+  /// Whether all its calls run on a GPU stream alone: device data under NCCL or RCCL, and
+  /// collectives on the device data of a single rank.
+  bool can_enqueue() const;
+  /// Queues one run on that instance or stream, which may be capturing a graph, and does nothing
+  /// else. The ranks are not compared again, so all of them must run it this way. Keep the
+  /// `Prepared` for as long as the graph. `Unsupported` unless `can_enqueue`.
+  void enqueue(const Stream& stream) const;
+
  private:
   friend detail::Access;
   explicit Prepared(std::shared_ptr<detail::PreparedCalls> calls) : calls_(std::move(calls)) {}

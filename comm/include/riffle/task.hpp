@@ -28,8 +28,9 @@ class Task {
   bool test();
   /// Blocks the host until it is done.
   void wait();
-  /// Makes later work on `stream` wait, and hands the task to the group, which reports any error
-  /// at a later call. Blocks the host on every path but NCCL.
+  /// Makes later work on `stream` wait for the data, and hands the task to the group, which reports
+  /// any later error at its next call. The host waits until the peers have made the same call. If
+  /// the data goes through MPI or shared memory, it waits for that too.
   void wait(const Stream& stream);
 
  private:

@@ -9,6 +9,7 @@ Comparison::Comparison(Links& links, const Audience& audience)
       channel_(audience.channel),
       common_(audience.common),
       letters_(links, audience.channel) {
+  if (audience.in_step) letters_.keep_in_step();
   if (common_ == nullptr) {
     for (const int rank : audience.to) tell(rank, *audience.told);
     for (const int rank : audience.from) hear(rank, *audience.expected);

@@ -27,7 +27,6 @@ class Comparison {
     letters_.post_the_rest();
     if (messages_) messages_->post();
   }
-  std::uint64_t sequence() const { return occasion_.sequence; }
   Letters& letters() { return letters_; }
   SignatureMessages& messages();
 

@@ -16,6 +16,7 @@ struct Audience {
   const Signature* told;
   Span<int> from;
   const Signature* expected;
+  bool in_step = false;
 };
 
 /// What a call says of itself, and to whom.
@@ -39,13 +40,16 @@ struct Identity {
   Audience audience() const {
     return {channel, whole_group ? &facts.signature() : nullptr,
             to,      &told().signature(),
-            from,    &expected().signature()};
+            from,    &expected().signature(),
+            in_step};
   }
 
   Facts facts;
   Channel channel;
   /// False where only `to` and `from` take part.
   bool whole_group;
+  /// Whether a sender waits for the ranks on its node to make the call, however short its data.
+  bool in_step = false;
   SmallVector<int, 2> to;
   SmallVector<int, 2> from;
   std::unique_ptr<Ends> ends;

@@ -5,7 +5,6 @@
 #include "comm/src/plan/grid_planners.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
-#include "core/src/gpu/device_guard.hpp"
 
 namespace riffle {
 
@@ -119,7 +118,6 @@ Task fold_halo(const Group& group, const Grid& grid, const Out& fields, Combine 
     use_combine(call, combine, "field", list, list);
     use_halo(call, grid, list, stencil, [&](const Halo& halo) {
       if (needs_all_terms(call, combine, list)) {
-        const DeviceGuard guard(call.device());
         plan_fold_halo_by_merging(call.builder, halo, combine, list, call.scratch());
       } else {
         plan_fold_halo(call.builder, halo, combine);

@@ -8,7 +8,7 @@
 #include "comm/src/plan/planners.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
-#include "core/src/gpu/runtime.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle {
@@ -83,6 +83,7 @@ void detail::write_int32(const Group& group, const Int32s& values, const Tensor&
     std::copy(values.begin(), values.end(), static_cast<std::int32_t*>(out.data()));
     return;
   }
+  const DeviceGuard guard(gpu::home_of(out.data()).device);
   void* const stream = usable_stream(group.stream());
   gpu::copy(out.data(), values.data(), values.size() * sizeof values[0], stream);
   gpu::synchronize(stream);

@@ -3,7 +3,6 @@
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/plan/scan.hpp"
 #include "comm/src/runtime/execute.hpp"
-#include "core/src/gpu/device_guard.hpp"
 
 namespace riffle {
 
@@ -49,7 +48,6 @@ Task scan(const Group& group, Operation operation, const In& in, const Out& out,
     if (op == Op::avg) reject("a scan takes sum, prod, min or max, and not avg");
     use_reduction(call, arguments, op);
     use_whole_tensors(call, arguments);
-    const DeviceGuard guard(call.device());
     plan_scan(call.builder, in.list(), out.list(), op, operation == Operation::inclusive_scan,
               call.scratch());
   });

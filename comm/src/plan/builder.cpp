@@ -155,6 +155,7 @@ inline void PlanBuilder::add_leg(bool sending, const Leg& pieces, int peer, int 
 }
 
 void PlanBuilder::is_collective(Collective::Kind kind, int root, Op op) {
+  if (ranks() == 1) return;  // Any collective is then a copy.
   plan_.collective = {kind, 0, root, op};
   for (const ConstTensor& tensor : in_ != nullptr ? *in_ : *out_) {
     plan_.collective.bytes =

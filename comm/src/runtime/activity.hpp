@@ -35,15 +35,16 @@ class Activity : public RecycledObject {
   virtual ~Activity() = default;
 
   const Call& call() const { return *call_; }
+  const std::shared_ptr<Call>& shared_call() const { return call_; }
   /// With `withdraw`, ranks that have yet to agree to the call learn that this one has given up.
   void abandon(bool withdraw) noexcept;
 
-  /// Runs `body` on the call's device, and fails the group if it throws.
+  /// Runs `body` on the group's device, and fails the group if it throws.
   template <class Body>
   auto guarded(const Body& body) {
     if (group_.failure) group_.failure.rethrow();
     try {
-      const DeviceGuard guard(call_->device());
+      const DeviceGuard guard(group_.device.ordinal);
       return body();
     } catch (...) {
       fail();
@@ -79,6 +80,11 @@ class Activity : public RecycledObject {
     is_overdue_ = has_warned_ = false;
   }
   std::uint64_t sequence() const { return sequence_; }
+  History::Entry entry_for_history() const {
+    const Call& call = *call_;
+    return {sequence_,   call.plan.bytes_out, call.plan.bytes_in, call.operation,
+            call.memory, call.mode,           History::pending};
+  }
   /// As in "riffle::gather on rank 1 of 4 (call 7)".
   std::string describe() const;
   /// Warns of a long wait, and throws `Timeout` after too long a one.
@@ -107,6 +113,21 @@ class Activity : public RecycledObject {
   bool is_overdue_ = false;
   bool has_warned_ = false;
   bool is_abandoned_ = false;
+};
+
+/// An activity that can go on while its rank does something else. The group then keeps it.
+class PendingActivity : public Activity {
+ public:
+  static constexpr std::size_t nowhere = ~std::size_t{0};
+
+  using Activity::Activity;
+
+  /// For a group that is busy with something else.
+  virtual void poll_in_passing() = 0;
+  /// Returns when it has ended.
+  virtual void wait() = 0;
+
+  std::size_t place_among_pending = nowhere;
 };
 
 }  // namespace riffle::detail

@@ -30,7 +30,10 @@ Arguments Call::use(const Tensors* inputs, const Tensors* outputs, Lead lead) {
   in = inputs;
   out = outputs;
   memory = arguments.memory();
-  if (memory == Memory::device) group.device.require_usable();
+  if (memory == Memory::device) {
+    group.device.require_usable();
+    arguments.device(group.device.ordinal);
+  }
   require_usable_stream();
   identity.facts.add(Field::memory, static_cast<Index>(memory));
   builder.bind(in, out, lead);
@@ -83,8 +86,6 @@ void Call::keep_to(Span<int> neighbours) {
 }
 
 bool Call::uses_nccl() const { return memory == Memory::device && group.device.network; }
-
-int Call::ordinal() const { return group.device.ordinal; }
 
 Pool& Call::scratch() const {
   return group.pool(memory == Memory::device ? Space::device : Space::host);

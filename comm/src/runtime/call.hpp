@@ -47,8 +47,6 @@ struct Call {
   int rank() const { return plan.me; }
   int ranks() const { return plan.ranks; }
   bool uses_nccl() const;
-  /// The GPU that the call works on, or -1.
-  int device() const { return memory == Memory::device ? ordinal() : -1; }
   /// The group's pool for the call's memory.
   Pool& scratch() const;
   /// The list that names the tensors in a message about the call.
@@ -69,10 +67,10 @@ struct Call {
   Identity identity;
   Plan plan;
   PlanBuilder builder;
+  /// If set, a `recv` whose sender has another layout reorders its data here, and leases nothing.
+  Pool::Lease reorder_scratch;
 
  private:
-  int ordinal() const;
-
   Tensors kept_in_;
   Tensors kept_out_;
 };

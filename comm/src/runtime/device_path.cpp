@@ -1,9 +1,12 @@
 #include "comm/src/runtime/device_path.hpp"
 
 #include <array>
+#include <mutex>
+#include <set>
 #include <string_view>
 
 #include "comm/src/transport/mpi/mpi_transport.hpp"
+#include "kernels/src/buckets.hpp"
 #include "kernels/src/gpu/jobs.hpp"
 
 namespace riffle::detail {
@@ -18,11 +21,21 @@ std::string find_shared_gpu(const Meeting& ranks, const NodeMap& nodes, int ordi
       gpus[me].empty() ? me : std::find(gpus.begin(), gpus.end(), gpus[me]) - gpus.begin();
   const auto second = static_cast<int>(ranks.smallest(first < me ? nodes.rank : nodes.size));
   if (second == nodes.size) return {};
-  return ranks.broadcast(
-      text("ranks ", nodes.members[first], " and ", nodes.rank, " share GPU ", gpus[me],
-           ", which NCCL refuses; run one rank per GPU, or set "
-           "RIFFLE_TRANSPORT=messages"),
-      second);
+  return ranks.broadcast(text("ranks ", nodes.members[first], " and ", nodes.rank, " share GPU ",
+                              gpus[me], ", which NCCL refuses"),
+                         second);
+}
+
+/// A kernel's first launch may wait for all that the GPU is running, which later may be an NCCL
+/// kernel that waits for this very rank.
+void preload_once(int device, void* stream) {
+  static auto& mutex = *new std::mutex;
+  static auto& loaded = *new std::set<int>;
+  const std::lock_guard lock(mutex);
+  if (loaded.count(device) > 0) return;
+  gpu::preload_kernels();
+  preload_sort(stream);
+  loaded.insert(device);
 }
 
 }  // namespace
@@ -38,24 +51,24 @@ DevicePath DevicePath::choose(const Meeting& ranks, const NodeMap& nodes, Transp
                                                             : "not every rank has a GPU";
   } else {
     path.ordinal = gpu::current_device();
-    gpu::preload_kernels();
     path.stream = gpu::make_stream();
-    if (has_nccl && (wish == Transport::automatic || wish == Transport::nccl)) {
-      path.reason = find_shared_gpu(ranks, nodes, path.ordinal);
-      if (path.reason.empty()) {
-        path.network = connect_nccl(ranks, describe);
-        path.kind = DeviceKind::nccl;
-        path.reason = "built with " + nccl_description();
-      }
+    preload_once(path.ordinal, path.stream.get());
+    const bool wants_nccl = has_nccl && (wish == Transport::automatic || wish == Transport::nccl);
+    const std::string shared_gpu = wants_nccl ? find_shared_gpu(ranks, nodes, path.ordinal) : "";
+    if (wants_nccl && shared_gpu.empty()) {
+      path.network = std::make_unique<QueuedNetwork>(connect_nccl(ranks, describe));
+      path.kind = DeviceKind::nccl;
+      path.reason = "built with " + nccl_description();
+    } else if (wish == Transport::nccl) {
+      path.reason = shared_gpu;
     } else if (wish == Transport::staged || wish == Transport::gpu_aware) {
       path.kind = wish == Transport::staged ? DeviceKind::staged : DeviceKind::gpu_aware;
       path.reason = text("the transport is set to ", name_of(wish));
     } else {
-      path.kind =
-          ranks.all(mpi_takes_device_pointers()) ? DeviceKind::gpu_aware : DeviceKind::staged;
-      path.reason = path.kind == DeviceKind::gpu_aware
-                        ? "MPI says that it takes device pointers"
-                        : "MPI does not say that it takes device pointers";
+      const bool is_aware = ranks.all(mpi_takes_device_pointers());
+      path.kind = is_aware ? DeviceKind::gpu_aware : DeviceKind::staged;
+      path.reason = text(shared_gpu, shared_gpu.empty() ? "" : "; ", "MPI ",
+                         is_aware ? "says" : "does not say", " that it takes device pointers");
     }
   }
   if (wish == Transport::nccl && path.kind != DeviceKind::nccl && !host_only) {

@@ -5,9 +5,9 @@
 
 #include <riffle/group.hpp>
 
+#include "comm/src/runtime/launch_queue.hpp"
 #include "comm/src/schedule/path.hpp"
 #include "comm/src/system/node_map.hpp"
-#include "comm/src/transport/nccl/network.hpp"
 
 namespace riffle::detail {
 
@@ -25,8 +25,8 @@ struct DevicePath {
   std::string reason;
   int ordinal = -1;
   std::unique_ptr<DeviceResources> resources = std::make_unique<DeviceResources>();
-  gpu::Handle stream{nullptr, nullptr};  ///< For calls that do not block.
-  std::unique_ptr<DeviceNetwork> network;
+  gpu::Handle stream;                      ///< For calls that do not block.
+  std::unique_ptr<QueuedNetwork> network;  ///< Null without NCCL.
 };
 
 const char* name_of(Transport transport);

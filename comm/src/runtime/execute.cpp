@@ -66,6 +66,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   const std::shared_ptr<GroupState>& state = Access::state(group);
   const ProfileRegion region(name_of(operation));
   state->admit(name_of(operation));
+  const DeviceGuard guard(state->device.ordinal);
 
   std::shared_ptr<Call> call = make_recycled<Call>(group, operation);
   const Mode mode = call->mode;
@@ -105,6 +106,7 @@ const Tensors& execute_kept(const Group& group, Operation operation,
   GroupState& state = *Access::state(group);
   const ProfileRegion region(name_of(operation));
   state.admit(name_of(operation));
+  const DeviceGuard guard(state.device.ordinal);
   if (!kept) {
     const auto call = std::make_shared<Call>(group.on(Stream()), operation);
     describe(*call);

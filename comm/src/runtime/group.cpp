@@ -3,7 +3,8 @@
 #include <riffle/job.hpp>
 
 #include "comm/src/runtime/execute.hpp"
-#include "core/src/gpu/network_kernels.hpp"
+#include "core/src/gpu/cleanups.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/settings.hpp"
 
 namespace riffle {
@@ -83,7 +84,8 @@ void Group::release_buffers() const {
   state.host_pool.release();
   state.device.resources->device.release();
   state.device.resources->pinned.release();
-  gpu::when_quiet([] {});  // What could not be freed earlier may be now.
+  // What could not be freed earlier may be now.
+  if (state.device.ordinal >= 0) gpu::when_quiet(state.device.ordinal, [] {});
 }
 
 Group Group::split(int color, int key) const {
@@ -94,6 +96,7 @@ Group Group::split(int color, int key) const {
             [](Call& call) { call.use(nullptr, nullptr); });
   }
   try {
+    const DeviceGuard guard(state_->device.ordinal);
     const Meeting ranks = Meeting(state_->control.get(), timeout_, state_->describe()).patient();
     const Communicator comm = ranks.split(color, key);
     if (!comm) return {};

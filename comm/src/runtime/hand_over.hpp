@@ -10,7 +10,7 @@ namespace riffle::detail {
 /// call of Riffle's could time out.
 class HandOver final : public Watched {
  public:
-  HandOver(int rank, int ranks) : rank_(rank), ranks_(ranks) {}
+  HandOver(int rank, int ranks, int device) : rank_(rank), ranks_(ranks), device_(device) {}
   ~HandOver() { disarm(); }
 
   /// `finished` is an event. The limit leaves a rank that waits in Riffle the time to throw first.
@@ -22,7 +22,9 @@ class HandOver final : public Watched {
   }
 
  private:
-  bool is_over() const noexcept override { return !gpu::is_pending_for_watcher(finished_); }
+  bool is_over() const noexcept override {
+    return !gpu::is_pending_for_watcher(finished_, device_);
+  }
   std::string report() const override {
     return "a call that was handed over to a stream has not finished" +
            history_.of_rank(rank_, ranks_);
@@ -30,6 +32,7 @@ class HandOver final : public Watched {
 
   int rank_;
   int ranks_;
+  int device_;
   void* finished_ = nullptr;
   History history_;  ///< A copy, since the rank may be making further calls.
 };

@@ -17,7 +17,7 @@ namespace riffle::detail {
 namespace {
 
 bool body_is_running = false;
-int guessed_device = -1;
+int early_device = -1;
 
 void announce(const Group& world, const std::string& event) {
   std::fprintf(stderr, "riffle: rank %d of %d on %s %s\n", world.rank(), world.size(),
@@ -82,7 +82,7 @@ bool start_mpi(const LaunchOptions& options, bool picks_device) {
   require_whole_world();
   const bool starts = !mpi_is_running();
   if (starts) {
-    if (picks_device) guessed_device = guess_device();
+    if (picks_device) early_device = choose_device_early();
     int provided = 0;
     // Passing a group between threads needs this much, and it costs no more than FUNNELED.
     const int level = std::max<int>(options.thread_level, MPI_THREAD_SERIALIZED);
@@ -108,7 +108,7 @@ Job::Job(int& argc, char** argv, const LaunchOptions& options, bool picks_device
       Meeting(MPI_COMM_WORLD, options.group.timeout.value_or(timeout_setting())).patient();
   state_ = std::make_unique<State>(State{verbose, !kokkos_is_running(), all.duplicate(), {}});
   const Meeting ranks = all.of(state_->comm.get());
-  const int device = picks_device ? settle_device(ranks, guessed_device) : -1;
+  const int device = picks_device ? settle_device(ranks, early_device) : -1;
   if (state_->owns_kokkos) start_kokkos(argc, argv, device);
   const Group& world = state_->world = Group(ranks.comm(), options.group);
   if (options.pin_threads) pin_threads(ranks, world.device());

@@ -1,6 +1,6 @@
 #include "comm/src/runtime/pending_runs.hpp"
 
-#include "comm/src/runtime/run.hpp"
+#include "comm/src/runtime/activity.hpp"
 
 namespace riffle::detail {
 namespace {
@@ -25,14 +25,17 @@ void PendingRuns::reserve_more(std::size_t runs) {
   if (runs_.capacity() < wanted) runs_.reserve(2 * wanted);
 }
 
-void PendingRuns::add(std::shared_ptr<Run> run) {
+void PendingRuns::add(std::shared_ptr<PendingActivity> run) {
+  if (run->place_among_pending != PendingActivity::nowhere) return;
   run->place_among_pending = runs_.size();
   runs_.push_back(std::move(run));
 }
 
-void PendingRuns::remove(Run& run) {
+void PendingRuns::remove(PendingActivity& run) {
   const std::size_t place = run.place_among_pending;
+  if (place == PendingActivity::nowhere) return;
   runs_.back()->place_among_pending = place;
+  run.place_among_pending = PendingActivity::nowhere;
   std::swap(runs_[place], runs_.back());
   runs_.pop_back();
 }
@@ -49,7 +52,7 @@ void PendingRuns::wait_for_all() {
 }
 
 void PendingRuns::abandon_all() noexcept {
-  for (const std::shared_ptr<Run>& run : runs_) run->abandon(true);
+  for (const std::shared_ptr<PendingActivity>& run : runs_) run->abandon(true);
   runs_.clear();
 }
 

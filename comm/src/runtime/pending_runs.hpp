@@ -5,7 +5,7 @@
 
 namespace riffle::detail {
 
-class Run;
+class PendingActivity;
 
 /// Owns a group's runs that have been started and have not ended. Each function takes constant
 /// time, unless it is about all of them.
@@ -16,8 +16,9 @@ class PendingRuns {
   void require_room(std::size_t runs) const;
   /// So that adding that many more allocates nothing.
   void reserve_more(std::size_t runs);
-  void add(std::shared_ptr<Run> run);
-  void remove(Run& run);
+  // Either may be repeated.
+  void add(std::shared_ptr<PendingActivity> run);
+  void remove(PendingActivity& run);
 
   /// Lets a few of them, in turn, look at how they are doing. Throws what they do.
   void poll() {
@@ -29,7 +30,7 @@ class PendingRuns {
  private:
   void poll_some();
 
-  std::vector<std::shared_ptr<Run>> runs_;
+  std::vector<std::shared_ptr<PendingActivity>> runs_;
   std::size_t turn_ = 0;
 };
 

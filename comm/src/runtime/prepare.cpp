@@ -159,13 +159,55 @@ void narrow_audience(Call& call) {
   call.keep_to(partners);
 }
 
+/// The scratch that a `recv` needs if its sender's layout differs from its own.
+Index reordered_bytes(const Call& call, std::optional<TensorOrders> senders_orders) {
+  const Identity& identity = call.identity;
+  const bool may_differ =
+      !senders_orders ||
+      senders_orders->bits != identity.expected().signature().header.tensor_orders;
+  if (identity.from.empty() || call.memory != Memory::host || !may_differ) return 0;
+  Index largest = 0;
+  for (const ConstTensor& tensor : *call.out) {
+    if (tensor.rank() > 1) largest = std::max(largest, tensor.size() * tensor.type().size);
+  }
+  return largest;
+}
+
+/// Also gets all that a run could need, so that none allocates.
 PreparedCalls::Step schedule(const Agreed& agreed) {
-  if (!agreed.gains_from_blocking) narrow_audience(*agreed.call);
+  Call& call = *agreed.call;
+  const bool is_message = !is_collective(call.operation);
+  if (!agreed.gains_from_blocking) narrow_audience(call);
+  // A sender that ran ahead of its receiver would fill their queue, and then have to allocate.
+  call.identity.in_step = is_message && !call.uses_nccl();
   PreparedCalls::Step step{agreed.call, Activity::share(Run::make(agreed.call, Mode::prepared)),
-                           nullptr};
-  step.run->make_reusable(agreed.senders_orders);
-  if (agreed.gains_from_blocking) step.all_blocking = Run::make(agreed.call, Mode::blocking);
+                           nullptr, nullptr};
+  step.run->guarded([&] {
+    if (is_message) {
+      call.reorder_scratch =
+          call.group.host_pool.lease(reordered_bytes(call, agreed.senders_orders));
+    }
+    host_threads(call.stream);  // Finding the default ones allocates, the first time.
+  });
+  if (agreed.gains_from_blocking) {
+    step.all_blocking = Run::make(agreed.call, Mode::blocking);
+    step.vote.reset(new BlockingVote(agreed.call));
+  }
   return step;
+}
+
+/// The kernels' tables are uploaded on the group's stream, and runs may use any other.
+void wait_for_uploads(const std::vector<PreparedCalls::Step>& steps) {
+  const auto on_device = std::find_if(steps.begin(), steps.end(), [](const auto& step) {
+    return step.call->memory == Memory::device;
+  });
+  if (on_device == steps.end()) return;
+  const gpu::Handle uploaded = on_device->run->guarded([&] {
+    gpu::Handle event = gpu::make_event();
+    gpu::record(event.get(), on_device->call->group.device.stream.get());
+    return event;
+  });
+  on_device->run->wait_until([&] { return gpu::reached(uploaded.get()); });
 }
 
 PreparedCalls& calls_of(const std::shared_ptr<PreparedCalls>& calls) {
@@ -196,9 +238,8 @@ Prepared prepare(const Group& group, const std::function<void(const Group&)>& bo
 
   std::vector<PreparedCalls::Step> steps(agreed.size());
   std::transform(agreed.begin(), agreed.end(), steps.begin(), schedule);
-  auto calls = std::make_shared<PreparedCalls>(state, std::move(steps));
-  calls->connect();
-  return Access::prepared(std::move(calls));
+  wait_for_uploads(steps);
+  return Access::prepared(std::make_shared<PreparedCalls>(state, std::move(steps)));
 }
 
 void Prepared::run() const { calls_of(calls_).run(); }
@@ -207,5 +248,9 @@ Task Prepared::start() const {
   calls_of(calls_).start();
   return Access::task(calls_->group(), calls_);
 }
+
+bool Prepared::can_enqueue() const { return calls_of(calls_).can_enqueue(); }
+
+void Prepared::enqueue(const Stream& stream) const { calls_of(calls_).enqueue(stream); }
 
 }  // namespace riffle

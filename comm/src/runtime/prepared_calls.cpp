@@ -7,12 +7,20 @@ namespace riffle::detail {
 
 PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step> steps)
     : group_(std::move(group)), steps_(std::move(steps)) {
-  group_->pending.reserve_more(steps_.size());
+  group_->pending.reserve_more(steps_.size() + 1);
+  std::vector<std::shared_ptr<Run>> stream_tasks;
   for (const Step& step : steps_) {
     uses_device_ = uses_device_ || step.call->memory == Memory::device;
     uses_streams_ = uses_streams_ || uses_device_ || step.call->stream.fields().on_device;
-    if (step.run->on_stream() != nullptr) nccl_runs_.push_back(step.run.get());
+    // A message to or from `no_rank` has no tensors, and so no memory.
+    const bool is_skipped = !is_collective(step.call->operation) && step.call->labels() == nullptr;
+    if (step.run->as_stream_task() != nullptr) {
+      stream_tasks.push_back(step.run);
+    } else if (host_step_ == nullptr && !is_skipped) {
+      host_step_ = &step;
+    }
   }
+  if (!stream_tasks.empty()) streams_.emplace(std::move(stream_tasks)).connect();
   const auto first = std::find_if(steps_.begin(), steps_.end(), [](const Step& step) {
     return is_collective(step.call->operation);
   });
@@ -28,41 +36,29 @@ PreparedCalls::~PreparedCalls() {
   }
 }
 
-template <class Add>
-void PreparedCalls::in_one_batch(const Add& add) const {
-  DeviceNetwork& network = *group_->device.network;
-  nccl_runs_[0]->wait_until([&] { return network.try_open_batch(); });
-  for (Run* run : nccl_runs_) run->guarded([&] { add(*run->on_stream()); });
-  nccl_runs_[0]->guarded([&] { network.close_batch(); });
-}
-
-void PreparedCalls::connect() {
-  if (nccl_runs_.empty()) return;
-  Index bytes = 0;
-  for (Run* run : nccl_runs_) bytes = std::max(bytes, run->on_stream()->rehearsal_bytes());
-  // Not from the pool, which would go on holding what may be as large as the tensors.
-  const Buffer scratch = nccl_runs_[0]->guarded([&] { return Buffer(Space::device, bytes); });
-  in_one_batch([&](StreamTransfer& transfer) { transfer.rehearse(scratch.data()); });
-  nccl_runs_[0]->wait_until([&] { return group_->device.network->is_idle(); });
-}
-
-void PreparedCalls::admit(const char* name, bool async) {
+template <class Checks>
+void PreparedCalls::admit(const char* name, const Checks& checks) {
   group_->admit(name);
   try {
     if (has_task_) reject("the task of the last start() is still pending; wait for it first");
     if (group_->recording != nullptr)
       reject("prepared calls cannot be run in the body of a prepare");
-    if (async) group_->pending.require_room(steps_.size());
-    for (std::size_t i = 0; uses_streams_ && i < steps_.size(); ++i) {
-      steps_[i].call->require_usable_stream();
-    }
+    checks();
   } catch (...) {
     rethrow_with(
         text("riffle::", name, " on rank ", group_->nodes.rank, " of ", group_->nodes.size));
   }
+}
+
+void PreparedCalls::get_ready(const char* name, bool async) {
+  admit(name, [&] {
+    if (async) group_->pending.require_room(steps_.size());
+    if (!uses_streams_) return;
+    const DeviceGuard guard(group_->device.ordinal);
+    for (const Step& step : steps_) step.call->require_usable_stream();
+  });
   group_->poll();
-  if (!uses_device_) return;
-  for (const Step& step : steps_) step.run->retire(async);
+  if (streams_) streams_->retire(async);
 }
 
 // Point-to-point calls were compared in pairs when they were prepared, and nothing about them has
@@ -86,7 +82,7 @@ void PreparedCalls::run_blocking(const Step& step) const {
     step.run->begin(number(step), false);
     return step.run->wait();
   }
-  Run& run = step.run->do_all_block() ? *step.all_blocking : *step.run;
+  Run& run = step.vote->do_all_block() ? *step.all_blocking : *step.run;
   run.begin(group_->sequence, false);
   run.wait();
 }
@@ -104,14 +100,12 @@ void PreparedCalls::start_all(bool may_block) const {
     return;
   }
   for (const Step& step : steps_) step.run->begin(number(step), true);
-  // A GPU runs one NCCL launch at a time, so all calls must be in the same one.
-  if (nccl_runs_.size() > 1) in_one_batch([](StreamTransfer& transfer) { transfer.post(); });
   for (const Step& step : steps_) Run::post(step.run);
 }
 
 void PreparedCalls::run() {
   const ProfileRegion region("Prepared::run");
-  admit("Prepared::run", steps_.size() > 1);
+  get_ready("Prepared::run", steps_.size() > 1);
   if (checked_step_ != nullptr) check(true);
   if (steps_.size() == 1) return run_blocking(steps_[0]);
   start_all(true);
@@ -120,10 +114,27 @@ void PreparedCalls::run() {
 
 void PreparedCalls::start() {
   const ProfileRegion region("Prepared::start");
-  admit("Prepared::start", true);
+  get_ready("Prepared::start", true);
   if (checked_step_ != nullptr) check(false);
   start_all(false);
   has_task_ = true;
+}
+
+void PreparedCalls::enqueue(const Stream& stream) {
+  const ProfileRegion region("Prepared::enqueue");
+  admit("Prepared::enqueue", [&] {
+    if (host_step_ != nullptr) {
+      const Call& call = *host_step_->call;
+      throw Unsupported(
+          text("the body's ", name_of(call.operation), " needs the host, since ",
+               call.memory == Memory::host ? "it has no device data" : "its data goes through MPI",
+               "; use run() or start() where can_enqueue() is false"));
+    }
+    if (stream.fields().threads) reject("the instance is one of the host, and not of the GPU");
+  });
+  if (!streams_) return;
+  const DeviceGuard guard(group_->device.ordinal);
+  streams_->enqueue(device_stream(stream));
 }
 
 void PreparedCalls::wait() {

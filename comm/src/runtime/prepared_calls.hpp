@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "comm/src/agreement/problem.hpp"
-#include "comm/src/runtime/run.hpp"
+#include "comm/src/runtime/blocking_vote.hpp"
+#include "comm/src/runtime/prepared_streams.hpp"
 
 namespace riffle::detail {
 
@@ -29,6 +30,7 @@ class PreparedCalls final : public Completion {
     std::shared_ptr<Run> run;
     /// For a large collective on one node: the faster way, for when all ranks turn out to block.
     Activity::Pointer<Run> all_blocking;
+    Activity::Pointer<BlockingVote> vote;
   };
 
   /// Point-to-point calls come first.
@@ -38,10 +40,10 @@ class PreparedCalls final : public Completion {
   ~PreparedCalls();
 
   const std::shared_ptr<GroupState>& group() const { return group_; }
-  /// Has NCCL make the connections that runs will need, since a first launch waits for its peers.
-  void connect();
   void run();
   void start();
+  bool can_enqueue() const { return host_step_ == nullptr; }
+  void enqueue(const Stream& stream);
 
   void wait() override;
   void wait(const Stream& stream) override;
@@ -50,7 +52,10 @@ class PreparedCalls final : public Completion {
   std::string context() const override;
 
  private:
-  void admit(const char* name, bool async);
+  /// Runs `checks`, and those that every way of running has. Errors get the name and the rank.
+  template <class Checks>
+  void admit(const char* name, const Checks& checks);
+  void get_ready(const char* name, bool async);
   /// In a checked group, compares the first collective, which tells which `Prepared` this is.
   void check(bool may_block);
   std::uint64_t number(const Step& step) const;
@@ -58,17 +63,14 @@ class PreparedCalls final : public Completion {
   /// With `may_block`, large collectives are done, and not just started, by the time it returns.
   void start_all(bool may_block) const;
 
-  /// Calls `add(run)` for each run that uses NCCL, such that they all make one launch.
-  template <class Add>
-  void in_one_batch(const Add& add) const;
-
   std::shared_ptr<GroupState> group_;
   std::vector<Step> steps_;
   const Step* checked_step_ = nullptr;
   std::uint64_t checked_sequence_ = 0;
   bool uses_streams_ = false;
   bool uses_device_ = false;
-  std::vector<Run*> nccl_runs_;
+  std::optional<PreparedStreams> streams_;
+  const Step* host_step_ = nullptr;  ///< The first that needs the host.
   /// From `start` until its task has ended.
   bool has_task_ = false;
 };

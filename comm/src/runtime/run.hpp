@@ -1,28 +1,28 @@
 #pragma once
 
-#include <array>
 #include <optional>
 
-#include "comm/src/agreement/backlog.hpp"
+#include "comm/src/agreement/comparison.hpp"
 #include "comm/src/runtime/checked_call.hpp"
 #include "comm/src/runtime/completion.hpp"
-#include "comm/src/runtime/hand_over.hpp"
 #include "comm/src/schedule/schedule.hpp"
 
 namespace riffle::detail {
 
+class StreamTask;
+
 /// Passes over one schedule of a call: once for a plain call, and again and again for a prepared
-/// one.
+/// one. This is what a `HostRun` and a `StreamTask` share: comparing ranks, and being waited for.
 ///
-/// `begin` tells the other ranks of the call, and starts its transfers. After that, `step` does a
-/// bounded amount of work and never blocks. It is called by whoever is waiting, and now and then by
-/// the group on behalf of a run that nobody is waiting for yet.
+/// `begin` tells the other ranks of the call, and starts to move its data. After that, `step` does
+/// a bounded amount of work and never blocks. It is called by whoever is waiting, and now and then
+/// by the group on behalf of a run that nobody is waiting for yet.
 ///
 /// Data moves while the ranks' signatures are still being compared, but only where a difference can
 /// do no harm. A run ends only after the verdict, so one that ends has the right data.
-class Run final : public Activity, public Completion {
+class Run : public PendingActivity, public Completion {
  public:
-  /// Chooses the path for that mode, and makes the schedule.
+  /// Chooses the path for that mode, and makes the schedule and the kind of run that it needs.
   static Pointer<Run> make(std::shared_ptr<Call> call, Mode mode);
   static Situation situation_of(const Call& call, Mode mode);
   static Path path_for(const Call& call, Mode mode);
@@ -34,73 +34,63 @@ class Run final : public Activity, public Completion {
   /// Returns once peers can finish with no more calls from this rank. The group then keeps the
   /// run until it ends.
   static void post(const std::shared_ptr<Run>& run);
-  /// Its transfer, if that runs on a GPU stream; else null.
-  StreamTransfer* on_stream() const { return on_stream_; }
 
-  void wait() override;
-  void wait(const Stream& stream) override;
-  bool advance_without_waiting() override;
-  bool test() override;
-  std::string context() const override { return describe(); }
+  void wait() final;
+  void wait(const Stream& /*stream*/) override { wait(); }
+  bool advance_without_waiting() final;
+  bool test() final;
+  std::string context() const final { return describe(); }
+  void poll_in_passing() final;
 
   bool is_idle() const { return phase_ == Phase::idle; }
-  /// For a group that is busy with something else.
-  void poll_in_passing();
+  /// Null for a host run.
+  virtual StreamTask* as_stream_task() { return nullptr; }
 
-  // For prepared calls.
-  /// Gets all that a run could need. `senders_orders` is what the source of a `recv` reported.
-  void make_reusable(std::optional<TensorOrders> senders_orders);
-  /// Ends a run that was handed over to a stream, so that it can begin again.
-  void retire(bool next_is_async);
-  /// Says that this rank will block in the next collective, and numbers it. True if all ranks will.
-  bool do_all_block();
-
-  std::size_t place_among_pending = 0;
-
- private:
+ protected:
   enum class Phase : std::uint8_t {
     idle,       ///< Not begun, or ended.
-    asking,     ///< Finding out whether all ranks block.
-    agreeing,   ///< The verdict is not in. Transfers do what is safe without it.
-    moving,     ///< The ranks agree, and transfers are under way.
+    agreeing,   ///< The verdict is not in. Data moves where that is safe without it.
+    moving,     ///< The ranks agree, and data is under way.
     finishing,  ///< All has arrived, and the last kernels and signatures are on their way.
     failed
   };
 
-  explicit Run(std::shared_ptr<Call> call) : Activity(std::move(call)) {}
+  explicit Run(std::shared_ptr<Call> call) : PendingActivity(std::move(call)) {}
 
-  void make_schedule(Mode mode);
-  Progress step();
+  // What a kind of run does, in the order in which it happens. None of these blocks.
+  /// Once, when the schedule and the comparison have been made.
+  virtual void set_up(Mode mode) = 0;
+  virtual void start(const Occasion& occasion, bool async) = 0;
+  /// For `post`. Done once peers need no more calls from this rank.
+  virtual Progress send_off() = 0;
+  /// Done once the ranks have agreed, and all data has arrived.
+  virtual Progress move(bool agreed) = 0;
+  virtual void finish() = 0;
+  virtual bool has_finished() = 0;
+  /// Adds what it knows of whom it is waiting for.
+  virtual void explain(Stall& stall) = 0;
+  /// After a failure.
+  virtual void stop() noexcept = 0;
+
+  std::unique_ptr<DeviceWork> make_device_work(Mode mode) const;
+  /// Goes on to `moving` once the ranks agree. Throws if they do not.
   Progress listen();
-  /// Done once the ranks agree. Throws if they do not.
-  Progress judge(Comparison& comparison);
-  bool clear_backlog();
-  Progress pack();
-  Progress move();
-  void require_lenders_stayed();
-  void finish();
   void end();
-  void reorder_outputs(TensorOrders senders_orders);
-  Stall stall() override;
-  void overdue() override;
-  void cancel(bool withdraw) noexcept override;
 
   std::optional<Schedule> schedule_;
-  std::optional<Work> work_;
-  std::optional<Comparison> first_comparison_;
-  Comparison* comparison_ = nullptr;  ///< That one, or one of the backlog's.
-  std::unique_ptr<Backlog> backlog_;  ///< For a prepared call on a stream.
-  /// At most one for each `Carrier`, and then nulls.
-  std::array<std::unique_ptr<Transfer>, 5> transfers_;
-  StreamTransfer* on_stream_ = nullptr;
-  std::unique_ptr<HandOver> hand_over_;
-  Pointer<CheckedCall> check_;
-  Pool::Lease reorder_scratch_;
-
+  std::optional<Comparison> comparison_;
   Phase phase_ = Phase::idle;
-  bool must_pack_first_ = false;
-  bool is_pending_ = false;
+  /// Whether a stream waits for it in its caller's place.
   bool is_handed_over_ = false;
+
+ private:
+  Progress step();
+  Progress move_data();
+  Stall stall() final;
+  void overdue() final;
+  void cancel(bool withdraw) noexcept final;
+
+  Pointer<CheckedCall> check_;
   std::uint64_t ticket_ = 0;
   /// An error in the data is most likely a symptom, so it waits a while for the verdict.
   std::exception_ptr data_error_;

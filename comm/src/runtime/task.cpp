@@ -4,6 +4,7 @@
 
 #include "comm/src/runtime/completion.hpp"
 #include "comm/src/runtime/group_state.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle {
@@ -65,6 +66,7 @@ void Task::wait(const Stream& stream) {
   if (!completion_) return;
   if (stream.fields().on_device) {
     try {
+      const DeviceGuard guard(group_->device.ordinal);
       usable_stream(stream);
     } catch (...) {
       rethrow_with(completion_->context());

@@ -33,12 +33,12 @@ bool reduces_in_one_round(const Situation& call, const Abilities& group) {
   const bool has_long_parts =
       bytes > std::min(tuning().small_bytes * group.ranks, tuning().mpi_count);
   if (scatters) return call.mode != Mode::blocking || shares_memory || few || has_long_parts;
-  const Index terms = std::max(group.ranks - 1, 1);
+  const Index terms = group.ranks - 1;
   if (call.mode == Mode::blocking) {
     const bool is_pair = shares_memory && group.ranks == 2;
     const Index most = is_pair ? std::min(tuning().pair_round_bytes, large_parcel_bytes(group))
                                : tuning().one_round_bytes;
-    return group.ranks == 1 || ((shares_memory || few) && bytes <= most / terms);
+    return (shares_memory || few) && bytes <= most / terms;
   }
   return few || (shares_memory && bytes <= large_parcel_bytes(group) / terms);
 }
@@ -67,9 +67,10 @@ Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
   const Collective::Kind collective = call.collective.kind;
   Path path;
   path.blocks = call.mode == Mode::blocking;
-  if (call.memory == Memory::device && group.device == DeviceKind::nccl) {
+  const bool is_alone = group.ranks == 1 && !call.point_to_point;
+  if (call.memory == Memory::device && (group.device == DeviceKind::nccl || is_alone)) {
     const bool is_native = collective != Collective::none && collective != Collective::all_to_all;
-    path.kind = is_native ? Path::nccl_collective : Path::nccl_legs;
+    path.kind = is_native ? Path::nccl_collective : Path::stream_legs;
     path.staging = Space::device;
     return path;
   }

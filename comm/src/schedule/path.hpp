@@ -40,12 +40,12 @@ struct Path {
     mpi_uniform,   ///< Likewise.
     mpi_alone,     ///< Likewise.
     two_rounds,    ///< An `all_reduce` by `MpiTransport::in_two_rounds`.
-    nccl_legs,
+    stream_legs,   ///< NCCL's messages, of which one rank on its own may have none.
     nccl_collective
   };
 
-  bool has_legs() const { return kind == legs || kind == nccl_legs; }
-  bool uses_nccl() const { return kind == nccl_legs || kind == nccl_collective; }
+  bool has_legs() const { return kind == legs || kind == stream_legs; }
+  bool is_stream_run() const { return kind == stream_legs || kind == nccl_collective; }
   Carrier carrier(Index leg_bytes, bool on_node) const {
     if (on_node && leg_bytes <= parcel_bytes) return Carrier::parcel;
     if (!on_node && leg_bytes <= attachment_bytes) return Carrier::attachment;

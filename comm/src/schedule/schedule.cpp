@@ -23,7 +23,7 @@ bool is_near(int peer, Span<int> local_rank_of) {
   return !local_rank_of.empty() && local_rank_of[peer] >= 0;
 }
 
-Index alignment_for(const Path& path) { return path.uses_nccl() ? nccl_alignment : 1; }
+Index alignment_for(const Path& path) { return path.is_stream_run() ? nccl_alignment : 1; }
 
 }  // namespace
 
@@ -82,13 +82,13 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
 
 void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
   const bool on_host = path.staging == Space::host;
-  const Index message_bytes = path.kind == Path::nccl_legs ? all_bytes
-                              : on_host                    ? tuning().message_bytes
-                                                           : tuning().staging_bytes;
+  const Index message_bytes = path.kind == Path::stream_legs ? all_bytes
+                              : on_host                      ? tuning().message_bytes
+                                                             : tuning().staging_bytes;
   // Terms are combined where they land, and a transpose on the host needs many rows at a time.
   const bool lands_whole = plan.collective.reduces() || (on_host && plan.transposes);
   Wire::Options sending{true, message_bytes, path.direct, path.bounded, alignment_for(path)};
-  if (path.direct && !path.uses_nccl()) {
+  if (path.direct && !path.is_stream_run()) {
     for (const Leg& leg : messages->legs.sends) {
       if (is_near(leg.peer, local_rank_of)) continue;
       sending.least_direct_leg = path.blocks ? path.confirmed_bytes : all_bytes;
@@ -105,7 +105,7 @@ void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
   sending.least_divided_leg = receiving.least_divided_leg = path.confirmed_bytes;
   Wire& out = messages->out.emplace(plan, messages->legs.sends, sending, staging);
   Wire& in = messages->in.emplace(plan, messages->legs.receives, receiving, staging);
-  if (path.kind == Path::nccl_legs) {
+  if (path.kind == Path::stream_legs) {
     out.add_copies(jobs);
     jobs.close();
     return in.add_copies(jobs);

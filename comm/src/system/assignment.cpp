@@ -1,7 +1,6 @@
 #include "comm/src/system/assignment.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
@@ -36,23 +35,6 @@ struct Round {
   std::map<std::string, int> holders;
 };
 
-/// Ranks without a GPU, then the most ranks on one GPU, then the sum of the distances.
-std::array<int, 3> cost_of(const std::vector<std::vector<Candidate>>& ranks,
-                           const std::vector<int>& choice) {
-  std::array<int, 3> cost{};
-  std::map<std::string, int> loads;
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (choice[rank] < 0) {
-      ++cost[0];
-      continue;
-    }
-    const Candidate& gpu = ranks[rank][choice[rank]];
-    cost[1] = std::max(cost[1], ++loads[gpu.bus_id]);
-    cost[2] += static_cast<int>(gpu.distance);
-  }
-  return cost;
-}
-
 }  // namespace
 
 std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks) {
@@ -72,21 +54,13 @@ std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks) {
   return choice;
 }
 
-int guess_gpu(const std::vector<Candidate>& candidates, int local_rank) {
-  for (const Distance reach : {Distance::near, Distance::same_socket, Distance::far}) {
-    std::vector<int> nearest;
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (candidates[i].distance == reach) nearest.push_back(static_cast<int>(i));
-    }
-    if (!nearest.empty()) return nearest[local_rank % nearest.size()];
-  }
-  return -1;
-}
-
-std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks,
-                             const std::vector<int>& guesses) {
-  const std::vector<int> best = assign_gpus(ranks);
-  return cost_of(ranks, guesses) <= cost_of(ranks, best) ? guesses : best;
+int choose_gpu_alone(const std::vector<Candidate>& candidates, int local_rank) {
+  if (candidates.size() == 1) return 0;
+  if (local_rank >= static_cast<int>(candidates.size())) return -1;
+  const auto is_nearer = [&](const Candidate& other) {
+    return other.distance < candidates[local_rank].distance;
+  };
+  return std::none_of(candidates.begin(), candidates.end(), is_nearer) ? local_rank : -1;
 }
 
 }  // namespace riffle::detail

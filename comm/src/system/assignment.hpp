@@ -17,11 +17,11 @@ struct Candidate {
 /// shared out evenly first, and by nearness second. A pure function.
 std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks);
 
-/// The same for a rank that knows only its own candidates, and its number on the node.
-int guess_gpu(const std::vector<Candidate>& candidates, int local_rank);
-
-/// `guesses` if they are as even and as near as what `assign_gpus` gives, and otherwise that.
-std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks,
-                             const std::vector<int>& guesses);
+/// For a rank that knows only its own candidates and its number on the node: the one that it can
+/// take for good, or -1 if it must wait to hear from the others.
+///
+/// That is the candidate with the rank's own number, if none is nearer. No other rank takes the
+/// same one, in whatever order the launcher has dealt the ranks to the sockets.
+int choose_gpu_alone(const std::vector<Candidate>& candidates, int local_rank);
 
 }  // namespace riffle::detail

@@ -45,31 +45,31 @@ std::optional<int> launchers_local_rank() {
 
 }  // namespace
 
-int detail::guess_device() {
+int detail::choose_device_early() {
   const std::optional<int> local_rank = launchers_local_rank();
-  const int device = local_rank ? guess_gpu(visible_gpus(), *local_rank) : -1;
+  const int device = local_rank ? choose_gpu_alone(visible_gpus(), *local_rank) : -1;
   if (device >= 0) gpu::set_device(device);
   return device;
 }
 
-int detail::settle_device(const Meeting& all, int guess) {
+int detail::settle_device(const Meeting& all, int early_choice) {
   const Communicator node = all.split_by_node();
-  std::string mine = text(guess);
-  for (const auto& [bus, distance] : visible_gpus()) {
+  std::vector<Candidate> candidates = visible_gpus();
+  if (early_choice >= 0) candidates = {{candidates[early_choice].bus_id, Distance::near}};
+  std::string mine;
+  for (const auto& [bus, distance] : candidates) {
     mine += text(' ', bus, ' ', static_cast<int>(distance));
   }
-  std::vector<int> guesses;
   std::vector<std::vector<Candidate>> ranks;
   for (const std::string& seen : all.of(node.get()).all_gather(mine)) {
     std::istringstream in(seen);
-    in >> guesses.emplace_back();
     ranks.emplace_back();
     std::string bus;
     for (int distance = 0; in >> bus >> distance;) {
       ranks.back().push_back({bus, static_cast<Distance>(distance)});
     }
   }
-  const int device = assign_gpus(ranks, guesses)[rank_in(node.get())];
+  const int device = early_choice >= 0 ? early_choice : assign_gpus(ranks)[rank_in(node.get())];
   if (device >= 0) gpu::set_device(device);
   return device;
 }

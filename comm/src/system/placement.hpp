@@ -7,11 +7,11 @@
 
 namespace riffle::detail {
 
-/// Before MPI starts, which is when some MPIs bind to a GPU: makes current the one that the
-/// launcher's local rank suggests. -1 if there is no such rank, or no GPU.
-int guess_device();
-/// Collective. As `choose_device`, but keeps the node's guesses unless it can do better.
-int settle_device(const Meeting& all, int guess);
+/// Before MPI starts, which is when some MPIs bind to a GPU: makes this rank's current, if the
+/// launcher's local rank is enough to tell which it is. Otherwise touches none, and returns -1.
+int choose_device_early();
+/// Collective. As `choose_device`, but a rank that has chosen early keeps its choice.
+int settle_device(const Meeting& all, int early_choice);
 
 /// Collective. Narrows this rank to its share of the cores that it was given, near its GPU, and
 /// binds each Kokkos host thread to one of them. Never widens a binding.

@@ -1,68 +1,47 @@
 #include "comm/src/transport/work.hpp"
 
 #include "core/src/arithmetic.hpp"
-#include "core/src/kokkos_bridge.hpp"
 #include "kernels/src/host/merge.hpp"
 #include "kernels/src/host/transposition.hpp"
 
 namespace riffle::detail {
 
 Work::Work(const Plan& planned, const Jobs& jobs, Span<Copy> own, const Stream& stream)
-    : plan(planned), host(stream), jobs_(jobs), own_(own), stream_(stream) {
+    : plan(planned), host(stream), jobs_(jobs), own_(own) {
   for (const Copy& copy : own_) own_total_ += copy.bytes;
 }
 
-void Work::use_device(DeviceResources& resources, void* own_stream, bool async) {
-  void* const callers = detail::device_stream(stream_);
-  device_ = std::make_unique<Device>(resources, async ? own_stream : callers);
-  Device& device = *device_;
-  device.callers_stream = callers;
-  device.own_stream = own_stream;
-  device.callers_work = device.engine.take_event();
-  for (int job = 0; job < jobs_.count(); ++job) {
-    device.tables.push_back(device.engine.upload(jobs_[job]));
-    device.marks.push_back(device.engine.take_event());
-  }
-  device.folds = device.engine.upload(plan.folds);
-  device.merges = device.engine.upload(plan.merges);
+void Work::use_device(std::unique_ptr<DeviceWork> kernels) {
+  device_ = std::move(kernels);
+  for (int job = 0; job < jobs_.count(); ++job) marks_.push_back(device_->take_event());
 }
 
 void Work::begin(bool async) {
   first_launched_ = last_launched_ = false;
   turn_ = own_index_ = 0;
   own_offset_ = own_copied_ = 0;
-  if (!device_) return;
-  if (stream_.fields().threads) stream_.fields().threads->fence();
-  Device& device = *device_;
-  // NCCL launches from another thread, where a per-thread handle would mean another stream.
-  const bool on_own_stream = async || gpu::is_per_thread(device.callers_stream);
-  device.engine.use_stream(on_own_stream ? device.own_stream : device.callers_stream);
-  if (!on_own_stream) return;
-  gpu::record(device.callers_work, device.callers_stream);
-  gpu::wait(device.own_stream, device.callers_work);
+  if (device_) device_stream_ = device_->follow_caller(async);
 }
 
 void Work::launch(int job) {
   if (job == Jobs::first && std::exchange(first_launched_, true)) return;
-  device_ ? device_->engine.launch(device_->tables[job]) : host.copy(jobs_[job]);
+  device_ ? device_->launch(job, device_stream_) : host.copy(jobs_[job]);
 }
 
 void Work::launch_and_mark(int job) {
   launch(job);
-  if (device_) gpu::record(device_->marks[job], device_stream());
+  if (device_) gpu::record(marks_[job], device_stream_);
 }
 
 void Work::finish() {
   if (std::exchange(last_launched_, true)) return;
-  if (device_ || !jobs_.empty()) launch(jobs_.last());
-  if (!device_) {
-    for (const Fold& fold : plan.folds) host::fold(fold);
-    for (const Merge& merge : plan.merges) host::merge(host, merge);
-    return;
+  if (device_) {
+    device_->launch_last(device_stream_);
+    return gpu::record(marks_.back(), device_stream_);
   }
-  device_->engine.launch(device_->folds);
-  device_->engine.launch(device_->merges);
-  gpu::record(device_->marks[jobs_.last()], device_stream());
+  if (!jobs_.empty()) launch(jobs_.last());
+  for (const Fold& fold : plan.folds) host::fold(fold);
+  for (const Merge& merge : plan.merges) host::merge(host, merge);
 }
 
 void Work::copy_more(Index bytes) {

@@ -6,8 +6,8 @@
 #include <riffle/stream.hpp>
 
 #include "comm/src/plan/plan.hpp"
+#include "comm/src/transport/device_work.hpp"
 #include "comm/src/transport/jobs.hpp"
-#include "kernels/src/gpu/device_engine.hpp"
 #include "kernels/src/host/host_engine.hpp"
 
 namespace riffle::detail {
@@ -21,16 +21,9 @@ class Work {
   /// `own` is what `copy_own` copies: the rank's own part, unless a job or a collective has it.
   Work(const Plan& planned, const Jobs& jobs, Span<Copy> own, const Stream& stream);
 
-  /// Makes this device work, and queues the upload of its tables. A call that blocks runs on the
-  /// caller's stream. One that does not runs on `own_stream`, behind the caller's.
-  void use_device(DeviceResources& resources, void* own_stream, bool async);
+  /// Makes this device work.
+  void use_device(std::unique_ptr<DeviceWork> kernels);
   bool on_device() const { return device_ != nullptr; }
-  void* device_stream() const { return device_->engine.stream(); }
-
-  /// Before any run: makes `finished` say whether the tables have been uploaded.
-  void mark_uploads() const {
-    if (device_) gpu::record(device_->marks[jobs_.last()], device_stream());
-  }
 
   void begin(bool async);
 
@@ -38,15 +31,11 @@ class Work {
   void launch(int job);
   /// Launches a job, such that `reached` can tell when it is done.
   void launch_and_mark(int job);
-  bool reached(int job) const { return !device_ || gpu::reached(device_->marks[job]); }
+  bool reached(int job) const { return !device_ || gpu::reached(marks_[job]); }
 
   /// Launches the last job, the folds and the merges, once.
   void finish();
   bool finished() const { return reached(jobs_.last()); }
-  /// On a device, the event behind that.
-  void* last_mark() const { return device_->marks[jobs_.last()]; }
-  /// Orders a stream's later work after what `finish` launched.
-  void lead(void* stream) const { gpu::wait(stream, last_mark()); }
 
   /// On the host, copies up to that much more of this rank's own part. False if none was left.
   bool copy_own(Index bytes) { return own_copied_ < own_total_ && (copy_more(bytes), true); }
@@ -64,27 +53,15 @@ class Work {
   SmallVector<const std::byte*, 8> terms;
 
  private:
-  struct Device : RecycledObject {
-    Device(DeviceResources& resources, void* stream) : engine(resources, stream) {}
-
-    DeviceEngine engine;
-    void* callers_stream = nullptr;
-    void* own_stream = nullptr;
-    SmallVector<CopyLaunches, 2> tables;
-    gpu::Table<gpu::FoldJob> folds{};
-    gpu::Table<gpu::MergeJob> merges{};
-    SmallVector<void*, 4> marks;
-    void* callers_work = nullptr;
-  };
-
   void copy_more(Index bytes);
   [[gnu::noinline]] void copy_in_steps(Index bytes);
   bool is_turn_of(int peer);
 
   const Jobs& jobs_;
   Span<Copy> own_;
-  const Stream& stream_;
-  std::unique_ptr<Device> device_;
+  std::unique_ptr<DeviceWork> device_;
+  void* device_stream_ = nullptr;
+  SmallVector<void*, 4> marks_;  ///< On a device, an event for each job.
   bool first_launched_ = false;
   bool last_launched_ = false;
   std::size_t turn_ = 0;

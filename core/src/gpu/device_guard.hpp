@@ -1,7 +1,5 @@
 #pragma once
 
-#include <riffle/error.hpp>
-
 #include "core/src/gpu/runtime.hpp"
 
 namespace riffle::detail {
@@ -16,10 +14,7 @@ class DeviceGuard {
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
   ~DeviceGuard() {
-    try {
-      if (previous_ >= 0) gpu::set_device(previous_);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next runtime call reports it.
-    }
+    if (previous_ >= 0) gpu::return_to_device(previous_);
   }
 
  private:

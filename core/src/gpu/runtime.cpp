@@ -4,6 +4,7 @@
 
 #include <riffle/error.hpp>
 
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/gpu/vendor.hpp"
 
 namespace riffle::detail::gpu {
@@ -11,12 +12,11 @@ namespace {
 
 using Event = RIFFLE_GPU(Event_t);
 
-// Releasing fails only when the runtime has already shut down, and then nothing is left to free.
+}  // namespace
+
 void ignore(RIFFLE_GPU(Error_t) status) {
   if (status != RIFFLE_GPU(Success)) static_cast<void>(RIFFLE_GPU(GetLastError)());
 }
-
-}  // namespace
 
 void check(RIFFLE_GPU(Error_t) status, const char* doing) {
   if (status == RIFFLE_GPU(Success)) return;
@@ -77,6 +77,33 @@ void synchronize(void* stream) {
   check(RIFFLE_GPU(StreamSynchronize)(as_stream(stream)), "waiting for a stream");
 }
 
+std::uint64_t capture_id(void* stream) {
+  auto capture = RIFFLE_GPU(StreamCaptureStatusNone);
+  unsigned long long id = 0;
+  check(RIFFLE_GPU(StreamGetCaptureInfo)(as_stream(stream), &capture, &id),
+        "asking about a stream");
+  return capture == RIFFLE_GPU(StreamCaptureStatusNone) ? 0 : id + 1;
+}
+
+void give_to_graph([[maybe_unused]] void* stream, std::shared_ptr<void> object) {
+  // A runtime that cannot say when a graph has gone keeps this for good.
+  [[maybe_unused]] auto* const held = new std::shared_ptr<void>(std::move(object));
+#ifdef RIFFLE_GPU_CAPTURED_GRAPH
+  auto capture = RIFFLE_GPU(StreamCaptureStatusNone);
+  unsigned long long id = 0;
+  RIFFLE_GPU(Graph_t) graph = nullptr;
+  check(RIFFLE_GPU_CAPTURED_GRAPH(as_stream(stream), &capture, &id, &graph),
+        "asking about a stream");
+  const auto release = [](void* copy) { delete static_cast<std::shared_ptr<void>*>(copy); };
+  RIFFLE_GPU(UserObject_t) handle = nullptr;
+  check(RIFFLE_GPU(UserObjectCreate)(&handle, held, release, 1,
+                                     RIFFLE_GPU(UserObjectNoDestructorSync)),
+        "tying a prepared call to a graph");
+  check(RIFFLE_GPU(GraphRetainUserObject)(graph, handle, 1, RIFFLE_GPU(GraphUserObjectMove)),
+        "tying a prepared call to a graph");
+#endif
+}
+
 // The events of a capture cannot be queried, and a replay would read staging that has been reused.
 void require_not_capturing(void* stream) {
   auto capture = RIFFLE_GPU(StreamCaptureStatusNone);
@@ -85,10 +112,17 @@ void require_not_capturing(void* stream) {
   if (status != RIFFLE_GPU(ErrorStreamCaptureImplicit)) check(status, "asking about a stream");
   ignore(status);
   if (status == RIFFLE_GPU(Success) && capture == RIFFLE_GPU(StreamCaptureStatusNone)) return;
-  throw Unsupported("the stream is capturing a graph, which cannot hold Riffle's calls");
+  throw Unsupported(
+      "the stream is capturing a graph, which can hold only the enqueue() of a prepared call");
 }
 
 bool is_per_thread(void* stream) { return as_stream(stream) == RIFFLE_GPU(StreamPerThread); }
+
+void Destroy::operator()(void* handle) const noexcept try {
+  const DeviceGuard guard(device);
+  function(handle);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the runtime has shut down.
+}
 
 Handle make_stream() {
   int lowest = 0;
@@ -97,15 +131,18 @@ Handle make_stream() {
   RIFFLE_GPU(Stream_t) stream = nullptr;
   check(RIFFLE_GPU(StreamCreateWithPriority)(&stream, RIFFLE_GPU(StreamNonBlocking), highest),
         "making a stream");
-  return {stream, [](void* handle) { ignore(RIFFLE_GPU(StreamDestroy)(as_stream(handle))); }};
+  const auto destroy = [](void* handle) { ignore(RIFFLE_GPU(StreamDestroy)(as_stream(handle))); };
+  return {stream, {destroy, current_device()}};
 }
 
 Handle make_event() {
   Event event = nullptr;
   check(RIFFLE_GPU(EventCreateWithFlags)(&event, RIFFLE_GPU(EventDisableTiming)),
         "making an event");
-  return {event,
-          [](void* handle) { ignore(RIFFLE_GPU(EventDestroy)(static_cast<Event>(handle))); }};
+  const auto destroy = [](void* handle) {
+    ignore(RIFFLE_GPU(EventDestroy)(static_cast<Event>(handle)));
+  };
+  return {event, {destroy, current_device()}};
 }
 
 void record(void* event, void* stream) {
@@ -123,7 +160,8 @@ bool reached(void* event) {
   return true;
 }
 
-bool is_pending_for_watcher(void* event) noexcept {
+bool is_pending_for_watcher(void* event, int device) noexcept {
+  ignore(RIFFLE_GPU(SetDevice)(device));
   auto mode = RIFFLE_GPU(StreamCaptureModeRelaxed);
   ignore(RIFFLE_GPU(ThreadExchangeStreamCaptureMode)(&mode));
   return RIFFLE_GPU(EventQuery)(static_cast<Event>(event)) == RIFFLE_GPU(ErrorNotReady);

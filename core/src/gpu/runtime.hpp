@@ -1,22 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 // The few GPU runtime calls that Riffle makes, without the vendor's types. Failures throw
 // `TransportError`. A build without a GPU back end has no devices, and throws `Unsupported`.
+//
+// Almost any call makes a context on the calling thread's device, which for a new thread is the
+// first. So callers hold a `DeviceGuard`, except for the functions that say that they make none.
 namespace riffle::detail::gpu {
 
 /// "CUDA", "HIP" or "none".
 const char* vendor();
 
+// These make no context.
 /// Visible devices; 0 where there is no driver.
 int device_count();
 int current_device();
-void set_device(int device);
 /// As in "0000:3b:00.0".
 std::string bus_id(int device);
+
+struct Home {
+  int device = -1;        ///< Where the memory was allocated, or -1 if that is not known.
+  bool is_bound = false;  ///< Whether it lies in that device's memory, and cannot migrate.
+};
+/// Makes no context.
+Home home_of(const void* address);
+
+void set_device(int device);
+/// Goes back to a device that was current, unless that would make a context on it.
+void return_to_device(int device) noexcept;
 
 void* allocate(std::size_t bytes);
 /// Host memory that kernels can read and write.
@@ -28,12 +43,24 @@ void free_pinned(void* data) noexcept;
 void copy(void* to, const void* from, std::size_t bytes, void* stream);
 void synchronize(void* stream);
 
+/// Sets the graph that a stream is capturing apart from all others. 0 if it is capturing none.
+std::uint64_t capture_id(void* stream);
 /// Throws `Unsupported` if the stream is capturing a graph.
 void require_not_capturing(void* stream);
+/// The graph that the stream is capturing holds `object`, and so do its copies and executables.
+/// The last of them lets go on a thread of the runtime's, which may make no GPU call.
+void give_to_graph(void* stream, std::shared_ptr<void> object);
 /// Whether the handle stands for a different stream on each thread.
 bool is_per_thread(void* stream);
 
-using Handle = std::unique_ptr<void, void (*)(void*)>;
+/// Destroys a stream or an event on the device that it belongs to.
+struct Destroy {
+  void operator()(void* handle) const noexcept;
+
+  void (*function)(void*);
+  int device;
+};
+using Handle = std::unique_ptr<void, Destroy>;
 
 /// A high-priority stream that does not synchronise with the null stream.
 Handle make_stream();
@@ -43,7 +70,7 @@ void record(void* event, void* stream);
 bool reached(void* event);
 /// The opposite, for a thread that must not disturb another's capture of a graph. False on an
 /// error.
-bool is_pending_for_watcher(void* event) noexcept;
+bool is_pending_for_watcher(void* event, int device) noexcept;
 /// Makes later work on `stream` wait for the event as it is now.
 void wait(void* stream, void* event);
 

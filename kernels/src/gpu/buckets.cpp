@@ -66,4 +66,17 @@ void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
   gpu::synchronize(stream);
 }
 
+// The vendor's kernels have no names by which to ask for them, so this sorts two lists: one that
+// fits a block, and one that takes several passes.
+void preload_sort(void* stream) {
+  constexpr Index longest = Index{1} << 16;
+  Pool pool(Space::device);
+  const Pool::Lease lists = pool.lease((3 * longest + 2) * index_bytes);
+  Index* const first = as_indices(lists.data());
+  for (const Index size : {longest, Index{2}}) {
+    sort_and_wait({{}, {}, size, 0, size, size, first, first + longest, first + 2 * longest}, pool,
+                  stream);
+  }
+}
+
 }  // namespace riffle::detail

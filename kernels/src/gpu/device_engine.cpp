@@ -58,11 +58,11 @@ CopyLaunches DeviceEngine::upload(Span<Copy> batch) {
           upload(builder.simple.transposes), upload(builder, builder.copies)};
 }
 
-void DeviceEngine::launch(const CopyLaunches& launches) const {
-  launch_if_any(launches.boxes);
-  launch_if_any(launches.rows);
-  launch_if_any(launches.transposes);
-  launch_if_any(launches.others);
+void DeviceEngine::launch(const CopyLaunches& launches, void* stream) {
+  launch(launches.boxes, stream);
+  launch(launches.rows, stream);
+  launch(launches.transposes, stream);
+  launch(launches.others, stream);
 }
 
 gpu::Table<gpu::FoldJob> DeviceEngine::upload(Span<Fold> batch) {

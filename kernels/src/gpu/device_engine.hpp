@@ -38,22 +38,22 @@ class DeviceEngine {
   ~DeviceEngine();
 
   void* stream() const { return stream_; }
-  /// The new stream must already be ordered after the uploads on the old one.
-  void use_stream(void* stream) { stream_ = stream; }
 
   /// Makes the tables for a batch, and queues the upload of those that do not go as parameters.
   /// They can then be launched any number of times. What is in a batch must be independent.
   CopyLaunches upload(Span<Copy> batch);
   gpu::Table<gpu::FoldJob> upload(Span<Fold> batch);
   gpu::Table<gpu::MergeJob> upload(Span<Merge> batch);
-  void launch(const CopyLaunches& launches) const;
-  template <class Job>
-  void launch(const gpu::Table<Job>& table) const {
-    launch_if_any(table);
-  }
 
-  void copy(Span<Copy> batch) { launch(upload(batch)); }
-  void fold(Span<Fold> batch) { launch(upload(batch)); }
+  void copy(Span<Copy> batch) { launch(upload(batch), stream_); }
+  void fold(Span<Fold> batch) { launch(upload(batch), stream_); }
+
+  /// On any stream that is ordered after the uploads.
+  static void launch(const CopyLaunches& launches, void* stream);
+  template <class Table>
+  static void launch(const Table& table, void* stream) {
+    if (table.count > 0) gpu::launch(table, stream);
+  }
 
   /// An event that lasts as long as the engine.
   void* take_event();
@@ -66,10 +66,6 @@ class DeviceEngine {
   /// `fill(host)` writes the bytes. Returns where they will be on the device.
   template <class Fill>
   const std::byte* upload_bytes(std::size_t bytes, const Fill& fill);
-  template <class Table>
-  void launch_if_any(const Table& table) const {
-    if (table.count > 0) gpu::launch(table, stream_);
-  }
 
   DeviceResources& resources_;
   void* stream_;

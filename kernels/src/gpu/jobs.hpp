@@ -112,7 +112,7 @@ struct Table {
 void launch(const Table<CopyJob>& table, void* stream);
 void launch(const Table<FoldJob>& table, void* stream);
 void launch(const Table<MergeJob>& table, void* stream);
-/// Loads the kernels now, since a first launch may wait for everything that the GPU is running.
+/// Loads all kernels but those that sort, on the current device.
 void preload_kernels();
 
 /// Runs that one of `steps::All` for each index below `size`.

@@ -4,7 +4,7 @@
 
 namespace riffle::detail {
 
-LocalResources::LocalResources() {
+LocalResources::LocalResources(int device) : guard_(device) {
   // Never destroyed: the GPU runtime may be gone by the time that statics are.
   static auto& mutex = *new std::mutex;
   static auto& by_device = *new std::map<int, DeviceResources>;

@@ -2,18 +2,21 @@
 
 #include <mutex>
 
+#include "core/src/gpu/device_guard.hpp"
 #include "kernels/src/gpu/device_engine.hpp"
 
 namespace riffle::detail {
 
-/// Lends the current device's resources to work that has no group, such as `shard`.
+/// For work that has no group, such as `shard`: makes a device current, and lends its resources.
 class LocalResources {
  public:
-  LocalResources();
+  /// -1 is the current device.
+  explicit LocalResources(int device);
   DeviceResources& operator*() const { return *resources_; }
   DeviceResources* operator->() const { return resources_; }
 
  private:
+  DeviceGuard guard_;
   std::unique_lock<std::mutex> lock_;
   DeviceResources* resources_;
 };

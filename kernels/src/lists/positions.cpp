@@ -36,13 +36,14 @@ void detail::change_positions(
     const std::function<void(const ListEngine&, const steps::Positions&)>& body) {
   const steps::Positions positions = positions_of(tensor, axes);
   const Tensors list{tensor};
-  Arguments(nullptr, &list).require_disjoint();
+  const Arguments arguments(nullptr, &list);
+  arguments.require_disjoint();
   Pool host(Space::host);
   if (tensor.memory() == Memory::host) {
     fence_for_host(stream);
     return body({Memory::host, stream, host, nullptr, -1}, positions);
   }
-  const LocalResources resources;
+  const LocalResources resources(arguments.device());
   body({Memory::device, stream, host, &*resources, -1}, positions);
 }
 

@@ -1,14 +1,17 @@
 #pragma once
 
 // A stand-in for the few CUDA runtime calls that Riffle makes, for tests on machines without a GPU.
-// It is a queue of deferred work, made strict so as to find bugs: see runtime.cpp.
+// It is a queue of deferred work, made strict so as to find bugs: see streams.cpp.
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <set>
 
 #include "unit_tests/stand_in/calls.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,performance-enum-size)
+#define CUDART_VERSION 13000  // NOLINT(modernize-macro-to-enum)
 #define __device__
 #define __global__
 #define __launch_bounds__(...)
@@ -19,14 +22,24 @@ enum cudaError_t {
   cudaErrorInvalidValue,
   cudaErrorMemoryAllocation,
   cudaErrorNotReady,
+  cudaErrorInvalidResourceHandle,
+  cudaErrorDevicesUnavailable,
+  cudaErrorCapturedEvent,
   cudaErrorStreamCaptureUnsupported,
-  cudaErrorStreamCaptureImplicit
+  cudaErrorStreamCaptureImplicit,
+  cudaErrorStreamCaptureIsolation,
+  cudaErrorStreamCaptureUnjoined,
+  cudaErrorStreamCaptureInvalidated
 };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeRelaxed };
 enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
 enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2, cudaMemcpyDefault = 4 };
+enum { cudaUserObjectNoDestructorSync = 1, cudaGraphUserObjectMove = 1 };
 using cudaStream_t = struct StandInStream*;
 using cudaEvent_t = struct StandInEvent*;
+using cudaGraph_t = struct StandInGraph*;
+using cudaGraphExec_t = struct StandInGraph*;
+using cudaUserObject_t = struct StandInUserObject*;
 struct cudaFuncAttributes {};
 extern StandInStream* const cudaStreamPerThread;
 
@@ -70,16 +83,21 @@ void wait_for_talk(const char* function);
 extern void (*background)();
 /// The stream that a handle means on a thread other than the caller's.
 cudaStream_t on_another_thread(cudaStream_t stream);
-/// Starts a capture, which then forbids that stream any work, and all streams any query. Null ends
-/// it.
-void capture(cudaStream_t stream);
-/// The device that had been chosen when MPI started, or -1.
-extern int device_at_mpi_init;
-/// -1 until one has been chosen.
-int chosen_device();
+/// If the stream is capturing, its graph holds the object for as long as it lives. Else false.
+bool add_to_graph(cudaStream_t stream, std::shared_ptr<void> object);
+/// The GPUs on which this process has a context, and those on which it had one when MPI started.
+std::set<int> contexts();
+const std::set<int>& contexts_at_mpi_init();
+void note_mpi_init();
+/// Makes a context on this thread's GPU if there is none, as most calls do. Returns that GPU.
+int use_context();
+/// Loads a kernel on this thread's GPU, unless it has been.
+void load(const void* kernel);
 [[noreturn]] void fail(const char* why);
 /// Whether RIFFLE_STAND_IN names a behaviour.
 bool asked_for(const char* behaviour);
+/// How often the library has sent, received or probed through MPI.
+inline int mpi_calls = 0;
 /// Kernel launches so far.
 int launches();
 
@@ -111,6 +129,19 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventQuery(cudaEvent_t event);
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph);
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* id, cudaGraph_t* graph = nullptr);
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                          unsigned long long flags);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
+cudaError_t cudaGraphDestroy(cudaGraph_t graph);
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, void* pointer, void (*destroy)(void*),
+                                 unsigned references, unsigned flags);
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
+                                      unsigned references, unsigned flags);
 
 namespace stand_in {
 cudaError_t launch(dim3 grid, dim3 block, std::function<void()> thread, cudaStream_t stream);
@@ -121,6 +152,7 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Argument), dim3 grid, dim3 block, vo
                              std::size_t /*shared_bytes*/, cudaStream_t stream) {
   static_assert(sizeof(Argument) <= 4096);
   STAND_IN_CALL;
+  stand_in::load(reinterpret_cast<const void*>(kernel));
   return stand_in::launch(
       grid, block, [kernel, argument = *static_cast<Argument*>(arguments[0])] { kernel(argument); },
       stream);

@@ -2,12 +2,19 @@
 
 #include "comm/src/operations/all_to_all.hpp"
 #include "comm/src/runtime/consensus.hpp"
+#include "core/src/gpu/device_guard.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 
 ListEngine RouteBuilder::lists_like(const ConstTensor& tensor) const {
-  if (tensor.memory() == Memory::host) fence_for_host(group_.stream());
+  const DeviceGuard guard(group_.device());
+  if (tensor.memory() == Memory::host) {
+    fence_for_host(group_.stream());
+  } else {
+    const Tensors list{tensor};
+    Arguments(&list, nullptr).device(group_.device());
+  }
   return lists(tensor.memory());
 }
 

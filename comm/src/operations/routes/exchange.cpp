@@ -4,7 +4,6 @@
 #include "comm/src/plan/scratch_rows.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/axes.hpp"
-#include "core/src/gpu/device_guard.hpp"
 
 namespace riffle {
 
@@ -42,7 +41,6 @@ Tensors with_rows_first(const Tensors& tensors, int dim) {
 /// Rows first return to dense scratch, and are then folded into place.
 void plan_folds(Call& call, const RouteState& route, const ListEngine& lists, Combine combine,
                 int dim) {
-  const DeviceGuard guard(call.device());
   const Tensors in = with_rows_first(*call.in, dim);
   const Tensors out = with_rows_first(*call.out, dim);
   ScratchRows returned(out, route.rows_sent, route.leaving.extent, call.scratch());

@@ -1,12 +1,16 @@
-#include "comm/src/transport/nccl/communicator.hpp"
-
-#include <cstdio>
+// A group's communicators in NCCL or RCCL.
 #include <cstdlib>
-#include <mutex>
 
 #include "comm/src/system/pacer.hpp"
-#include "core/src/gpu/device_guard.hpp"
-#include "core/src/gpu/network_kernels.hpp"
+#include "comm/src/transport/nccl/library.hpp"
+#include "comm/src/transport/nccl/network.hpp"
+#include "core/src/gpu/cleanups.hpp"
+#include "core/src/gpu/runtime.hpp"
+#include "core/src/gpu/vendor.hpp"
+
+// Weak, since the library that is loaded may be older or newer than its header.
+// NOLINTNEXTLINE(readability-identifier-naming,readability-redundant-declaration)
+extern "C" __attribute__((weak)) ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags);
 
 #define RIFFLE_NCCL_CAN_POLL (NCCL_VERSION_CODE >= NCCL_VERSION(2, 14, 0))
 
@@ -30,22 +34,176 @@ bool in_progress([[maybe_unused]] ncclResult_t result) {
 #endif
 }
 
-/// The process's communicators that can still be used. It lasts as long as the process.
-struct Registry {
-  std::mutex mutex;
-  std::vector<NcclCommunicator*> members;
+int loaded_version() {
+  int version = 0;
+  RIFFLE_NCCL(ncclGetVersion, &version);
+  return version;
+}
+
+ncclDataType_t nccl_type_of(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::int8: return ncclInt8;
+    case Scalar::uint8: return ncclUint8;
+    case Scalar::int32: return ncclInt32;
+    case Scalar::uint32: return ncclUint32;
+    case Scalar::int64: return ncclInt64;
+    case Scalar::uint64: return ncclUint64;
+    case Scalar::half: return ncclFloat16;
+    case Scalar::bfloat16: return ncclBfloat16;
+    case Scalar::float32: return ncclFloat32;
+    default: return ncclFloat64;
+  }
+}
+
+ncclRedOp_t nccl_operator_of(Op op) {
+  constexpr std::array operators{ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
+  return operators.at(static_cast<std::size_t>(op));
+}
+
+void make(const NetworkCall& call, ncclComm_t comm, RIFFLE_GPU(Stream_t) stream) {
+  const Index count = call.bytes / call.type.size;
+  const ncclDataType_t type = nccl_type_of(call.type.scalar);
+  const ncclRedOp_t op = nccl_operator_of(call.op);
+  switch (call.kind) {
+    case NetworkCall::send:
+      return RIFFLE_NCCL(ncclSend, call.in, count, type, call.peer, comm, stream);
+    case NetworkCall::receive:
+      return RIFFLE_NCCL(ncclRecv, call.out, count, type, call.peer, comm, stream);
+    case NetworkCall::all_gather:
+      return RIFFLE_NCCL(ncclAllGather, call.in, call.out, count, type, comm, stream);
+    case NetworkCall::broadcast:
+      return RIFFLE_NCCL(ncclBroadcast, call.in, call.out, count, type, call.peer, comm, stream);
+    case NetworkCall::reduce:
+      return RIFFLE_NCCL(ncclReduce, call.in, call.out, count, type, op, call.peer, comm, stream);
+    case NetworkCall::all_reduce:
+      return RIFFLE_NCCL(ncclAllReduce, call.in, call.out, count, type, op, comm, stream);
+    case NetworkCall::reduce_scatter:
+      return RIFFLE_NCCL(ncclReduceScatter, call.in, call.out, count, type, op, comm, stream);
+  }
+}
+
+/// There are two communicators, since NCCL matches messages by order alone, and those of a `send`
+/// have no order with those of a collective. They are non-blocking where the library can be,
+/// because only then can one be aborted while it waits for a peer to connect.
+class NcclCommunicator final : public DeviceNetwork {
+ public:
+  NcclCommunicator(const Meeting& ranks, Describe describe)
+      : mpi_(ranks.comm()),
+        timeout_(std::max(ranks.timeout(), least_timeout)),
+        device_(gpu::current_device()),
+        describe_(std::move(describe)) {
+    try {
+      for (int i = 0; i < 2; ++i) connect(ranks, comms_.emplace_back());
+    } catch (...) {
+      if (comms_.back() == nullptr) comms_.pop_back();
+      end_when_quiet("ncclCommAbort", ncclCommAbort);
+      throw;
+    }
+  }
+
+  void launch(Span<NetworkCall> calls, void* stream) override {
+    require_open();
+    check_nccl(ncclGroupStart(), "ncclGroupStart");
+    try {
+      for (const NetworkCall& call : calls) {
+        make(call, comms_[call.point_to_point ? 1 : 0], gpu::as_stream(stream));
+      }
+    } catch (...) {
+      ncclGroupEnd();  // After an error, it drops the group's calls.
+      throw;
+    }
+    // It blocks in an old RCCL, and under NCCL_COMM_BLOCKING=1.
+    const Blocking watched("ncclGroupEnd", timeout_, describe_);
+    check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+  }
+
+  bool poll() override {
+    require_open();
+    ncclResult_t state = ncclSuccess;
+    for (std::size_t i = 0; i < comms_.size() && state == ncclSuccess; ++i) {
+      RIFFLE_NCCL(ncclCommGetAsyncError, comms_[i], &state);
+    }
+    check_nccl(state, "the background");
+    // On a rank with one core, NCCL's thread is waiting for it.
+    if (in_progress(state)) std::this_thread::yield();
+    return !in_progress(state);
+  }
+
+  // A send's kernel ends once its data is in NCCL's queue, and an abort would drop it from there.
+  void close() override {
+    if (comms_.empty()) return;
+#if RIFFLE_NCCL_CAN_POLL
+    {
+      const Blocking watched("ncclCommFinalize", timeout_, describe_);
+      for (ncclComm_t comm : comms_) RIFFLE_NCCL(ncclCommFinalize, comm);
+    }
+    await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to finish its sends");
+#endif
+    end_when_quiet("ncclCommDestroy", ncclCommDestroy);
+  }
+
+  bool revoke() override {
+    if (loaded_version() < NCCL_VERSION(2, 28, 0) || &ncclCommRevoke == nullptr) return false;
+    const Blocking watched("ncclCommRevoke", timeout_, describe_);
+    ncclGroupStart();
+    for (ncclComm_t comm : comms_) ncclCommRevoke(comm, 0);
+    ncclGroupEnd();
+    return true;
+  }
+
+  void abort_when_quiet() override { end_when_quiet("ncclCommAbort", ncclCommAbort); }
+
+  // In one NCCL group, all are told to stop before any is waited for.
+  void abort_together(Span<DeviceNetwork*> networks) override {
+    const Blocking watched("ncclCommAbort", timeout_, describe_);
+    ncclGroupStart();
+    for (DeviceNetwork* network : networks) {
+      auto& comms = static_cast<NcclCommunicator*>(network)->comms_;
+      for (ncclComm_t comm : std::exchange(comms, {})) ncclCommAbort(comm);
+    }
+    ncclGroupEnd();
+  }
+
+ private:
+  void connect(const Meeting& ranks, ncclComm_t& comm) {
+    ncclUniqueId id{};
+    const ncclResult_t result = ranks.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
+    check_nccl(ranks.broadcast(result, 0), "ncclGetUniqueId");
+    id = ranks.broadcast(id, 0);
+    {
+      const Blocking watched("NCCL's set-up", timeout_, describe_);
+#if RIFFLE_NCCL_CAN_POLL
+      ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+      config.blocking = 0;
+      RIFFLE_NCCL(ncclCommInitRankConfig, &comm, ranks.size(), id, ranks.rank(), &config);
+#else
+      RIFFLE_NCCL(ncclCommInitRank, &comm, ranks.size(), id, ranks.rank());
+#endif
+    }
+    await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to connect");
+  }
+
+  void require_open() const {
+    if (!comms_.empty()) return;
+    throw TransportError(text("another group failed while this one had work on the same GPU, and ",
+                              library, " could only abort them together"));
+  }
+
+  void end_when_quiet(const char* name, ncclResult_t (*end)(ncclComm_t)) {
+    const Describe last_words = [words = describe_()] { return words; };
+    gpu::when_quiet(device_, [=, comms = std::exchange(comms_, {}), timeout = timeout_] {
+      const Blocking watched(name, timeout, last_words);
+      for (ncclComm_t comm : comms) end(comm);
+    });
+  }
+
+  MPI_Comm mpi_;
+  Seconds timeout_;
+  int device_;
+  Describe describe_;
+  /// For collectives, then for point-to-point calls. Empty once they have ended.
+  std::vector<ncclComm_t> comms_;
 };
-
-Registry& registry() {
-  static auto& instance = *new Registry;
-  return instance;
-}
-
-void leave_registry(const NcclCommunicator* member) {
-  const std::lock_guard lock(registry().mutex);
-  std::vector<NcclCommunicator*>& all = registry().members;
-  all.erase(std::remove(all.begin(), all.end(), member), all.end());
-}
 
 }  // namespace
 
@@ -60,186 +218,15 @@ std::string nccl_description() {
 }
 
 std::string nccl_gpu_name(const std::string& bus_id) {
-  int version = 0;  // Of the library that is loaded, which need not be that of the header.
-  RIFFLE_NCCL(ncclGetVersion, &version);
   const char* const shares = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
-  if (version >= NCCL_VERSION(2, 30, 0) && shares != nullptr && std::atoi(shares) != 0) return {};
+  if (loaded_version() >= NCCL_VERSION(2, 30, 0) && shares != nullptr && std::atoi(shares) != 0)
+    return {};
   const char* const host = std::getenv("NCCL_HOSTID");
   return host != nullptr ? text(bus_id, " of host ", host) : bus_id;
 }
 
 std::unique_ptr<DeviceNetwork> connect_nccl(const Meeting& ranks, const Describe& describe) {
   return std::make_unique<NcclCommunicator>(ranks, describe);
-}
-
-void NcclCommunicator::connect(const Meeting& ranks, ncclComm_t& comm) {
-  ncclUniqueId id{};
-  const ncclResult_t result = ranks.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
-  check_nccl(ranks.broadcast(result, 0), "ncclGetUniqueId");
-  id = ranks.broadcast(id, 0);
-  {
-    const Blocking watched("NCCL's set-up", timeout_, describe_);
-#if RIFFLE_NCCL_CAN_POLL
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    RIFFLE_NCCL(ncclCommInitRankConfig, &comm, ranks.size(), id, ranks.rank(), &config);
-#else
-    RIFFLE_NCCL(ncclCommInitRank, &comm, ranks.size(), id, ranks.rank());
-#endif
-  }
-  await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to connect");
-}
-
-NcclCommunicator::NcclCommunicator(const Meeting& ranks, Describe describe)
-    : mpi_(ranks.comm()),
-      timeout_(std::max(ranks.timeout(), least_timeout)),
-      device_(gpu::current_device()),
-      describe_(std::move(describe)),
-      last_launch_(gpu::make_event()) {
-  try {
-    for (int i = 0; i < 2; ++i) connect(ranks, comms_.emplace_back());
-  } catch (...) {
-    if (comms_.back() == nullptr) comms_.pop_back();
-    NcclCommunicator::abort();
-    throw;
-  }
-  const std::lock_guard lock(registry().mutex);
-  registry().members.push_back(this);
-}
-
-// After MPI has ended the GPU runtime may have too, and the process is about to.
-NcclCommunicator::~NcclCommunicator() {
-  leave_registry(this);
-  if (comms_.empty() || !mpi_is_running()) return;
-  try {
-    close();
-  } catch (const Error& error) {
-    std::fprintf(stderr, "riffle: warning: a group's last device data may not have arrived: %s\n",
-                 error.what());
-    NcclCommunicator::abort();
-  }
-}
-
-// A send's kernel ends once its data is in NCCL's queue, and an abort would drop it from there.
-void NcclCommunicator::close() {
-  const DeviceGuard guard(device_);
-#if RIFFLE_NCCL_CAN_POLL
-  {
-    const Blocking watched("ncclCommFinalize", timeout_, describe_);
-    for (ncclComm_t comm : comms_) RIFFLE_NCCL(ncclCommFinalize, comm);
-  }
-  await([&] { return nudge_mpi(mpi_), poll(); }, timeout_, "NCCL to finish its sends");
-#endif
-  end_when_quiet("ncclCommDestroy", ncclCommDestroy);
-}
-
-void NcclCommunicator::end_when_quiet(const char* name, ncclResult_t (*end)(ncclComm_t)) {
-  const Describe last_words = [words = describe_()] { return words; };
-  gpu::when_quiet([=, comms = std::exchange(comms_, {}), timeout = timeout_] {
-    const Blocking watched(name, timeout, last_words);
-    for (ncclComm_t comm : comms) end(comm);
-  });
-}
-
-bool NcclCommunicator::try_open_batch() {
-  {
-    const std::lock_guard lock(registry().mutex);
-    for (NcclCommunicator* other : registry().members) {
-      // An error is for its owner to report.
-      if (other->device_ == device_ && other->is_launching_ && in_progress(other->look())) {
-        return false;
-      }
-    }
-  }
-  if (comms_.empty()) poll();
-  check_nccl(ncclGroupStart(), "ncclGroupStart");
-  return in_batch_ = true;
-}
-
-ncclComm_t NcclCommunicator::join_batch(void* stream, Sequel* sequel, bool point_to_point) {
-  if (!is_launching_) gpu::begin_network_launch(stream_ = stream);
-  is_launching_ = true;
-  if (sequel != nullptr) sequel->next_ = std::exchange(sequels_, sequel);
-  return comms_[point_to_point ? 1 : 0];
-}
-
-void NcclCommunicator::close_batch() {
-  in_batch_ = false;
-  {
-    // It blocks in an old RCCL, and under NCCL_COMM_BLOCKING=1.
-    const Blocking watched("ncclGroupEnd", timeout_, describe_);
-    check_nccl(ncclGroupEnd(), "ncclGroupEnd");
-  }
-  poll();
-}
-
-ncclResult_t NcclCommunicator::look() {
-  ncclResult_t state = ncclSuccess;
-  for (std::size_t i = 0; i < comms_.size() && state == ncclSuccess; ++i) {
-    RIFFLE_NCCL(ncclCommGetAsyncError, comms_[i], &state);
-  }
-  if (in_progress(state)) {
-    std::this_thread::yield();  // On a rank with one core, NCCL's thread is waiting for it.
-  } else if (is_launching_) {
-    Sequel* sequel = sequels_;
-    end_launch();
-    for (; sequel != nullptr && state == ncclSuccess; sequel = sequel->next_) sequel->follow();
-  }
-  return state;
-}
-
-void NcclCommunicator::end_launch() {
-  sequels_ = nullptr;
-  if (std::exchange(is_launching_, false)) gpu::end_network_launch(stream_, last_launch_);
-}
-
-bool NcclCommunicator::poll() {
-  if (comms_.empty()) {
-    throw TransportError(text("another group failed while this one had work on the same GPU, and ",
-                              library, " could only abort them together"));
-  }
-  const ncclResult_t state = look();
-  check_nccl(state, "the background");
-  return !in_progress(state);
-}
-
-bool NcclCommunicator::is_idle() { return poll() && gpu::reached(last_launch_.get()); }
-
-bool NcclCommunicator::is_busy() const noexcept try {
-  return is_launching_ || !gpu::reached(last_launch_.get());
-} catch (const Error&) {
-  return true;
-}
-
-void NcclCommunicator::abort() noexcept try {
-  // A batch belongs to the thread, and would swallow its later calls.
-  if (std::exchange(in_batch_, false)) ncclGroupEnd();
-  leave_registry(this);
-  if (comms_.empty() || !mpi_is_running()) return;
-  if (is_busy()) return abort_with_the_busy();
-  end_when_quiet("ncclCommAbort", ncclCommAbort);
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the group has its error already.
-}
-
-// An abort frees device memory, and so waits for every kernel on the GPU. Those of other groups may
-// be stuck too. In one NCCL group, all are told to stop before any is waited for.
-void NcclCommunicator::abort_with_the_busy() {
-  const DeviceGuard guard(device_);
-  std::vector<NcclCommunicator*> busy{this};
-  {
-    const std::lock_guard lock(registry().mutex);
-    for (NcclCommunicator* other : registry().members) {
-      if (other->device_ == device_ && other->is_busy()) busy.push_back(other);
-    }
-  }
-  const Blocking watched("ncclCommAbort", timeout_, describe_);
-  ncclGroupStart();
-  for (NcclCommunicator* one : busy) {
-    for (ncclComm_t comm : std::exchange(one->comms_, {})) ncclCommAbort(comm);
-  }
-  ncclGroupEnd();
-  for (NcclCommunicator* one : busy) leave_registry(one);
-  for (NcclCommunicator* one : busy) one->end_launch();
 }
 
 }  // namespace riffle::detail

@@ -4,44 +4,31 @@
 #include <string>
 
 #include "comm/src/system/meeting.hpp"
-#include "comm/src/transport/native_buffers.hpp"
-#include "comm/src/transport/transfer.hpp"
-#include "comm/src/transport/wire.hpp"
+#include "comm/src/transport/nccl/network_calls.hpp"
 
 namespace riffle::detail {
 
-/// A transfer that runs on a GPU stream, with no help from the host once it is there.
-class StreamTransfer : public Transfer {
- public:
-  /// After `post`. Done once all its kernels are on the stream, which takes as long as NCCL's own
-  /// launch, unless NCCL must first connect to a peer.
-  virtual Progress queue() = 0;
-
-  /// The device memory that `rehearse` needs.
-  virtual Index rehearsal_bytes() const = 0;
-  /// In an open batch: makes NCCL connect as it would for a run, but touches only `scratch`.
-  virtual void rehearse(std::byte* scratch) = 0;
-};
-
-/// A network that runs on GPU streams: NCCL or RCCL.
+/// A network that runs on GPU streams: NCCL or RCCL. Its owner ends it in one of the ways below.
 class DeviceNetwork {
  public:
   virtual ~DeviceNetwork() = default;
 
-  // The first job packs everything, and the last unpacks it.
-  virtual std::unique_ptr<StreamTransfer> by_messages(Work& work, const Wire& out, const Wire& in,
-                                                      bool point_to_point) = 0;
-  virtual std::unique_ptr<StreamTransfer> by_collective(Work& work,
-                                                        const NativeBuffers& buffers) = 0;
+  /// Starts the calls together, so that their order cannot deadlock. They reach the stream from
+  /// another thread, which first connects to any new peers. Until then the launch is on its way:
+  /// nothing that depends on it may be queued, and no network on the GPU may launch again.
+  virtual void launch(Span<NetworkCall> calls, void* stream) = 0;
+  /// False while a launch is on its way. Throws if the network has failed.
+  virtual bool poll() = 0;
 
-  /// Transfers that are posted in between start together, so their order cannot deadlock. Opening
-  /// fails while an earlier launch on this GPU is still on its way to its stream.
-  virtual bool try_open_batch() = 0;
-  virtual void close_batch() = 0;
-  /// Whether all that was launched has run. Throws if the network has failed.
-  virtual bool is_idle() = 0;
-  /// Drops all pending work. Nothing may be started afterwards.
-  virtual void abort() noexcept = 0;
+  /// Waits until all that was sent has left, and ends. No graph may hold the network.
+  virtual void close() = 0;
+  /// Stops its kernels, those of graphs too, and waits for nothing. False if this version cannot.
+  virtual bool revoke() = 0;
+  /// Ends it once the GPU is quiet, whatever it still has to send.
+  virtual void abort_when_quiet() = 0;
+  /// Stops the kernels of all these networks, which include this one, and ends them now. That waits
+  /// for every other kernel on the GPU, and for every graph that holds one of them.
+  virtual void abort_together(Span<DeviceNetwork*> networks) = 0;
 };
 
 /// As in "NCCL 2.28.9"; empty in a build without it.

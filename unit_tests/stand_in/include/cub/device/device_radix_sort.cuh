@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct DeviceRadixSort {
                                const Value* values, Value* sorted_values, std::int64_t size,
                                int first_bit, int end_bit, cudaStream_t stream) {
     if (scratch == nullptr) return bytes = 1000, cudaSuccess;
+    // As in CUB, a list that fits one block has a kernel of its own.
+    static const std::array<char, 2> kernels{};
+    stand_in::load(&kernels.at(size > 4864 ? 1 : 0));
     stand_in::enqueue(stream, [=] {
       const auto all = [&](auto* list) {
         return stand_in::access(list, size * sizeof *list, sizeof *list);

@@ -1,0 +1,34 @@
+#include "comm/src/transport/device_work.hpp"
+
+#include "core/src/kokkos_bridge.hpp"
+
+namespace riffle::detail {
+
+DeviceWork::DeviceWork(const Plan& plan, const Jobs& jobs, const Stream& callers,
+                       DeviceResources& resources, void* own_stream, bool async)
+    : callers_(callers),
+      callers_stream_(device_stream(callers)),
+      own_stream_(own_stream),
+      engine_(resources, async ? own_stream : callers_stream_),
+      callers_work_(engine_.take_event()),
+      folds_(engine_.upload(plan.folds)),
+      merges_(engine_.upload(plan.merges)) {
+  for (int job = 0; job < jobs.count(); ++job) tables_.push_back(engine_.upload(jobs[job]));
+}
+
+void* DeviceWork::follow_caller(bool async) const {
+  if (callers_.fields().threads) callers_.fields().threads->fence();
+  // NCCL launches from another thread, where a per-thread handle would mean another stream.
+  if (!async && !gpu::is_per_thread(callers_stream_)) return callers_stream_;
+  gpu::record(callers_work_, callers_stream_);
+  gpu::wait(own_stream_, callers_work_);
+  return own_stream_;
+}
+
+void DeviceWork::launch_last(void* stream) const {
+  DeviceEngine::launch(tables_.back(), stream);
+  DeviceEngine::launch(folds_, stream);
+  DeviceEngine::launch(merges_, stream);
+}
+
+}  // namespace riffle::detail
