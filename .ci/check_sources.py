@@ -26,6 +26,7 @@ def unknown_recipe_options() -> Iterator[str]:
     known = set(re.findall(r'^(?:option|set)\((RIFFLE_\w+) "', cmake, re.MULTILINE))
     known |= {"BUILD_SHARED_LIBS", "Kokkos_ROOT", "Python_EXECUTABLE", "RIFFLE_PYTHON_INSTALL_DIR"}
     known |= {"CMAKE_CUDA_ARCHITECTURES", "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH"}
+    known |= {"CUDAToolkit_ROOT"}
     recipe = (ROOT / "spack/spack_repo/riffle/packages/riffle/package.py").read_text()
     used = re.findall(r'\.define(?:_from_variant)?\(\s*"(\w+)"', recipe)
     if not used:

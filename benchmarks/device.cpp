@@ -3,8 +3,8 @@
 
 #include <riffle/riffle.hpp>
 
+#include "benchmarks/bare_nccl.hpp"
 #include "benchmarks/bench.hpp"
-#include "comm/src/transport/nccl/library.hpp"
 
 namespace riffle::bench {
 
@@ -38,21 +38,12 @@ Rows upload(const std::vector<int>& values) {
   return rows;
 }
 
-/// An ordinary blocking communicator, as an application would make.
-class Nccl {
+class Nccl : BareNccl {
  public:
-  explicit Nccl(const Group& group) {
-    ncclUniqueId id{};
-    if (group.rank() == 0) RIFFLE_NCCL(ncclGetUniqueId, &id);
-    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
-    RIFFLE_NCCL(ncclCommInitRank, &comm_, group.size(), id, group.rank());
-  }
-  Nccl(const Nccl&) = delete;
-  Nccl& operator=(const Nccl&) = delete;
-  ~Nccl() { ncclCommDestroy(comm_); }
+  using BareNccl::BareNccl;
 
   void all_gather(const Words& in, const Words& out) const {
-    RIFFLE_NCCL(ncclAllGather, in.data(), out.data(), in.size(), ncclUint32, comm_, stream());
+    RIFFLE_NCCL(ncclAllGather, in.data(), out.data(), in.size(), ncclUint32, comm(), stream());
   }
 
   void all_to_all(const Words& in, const Counts& sent, const Words& out,
@@ -62,8 +53,8 @@ class Nccl {
     std::uint32_t* to = out.data();
     detail::check_nccl(ncclGroupStart(), "ncclGroupStart");
     for (int peer = 0; peer < static_cast<int>(sent.size()); ++peer) {
-      RIFFLE_NCCL(ncclSend, from, sent[peer] * width, ncclUint32, peer, comm_, stream());
-      RIFFLE_NCCL(ncclRecv, to, received[peer] * width, ncclUint32, peer, comm_, stream());
+      RIFFLE_NCCL(ncclSend, from, sent[peer] * width, ncclUint32, peer, comm(), stream());
+      RIFFLE_NCCL(ncclRecv, to, received[peer] * width, ncclUint32, peer, comm(), stream());
       from += sent[peer] * width;
       to += received[peer] * width;
     }
@@ -74,8 +65,6 @@ class Nccl {
   static decltype(detail::native_stream(Kokkos::DefaultExecutionSpace())) stream() {
     return detail::native_stream(Kokkos::DefaultExecutionSpace());
   }
-
-  ncclComm_t comm_ = nullptr;
 };
 
 Workload on(const std::vector<Words>& outputs, std::function<void()> riffle,

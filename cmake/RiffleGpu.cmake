@@ -49,11 +49,23 @@ if(RIFFLE_REQUIRE_NCCL AND NOT RIFFLE_HAS_NCCL)
 endif()
 message(STATUS "Riffle: GPU back end ${RIFFLE_GPU}, NCCL or RCCL ${RIFFLE_HAS_NCCL}")
 
-# Sets a target up to compile the kernel sources and to call the vendor's runtime.
-function(riffle_use_gpu target)
-  set_source_files_properties(${RIFFLE_GPU_KERNELS} TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Lets a target call the vendor's runtime.
+function(riffle_use_gpu_runtime target)
   if(RIFFLE_GPU STREQUAL "CUDA")
     target_link_libraries(${target} PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
+  elseif(RIFFLE_GPU STREQUAL "HIP")
+    target_compile_definitions(${target} PRIVATE RIFFLE_GPU_IS_HIP __HIP_PLATFORM_AMD__)
+  else()
+    target_include_directories(${target} BEFORE PRIVATE ${riffle_root}unit_tests/stand_in/include)
+  endif()
+endfunction()
+
+# Sets a target up to compile the kernel sources as well.
+function(riffle_use_gpu target)
+  riffle_use_gpu_runtime(${target})
+  set_source_files_properties(${RIFFLE_GPU_KERNELS} TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(RIFFLE_GPU STREQUAL "CUDA")
+    riffle_host_only(${target})
     target_compile_features(${target} PRIVATE cuda_std_17)
     set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
     return()
@@ -61,14 +73,11 @@ function(riffle_use_gpu target)
   set_source_files_properties(${RIFFLE_GPU_KERNELS} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CXX)
   if(RIFFLE_GPU STREQUAL "HIP")
     # The compiler is hipcc or amdclang++, as Kokkos requires, and Kokkos knows the GPU's name.
-    target_compile_definitions(${target} PRIVATE RIFFLE_GPU_IS_HIP __HIP_PLATFORM_AMD__)
     set_source_files_properties(${RIFFLE_GPU_KERNELS} TARGET_DIRECTORY ${target}
       PROPERTIES COMPILE_OPTIONS "-xhip")
     if(TARGET Kokkos::kokkos)
       target_link_libraries(${target} PRIVATE Kokkos::kokkos)
     endif()
-  else()
-    target_include_directories(${target} BEFORE PRIVATE ${riffle_root}unit_tests/stand_in/include)
   endif()
 endfunction()
 

@@ -27,10 +27,18 @@ function(riffle_private_target target)
   riffle_enable_warnings(${target})
 endfunction()
 
-# hipcc would otherwise compile every source for the GPU as well.
+# Kokkos's nvcc_wrapper may be the compiler, or may hide behind one of MPI's.
+if("CUDA" IN_LIST Kokkos_DEVICES)
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(__NVCC__ cstddef RIFFLE_CXX_IS_NVCC)
+endif()
+
+# For a target without Kokkos or kernels, which hipcc and nvcc would otherwise compile for the GPU as well.
 function(riffle_host_only target)
   if(CMAKE_CXX_COMPILER MATCHES "hipcc")
     target_compile_options(${target} PRIVATE --cuda-host-only)
+  elseif(RIFFLE_CXX_IS_NVCC)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:--host-only>)
   endif()
 endfunction()
 

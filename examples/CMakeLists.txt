@@ -51,9 +51,8 @@ else()
   message(STATUS "Riffle: leaving out the poisson example, which needs FFTW")
 endif()
 
-# NCCL needs a GPU for each rank, which the machine that runs the tests may not have.
 if(RIFFLE_GPU MATCHES "CUDA|HIP")
-  set(on_gpu LABELS gpu ENVIRONMENT RIFFLE_TRANSPORT=messages)
+  set(on_gpu LABELS gpu)
 endif()
 if(RIFFLE_BUILD_TESTS)
   foreach(example ${checked_by_themselves})

@@ -1,6 +1,6 @@
 # The host's suites again, in device memory, over each device path.
 riffle_add_test_objects(riffle_test_graphs gpu/graph_test.cpp)
-riffle_use_gpu(riffle_test_graphs)
+riffle_use_gpu_runtime(riffle_test_graphs)
 target_link_libraries(riffle-tests PRIVATE riffle_test_graphs)
 
 if(RIFFLE_EMULATE_GPU)

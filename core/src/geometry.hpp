@@ -48,10 +48,20 @@ struct Ruler {
   bool is_periodic;
 };
 
+/// A kernel's own number for each axis. HIP's compiler puts an array in scratch memory if its index
+/// is not a constant, but keeps a vector in registers.
+#ifdef __HIP_DEVICE_COMPILE__
+template <class T>
+using AxisNumbers __attribute__((ext_vector_type(max_rank))) = T;
+#else
+template <class T>
+using AxisNumbers = T[max_rank];
+#endif
+
 /// A box of cells, from the first up to and including the last on each axis.
 struct CellRange {
-  Index first[max_rank];
-  Index last[max_rank];
+  AxisNumbers<Index> first;
+  AxisNumbers<Index> last;
 };
 
 struct Geometry {
@@ -74,7 +84,7 @@ struct Geometry {
 
   /// For a point in a hole, and so for a grid with a tree. Of equals, it takes the lowest rank.
   template <class At>
-  RIFFLE_DETAIL_ANYWHERE Index nearest_holder(const double* point, At at) const {
+  RIFFLE_DETAIL_ANYWHERE Index nearest_holder(const AxisNumbers<double>& point, At at) const {
     Index nearest = -1;
     double least = 0;
     for (const Index* node = tree; node != tree + nodes * node_size(); node += node_size()) {

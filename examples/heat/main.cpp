@@ -1,5 +1,6 @@
 // Heat spreads from three hot balls through a periodic cube. Each step updates the inner cells
-// while the halo travels, and then the rest.
+// while the halo travels, and then the rest. On a GPU, where small steps are bound by the cost of
+// launching them, the steps are captured in a graph and replayed.
 //
 //     mpiexec -n 4 heat [PICTURE]
 //
@@ -13,11 +14,13 @@
 #include <riffle/riffle.hpp>
 
 #include "../common/png.hpp"
+#include "graph.hpp"
 
 using riffle::Grid;
 using riffle::Group;
 using riffle::Index;
 using Field = Kokkos::View<double***>;
+using Number = Kokkos::View<double>;
 using Corner = Kokkos::Array<Index, 3>;
 using Cells = Kokkos::MDRangePolicy<Kokkos::Rank<3>, Kokkos::IndexType<Index>>;
 
@@ -43,10 +46,11 @@ void light_fires(const Field& u, const riffle::Box& box) {
       });
 }
 
-void update(const Field& next, const Field& u, const Corner& begin, const Corner& end) {
+void update(const Space& exec, const Field& next, const Field& u, const Corner& begin,
+            const Corner& end) {
   if (begin[0] >= end[0] || begin[1] >= end[1] || begin[2] >= end[2]) return;
   Kokkos::parallel_for(
-      "diffuse", Cells(begin, end), KOKKOS_LAMBDA(Index i, Index j, Index k) {
+      "diffuse", capturable(Cells(exec, begin, end)), KOKKOS_LAMBDA(Index i, Index j, Index k) {
         const double around = u(i - 1, j, k) + u(i + 1, j, k) + u(i, j - 1, k) + u(i, j + 1, k) +
                               u(i, j, k - 1) + u(i, j, k + 1);
         next(i, j, k) = u(i, j, k) + 0.125 * (around - 6 * u(i, j, k));
@@ -60,7 +64,7 @@ Corner end_of(const Field& u, Index margin) {
 
 /// The cells that read no ghost.
 void update_inner_cells(const Field& next, const Field& u) {
-  update(next, u, {{2, 2, 2}}, end_of(u, 2));
+  update(Space(), next, u, {{2, 2, 2}}, end_of(u, 2));
 }
 
 void update_outer_cells(const Field& next, const Field& u) {
@@ -70,36 +74,68 @@ void update_outer_cells(const Field& next, const Field& u) {
       Corner end = end_of(u, 1);
       begin[axis] = layer;
       end[axis] = layer + 1;
-      update(next, u, begin, end);
+      update(Space(), next, u, begin, end);
     }
   }
 }
 
-/// Returns the whole cube, on rank 0.
-Field simulate(const Group& group) {
+/// The most that any of this rank's cells has changed. It stays in the Views' memory.
+void find_change(const Space& exec, const Field& now, const Field& before, const Number& change) {
+  Kokkos::parallel_reduce(
+      "change", capturable(Cells(exec, Corner{{1, 1, 1}}, end_of(now, 1))),
+      KOKKOS_LAMBDA(Index i, Index j, Index k, double& most) {
+        most = fmax(most, fabs(now(i, j, k) - before(i, j, k)));
+      },
+      Kokkos::Max<double, Number::memory_space>(change));
+}
+
+struct Result {
+  Field whole;  ///< On rank 0.
+  double last_change;
+};
+
+Result simulate(const Group& group) {
   const Grid grid =
       Grid::compact({side, side, side}, group.size()).periodic({1, 1, 1}).with_halo({1, 1, 1});
   const std::vector<Index> extents = grid.local_extents(group.rank());
-  Field u = make_field("u", extents);
-  Field next = make_field("next", extents);
-  light_fires(u, grid.box(group.rank()));
+  const std::array u{make_field("even", extents), make_field("odd", extents)};
+  const Number change("change");
+  light_fires(u[0], grid.box(group.rank()));
 
   const auto halo_of = [&](const Field& field) {
     return riffle::prepare(
         group, [&](const Group& g) { riffle::fill_halo(g, grid, field, riffle::Stencil::star); });
   };
-  const std::array halos{halo_of(u), halo_of(next)};
-  for (int step = 0; step < steps; ++step) {
-    riffle::Task halo = halos[step % 2].start();
-    update_inner_cells(next, u);
-    halo.wait();
-    update_outer_cells(next, u);
-    std::swap(u, next);
+  const std::array halos{halo_of(u[0]), halo_of(u[1])};
+  const riffle::Prepared most = riffle::prepare(
+      group, [&](const Group& g) { riffle::all_reduce(g, change, change, riffle::Op::max); });
+
+  if (halos[0].can_enqueue()) {
+    const auto two_steps = [&](const Space& exec) {
+      for (const int now : {0, 1}) {
+        halos[now].enqueue(exec);
+        update(exec, u[1 - now], u[now], {{1, 1, 1}}, end_of(u[now], 1));
+      }
+      find_change(exec, u[0], u[1], change);
+      most.enqueue(exec);
+    };
+    repeat_as_graph(steps / 2, two_steps);
+  } else {
+    for (int step = 0; step < steps; ++step) {
+      const int now = step % 2;
+      riffle::Task halo = halos[now].start();
+      update_inner_cells(u[1 - now], u[now]);
+      halo.wait();
+      update_outer_cells(u[1 - now], u[now]);
+    }
+    find_change(Space(), u[0], u[1], change);
+    most.run();
   }
 
-  const Field whole = group.rank() == 0 ? make_field("whole", grid.extents()) : Field();
-  riffle::gather(group, grid, u, whole, 0);
-  return whole;
+  Result result{group.rank() == 0 ? make_field("whole", grid.extents()) : Field(), 0};
+  riffle::gather(group, grid, u[0], result.whole, 0);
+  Kokkos::deep_copy(result.last_change, change);
+  return result;
 }
 
 void draw_middle_slice(const Field& whole, const char* path) {
@@ -120,10 +156,12 @@ void draw_middle_slice(const Field& whole, const char* path) {
 }
 
 int run(const Group& world, const char* path) {
-  const Field result = simulate(world);
+  const Result together = simulate(world);
   if (world.rank() != 0) return 0;
+  const Result alone = simulate(Group(MPI_COMM_SELF));
+  const Field result = together.whole;
+  const Field reference = alone.whole;
   draw_middle_slice(result, path);
-  const Field reference = simulate(Group(MPI_COMM_SELF));
   double heat = 0;
   double error = 0;
   const Cells all(Corner{{0, 0, 0}}, end_of(result, 0));
@@ -136,9 +174,12 @@ int run(const Group& world, const char* path) {
         sum += fabs(result(i, j, k) - reference(i, j, k));
       },
       error);
-  std::printf("Wrote %s. The heat is %.1f; on %d ranks it differs from one rank's by %.2g in all\n",
-              path, heat, world.size(), error);
-  return heat > 0 && error < 1e-9 ? 0 : 1;
+  error += std::abs(together.last_change - alone.last_change);
+  std::printf("Wrote %s. The heat is %.1f, and the last step changed a cell by up to %.3g\n", path,
+              heat, together.last_change);
+  std::printf("On %d ranks the result differs from one rank's by %.2g in all\n", world.size(),
+              error);
+  return heat > 0 && together.last_change > 0 && error < 1e-9 ? 0 : 1;
 }
 
 int main(int argc, char** argv) {

@@ -279,11 +279,21 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
   PMPI_Group_incl(world, ranks, members.data(), &group);
   *comm = new StandInCommunicator;
   (*comm)->device = use_context();
+  const char* const blocks = std::getenv("NCCL_COMM_BLOCKING");
+  (*comm)->blocks = blocks != nullptr && std::atoi(blocks) != 0;
   (*comm)->rank = rank;
   (*comm)->ranks = ranks;
   PMPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &(*comm)->mpi);
   if (shares_a_gpu(**comm)) (*comm)->error = ncclInvalidUsage;
   return ncclInProgress;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank) {
+  STAND_IN_CALL;
+  ncclCommInitRankConfig(comm, ranks, id, rank, nullptr);
+  (*comm)->blocks = true;
+  (*comm)->state = StandInCommunicator::open;
+  return (*comm)->error;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
@@ -313,7 +323,9 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 // A communicator is never deleted, since MPI may still read what it has sent.
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   STAND_IN_CALL;
-  if (comm->state != StandInCommunicator::closed) fail("ncclCommDestroy could wait for ever");
+  require_no_graph(*comm, "ncclCommDestroy");
+  if (comm->state != StandInCommunicator::closed && !comm->blocks)
+    fail("ncclCommDestroy could wait for ever");
   wait_for_talk("ncclCommDestroy");
   return ncclSuccess;
 }
@@ -346,6 +358,7 @@ ncclResult_t ncclGroupEnd() {
   if (--depth > 0) return ncclSuccess;
   if (std::exchange(group_aborts, false)) wait_for_talk("ncclCommAbort");
   if (open_group.empty()) return ncclSuccess;
+  const bool blocks = open_group.front()->comm->blocks;
   for (const auto& launch : std::exchange(open_group, {})) {
     launch->begin_connecting();
     launch->yields_before = yields;
@@ -353,8 +366,7 @@ ncclResult_t ncclGroupEnd() {
     launching.insert(launch->comm);
   }
   background = run_launch_threads;
-  const char* const blocks = std::getenv("NCCL_COMM_BLOCKING");
-  if (blocks == nullptr || std::atoi(blocks) == 0) return ncclInProgress;
+  if (!blocks) return ncclInProgress;
   while (!launching.empty()) keep_talking(), std::this_thread::yield();
   return ncclSuccess;
 }

@@ -51,6 +51,7 @@ struct StandInCommunicator {
   };
 
   MPI_Comm mpi = MPI_COMM_NULL;
+  bool blocks = false;
   int device = 0;
   int rank = 0;
   int ranks = 0;

@@ -15,7 +15,7 @@ struct Along {
     gathered_part  ///< The same of an all-gather's output; a range of elements for `partial` input.
   };
 
-  static Along whole() { return {nothing, {}, 0, 0}; }
+  static Along whole() { return {nothing, Cut(), 0, 0}; }
   static Along run(int axis, Index begin, Index size) {
     return {given, Cut::run(axis, begin, size), 0, 0};
   }

@@ -80,11 +80,18 @@ __device__ void locate(const Table<Job>& table, const Side& side, const Index (&
   }
 }
 
+// HIP's `uint4` is a class around a union, whose arrays its compiler keeps in scratch memory.
+#ifdef RIFFLE_GPU_IS_HIP
+using WidestWord [[gnu::vector_size(16)]] = std::uint32_t;
+#else
+using WidestWord = uint4;
+#endif
+
 /// Calls `body` with a value of the type that moves that many bytes in one access.
 template <class Body>
 __device__ void with_word(int bytes, const Body& body) {
   switch (bytes) {
-    case 16: body(uint4{}); break;
+    case 16: body(WidestWord{}); break;
     case 8: body(std::uint64_t{}); break;
     case 4: body(std::uint32_t{}); break;
     case 2: body(std::uint16_t{}); break;

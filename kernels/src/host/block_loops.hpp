@@ -71,7 +71,9 @@ void add_block(const Block& block) {
   if (block.width == 3 * sizeof(T)) return add_numbers<T, 3>(block);
   if (block.width == 4 * sizeof(T)) return add_numbers<T, 4>(block);
   for_each_item(block, [width = block.width](std::byte* sums, const std::byte* terms) {
-    for (Index at = 0; at < width; at += sizeof(T)) add_bytes<T, sizeof(T)>(sums + at, terms + at);
+    Index at = 0;
+    for (; at + 16 <= width; at += 16) add_bytes<T, 16>(sums + at, terms + at);
+    for (; at < width; at += sizeof(T)) add_bytes<T, sizeof(T)>(sums + at, terms + at);
   });
 }
 

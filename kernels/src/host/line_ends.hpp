@@ -61,7 +61,14 @@ void with_ends(const Line& line, const Body& body) {
   }
 }
 
-using Vector [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = long long;
+// As wide as a register. GCC would split a wider vector into scalars, and pass them through the
+// stack.
+#ifdef __AVX2__
+inline constexpr int vector_bytes = 32;
+#else
+inline constexpr int vector_bytes = 16;
+#endif
+using Vector [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = long long;
 
 template <int Bytes>
 void move(std::byte* to, const std::byte* from) {

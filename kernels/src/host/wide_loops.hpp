@@ -26,7 +26,8 @@ template <class Stores, int Lines, int Lanes>
 #pragma GCC unroll 16
   for (int i = 0; i < Lanes * vectors; ++i) {
     const Index offset = i % vectors * Index{sizeof(Vector)};
-    if (i % 2 == 0) __builtin_prefetch(stretches[i / vectors].later + later_at + offset);
+    if (offset % cache_line == 0)
+      __builtin_prefetch(stretches[i / vectors].later + later_at + offset);
     held[i] = *reinterpret_cast<const Vector*>(stretches[i / vectors].from + at + offset);
   }
 #pragma GCC unroll 16

@@ -89,7 +89,7 @@ struct FindOwners {
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
     at(owners + row) = home.rank;
     if (home.surrounds(positions, row, 0, at)) return;
-    double point[max_rank];
+    AxisNumbers<double> point;
     CellRange cell;
     for (int axis = 0; axis < geometry.axes; ++axis) {
       const Ruler& ruler = geometry.rulers[axis];
@@ -120,7 +120,7 @@ struct Ghosts {
   RIFFLE_DETAIL_ANYWHERE Index operator()(Index row, At at, Index first) const {
     if (home.surrounds(positions, row, cutoff, at)) return 0;
     const int axes = geometry.axes;
-    double point[max_rank];
+    AxisNumbers<double> point;
     CellRange periods;
     bool has_images = true;
     for (int axis = 0; axis < axes; ++axis) {
@@ -130,16 +130,20 @@ struct Ghosts {
         found.report(row, at);
         return 0;
       }
-      has_images = find_periods(ruler, x, periods.first[axis], periods.last[axis]) && has_images;
+      Index least = 0;
+      Index most = 0;
+      has_images = find_periods(ruler, x, least, most) && has_images;
+      periods.first[axis] = least;
+      periods.last[axis] = most;
     }
     if (!has_images) return 0;
 
     Index count = 0;
-    CellRange image =
-        periods;  // Its `first` counts through the images, with the last axis fastest.
+    // Its `first` counts through the images, with the last axis fastest.
+    CellRange image = periods;
     for (int turning = 0; turning >= 0;) {
       CellRange near;
-      double shift[max_rank];
+      AxisNumbers<double> shift;
       bool is_shifted = false;
       for (int axis = 0; axis < axes; ++axis) {
         const Ruler& ruler = geometry.rulers[axis];
@@ -170,7 +174,6 @@ struct Ghosts {
     const auto image = [&](Index periods) {
       return x + static_cast<double>(periods) * ruler.period();
     };
-    first = last = 0;
     if (ruler.is_periodic && (x - cutoff < ruler.low || x + cutoff >= ruler.high)) {
       first = static_cast<Index>(floor((ruler.low - cutoff - x) / ruler.period()));
       last = static_cast<Index>(ceil((ruler.high + cutoff - x) / ruler.period()));

@@ -21,6 +21,8 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
 
     version("main", branch="main")
 
+    test_requires_compiler = True
+
     variant("openmp", default=False, description="Pack host data on Kokkos's OpenMP threads")
     variant("nccl", default=False, description="Carry device data over NCCL, or RCCL with +rocm")
     variant("shared", default=True, description="Build a shared library")
@@ -77,12 +79,19 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("nccl@2.10:", when="+nccl +cuda")
     for arch in CudaPackage.cuda_arch_values:
         depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
-        depends_on(f"nccl+cuda cuda_arch={arch}", when=f"+nccl +cuda cuda_arch={arch}")
+        # A site's NCCL serves every GPU, and is declared with none. Only an external can be that.
+        requires(
+            "^nccl cuda_arch=none",
+            f"^nccl cuda_arch={arch}",
+            policy="any_of",
+            when=f"+nccl +cuda cuda_arch={arch}",
+        )
 
     depends_on("rocprim", when="+rocm")
+    # Unless it is told otherwise RCCL is built for every GPU, as a site's own is.
+    depends_on("rccl", when="+nccl +rocm")
     for target in ROCmPackage.amdgpu_targets:
         depends_on(f"kokkos+rocm amdgpu_target={target}", when=f"+rocm amdgpu_target={target}")
-        depends_on(f"rccl amdgpu_target={target}", when=f"+nccl +rocm amdgpu_target={target}")
 
     def toolchain_args(self) -> List[str]:
         """What Riffle and every program that uses it must be built with."""
@@ -91,9 +100,21 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         if spec.satisfies("+rocm"):
             args.append(self.define("CMAKE_CXX_COMPILER", spec["hip"].hipcc))
         elif spec.satisfies("^kokkos+wrapper"):
-            wrapper = spec["kokkos-nvcc-wrapper"].prefix.bin.nvcc_wrapper
-            args.append(self.define("CMAKE_CXX_COMPILER", wrapper))
+            # Kokkos installs a copy, which an external has without the wrapper's own package.
+            args.append(self.define("CMAKE_CXX_COMPILER", spec["kokkos"].prefix.bin.nvcc_wrapper))
+        if spec.satisfies("+cuda"):
+            args.append(self.define("CUDAToolkit_ROOT", spec["cuda"].prefix))
         return args
+
+    def find_compilers(self, env: EnvironmentModifications) -> None:
+        """Tells nvcc_wrapper and Kokkos's launcher where nvcc and the host's compiler are."""
+        if self.spec.satisfies("+cuda"):
+            env.set("CUDA_ROOT", self.spec["cuda"].prefix)
+            env.prepend_path("PATH", self.spec["cuda"].prefix.bin)
+            env.set("NVCC_WRAPPER_DEFAULT_COMPILER", self["cxx"].cxx)
+
+    def setup_build_environment(self, env: EnvironmentModifications) -> None:
+        self.find_compilers(env)
 
     def gpu_transport_flags(self) -> List[str]:
         """Cray MPICH takes device pointers only in programs linked with its GPU transport."""
@@ -135,8 +156,13 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         tools = self.spec["cmake"].prefix.bin
         source = join_path(self.test_suite.current_test_cache_dir, "examples")
         prefixes = [str(dependency.prefix) for dependency in self.spec.traverse()]
+        # Spack gives a stand-alone test none of the build's environment.
+        env = EnvironmentModifications()
+        env.set("CXX", self["cxx"].cxx)
+        self.find_compilers(env)
         with working_dir(join_path(source, "build"), create=True):
             configure = Executable(tools.cmake)
+            configure.add_default_envmod(env)
             configure(source, self.define("CMAKE_PREFIX_PATH", prefixes), *self.toolchain_args())
             configure("--build", ".")
             Executable(tools.ctest)("--output-on-failure", "--no-tests=error")
