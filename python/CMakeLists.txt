@@ -10,7 +10,11 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(riffle_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arrays.cpp src/groups.cpp src/layouts.cpp src/module.cpp src/operations.cpp src/routes.cpp)
 riffle_enable_warnings(riffle_python)
-riffle_host_only(riffle_python)
+foreach(target riffle_python nanobind-static nanobind-static-abi3)
+  if(TARGET ${target})
+    riffle_host_only(${target})
+  endif()
+endforeach()
 target_link_libraries(riffle_python PRIVATE riffle_base)
 target_include_directories(riffle_python PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 # The library's own symbols stay private, so that it can share a process with a C++ Riffle.
