@@ -10,20 +10,21 @@ namespace riffle::bench {
 
 using Words = Kokkos::View<std::uint32_t**, Kokkos::LayoutRight>;
 using Rows = Kokkos::View<int*>;
+using Range = Kokkos::RangePolicy<Kokkos::IndexType<Index>>;
 using Counts = std::vector<Index>;
 
 /// Row i of `to` becomes row `rows(i)` of `from`.
 void gather_rows(const Words& to, const Words& from, const Rows& rows) {
   const auto width = static_cast<Index>(to.extent(1));
   Kokkos::parallel_for(
-      "gather rows", Kokkos::RangePolicy<>(0, static_cast<Index>(to.size())),
+      "gather rows", Range(0, static_cast<Index>(to.size())),
       KOKKOS_LAMBDA(Index i) { to.data()[i] = from(rows(i / width), i % width); });
 }
 
 Words noise(Index rows, Index width, std::uint32_t seed) {
   const Words words("words", rows, width);
   Kokkos::parallel_for(
-      "noise", Kokkos::RangePolicy<>(0, rows * width), KOKKOS_LAMBDA(Index i) {
+      "noise", Range(0, rows * width), KOKKOS_LAMBDA(Index i) {
         words.data()[i] = (static_cast<std::uint32_t>(i) + (seed << 27)) * 2654435761U;
       });
   return words;

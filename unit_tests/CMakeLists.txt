@@ -2,14 +2,18 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck QUIET)
 find_package(nlohmann_json QUIET)
 
+# Optimising assertions takes far longer than running them. nvcc_wrapper warns of a second level.
+if(NOT RIFFLE_CXX_IS_NVCC)
+  set(optimise_lightly $<$<CONFIG:Release>:-O1>)
+endif()
+
 # Only views_test.cpp includes Kokkos. The rest are compiled without it, which keeps builds short.
 function(riffle_add_test_objects name)
   add_library(${name} OBJECT ${ARGN})
   riffle_private_target(${name})
   target_link_libraries(${name} PRIVATE GTest::gtest MPI::MPI_CXX)
   riffle_host_only(${name})
-  # Optimising assertions takes far longer than running them.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${name} PRIVATE ${optimise_lightly})
 endfunction()
 
 riffle_add_test_objects(riffle_test_support
@@ -32,7 +36,7 @@ set_property(SOURCE core/sharding_test.cpp comm/placement_test.cpp
 
 add_executable(riffle-tests comm/views_test.cpp)
 riffle_private_target(riffle-tests)
-target_compile_options(riffle-tests PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(riffle-tests PRIVATE ${optimise_lightly})
 target_link_libraries(riffle-tests PRIVATE riffle_test_support riffle_test_cases riffle_whole GTest::gtest)
 if(rapidcheck_FOUND AND nlohmann_json_FOUND)
   target_sources(riffle_test_cases PRIVATE core/sharding_test.cpp)
@@ -171,7 +175,7 @@ if(TARGET splat_files)
   set_tests_properties(example.splat.readers PROPERTIES TIMEOUT 60)
   add_executable(riffle-renderer-tests examples/renderer_test.cpp)
   riffle_private_target(riffle-renderer-tests)
-  target_compile_options(riffle-renderer-tests PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(riffle-renderer-tests PRIVATE ${optimise_lightly})
   target_link_libraries(riffle-renderer-tests PRIVATE splat_files riffle::riffle GTest::gtest)
   riffle_add_mpi_test(example.splat.known_pictures 2 riffle-renderer-tests)
   riffle_add_mpi_test(example.splat.bad_file 3 splat ARGS --scene ${PROJECT_SOURCE_DIR}/LICENSE TIMEOUT 60

@@ -60,7 +60,7 @@ inline riffle::Route route_splats(const Group& world, const Sharding& sharding,
   for (const bool fills : {false, true}) {
     Index pairs = 0;
     Kokkos::parallel_scan(
-        "pairs", Kokkos::RangePolicy<>(0, count),
+        "pairs", Kokkos::RangePolicy<Kokkos::IndexType<riffle::Index>>(0, count),
         KOKKOS_LAMBDA(Index n, Index & at, bool is_final) {
           for (int rank = 0; rank < ranks && box(n, 0) < box(n, 1); ++rank) {
             if (above(rank, box(n, 3)) == above(rank, box(n, 2))) continue;
