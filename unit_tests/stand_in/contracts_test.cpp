@@ -1,11 +1,9 @@
 // What NCCL, CUDA and MPI demand of their callers, and what a prepared call asks of them.
-#include <nccl.h>
-
 #include <thread>
 
 #include <riffle/shard.hpp>
 
-#include "unit_tests/support/harness.hpp"
+#include "unit_tests/stand_in/harness.hpp"
 #include "unit_tests/support/scoped_variable.hpp"
 
 namespace riffle::test {
@@ -133,13 +131,13 @@ TEST_F(Nccl, ASendIsNeverTakenForACollectivesData) {
 TEST(Trap, AFenceWaitsForACallThatAPeerSkips) {
   const Group group = connected_group().async().with_timeout(Seconds(0.2));
   if (me() == 0) send(group, lasting_ints(4000), 1).wait(test_stream());
-  if (me() == 0) cudaStreamSynchronize(static_cast<cudaStream_t>(test_stream().fields().native));
+  if (me() == 0) cudaStreamSynchronize(stream());
 }
 
 TEST_F(Nccl, ThePerThreadStreamIsTheCallersAndNotThatOfNcclsThread) {
   const Array in = Array::filled({4, 2}, me());
   const Array out = Array::filled({4, 2}, -1);
-  cudaStreamSynchronize(static_cast<cudaStream_t>(test_stream().fields().native));
+  cudaStreamSynchronize(stream());
   shift(world().on(Stream(cudaStreamPerThread)), in.slice(1, 0, 1), out.slice(1, 0, 1));
   EXPECT_EQ(out.values<int>()[0], other());
 }
@@ -160,8 +158,7 @@ TEST_F(Nccl, APreparedCallWaitsOnTheHostForItsPeersAndNotForItsData) {
   const Prepared sum =
       prepare(world(), [&](const Group& g) { all_reduce(g, x.slice(1, 0, 1), x.slice(1, 0, 1)); });
   bool may_run = false;
-  stand_in::enqueue(static_cast<cudaStream_t>(test_stream().fields().native),
-                    [&] { return may_run; });
+  stand_in::enqueue(stream(), [&] { return may_run; });
   std::map<std::string, int>& counts = stand_in::Call::counts();
   counts.clear();
   for (int run = 0; run < runs; ++run) sum.start().wait(test_stream());
@@ -214,11 +211,10 @@ TEST(Capture, IsRefusedAndTheGroupGoesOn) {
       [&] { pending.wait(test_stream()); },
       [&] { Route::by_destination(world(), x.tensor()); },
       [&] { shard(test_stream(), Sharding::blocks(4, 1), 0, x.tensor(), y.tensor()); }};
-  auto* const stream = static_cast<cudaStream_t>(test_stream().fields().native);
-  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal);
   for (const auto& call : calls) EXPECT_SAYS(thrown<Unsupported>(call), "is capturing a graph");
   cudaGraph_t graph = nullptr;
-  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  ASSERT_EQ(cudaStreamEndCapture(stream(), &graph), cudaSuccess);
   cudaGraphDestroy(graph);
   pending.wait();
   sum.run();

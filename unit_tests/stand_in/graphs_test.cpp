@@ -1,8 +1,6 @@
 // What only the stand-in can observe of graphs: the calls that `enqueue` makes, and stuck replays.
-#include <nccl.h>
-
 #include "tools/gpu_check/graph.hpp"
-#include "unit_tests/support/harness.hpp"
+#include "unit_tests/stand_in/harness.hpp"
 #include "unit_tests/support/scoped_variable.hpp"
 
 namespace riffle::test {
@@ -10,7 +8,6 @@ namespace {
 
 using check::Graph;
 
-cudaStream_t stream() { return static_cast<cudaStream_t>(test_stream().fields().native); }
 int calls_of(const char* function) { return stand_in::Call::counts()[function]; }
 
 cudaStream_t new_stream() {

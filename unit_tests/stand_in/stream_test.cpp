@@ -1,14 +1,11 @@
 // What only the stand-in can observe: the order and number of launches, and injected failures.
-#include <nccl.h>
-
 #include <riffle/shard.hpp>
 
-#include "unit_tests/support/harness.hpp"
+#include "unit_tests/stand_in/harness.hpp"
 
 namespace riffle::test {
 namespace {
 
-cudaStream_t stream() { return static_cast<cudaStream_t>(test_stream().fields().native); }
 int& behind(const Tensor& tensor) {
   return *stand_in::access(static_cast<int*>(tensor.data()), 4, 4);
 }
