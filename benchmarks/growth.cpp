@@ -1,10 +1,12 @@
-// How the time grows with the number of pending tasks, and with the tensors in a list.
+// How the time grows with pending tasks, the tensors in a list, the calls in a body, messages that
+// wait for their receiver, and routes that are alive.
 #include <algorithm>
 #include <cstdio>
 
 #include <riffle/collectives.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/reductions.hpp>
+#include <riffle/route.hpp>
 
 #include "benchmarks/bench.hpp"
 
@@ -76,6 +78,27 @@ void time_growth(const Group& world, Index most) {
             [&](const Columns& in, const Columns& out) { shift(world, in.list, out.list); });
   time_work(world, "tensors in a reduction", most,
             [&](const Columns& in, const Columns& out) { all_reduce(world, in.list, out.list); });
+  time_work(world, "calls in a body", most, [&](const Columns& in, const Columns& out) {
+    prepare(world, [&](const Group& g) {
+      for (Index i = 0; i < size(in) / 2; ++i) recv(g, out.list[i], from);
+      for (Index i = 0; i < size(in) / 2; ++i) send(g, in.list[i], to);
+    }).run();
+  });
+  time_work(world, "blocking messages", most, [&](const Columns& in, const Columns& out) {
+    for (Index i = 0; i < size(in) && world.size() > 1 && world.rank() < 2; ++i) {
+      world.rank() == 0 ? send(world, in.list[i], 1) : recv(world, out.list[i], 0);
+    }
+  });
+  time_work(world, "routes alive", most, [&](const Columns& in, const Columns& /*out*/) {
+    std::vector<Route> routes;
+    routes.reserve(size(in));
+    // Their lists differ in length, as those of a real code's routes do.
+    const std::vector<int> ranks(1000, to);
+    for (Index i = 0; i < size(in); ++i) {
+      routes.push_back(
+          Route::by_destination(world, Tensor::wrap(ranks.data(), {1 + i % 1000}, {1})));
+    }
+  });
 }
 
 }  // namespace riffle::bench

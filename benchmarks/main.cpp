@@ -58,7 +58,7 @@ void declare(CLI::App& app, Options& o) {
   app.add_flag("--async", o.async, "Call Riffle with async() or start(), and wait");
   app.add_flag("--prepared", o.prepared, "Prepare each call once, and time its runs");
   app.add_flag("--planning", o.planning, "Time planning alone, for many ranks");
-  app.add_option("--growth", o.growth, "Time up to this many pending tasks, and tensors in a list")
+  app.add_option("--growth", o.growth, "Time up to this many tasks, tensors, messages and routes")
       ->check(CLI::PositiveNumber);
   app.add_option("--routes", o.routes,
                  "Time building routes, with up to this many rows on each rank")

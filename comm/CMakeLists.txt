@@ -32,7 +32,9 @@ riffle_add_layer(comm
   src/plan/planners.cpp
   src/plan/scan.cpp
   src/runtime/activity.cpp
+  src/runtime/body_agreement.cpp
   src/runtime/call.cpp
+  src/runtime/call_footprint.cpp
   src/runtime/checked_call.cpp
   src/runtime/consensus.cpp
   src/runtime/device_path.cpp
@@ -40,6 +42,7 @@ riffle_add_layer(comm
   src/runtime/execute.cpp
   src/runtime/group.cpp
   src/runtime/group_state.cpp
+  src/runtime/held_views.cpp
   src/runtime/host_run.cpp
   src/runtime/launch.cpp
   src/runtime/launch_queue.cpp
@@ -74,6 +77,7 @@ riffle_add_layer(comm
   src/transport/mpi/uniform_reduction.cpp
   src/transport/native_buffers.cpp
   src/transport/nccl/network_calls.cpp
+  src/transport/nccl/ordered_keys.cpp
   src/transport/shared_memory/loan.cpp
   src/transport/shared_memory/parcel_loan.cpp
   src/transport/shared_memory/parcel_transfer.cpp

@@ -1,5 +1,6 @@
 riffle_add_layer(core
   src/arguments.cpp
+  src/claims.cpp
   src/domain.cpp
   src/gpu/cleanups.cpp
   src/grid/blocks.cpp
@@ -21,5 +22,6 @@ riffle_add_layer(core
   src/sharding/sharding.cpp
   src/sharding/table.cpp
   src/sharding/zigzag.cpp
+  src/suspects.cpp
   src/tensor.cpp
   src/text.cpp)

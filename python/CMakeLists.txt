@@ -8,7 +8,8 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(riffle_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/arrays.cpp src/groups.cpp src/layouts.cpp src/module.cpp src/operations.cpp src/routes.cpp)
+  src/arrays.cpp src/binding.cpp src/groups.cpp src/layouts.cpp src/module.cpp src/operations.cpp
+  src/routes.cpp)
 riffle_enable_warnings(riffle_python)
 foreach(target riffle_python nanobind-static nanobind-static-abi3)
   if(TARGET ${target})

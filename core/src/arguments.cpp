@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "core/src/claims.hpp"
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/overlap.hpp"
+#include "core/src/process.hpp"
 #include "core/src/region.hpp"
 #include "core/src/text.hpp"
 
@@ -149,7 +151,7 @@ void Arguments::require_disjoint(bool (*in_place)(const void*, std::size_t),
                                  const void* excuse) const {
   if (!has_out()) return;
   for (std::size_t o = 0; o < out().size(); ++o) {
-    if (!provably_repeats(out()[o])) continue;
+    if (!repeats(out()[o])) continue;
     reject(name_of("output", o, out()[o]), " has strides that repeat elements");
   }
   const std::size_t inputs = has_in() ? in().size() : 0;
@@ -165,6 +167,13 @@ void Arguments::require_disjoint(bool (*in_place)(const void*, std::size_t),
                           : name_of("output", other - inputs, out()[other - inputs]),
            excusable ? ", and not as this operation allows in place" : "");
   });
+}
+
+void admit_local_call(const Tensors* in, const Tensors* out) {
+  require_unclaimed({in, out});
+  if (!is_recording) return;
+  reject("it is a local call, so in the body of a prepare it would run once and not be recorded; ",
+         "call it before or after each run");
 }
 
 void require_rank(const char* what, Index rank, int ranks) {

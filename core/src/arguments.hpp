@@ -68,6 +68,10 @@ class Arguments {
   int fewest_axes_ = max_rank;
 };
 
+/// What every call without a group checks: that it is not in the body of a `prepare`, and that no
+/// pending task has a claim on its tensors.
+void admit_local_call(const Tensors* in, const Tensors* out);
+
 /// Checks that a rank, root or destination lies in [0, ranks).
 void require_rank(const char* what, Index rank, int ranks);
 

@@ -22,6 +22,10 @@ Ruler ruler_for(const GridState& grid, int axis, double low, double high) {
               static_cast<float>(std::clamp(low, -largest_float, largest_float)),
               grid.periodic[axis]};
   if (ruler.cells == 0) reject("the grid has no cells on axis ", axis);
+  if (!std::isfinite(ruler.period() * static_cast<double>(ruler.cells))) {
+    reject("axis ", axis, " goes from ", low, " to ", high,
+           ", which is too long for a double to place ", ruler.cells, " cells in");
+  }
   const double width = ruler.period() / static_cast<double>(ruler.cells);
   if (low + width == low || high - width == high) {
     reject("the ", ruler.cells, " cells on axis ", axis,

@@ -41,6 +41,20 @@ struct Ruler {
     return is_float ? lowest_float : low;
   }
 
+  /// What to add to `x` for its image that many periods on. Rounding could leave the image of a
+  /// number in [low, high) just inside that range, where it would pass for a particle of its own.
+  RIFFLE_DETAIL_ANYWHERE double shift_of(double x, Index periods, bool is_float) const {
+    const auto is_inside = [&](double y) {
+      if (is_float) y = static_cast<float>(y);
+      return y >= low && y < high;
+    };
+    double shift = static_cast<double>(periods) * period();
+    if (periods == 0 || x < low || x >= high) return shift;
+    const double last_digit = fmax(fabs(low), fabs(high)) * (is_float ? 0x1p-25 : 0x1p-52);
+    while (is_inside(x + shift)) shift += periods > 0 ? 2 * last_digit : -2 * last_digit;
+    return shift;
+  }
+
   double low;
   double high;
   Index cells;

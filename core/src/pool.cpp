@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <mutex>
 #include <string_view>
-#include <vector>
 
 #include "core/src/arithmetic.hpp"
 #include "core/src/gpu/cleanups.hpp"
@@ -47,6 +45,11 @@ Index size_class(Index bytes) {
   return round_up(bytes, step);
 }
 
+/// A lease may last, as a route's does, and a small one must not keep a large buffer for so long.
+bool may_serve(Index buffer_bytes, Index bytes) {
+  return buffer_bytes / 4 <= std::max<Index>(bytes, 1024);
+}
+
 }  // namespace
 
 Buffer::Buffer(Space space, Index bytes) {
@@ -69,22 +72,8 @@ void Buffer::Free::operator()(std::byte* data) const {
 }
 
 struct Pool::Shelf {
-  /// The buffers of one size. There is room for all of them, so that ending a lease cannot throw.
-  struct Bin {
-    std::vector<Buffer> free;
-    std::size_t leased = 0;
-  };
-  using Bins = std::map<Index, Bin>;
-
-  /// Frees one of a bin's buffers, and returns the next bin if that was its last.
-  Bins::iterator drop_one(Bins::iterator bin) {
-    bytes -= bin->first;
-    bin->second.free.pop_back();
-    return bin->second.free.empty() && bin->second.leased == 0 ? bins.erase(bin) : bin;
-  }
-
   std::mutex mutex;
-  Bins bins;
+  Buffers free;
   Index bytes = 0;
 };
 
@@ -96,9 +85,9 @@ Pool::Lease& Pool::Lease::operator=(Lease&& other) noexcept {
 
 void Pool::Lease::end() noexcept {
   const std::lock_guard lock(shelf_->mutex);
-  Shelf::Bin& bin = shelf_->bins.find(buffer_.size())->second;
-  --bin.leased;
-  bin.free.push_back(std::move(buffer_));
+  // In front of its equals, so that the next lease gets the one that is in the cache.
+  const auto equals = shelf_->free.lower_bound(buffer_.key());
+  shelf_->free.insert(equals, std::move(buffer_));
 }
 
 Pool::Pool(Space space) : space_(space), shelf_(std::make_shared<Shelf>()) {}
@@ -106,33 +95,25 @@ Pool::Pool(Space space) : space_(space), shelf_(std::make_shared<Shelf>()) {}
 Pool::Lease Pool::lease(Index bytes) {
   if (bytes == 0) return {};
   const std::lock_guard lock(shelf_->mutex);
-  Shelf::Bins& bins = shelf_->bins;
-  const auto has_free = [](const auto& bin) { return !bin.second.free.empty(); };
-  const auto fitting = bins.lower_bound(bytes);
-  auto bin = std::find_if(fitting, bins.end(), has_free);
-  if (bin == bins.end()) {
-    // On the host, the new buffer replaces the largest of those that were too small.
-    const auto smaller = std::find_if(std::make_reverse_iterator(fitting), bins.rend(), has_free);
-    if (space_ == Space::host && smaller != bins.rend())
-      shelf_->drop_one(std::prev(smaller.base()));
-    Buffer buffer(space_, space_ == Space::host ? bytes : size_class(bytes));
-    bin = bins.try_emplace(buffer.size()).first;
-    std::vector<Buffer>& free = bin->second.free;
-    if (free.capacity() <= bin->second.leased) free.reserve(2 * bin->second.leased + 1);
-    shelf_->bytes += buffer.size();
-    free.push_back(std::move(buffer));
+  Buffers& free = shelf_->free;
+  const auto fitting = free.lower_bound(bytes);
+  if (fitting != free.end() && may_serve(fitting->first, bytes))
+    return {shelf_, free.extract(fitting)};
+  // On the host, the new buffer replaces the largest of those that were too small.
+  if (space_ == Space::host && fitting != free.begin() &&
+      may_serve(bytes, std::prev(fitting)->first)) {
+    shelf_->bytes -= free.extract(std::prev(fitting)).key();
   }
-  ++bin->second.leased;
-  Lease lease(shelf_, std::move(bin->second.free.back()));
-  bin->second.free.pop_back();
-  return lease;
+  const Index size = space_ == Space::host ? bytes : size_class(bytes);
+  const auto made = free.emplace(size, Buffer(space_, size));
+  shelf_->bytes += size;
+  return {shelf_, free.extract(made)};
 }
 
 void Pool::release() {
   const std::lock_guard lock(shelf_->mutex);
-  for (auto bin = shelf_->bins.begin(); bin != shelf_->bins.end();) {
-    bin = bin->second.free.empty() ? std::next(bin) : shelf_->drop_one(bin);
-  }
+  for (const auto& [size, buffer] : shelf_->free) shelf_->bytes -= size;
+  shelf_->free.clear();
 }
 
 Index Pool::bytes() const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -35,6 +36,8 @@ class Buffer {
 /// Keeps buffers between calls, so that a repeated call allocates nothing. Thread-safe.
 class Pool {
   struct Shelf;
+  /// By size. A lease takes a buffer's node along, so that ending it allocates nothing.
+  using Buffers = std::multimap<Index, Buffer>;
 
  public:
   /// A leased buffer, which may outlive the pool. End it only when no queued work can touch it.
@@ -47,17 +50,17 @@ class Pool {
       if (shelf_) end();
     }
 
-    std::byte* data() const { return buffer_.data(); }
+    std::byte* data() const { return buffer_ ? buffer_.mapped().data() : nullptr; }
 
    private:
     friend Pool;
-    Lease(std::shared_ptr<Shelf> shelf, Buffer buffer)
+    Lease(std::shared_ptr<Shelf> shelf, Buffers::node_type buffer)
         : shelf_(std::move(shelf)), buffer_(std::move(buffer)) {}
 
     void end() noexcept;
 
     std::shared_ptr<Shelf> shelf_;
-    Buffer buffer_;
+    Buffers::node_type buffer_;
   };
 
   explicit Pool(Space space);

@@ -1,5 +1,6 @@
 # Reading and writing files needs no Kokkos.
-add_library(splat_files STATIC camera.cpp framing.cpp options.cpp ply.cpp ply_header.cpp scene.cpp)
+add_library(splat_files STATIC camera.cpp framing.cpp options.cpp ply.cpp ply_header.cpp
+  ply_vertices.cpp scene.cpp)
 target_compile_features(splat_files PUBLIC cxx_std_17)
 target_link_libraries(splat_files PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(COMMAND riffle_enable_warnings)

@@ -20,7 +20,8 @@ struct Camera {
   float rotation[3][3];  ///< Camera to world.
 };
 
-/// The `index`-th entry of a 3D Gaussian Splatting cameras.json. Throws `std::runtime_error`.
+/// The `index`-th entry of a 3D Gaussian Splatting cameras.json, or frame of nerfstudio's
+/// transforms.json. Throws `std::runtime_error`.
 Camera read_camera(const std::string& path, int index);
 
 }  // namespace splat

@@ -7,12 +7,6 @@
 
 namespace splat {
 
-/// Along an axis of the world, or against it.
-struct Direction {
-  int axis;
-  int sign;
-};
-
 /// Looks at most of the points from a little above, ignoring outliers. Unless it is told which way
 /// is up, it takes a thin, dense layer of points for the ground. Without one, y points down.
 Camera frame(const std::vector<Point>& points, std::optional<Direction> up);

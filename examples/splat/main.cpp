@@ -38,13 +38,14 @@ Camera frame_scene(const Group& world, const Share& share, std::optional<Directi
       Sharding::from_sizes(riffle::all_gather_int32(world, static_cast<Index>(mine.size())));
   std::vector<Point> all(parts.length());
   riffle::unshard(world, parts, mine, all);
-  return frame(all, up);
+  return frame(all, up ? up : share.up);
 }
 
 void render(const Group& world, const Options& options) {
   Phases phases(world);
-  const Share share = options.scene.empty() ? generate_scene(world.rank(), world.size())
-                                            : read_ply(options.scene, world.rank(), world.size());
+  Share share = options.scene.empty() ? generate_scene(world.rank(), world.size())
+                                      : read_ply(options.scene, world.rank(), world.size());
+  share.scale_colors(riffle::all_reduce(world, share.brightest, riffle::Op::max));
   const Camera camera = options.cameras.empty() ? frame_scene(world, share, options.up)
                                                 : read_camera(options.cameras, options.camera);
   const long long skipped = riffle::all_reduce(world, share.skipped);

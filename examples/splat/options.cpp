@@ -9,8 +9,8 @@ Options parse_options(int argc, char** argv, bool prints) {
   CLI::App app("Draws a Gaussian-splat scene on all ranks, and saves it as PNG.");
   app.add_option("--scene", options.scene,
                  "A PLY point cloud or trained scene; else a generated one");
-  CLI::Option* cameras =
-      app.add_option("--cameras", options.cameras, "A cameras.json; else the scene is framed");
+  CLI::Option* cameras = app.add_option(
+      "--cameras", options.cameras, "A cameras.json or transforms.json; else the scene is framed");
   app.add_option("--camera", options.camera, "Which of its cameras, from 0")->needs(cameras);
   std::string up;
   app.add_option("--up", up, "Which way is up in a scene that is framed; else it is guessed")

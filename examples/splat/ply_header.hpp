@@ -31,6 +31,7 @@ enum class Format : std::uint8_t { ascii, little_endian, big_endian };
 struct Header {
   Format format;
   std::vector<Element> elements;
+  std::optional<int> vertical_axis;  ///< From the comment that nerfstudio writes.
 };
 
 /// Leaves the stream at the first byte of data. Throws `std::runtime_error`.

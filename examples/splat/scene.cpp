@@ -51,6 +51,14 @@ Share::Share(std::int64_t count, int part, int parts)
       first(part * (count / parts) + std::min<std::int64_t>(part, count % parts)),
       gaussians(count / parts + (part < count % parts ? 1 : 0)) {}
 
+void Share::scale_colors(float brightest_of_all) {
+  // Fractions may have been rounded or filtered to a little more than 1.
+  if (brightest_of_all <= 2) return;
+  for (Gaussian& gaussian : gaussians) {
+    for (float& value : gaussian.color) value /= 255;
+  }
+}
+
 Share generate_scene(int part, int parts) {
   constexpr std::int64_t tiles = floor_side * floor_side;
   Share share(tiles + knot_along * knot_around, part, parts);

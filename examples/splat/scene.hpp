@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,12 @@ namespace splat {
 using Vec3 = std::array<float, 3>;
 /// A place in the world. Map coordinates have more digits than a `float` holds.
 using Point = std::array<double, 3>;
+
+/// Along an axis of the world, or against it.
+struct Direction {
+  int axis;
+  int sign;
+};
 
 struct Gaussian {
   Point mean;                     ///< NaN for one that is skipped.
@@ -28,8 +35,14 @@ struct Share {
   std::int64_t skipped = 0;
   /// A point cloud has no sizes; its points are drawn a few pixels wide.
   bool is_point_cloud = false;
+  /// Which way is up, if the file says so.
+  std::optional<Direction> up;
+  /// Its greatest colour value, if the file's colours are real numbers of unknown scale. Else 0.
+  float brightest = 0;
 
   Share(std::int64_t count, int part, int parts);
+  /// Gives such colours one scale, from the greatest `brightest` of all the shares.
+  void scale_colors(float brightest_of_all);
 };
 
 /// A trefoil knot over a chequered floor.

@@ -31,7 +31,7 @@ RIFFLE_DETAIL_ANYWHERE bool is_nan(T x) {
 }
 
 /// One step of a reduction. It gives the same bits for either order of the operands, which MPI does
-/// not fix. Integers wrap, and a NaN loses to a number.
+/// not fix. Integers wrap, and a NaN wins over a number.
 template <Op op, class T>
 RIFFLE_DETAIL_ANYWHERE T combine(T a, T b) {
   if constexpr (op == Op::sum || op == Op::prod) {
@@ -43,8 +43,7 @@ RIFFLE_DETAIL_ANYWHERE T combine(T a, T b) {
     bool a_is_less = a < b;
     if constexpr (std::is_floating_point_v<T>) {
       using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-      if (is_nan(a)) return is_nan(b) ? T(quiet_nan<T>) : b;
-      if (is_nan(b)) return a;
+      if (is_nan(a) || is_nan(b)) return quiet_nan<T>;
       if (a == b) a_is_less = same_bits<Bits>(a) < 0;
     }
     return a_is_less == (op == Op::min) ? a : b;

@@ -63,6 +63,7 @@ void shard(const Stream& stream, const Sharding& sharding, int rank, const In& f
   arguments.require_in({dim, sharding.length(), "the sharding's length is"});
   arguments.require_out({dim, sharding.local_size(rank), "the sharding gives this rank"});
   arguments.require_disjoint();
+  admit_local_call(&full.list(), &local.list());
 
   const Selection positions = sharding.rule().positions(rank);
   const Selection slots = sharding.rule().slots(rank);
@@ -93,6 +94,7 @@ void fill_indices(const Stream& stream, const Sharding& sharding, int rank, cons
   arguments.require_whole();
   arguments.require_out({0, sharding.local_size(rank), "the sharding gives this rank"});
   arguments.require_disjoint();
+  admit_local_call(nullptr, &out.list());
   const std::vector<Index> indices = sharding.indices(rank);
   std::vector<std::vector<std::byte>> values;
   for (const ConstTensor& tensor : arguments.out()) {

@@ -28,6 +28,7 @@ from ._core import (
     all_gather_int32,
     all_to_all_int32,
     fill_indices,
+    no_rank,
 )
 from ._core import version as __version__
 from ._launch import launch, world
@@ -50,7 +51,6 @@ from ._slices import (
     shift,
     unshard,
 )
-from ._table import no_rank
 from ._tasks import Prepared, Task, prepare
 from ._torch import depend, init_torch_distributed
 

@@ -27,7 +27,7 @@ def world() -> Group:
         torch = sys.modules.get("torch")
         picks_device = torch is None or not torch.cuda.is_initialized()
         if not _has_started:
-            atexit.register(_shut_down, os.getpid(), _core.start_mpi(picks_device))
+            atexit.register(_shut_down, _core.start_mpi(picks_device))
             _has_started = True
         _job = _core.Job(picks_device)
         if _job.world().size > 1 and not isinstance(sys.excepthook, _EndJob):
@@ -57,11 +57,11 @@ def run_here(fn: Callable[[Group], Result], on_error: Callable[[], None]) -> Res
     group = world()
     try:
         result = fn(group)
-        if owns_job:
+        if owns_job and not _core.was_forked():
             _finish()
         return result
     except BaseException as error:
-        if group.size > 1:
+        if group.size > 1 and not _core.was_forked():
             traceback.print_exc()
             on_error()
             _end_job(error)
@@ -90,12 +90,16 @@ def _finish() -> None:
 def _end_job(error: BaseException) -> NoReturn:
     sys.stdout.flush()
     sys.stderr.flush()
-    _core.end_job(traceback.format_exception_only(error)[-1].strip())
+    words = traceback.format_exception_only(error)[-1].strip()
+    _core.end_job(words.encode(errors="backslashreplace"))
     raise AssertionError("the job has not ended")
 
 
-def _shut_down(process: int, owns_mpi: bool) -> None:
-    if os.getpid() != process:  # A child that the rank has forked is no rank.
+def _shut_down(owns_mpi: bool) -> None:
+    if _core.was_forked():
+        return
+    if owns_mpi and _job is not None and _job.world().size > 1:
+        _job.finish_at_exit()
         return
     try:
         _finish()
@@ -115,4 +119,5 @@ class _EndJob:
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         self._show(kind, error, trace)
-        _end_job(error)
+        if not _core.was_forked():
+            _end_job(error)

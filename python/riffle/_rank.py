@@ -13,7 +13,7 @@ from pathlib import Path
 
 def report(folder: Path, rank: str) -> None:
     words = f"{rank} failed:\n{traceback.format_exc()}"
-    (folder / f"failure-{os.getpid()}").write_text(words, encoding="utf-8")
+    (folder / f"failure-{os.getpid()}").write_text(words, "utf-8", "backslashreplace")
 
 
 def main(folder: Path) -> None:
@@ -30,8 +30,9 @@ def main(folder: Path) -> None:
     except Exception:
         report(folder, "starting a rank")
         raise
+    process = os.getpid()
     result = run_here(fn, lambda: report(folder, f"rank {rank}"))
-    if rank == 0:
+    if rank == 0 and os.getpid() == process:
         (folder / "result").write_bytes(pickle.dumps(result))
 
 

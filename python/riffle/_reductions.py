@@ -23,8 +23,20 @@ def _whole(
     if recording.is_on:
         raise InvalidArgument(f"riffle: {operation.name} of one number cannot be prepared")
     number = np.array(x)
-    pending = operation.call(group, number, number, async_op, op)
-    return Task(pending, number.item) if async_op else number.item()
+    # The same reduction in float64 shows whether one of integers has wrapped round.
+    can_wrap = number.dtype.kind in "iu" and op in (Op.sum, Op.prod)
+    numbers = [number, number.astype(np.float64)] if can_wrap else [number]
+    pending = operation.call(group, numbers, numbers, async_op, op)
+
+    def result() -> Any:
+        if can_wrap and isinstance(x, int) and abs(number.item() - numbers[1].item()) > 2**62:
+            raise InvalidArgument(
+                f"riffle: the result of {operation.name} is about {numbers[1].item():.3g}, which "
+                f"does not fit in {number.dtype}"
+            )
+        return number.item()
+
+    return Task(pending, result) if async_op else result()
 
 
 def all_reduce(

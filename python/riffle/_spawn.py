@@ -35,23 +35,32 @@ def run_on_ranks(fn: Callable[[Group], Any], ranks: int) -> Any:
             "riffle.launch: the function cannot be sent to new processes. Define it at the top "
             f"level of a module, and bind its arguments with functools.partial: {error}"
         ) from None
+    launcher = _launcher()
     setting = spawn.get_preparation_data("riffle")
     del setting["authkey"]
     with tempfile.TemporaryDirectory(prefix="riffle-") as name:
         folder = Path(name)
         (folder / "work").write_bytes(pickle.dumps((setting, work)))
         script = str(Path(__file__).with_name("_rank.py"))
-        code = _wait_for([*_launcher(), "-n", str(ranks), sys.executable, script, name], ranks)
+        code = _wait_for([*launcher, "-n", str(ranks), sys.executable, script, name], ranks)
         failures = sorted(folder.glob("failure-*"), key=lambda path: path.stat().st_mtime_ns)
         if failures:
             raise Error(f"riffle.launch: {failures[0].read_text(encoding='utf-8')}")
         if code != 0:
             raise Error(f"riffle.launch: the ranks ended with code {code}; their output says why")
+        if not (folder / "result").exists():
+            raise Error(
+                f"riffle.launch: {shlex.join(launcher)} ended without running the function to its "
+                "end. RIFFLE_MPIEXEC, if it is set, must be MPI's launcher"
+            )
         return pickle.loads((folder / "result").read_bytes())
 
 
 def _launcher() -> list[str]:
-    command = shlex.split(os.environ.get("RIFFLE_MPIEXEC", ""))
+    try:
+        command = shlex.split(os.environ.get("RIFFLE_MPIEXEC", ""))
+    except ValueError as error:
+        raise InvalidArgument(f"riffle.launch: RIFFLE_MPIEXEC is not a command: {error}") from None
     if not command:
         command = [_core.mpiexec if shutil.which(_core.mpiexec) else "mpiexec"]
     if not shutil.which(command[0]):
@@ -72,6 +81,8 @@ def _wait_for(command: list[str], ranks: int) -> int:
         "PRTE_MCA_hwloc_default_binding_policy": "none",
         "OMP_NUM_THREADS": str(max(len(os.sched_getaffinity(0)) // ranks, 1)),
     }
+    tether = str(Path(__file__).with_name("_tether.py"))
+    command = [sys.executable, "-IS", tether, str(os.getpid()), *command]
     sys.stdout.flush()
     # `os.environ` lacks what an MPI in this process has set, which would confuse the launcher.
     with subprocess.Popen(command, env=defaults | os.environ, stdin=subprocess.DEVNULL) as job:

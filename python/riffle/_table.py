@@ -11,9 +11,7 @@ from typing import Any
 from . import _core
 from ._arrays import Shape
 from ._calls import Operation
-from ._core import Grid, Group, Sharding
-
-no_rank = -1
+from ._core import Grid, Group, Sharding, no_rank
 
 
 def _changed(shape: Shape, dim: int, change: Callable[[int], int]) -> Shape:
@@ -104,8 +102,8 @@ ALL_TO_ALL_SHARDED = Operation(
 BROADCAST = Operation(_core.broadcast)
 
 SEND = Operation(_core.send, lambda *_: None)
-RECV = Operation(_core.recv, _same, lambda _, source: source < 0)
-SEND_RECV = Operation(_core.send_recv, _same, lambda _, to, source: source < 0)
+RECV = Operation(_core.recv, _same, lambda _, source: source == no_rank)
+SEND_RECV = Operation(_core.send_recv, _same, lambda _, to, source: source == no_rank)
 SHIFT = Operation(_core.shift, _same)
 
 ALL_REDUCE = Operation(_core.all_reduce, _same)

@@ -41,6 +41,9 @@ using AnyArray = nb::ndarray<nb::ro>;
 
 /// nanobind takes the GIL to let go of an array, so any thread may end this.
 struct ArrayOwner final : detail::Owner {
+  ~ArrayOwner() override {
+    if (is_exiting) static_cast<void>(new AnyArray(std::move(array)));  // Python may be gone.
+  }
   std::string label() const override { return {}; }
   AnyArray array;
 };
@@ -84,6 +87,16 @@ bool is_sequence(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
 
+/// A `range` or a generator costs its caller nothing, and is expanded here.
+constexpr std::size_t most_lazy_integers = 100'000'000;
+
+/// Only a subclass that is written in Python can be one, which spares plain arrays the lookup.
+bool is_masked_array(nb::handle object) {
+  if (!PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_HEAPTYPE)) return false;
+  const nb::handle masked = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  return masked && nb::isinstance(object, masked.attr("MaskedArray"));
+}
+
 std::string words_for(nb::handle object) { return nb::str(object).c_str(); }
 
 }  // namespace
@@ -124,6 +137,9 @@ nb::object Arrays::export_from_torch(nb::handle tensor, const Role& role) const 
 
 detail::TensorFields Arrays::describe(nb::handle object, const Role& role) {
   const Torch* const torch = Torch::of(object);
+  if (torch == nullptr && is_masked_array(object)) {
+    refuse_as(role, "is a masked array, whose mask would be ignored; pass x.filled(value)");
+  }
   const nb::object source = torch != nullptr ? export_from_torch(object, role) : nb::borrow(object);
   const auto owner = detail::make_recycled<ArrayOwner>();
   AnyArray& array = owner->array;
@@ -196,16 +212,27 @@ Tensor Arrays::changed(nb::handle array, const char* name) {
 
 IndexList Arrays::integers(Integers list, const char* name) {
   if (nb::hasattr(list.object, "__dlpack__")) return parameter(list.object, name);
+  const Role role{name, -1, false, false};
+  const auto admit = [&, is_lazy = !is_sequence(list.object)](std::size_t count) {
+    if (!is_lazy || count <= most_lazy_integers) return;
+    refuse_as(role, "yields more than ", most_lazy_integers, " integers; pass an array");
+  };
   std::vector<Index> values;
   try {
+    const Py_ssize_t promised = PyObject_LengthHint(list.object.ptr(), 0);
+    if (promised < 0) throw nb::python_error();
+    admit(static_cast<std::size_t>(promised));
     for (const nb::handle value : list.object) {
+      admit(values.size() + 1);
+      if (PyBool_Check(value.ptr()) && !list.may_be_bool) {
+        refuse_as(role, "must be integers, and not bool; numpy.flatnonzero gives those of a mask");
+      }
       const nb::object integer = nb::steal(PyNumber_Index(value.ptr()));
       values.push_back(integer ? PyLong_AsLongLong(integer.ptr()) : 0);
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
     }
   } catch (const nb::python_error& error) {
-    refuse_as({name, -1, false, false},
-              "must be integers that fit in int64: ", words_for(error.value()));
+    refuse_as(role, "must be integers that fit in int64: ", words_for(error.value()));
   }
   return values;
 }

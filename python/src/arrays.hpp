@@ -10,6 +10,7 @@ namespace riffle::python {
 /// A parameter that takes a sequence of integers, or an array of them.
 struct Integers {
   nb::handle object;
+  bool may_be_bool = false;  ///< Otherwise a list of `bool` is taken for a mask, and refused.
 };
 
 /// Describes the arrays of one call to the library, without copying them. The descriptions keep

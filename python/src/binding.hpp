@@ -10,6 +10,7 @@
 
 #include <riffle/error.hpp>
 #include <riffle/group.hpp>
+#include <riffle/job.hpp>
 
 // What the files of the module share.
 namespace riffle::python {
@@ -30,16 +31,24 @@ template <class... Parts>
 }
 
 /// Threads take turns in the library, which is all that `MPI_THREAD_SERIALIZED` allows. No thread
-/// waits for its turn while it holds the GIL.
-inline std::recursive_mutex& library_mutex() {
-  static auto& mutex = *new std::recursive_mutex;
-  return mutex;
-}
+/// waits for its turn while it holds the GIL, and a signal whose handler raises ends the wait.
+std::unique_lock<std::recursive_timed_mutex> take_turn();
+void set_up_turns();
+
+/// Runs Python's signal handlers, and says whether one has raised.
+bool is_interrupted();
+/// Whether objects are being dropped because an exception is leaving their scope.
+bool is_unwinding();
+/// For a destructor, which cannot raise: the main thread raises it at its next instruction.
+void raise_later(nb::python_error error);
+
+/// Set once Python has begun to shut down, if the job is to be finished after that.
+inline bool is_exiting = false;
 
 template <class Body>
 auto without_gil(const Body& body) try {
   const nb::gil_scoped_release release;
-  const std::lock_guard lock(library_mutex());
+  const auto turn = take_turn();
   return body();
 } catch (const Error&) {
   // A signal's handler has raised, which is what ended the wait.
@@ -55,12 +64,33 @@ struct Held {
       : handle(std::move(other.handle)), owns(std::exchange(other.owns, false)) {}
   ~Held() {
     if (!owns) return;
+    if (detail::was_forked() || is_exiting) {
+      keep_for_ever();
+      return;
+    }
+    const bool unwinds = is_unwinding();
     const nb::error_scope keep_current_error;
-    without_gil([&] { handle = Handle(); });
+    try {
+      without_gil([&] { unwinds ? drop_while_unwinding() : drop(); });
+      if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    } catch (nb::python_error& interruption) {
+      keep_for_ever();
+      raise_later(std::move(interruption));
+    }
   }
 
   Handle handle;
   bool owns = true;
+
+ private:
+  void drop() { handle = Handle(); }
+  /// A task that C++ unwinds past does not wait, which would hide the exception.
+  void drop_while_unwinding() try {
+    const Handle last = std::move(handle);
+    throw std::exception();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+  void keep_for_ever() { static_cast<void>(new Handle(std::move(handle))); }
 };
 
 using PyGroup = Held<Group>;

@@ -44,7 +44,7 @@ void make_group(PyGroup* self, nb::handle comm, std::optional<Transport> transpo
 
 void bind_group(nb::module_& m) {
   nb::class_<PyGroup>(m, "Group", "Ranks that make calls together. Copies share their connections.")
-      .def("__init__", make_group, "comm"_a, nb::kw_only(), "transport"_a = nb::none(),
+      .def("__init__", make_group, "comm"_a, nb::kw_only(), "transport"_a.noconvert() = nb::none(),
            "timeout"_a = nb::none(), "checked"_a = nb::none(), "host_only"_a = false,
            "Collective. Works on duplicates of an mpi4py communicator, and uses the current GPU.")
       .def_prop_ro(
@@ -67,7 +67,7 @@ void bind_group(nb::module_& m) {
           "it.")
       .def(
           "backend", [](const PyGroup& g, Memory memory) { return g.handle.backend(memory); },
-          "memory"_a = Memory::host, "The path that calls on that memory take.")
+          "memory"_a.noconvert() = Memory::host, "The path that calls on that memory take.")
       .def(
           "recent_calls",
           [](const PyGroup& g) { return without_gil([&] { return g.handle.recent_calls(); }); },

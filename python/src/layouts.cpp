@@ -33,7 +33,7 @@ void bind_sharding(nb::module_& m) {
       .def_static("striped", Sharding::striped, "length"_a, "ranks"_a, "block"_a = 1,
                   "Rank r holds blocks r, r + P, r + 2P, and so on.")
       .def_static("zigzag", Sharding::zigzag, "length"_a, "ranks"_a,
-                  "remainder"_a = Remainder::spread,
+                  "remainder"_a.noconvert() = Remainder::spread,
                   "Rank r holds chunks r and 2P - 1 - r of 2P, which balances causal attention.")
       .def_static(
           "zigzag_documents",
@@ -41,7 +41,7 @@ void bind_sharding(nb::module_& m) {
             return Sharding::zigzag_documents(
                 read(bounds, "Sharding.zigzag_documents", "cu_seqlens"), ranks, remainder);
           },
-          "cu_seqlens"_a, "ranks"_a, "remainder"_a = Remainder::spread,
+          "cu_seqlens"_a, "ranks"_a, "remainder"_a.noconvert() = Remainder::spread,
           "A zigzag within each packed document.")
       .def_static(
           "at_markers",
@@ -130,6 +130,7 @@ void bind_grid(nb::module_& m) {
       .def(
           "periodic",
           [](const Grid& grid, Integers flags) {
+            flags.may_be_bool = true;
             return grid.periodic(read(flags, "Grid.periodic", "flags"));
           },
           "flags"_a, "A copy that wraps round on each axis whose flag is true.")

@@ -1,8 +1,11 @@
 // The module riffle._core: errors, enumerations, and the start and end of a job.
 #include <sys/mman.h>
 
+#include <cstdlib>
+
 #include <riffle/grid.hpp>
 #include <riffle/job.hpp>
+#include <riffle/point_to_point.hpp>
 #include <riffle/sharding.hpp>
 #include <riffle/version.hpp>
 
@@ -36,13 +39,35 @@ void bind_enum(nb::module_& m, const char* name, const char* meaning,
   for (const char* const value_name : names) type.value(value_name, static_cast<Enum>(value++));
 }
 
-bool is_interrupted() {
-  const nb::gil_scoped_acquire gil;
-  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+using Job = Held<std::unique_ptr<detail::Job>>;
+
+void stop_mpi() {
+  int is_over = 0;
+  MPI_Finalized(&is_over);
+  if (is_over == 0) MPI_Finalize();
+}
+
+/// Python does not tell its own exit handlers the status, and a rank that leaves with a failure
+/// must not wait for the others. So the job is finished by a handler of the C library's.
+void finish_at_exit(Job& job) {
+  const auto finish = [](int status, void* unfinished) {
+    if (detail::was_forked()) return;
+    if (status != 0) {
+      detail::end_job(("it exited with status " + std::to_string(status)).c_str(), status);
+    }
+    try {
+      detail::set_interruption(nullptr);
+      static_cast<detail::Job*>(unfinished)->finish(0);
+      stop_mpi();
+    } catch (const std::exception& error) {
+      detail::end_job(error.what());
+    }
+  };
+  on_exit(finish, job.handle.release());
+  is_exiting = true;
 }
 
 void bind_job(nb::module_& m) {
-  using Job = Held<std::unique_ptr<detail::Job>>;
   // PyTorch runs a GPU's backward pass on a thread of its own.
   static constexpr LaunchOptions options{false, false, MPI_THREAD_SERIALIZED, {}};
   nb::class_<Job>(m, "Job")
@@ -56,19 +81,17 @@ void bind_job(nb::module_& m) {
           },
           "picks_device"_a)
       .def("world", [](const Job& job) { return PyGroup(job.handle->world()); })
-      .def("finish", [](Job& job) { without_gil([&] { job.handle->finish(0); }); });
+      .def("finish", [](Job& job) { without_gil([&] { job.handle->finish(0); }); })
+      .def("finish_at_exit", finish_at_exit);
   m.def(
       "start_mpi",
       [](bool picks_device) {
         return without_gil([&] { return detail::start_mpi(options, picks_device); });
       },
       "picks_device"_a);
-  m.def("stop_mpi", [] {
-    int is_over = 0;
-    MPI_Finalized(&is_over);
-    if (is_over == 0) without_gil(MPI_Finalize);
-  });
-  m.def("end_job", [](const char* reason) { detail::end_job(reason); }, "reason"_a);
+  m.def("stop_mpi", [] { without_gil(stop_mpi); });
+  m.def("end_job", [](const nb::bytes& reason) { detail::end_job(reason.c_str()); }, "reason"_a);
+  m.def("was_forked", detail::was_forked);
   m.def("has_launcher", [] { return detail::find_launcher().has_value(); });
   m.def("gpu_count", detail::gpu_count);
   m.attr("mpiexec") = RIFFLE_MPIEXEC;
@@ -96,6 +119,8 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);
   m.attr("version") =
       nb::str("{}.{}.{}").format(RIFFLE_VERSION_MAJOR, RIFFLE_VERSION_MINOR, RIFFLE_VERSION_PATCH);
+  m.attr("no_rank") = no_rank;
+  set_up_turns();
   bind_errors(m);
   bind_enum<Op>(m, "Op", "How a reduction combines the ranks' values.",
                 {"sum", "prod", "min", "max", "avg"});

@@ -17,9 +17,10 @@ using I = const In&;
 using O = const Out&;
 using S = const Sharding&;
 
+/// An integer in an enumeration's place is more likely an axis than a choice.
 template <class Parameter>
 auto unnamed() {
-  return nb::arg();
+  return nb::arg().noconvert(std::is_enum_v<Parameter>);
 }
 
 /// Messages give `called`, which is its name in the package. With `InPlace`, inputs are ignored.

@@ -168,7 +168,7 @@ TEST(Cases, ShortFloatsAreRoundedOnce) {
   }
 }
 
-TEST(Cases, NanLosesToANumber) {
+TEST(Cases, NanWinsOverANumber) {
   REQUIRE_RANKS(ranks > 1);
   for (int holder = 0; holder < world().size(); ++holder) {
     for (const Op op : {Op::min, Op::max}) {
@@ -177,8 +177,17 @@ TEST(Cases, NanLosesToANumber) {
       const Array y = Array::filled({40}, Half(value));
       all_reduce(holder % 2 == 0 ? world() : world().checked(), {x.tensor(), y.tensor()},
                  {x.tensor(), y.tensor()}, op);
-      EXPECT_EQ(x.values<float>(), std::vector<float>(40, 5));
-      EXPECT_EQ(y.read().number(39), 5);
+      for (const float result : x.values<float>()) EXPECT_TRUE(std::isnan(result));
+      EXPECT_TRUE(std::isnan(y.read().number(39)));
+      EXPECT_TRUE(std::isnan(all_reduce(world(), -double{value}, op)));
+      // One long tensor is what NCCL reduces itself.
+      std::vector<float> numbers(100000, static_cast<float>(me()) - 1);
+      numbers[7] = value;
+      const Array z = Array::of({100000}, numbers);
+      all_reduce(world(), z.tensor(), z.tensor(), op);
+      numbers = z.values<float>();
+      EXPECT_TRUE(std::isnan(numbers[7]));
+      EXPECT_EQ(numbers[8], op == Op::min ? -1 : world().size() - 2);
     }
   }
 }

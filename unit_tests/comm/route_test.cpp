@@ -178,7 +178,7 @@ TEST(Particles, RefuseWhatIsNowhere) {
   EXPECT_INVALID(Route::to_ghosts(g, slabs(), column({1e300}).tensor(), 0.1), "is at (1e+300)");
   const Array x = column({0.5});
   EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), -1), "the cutoff is -1");
-  EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), 1e9), "would give each particle");
+  EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), 1e9), "which would give each of");
   EXPECT_INVALID(Route::to_owners(g, slabs(), Array::filled({1, 3}, 0.0).tensor()),
                  "rows on axis 0 and 1 coordinates in each, but tensor 0 has shape [1, 3]");
   EXPECT_INVALID(slabs().wrap(Array::filled({1, 1}, 0).tensor()), "float or double");

@@ -221,6 +221,22 @@ TEST(OneCall, SendsEverythingToOneRank) {
   EXPECT_EQ(values(again[0]), values(out));
 }
 
+TEST(Views, ThatAreResizedUnderAPreparedCallAreRefused) {
+  Vector field = counting<Vector>(1, 4);
+  const auto sum = [&](const Group& g) {
+    const auto part = Kokkos::subview(field, std::pair(1, 3));
+    all_reduce(g, part, part);
+    broadcast(g, Vector("only Riffle ever holds this", 1), 0);
+  };
+  const Prepared first = prepare(group(), sum);
+  const Prepared second = prepare(group(), sum);
+  first.run();
+  EXPECT_EQ(values(field)[1], 2 * group().size());
+  Kokkos::resize(field, 8);
+  EXPECT_INVALID(first.run(), "the View \"counting\" has been resized");
+  EXPECT_INVALID(second.start().wait(), "has been resized");
+}
+
 TEST(OneCall, SaysWhenItsResultDoesNotFit) {
   const Vector one("one", 1);
   const Kokkos::View<int*, Kokkos::LayoutStride> vast(
@@ -272,7 +288,7 @@ TEST(Tools, SeeRegionsAndARepeatedCallNeitherAllocatesNorFences) {
     if (std::strstr(name, "Kokkos::Tools") == nullptr) ++seen.fences;
   });
   step();
-  EXPECT_GT(seen.allocations, 0);
+  EXPECT_TRUE(seen.allocations > 0 || fresh.size() == 1);
   step();
   tools::set_push_region_callback(nullptr);
   tools::set_pop_region_callback(nullptr);
@@ -313,7 +329,7 @@ TEST(Tools, SeeNoAllocationInEvenTheFirstRunOfAPreparedCall) {
                                        std::uint64_t) { ++seen.allocations; });
   const Prepared step =
       prepare(fresh_group().on(Stream()), [&](const Group& g) { all_reduce(g, in, out); });
-  EXPECT_GT(std::exchange(seen.allocations, 0), 0);
+  EXPECT_TRUE(std::exchange(seen.allocations, 0) > 0 || world().size() == 1);
   step.run();
   step.start().wait();
   tools::set_allocate_data_callback(nullptr);

@@ -68,7 +68,7 @@ TEST(Overlap, IsNeverClaimedFalselyAndIsFoundBetweenDenseRanges) {
         covered[t] |= std::uint64_t{1} << (start + i / shape[1] * pitch + i % shape[1]);
       }
     }
-    const bool claimed = detail::provably_overlap(tensors[0], tensors[1]);
+    const bool claimed = detail::overlap(tensors[0], tensors[1]);
     if (claimed || dense) {
       ASSERT_EQ(claimed, (covered[0] & covered[1]) != 0);
     }

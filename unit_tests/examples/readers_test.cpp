@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
 
 #include "examples/splat/framing.hpp"
 #include "unit_tests/examples/file.hpp"
@@ -80,6 +81,82 @@ TEST(Ply, DecodesATrainedScene) {
   EXPECT_EQ(share.gaussians[0].rotation[1], 1);
 }
 
+std::string element(const std::string& name_and_count, const std::string& type,
+                    std::initializer_list<const char*> properties) {
+  std::string lines = "element " + name_and_count + "\n";
+  for (const char* name : properties) lines += "property " + type + " " + name + "\n";
+  return lines;
+}
+
+TEST(Ply, GivesRealColorsOneScale) {
+  const auto first_red = [](const std::string& first, const std::string& second) {
+    const std::string file = "ply\nformat ascii 1.0\n" +
+                             element("vertex 2", "float", {"x", "y", "z", "red", "green", "blue"}) +
+                             "end_header\n0 0 0 " + first + "\n0 0 0 " + second + "\n";
+    Share share = read(file, 0, 2);
+    share.scale_colors(std::max(share.brightest, read(file, 1, 2).brightest));
+    return share.gaussians[0].color[0];
+  };
+  EXPECT_FLOAT_EQ(first_red("1 1 1", "200 200 200"), 1.0F / 255);
+  EXPECT_FLOAT_EQ(first_red("1.001 1 1", "0.5 0.5 0.5"), 1.001F);
+  EXPECT_FLOAT_EQ(first_red("0.5 1 1", "inf 0 0"), 0.5F);
+}
+
+TEST(Ply, ReadsWhatCloudCompareAndNerfstudioWrite) {
+  const Share share =
+      read("ply\nformat ascii 1.0\ncomment Vertical Axis: z\n" +
+           element("vertex 1", "float",
+                   {"x", "y", "z", "scalar_opacity", "scalar_scale_0", "scalar_scale_1",
+                    "scalar_rot_0", "scalar_rot_1", "scalar_rot_2", "scalar_rot_3"}) +
+           "end_header\n1 2 3 0 0 0 1 0 0 0\n");
+  EXPECT_FALSE(share.is_point_cloud);
+  EXPECT_FLOAT_EQ(share.gaussians[0].opacity, 0.5F);
+  const Direction up = share.up.value_or(Direction{});
+  EXPECT_EQ(std::pair(up.axis, up.sign), std::pair(2, 1));
+}
+
+TEST(Ply, DecodesACompressedScene) {
+  const auto file = [](int chunks) {
+    std::string text =
+        "ply\nformat binary_little_endian 1.0\n" +
+        element("chunk " + std::to_string(chunks), "float",
+                {"min_x", "min_y", "min_z", "max_x", "max_y", "max_z", "min_scale_x", "min_scale_y",
+                 "min_scale_z", "max_scale_x", "max_scale_y", "max_scale_z", "min_r", "min_g",
+                 "min_b", "max_r", "max_g", "max_b"}) +
+        element("vertex 257", "uint",
+                {"packed_position", "packed_rotation", "packed_scale", "packed_color"}) +
+        "end_header\n" + std::string(sizeof(float) * 18 * (chunks - 1), '\0');
+    for (const int bound : {1, 0, 0, 2048, 1023, 2047, -1, -1, -1, 0, 0, 0, 0, 0, 0, 2, 2, 2}) {
+      text += binary(static_cast<float>(bound), false);
+    }
+    text += std::string(sizeof(std::uint32_t) * 4 * 256, '\0');
+    for (const std::uint32_t word :
+         {5U << 21 | 6U << 11 | 7U, 1U << 30 | 1023U << 20 | 511U << 10 | 511U, 1023U << 11,
+          0xFF3300CCU}) {
+      text += binary(word, false);
+    }
+    return text;
+  };
+  const Gaussian last = read(file(2), 1, 2).gaussians.back();
+  const std::array<double, 4> rotation{std::sqrt(0.5), std::sqrt(0.5), 0, 0};
+  for (int i = 0; i < 4; ++i) EXPECT_NEAR(last.rotation[i], rotation[i], 1e-3);
+  for (int i = 0; i < 3; ++i) EXPECT_NEAR(last.mean[i], i == 2 ? 7 : 6, 1e-9);
+  EXPECT_FLOAT_EQ(last.scale[0], std::exp(-1.0F));
+  EXPECT_FLOAT_EQ(last.scale[1], 1);
+  EXPECT_EQ(last.color, (Vec3{2, 0.4F, 0}));
+  EXPECT_FLOAT_EQ(last.opacity, 0.8F);
+  expect_refused([&] { read(file(1)); }, "1 chunks are too few for 257");
+}
+
+TEST(Ply, NamesASceneThatIsLargerThanMemory) {
+  const File file("ply\nformat binary_little_endian 1.0\n" +
+                  element("vertex 1000000000000", "uchar", {"x", "y", "z"}) + "end_header\n");
+  std::error_code error;
+  std::filesystem::resize_file(file.path, std::uintmax_t{3} << 40, error);
+  if (error) GTEST_SKIP() << "no sparse file of 3 TiB: " << error.message();
+  expect_refused([&] { read_ply(file.path, 0, 1); }, "its 1000000000000 vertices");
+}
+
 TEST(Ply, NamesTheCause) {
   const auto with = [](const std::string& count, const std::string& data,
                        const std::string& z = "float z") {
@@ -107,7 +184,7 @@ TEST(Ply, NamesTheCause) {
             "ply\nformat ascii 1.0\nelement chunk 1\nproperty float min_x\nelement vertex 1\n"
             "property uint packed_position\nend_header\n0\n0\n");
       },
-      "compressed");
+      "have packed_position, but no packed_color");
   expect_refused([] { read_ply("no such file", 0, 1); }, "no such file: cannot be opened");
 }
 
@@ -127,6 +204,18 @@ TEST(Cameras, AreReadOrRefusedWithTheCause) {
   expect_refused(with(R"([{"width": "4", )" + rest), R"("width" is the string "4")");
   expect_refused(with("[{" + rest), "has no \"width\"");
   expect_refused(with(R"([{"width": 4, )"), "parse error");
+}
+
+TEST(Cameras, AreReadFromNerfstudiosTransforms) {
+  const File file(R"({"w": 8, "h": 6, "fl_x": 5, "fl_y": 5, "cx": 3.5, "frames": [
+      {"camera_model": "OPENCV_FISHEYE"},
+      {"fl_y": 7, "transform_matrix": [[1, 0, 0, 4], [0, 0, -1, 5], [0, 1, 0, 6], [0, 0, 0, 1]]}]})");
+  const Camera camera = read_camera(file.path, 1);
+  EXPECT_EQ(std::tuple(camera.width, camera.fx, camera.fy, camera.cx), std::tuple(8, 5, 7, 3.5));
+  EXPECT_EQ(camera.position[1], 5);
+  EXPECT_EQ(camera.rotation[1][2], 1) << "it looks along y";
+  EXPECT_EQ(camera.rotation[2][1], -1) << "z is up";
+  expect_refused([&] { read_camera(file.path, 0); }, "model is \"OPENCV_FISHEYE\"");
 }
 
 TEST(Framing, LooksDownOnTheGroundWhicheverWayIsUp) {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <optional>
@@ -112,12 +113,62 @@ void go_on_until_stopped(const std::string& scene, const Group& world) {
   }
 }
 
-int fork_a_child_that_exits() {
+/// The child tries a call, drops its copies of a group and of a pending task, and exits.
+void fork_a_child(const Group& world) {
+  Group part = world.split(0);
+  std::vector<int> sum{1};
+  Task task = all_reduce(part.async(), sum, sum);
   const pid_t child = fork();
-  if (child == 0) std::exit(3);
+  if (child == 0) {
+    const std::string refusal = test::thrown<InvalidArgument>([&] { all_reduce(world, 100); });
+    task = Task();
+    part = Group();
+    std::exit(refusal.find("a child that a rank has forked") != std::string::npos ? 3 : 4);
+  }
   int status = 0;
-  return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 3 ? 0
-                                                                                              : 1;
+  require(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 3,
+          "the child is refused, and exits");
+  task.wait();
+  require(sum[0] == 2 && all_reduce(world, 1) == 2 && all_reduce(part, 1) == 2, "1 + 1 is 2");
+}
+
+/// One rank's list has a stride of 0, and more entries than there is memory for.
+void route_out_of_memory(const Group& world) {
+  const Index zero = 0;
+  const double one = 1;
+  const Index rows = world.rank() == 1 ? Index{1} << 45 : 1;
+  const ConstTensor list = ConstTensor::wrap(&zero, {rows}, {0});
+  const auto fails = [&](const std::string& name, const auto& build) {
+    const std::string message = test::thrown<Error>([&] { build(world.split(0)); });
+    require(message.find(name) != std::string::npos && message.find("out of") != std::string::npos,
+            name + " says that memory ran out: " + message);
+  };
+  fails("by_destination", [&](const Group& g) { Route::by_destination(g, list); });
+  fails("by_ids", [&](const Group& g) { Route::by_ids(g, {g.rank()}, list); });
+  fails("by_request", [&](const Group& g) { Route::by_request(g, Sharding::blocks(2, 2), list); });
+  fails("balanced",
+        [&](const Group& g) { Route::balanced(g, ConstTensor::wrap(&one, {rows}, {0})); });
+  // This runs out after the last of its steps, so the other rank learns of it in its next call.
+  fails("ragged", [&](const Group& g) {
+    Route::by_destination(g, {1, 0, 1}).ragged(g, {rows, 1, 1});
+    barrier(g);
+  });
+}
+
+/// Rank 0 makes no call of Riffle's or MPI's until rank 1, which is on its node, has finished.
+void compute_during_a_shift(const Group& world) {
+  static std::atomic<bool> peer_is_done{false};
+  std::signal(SIGUSR1, [](int) { peer_is_done = true; });
+  const auto first = static_cast<pid_t>(all_reduce(world, world.rank() == 0 ? getpid() : 0));
+  const std::vector<char> in(64 << 20, 1);
+  std::vector<char> out(in.size());
+  const Prepared pass =
+      prepare(world.with_timeout(Seconds(20)), [&](const Group& g) { shift(g, in, out); });
+  Task task = pass.start();
+  while (world.rank() == 0 && !peer_is_done) std::this_thread::sleep_for(Seconds(0.01));
+  task.wait();
+  if (world.rank() == 1) kill(first, SIGUSR1);
+  require(out == in, "the shift arrives");
 }
 
 /// The error of one is caught, and that is also the error of the other, which is dropped.
@@ -139,7 +190,9 @@ int in_launch(const std::string& scene, const Group& world) {
   const bool odd = world.rank() == 1;
   if (scene == "short_of_shared_memory") return short_of_shared_memory(world), 0;
   if (scene == "out_of_memory") return out_of_memory(world), 0;
-  if (scene == "fork") return fork_a_child_that_exits();
+  if (scene == "fork") return fork_a_child(world), 0;
+  if (scene == "route_out_of_memory") return route_out_of_memory(world), 0;
+  if (scene == "compute") return compute_during_a_shift(world), 0;
   if (scene == "two_tasks") return fail_two_tasks(world), 0;
   if (scene.rfind("stop_in", 0) == 0) go_on_until_stopped(scene, world);
   if (scene == "thread_level") return asked_level >= MPI_THREAD_SERIALIZED ? 0 : 1;
@@ -148,6 +201,12 @@ int in_launch(const std::string& scene, const Group& world) {
   if (scene == "exit" && odd) std::exit(0);
   if (scene == "kill" && odd) std::raise(SIGKILL);
   if (scene == "return" && odd) return 0;
+  if (scene == "unreceived" || scene == "unreceived_in_a_part") {
+    const Group group = scene == "unreceived" ? world : world.split(0);
+    if (odd) send(group, std::vector{1}, 2);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return scene == "unreceived" ? 0 : 1;
+  }
   if (scene == "drop") {
     int x = 0;
     broadcast(world.async(), Tensor::wrap(&x, {1}, {1}), world.rank());

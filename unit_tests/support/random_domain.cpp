@@ -74,7 +74,10 @@ std::vector<RandomDomain::Point> RandomDomain::images_near(int rank, const Point
     for (const Point& image : images) {
       for (Index k = -20 * grid_.periodic[a]; k <= 20 * grid_.periodic[a]; ++k) {
         const double x = point[a] + static_cast<double>(k) * period(a);
-        if (x < edge(box.begin[a]) - cutoff || x >= edge(box.end[a]) + cutoff) continue;
+        const bool is_open = grid_.periodic[a] == 0;
+        if (x < edge(box.begin[a]) - cutoff && !(is_open && box.begin[a] == 0)) continue;
+        if (x >= edge(box.end[a]) + cutoff && !(is_open && box.end[a] == grid_.extents[a]))
+          continue;
         longer.emplace_back(image).push_back(x);
       }
     }

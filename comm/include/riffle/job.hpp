@@ -23,6 +23,10 @@ std::optional<Launcher> find_launcher();
 bool start_mpi(const LaunchOptions& options, bool picks_device);
 /// Throws `Unsupported` if a launcher has started several tasks, and MPI knows of only this one.
 void require_whole_world();
+/// Says so if this is the only rank because it was started from the shell of an `srun --pty`.
+void warn_if_interactive();
+/// Whether this process is a child that a rank has forked.
+bool was_forked();
 
 /// The group of all ranks, from its making to their last meeting.
 class Job {

@@ -8,8 +8,8 @@
 // layouts need not. All of these take `partial` tensors.
 namespace riffle {
 
-/// In place of a peer, skips that side of a call. So does `MPI_PROC_NULL`.
-inline constexpr int no_rank = -1;
+/// In place of a peer, skips that side of a call. Any other negative peer is refused.
+inline constexpr int no_rank = MPI_PROC_NULL;
 
 /// May wait for the matching `recv`, so ranks that send to each other use `send_recv`.
 Task send(const Group& group, const In& in, int to);

@@ -17,7 +17,7 @@ class PreparedCalls;
 ///
 /// Each run moves what the Views hold then, and plans, uploads and allocates nothing. Ranks may mix
 /// `run` and `start`. Either is an `InvalidArgument` while the task of an earlier `start` is
-/// pending.
+/// pending, and once the caller has resized or dropped a View that it held at `prepare`.
 class Prepared {
  public:
   /// An empty handle, which tests false and cannot be run.
@@ -47,10 +47,10 @@ class Prepared {
 
 /// Calls `body` once, and records the operations that it makes on the group. Nothing moves. They
 /// must be independent: no output of one may overlap a tensor of another, and their order cannot
-/// deadlock. A call that gives its result at once, such as building a route, is an
-/// `InvalidArgument`.
+/// deadlock. A call that could not be repeated is an `InvalidArgument`: a local one, one on
+/// another group, or one that gives its result at once, such as building a route.
 ///
-/// Blocks, and compares the calls with the ranks that they involve, as checked mode does.
+/// Collective. It blocks, and compares the ranks' calls as checked mode does.
 [[nodiscard]] Prepared prepare(const Group& group, const std::function<void(const Group&)>& body);
 
 }  // namespace riffle

@@ -19,7 +19,7 @@ class RouteState;
 /// `async()`, and then used for any fields, on host or device. Cheap to copy.
 ///
 /// With `neighbours`, building and using it involves those ranks only. If a lists b, b must list a.
-/// Entries that are `no_rank` or `MPI_PROC_NULL` are skipped. A large group finds the neighbours
+/// Entries that are `no_rank` are skipped. A large group finds the neighbours
 /// for itself.
 class Route {
  public:
@@ -64,6 +64,10 @@ class Route {
   /// values. They arrive in the order of their rows.
   Route ragged(const Group& group, const IndexList& counts) const;
 
+  /// A copy on which every call puts the rows in the order that `migrate` does, so that some fields
+  /// can migrate while others are exchanged. Local. `migrate` must be able to take this route.
+  [[nodiscard]] Route in_place() const;
+
   /// The rows of `exchange`'s inputs and outputs.
   Index rows_in() const;
   Index rows_out() const;
@@ -90,7 +94,8 @@ Task exchange_back(const Group& group, const Route& route, const In& in, const O
 /// `exchange` in place, at a cost in proportion to the rows that move. The fields need room for
 /// both `rows_in` and `rows_out` rows, and afterwards the first `rows_out` are this rank's. A row
 /// that stays does not move unless it lies past those. The order depends on the route alone, which
-/// must be from `by_splits`, `by_destination`, `balanced` or `to_owners`.
+/// must be from `by_splits`, `by_destination`, `balanced` or `to_owners`. That is not the order of
+/// the other calls, so only a route from `in_place` serves both kinds.
 Task migrate(const Group& group, const Route& route, const Out& fields, int dim = 0);
 
 /// Adds its periodic shift to each position that has arrived by a route from `to_ghosts`. Needs no

@@ -34,12 +34,20 @@ class Board {
   void give_up(const Notice& notice) {
     mine_.notice = notice;
     mine_.has_given_up.store(true);
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // No such change may be seen first.
   }
   /// Null unless that rank has given up. If it is, nothing read from the rank so far had changed.
   const Notice* notice_of(int local_rank) const {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     return shown(local_rank).has_given_up.load() ? &shown(local_rank).notice : nullptr;
   }
+
+  /// Says that this rank has dropped the group. What it reads next is at least as new as that.
+  void leave() {
+    mine_.has_left.store(true);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+  bool has_left(int local_rank) const { return shown(local_rank).has_left.load(); }
 
   /// Shows the facts behind a header, for at least the next `signatures / 2` that differ from it.
   void show(const Signature& signature) {
@@ -63,6 +71,7 @@ class Board {
     alignas(sharing_distance) std::atomic<std::uint64_t> begun;
     std::atomic<std::uint64_t> blocks_in;
     alignas(sharing_distance) std::atomic<bool> has_given_up;
+    std::atomic<bool> has_left;
     Notice notice;
     alignas(sharing_distance) std::array<Entry, signatures> entries;
   };

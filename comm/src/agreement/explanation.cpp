@@ -100,6 +100,8 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::domain: return {"the domain's corners", text("hash ", std::hex, value)};
     case Field::cutoff:
       return {"the cutoff", text(std::setprecision(17), same_bits<double>(value))};
+    case Field::collectives: return {"the number of collectives in the body", text(value)};
+    case Field::route_order: return {"the route", either("its in_place()", "the route itself")};
     case Field::tensors: return {"the number of tensors", text(value)};
     case Field::form: return state_form(fact, other, tensor_name(fact, tensors));
     case Field::axes: return {"the number of axes of " + tensor_name(fact, tensors), text(value)};

@@ -3,6 +3,12 @@
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
+namespace {
+
+/// In messages to one peer. Their copies then take at most 16 MiB.
+constexpr std::uint64_t longest_lead = 1024;
+
+}  // namespace
 
 void Letters::begin(Occasion occasion) {
   occasion_ = occasion;
@@ -26,8 +32,14 @@ void Letters::post(std::size_t reader, const Parcel& parcel, Index ready) {
   out.letter =
       mailbox.post(channel_, out.local_rank, occasion_.stamp(*out.signature), parcel, ready);
   out.number = mailbox.outbox(channel_, out.local_rank).posted();
-  // As in MPI, a sender may run ahead with small messages only, so that memory stays bounded.
-  out.awaits_reader = in_step_ || (out.letter == nullptr && parcel.bytes > tuning().small_bytes);
+  // A sender may run ahead of a full queue only so far, and only with short messages, so that its
+  // memory stays bounded.
+  out.awaits_reader =
+      in_step_ ||
+      (out.letter == nullptr &&
+       (parcel.bytes > tuning().small_bytes ||
+        (out.number > longest_lead &&
+         !mailbox.outbox(channel_, out.local_rank).is_expected(out.number - longest_lead))));
   if (out.awaits_reader) ++undelivered_;
 }
 

@@ -44,6 +44,8 @@ enum class Field : std::uint8_t {
   stencil,
   domain,
   cutoff,
+  collectives,
+  route_order,
   tensors,
   form,
   // These two make up a call's shape.

@@ -90,6 +90,7 @@ void use_halo(Call& call, const Grid& handle, const Tensors& fields, Stencil ste
   const GridState& grid = use_grid(call, handle);
   call.identity.facts.add_halo(grid, stencil);
   call.use(&fields, &fields, Lead::inputs);
+  call.halo = {handle, stencil};
   const Arguments written(nullptr, &fields);
   const Side side = local_side("field", &fields, grid, call.rank());
   written.require_whole();
@@ -174,6 +175,7 @@ Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_
   Integers<Index> all;
   const Operation operation = Operation::gathered;
   execute(at_once(group, name_of(operation)), operation, [&](Call& call) {
+    call.shares_refusal = true;
     const Cells whole = whole_of(extents);
     const Cells cells = cells_of(my_box, call.rank(), whole);
     std::vector<Index> corners(cells.begin.begin(), cells.begin.begin() + cells.axes);
@@ -190,7 +192,11 @@ Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_
   for (auto corner = all.values().begin(); corner != all.values().end(); corner += 2 * axes) {
     boxes.push_back({{corner, corner + axes}, {corner + axes, corner + 2 * axes}});
   }
-  return from_boxes(extents, boxes);
+  try {
+    return Grid(state_for_boxes(extents, boxes));
+  } catch (...) {
+    rethrow_with(text("riffle::Grid::gathered in a group of ", group.size()));
+  }
 }
 
 }  // namespace riffle

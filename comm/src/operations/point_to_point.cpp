@@ -9,6 +9,14 @@ using namespace detail;
 
 namespace {
 
+void require_peer(const char* role, int peer, int ranks) {
+  if (peer == no_rank) return;
+  if (peer >= 0) return require_rank(role, peer, ranks);
+  reject(
+      "the ", role, " is ", peer, ", which is neither a rank nor riffle::no_rank",
+      peer == MPI_ANY_SOURCE ? "; a call must name its peer, and cannot take MPI_ANY_SOURCE" : "");
+}
+
 Identity::Ends& talk_to(Call& call, int to, int from) {
   Identity& identity = call.identity;
   if (to != no_rank) identity.to.push_back(to);
@@ -32,11 +40,9 @@ void describe_end(Facts& facts, const Tensors& tensors, Memory memory) {
 
 Task point_to_point(const Group& group, Operation operation, const In& in, int to, const Out& out,
                     int from) {
-  if (to == MPI_PROC_NULL) to = no_rank;
-  if (from == MPI_PROC_NULL) from = no_rank;
   return execute(group, operation, [&](Call& call) {
-    if (to != no_rank) require_rank("destination", to, call.ranks());
-    if (from != no_rank) require_rank("source", from, call.ranks());
+    require_peer("destination", to, call.ranks());
+    require_peer("source", from, call.ranks());
     Identity::Ends& ends = talk_to(call, to, from);
     const Tensors* const inputs = to == no_rank ? nullptr : &in.list();
     const Tensors* const outputs = from == no_rank ? nullptr : &out.list();

@@ -75,7 +75,7 @@ void Activity::heed_notices() {
   const std::map<int, Notice>& notices = group_.links.notices.collect(group_.links);
   if (notices.empty() || call_->operation == Operation::finish) return;
   const Stall found = stall();
-  const bool needs_all = (call_->identity.whole_group || call_->checked) &&
+  const bool needs_all = (call_->identity.whole_group || call_->checked || call_->shares_refusal) &&
                          is_collective(call_->operation) &&
                          (!found.has_verdict || found.ranks.empty());
   for (const auto& [rank, notice] : notices) {

@@ -5,7 +5,8 @@
 namespace riffle::detail {
 
 Call::Call(const Group& handle, Operation kind)
-    : group(*Access::state(handle)),
+    : Footprint(nullptr, nullptr),
+      group(*Access::state(handle)),
       operation(kind),
       mode(group.recording != nullptr ? Mode::prepared
            : Access::is_async(handle) ? Mode::async

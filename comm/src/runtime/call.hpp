@@ -1,14 +1,17 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <string>
 
+#include <riffle/grid.hpp>
 #include <riffle/group.hpp>
 
 #include "comm/src/agreement/identity.hpp"
 #include "comm/src/agreement/operation.hpp"
 #include "comm/src/plan/builder.hpp"
 #include "core/src/arguments.hpp"
+#include "core/src/claims.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle::detail {
@@ -19,7 +22,7 @@ struct GroupState;
 inline constexpr int no_axis = std::numeric_limits<int>::max();
 
 /// One call as its operation describes it: what ranks must agree on, and what moves.
-struct Call {
+struct Call final : Footprint {
   Call(const Group& handle, Operation kind);
 
   /// Names the tensors, checks that they are in one memory that this group can use, and makes
@@ -33,6 +36,16 @@ struct Call {
   }
   /// For a call that outlives its caller's lists.
   void keep_tensors();
+  /// After that.
+  template <class Visitor>
+  void for_each_kept_tensor(const Visitor& visit) {
+    for (const Tensors* list : {&kept_in_, &kept_out_}) {
+      for (const ConstTensor& tensor : *list) visit(const_cast<ConstTensor&>(tensor));
+    }
+  }
+
+  bool any_part(const ConstTensor& tensor, bool written, const Test& test) const override;
+  const char* pending_name() const override;
 
   /// Records the form of each tensor, which is all that ranks share before extents.
   void add_forms(const Tensors& tensors, int axis = no_axis, int second_axis = no_axis);
@@ -61,8 +74,14 @@ struct Call {
   Seconds timeout;
   Stream stream;
   Memory memory = Memory::host;
-  const Tensors* in = nullptr;
-  const Tensors* out = nullptr;
+  /// For the first step of building a route or a grid. The ranks compare it before they move
+  /// anything, checked or not, so that all throw what any has refused.
+  bool shares_refusal = false;
+  struct HaloOf {
+    Grid grid;
+    Stencil stencil;
+  };
+  std::optional<HaloOf> halo;
 
   Identity identity;
   Plan plan;

@@ -32,7 +32,9 @@ Check::Result CheckedCall::finish() {
                 call_->ranks());
   };
   return guarded([&] {
-    Check::Result result = check_.finish(subject, call_->labels());
+    Check::Result result = call_->shares_refusal && check_.finds_all_alike(call_->labels())
+                               ? Check::Result{{}, true, true}
+                               : check_.finish(subject, call_->labels());
     // Those that have gone on are waiting for data that this rank cannot send.
     if (result.was_left) refusal_.raise();
     return result;

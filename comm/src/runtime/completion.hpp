@@ -18,6 +18,8 @@ class Completion {
   /// The same, and also times out.
   virtual bool test() = 0;
   virtual std::string context() const = 0;
+  /// When its task is over: other calls may use its tensors again.
+  virtual void release_tensors() noexcept = 0;
 
  protected:
   ~Completion() = default;

@@ -18,8 +18,13 @@ Problem refusal_of(const Call& call, const Checks& checks) try {
   }
   return {};
 } catch (const Error& error) {
-  if (!call.checked && call.mode != Mode::prepared) throw;
-  return Problem::of(error);
+  Problem refusal = Problem::of(error);
+  const bool is_shared = call.checked || call.shares_refusal || call.mode == Mode::prepared;
+  // A call on another group than the body's must not talk to that group at all.
+  if (is_shared && (!is_recording || call.mode == Mode::prepared)) return refusal;
+  // The call cannot simply be made again, so its peers must not be left waiting.
+  if (refusal.kind == Problem::transport) call.group.fail(std::current_exception());
+  throw;
 }
 
 /// Returns the call's number, if the ranks agree.
@@ -71,9 +76,14 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   std::shared_ptr<Call> call = make_recycled<Call>(group, operation);
   const Mode mode = call->mode;
   Problem refusal = refusal_of(*call, [&] {
+    if (is_recording && mode != Mode::prepared) {
+      reject("it is in the body of another group's prepare, where it would run once and not be ",
+             "recorded; prepare each group's calls separately");
+    }
     if (mode == Mode::async) state->pending.require_room(1);
     describe(context, *call);
     call->builder.finish();
+    if (mode != Mode::prepared) require_unclaimed(*call);
   });
   if (mode == Mode::prepared) {
     state->recording->add(std::move(call), std::move(refusal));
@@ -81,7 +91,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   }
 
   state->poll();
-  auto [sequence, run] = call->checked
+  auto [sequence, run] = call->checked || call->shares_refusal
                              ? make_checked(call, refusal)
                              : std::pair{is_collective(operation) ? state->begin_collective() : 0,
                                          Run::make(std::move(call), mode)};
@@ -92,6 +102,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   }
   std::shared_ptr<Run> pending = Activity::share(std::move(run));
   Run::post(pending);
+  pending->guarded([&] { pending->claim_tensors(); });
   return Access::task(state, std::move(pending));
 }
 

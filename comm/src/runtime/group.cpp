@@ -27,7 +27,7 @@ Transport transport_setting() {
 }  // namespace
 
 Group detail::at_once(const Group& group, const char* name) {
-  if (Access::state(group)->recording != nullptr) {
+  if (Access::state(group)->recording != nullptr || is_recording) {
     reject("riffle::", name,
            " gives its result at once, and so cannot be recorded by prepare; call it before");
   }
@@ -43,6 +43,8 @@ Group detail::for_gradient_of(const Group& group, std::uint64_t call) {
 }
 
 Group::Group(MPI_Comm comm, const GroupOptions& options) try {
+  if (is_forked_child)
+    reject("this process is a child that a rank has forked, and is no rank itself");
   if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first, or use riffle::launch");
   if (comm == MPI_COMM_NULL) reject("the communicator is MPI_COMM_NULL");
   int is_inter = 0;
@@ -51,7 +53,7 @@ Group::Group(MPI_Comm comm, const GroupOptions& options) try {
   timeout_ = valid_timeout(options.timeout.value_or(timeout_setting()));
   watchdog_is_on();  // A setting that is nonsense is reported before anything is sent.
   checked_ = options.checked.value_or(flag_setting("RIFFLE_CHECK").value_or(false));
-  state_ = std::make_shared<GroupState>(
+  state_ = make_for_this_process<GroupState>(
       Meeting(comm, timeout_), options.transport.value_or(transport_setting()), options.host_only);
 } catch (...) {
   rethrow_with("riffle::Group");
@@ -79,6 +81,7 @@ Index Group::buffer_bytes() const {
 }
 
 void Group::release_buffers() const {
+  require_own_process("Group::release_buffers");
   GroupState& state = *Access::state(*this);
   if (state.shared) state.shared->mailbox.release_buffers();
   state.host_pool.release();
@@ -101,8 +104,8 @@ Group Group::split(int color, int key) const {
     const Communicator comm = ranks.split(color, key);
     if (!comm) return {};
     Group part = *this;
-    part.state_ =
-        std::make_shared<GroupState>(ranks.of(comm.get()), state_->transport, state_->host_only);
+    part.state_ = make_for_this_process<GroupState>(ranks.of(comm.get()), state_->transport,
+                                                    state_->host_only);
     return part;
   } catch (...) {
     rethrow_with(text("riffle::Group::split on rank ", rank(), " of ", size()));

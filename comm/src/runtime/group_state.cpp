@@ -19,6 +19,10 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
+std::string lost_message(int sender, int receiver) {
+  return text("rank ", sender, " sent a message that rank ", receiver, " never received");
+}
+
 /// The key of an attribute that marks a communicator on which making a group has failed.
 int spoilt_key() {
   static const int key = [] {
@@ -81,9 +85,9 @@ std::uint64_t agree_on_id(const Meeting& ranks) {
   return ranks.broadcast(std::uint64_t{random()} << 32 | random(), 0);
 }
 
-/// Room for the parcels of two 32 MiB calls between two ranks. Pages are taken only as they are
-/// used.
-constexpr Index default_shared_bytes = Index{64} << 20;
+/// Room for the parcels of two 512 MiB calls between two ranks. A longer leg goes as MPI messages,
+/// which move only while both ends are inside MPI. Pages are taken only as they are used.
+constexpr Index default_shared_bytes = Index{1} << 30;
 /// A larger setting could only exhaust the address space.
 constexpr Index most_shared_bytes = Index{1} << 36;
 
@@ -154,6 +158,7 @@ GroupState::~GroupState() {
     std::fprintf(stderr, "%s\n", error.what());
     failure.mark_swallowed();
   }
+  if (!failure && mpi_is_running()) report_lost_messages();
   device.network.reset();
   shared.reset();
   retire(std::move(for_application));
@@ -167,6 +172,32 @@ GroupState::~GroupState() {
   mpi.abandon();
   links.extremes_type.abandon();
   links.keep_extremes.abandon();
+}
+
+std::string GroupState::unreceived_message() {
+  std::optional<int> sender = find_sender(control.get(), static_cast<int>(Channel::point_to_point));
+  for (int local = 0; shared && !sender && local < nodes.node_size(); ++local) {
+    if (shared->mailbox.inbox(Channel::point_to_point, local).has_unexpected()) {
+      sender = nodes.members[local];
+    }
+  }
+  return sender ? lost_message(*sender, nodes.rank) : std::string();
+}
+
+// On a node, whichever end of a message drops the group last is sure to see that it was lost.
+void GroupState::report_lost_messages() noexcept try {
+  if (shared) shared->board.leave();
+  std::string lost = unreceived_message();
+  for (int local = 0; shared && lost.empty() && local < nodes.node_size(); ++local) {
+    const Outbox& outbox = shared->mailbox.outbox(Channel::point_to_point, local);
+    if (shared->board.has_left(local) && !outbox.is_expected(outbox.posted())) {
+      lost = lost_message(nodes.rank, nodes.members[local]);
+    }
+  }
+  if (lost.empty()) return;
+  std::fprintf(stderr, "riffle: warning: a group of %d has been dropped, but %s\n", nodes.size,
+               lost.c_str());
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell.
 }
 
 Pool& GroupState::pool(Space space) {
@@ -200,6 +231,7 @@ void GroupState::post_notice() noexcept {
 }
 
 void GroupState::refuse(const char* name) {
+  require_own_process(name);
   if (!failure) reject("riffle::", name, ": MPI has been finalized");
   if (failure.is_unseen()) failure.rethrow();
   throw TransportError(text("riffle::", name, " on rank ", nodes.rank, " of ", nodes.size,

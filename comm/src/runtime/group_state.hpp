@@ -17,6 +17,7 @@
 #include "comm/src/runtime/node_memory.hpp"
 #include "comm/src/runtime/pending_runs.hpp"
 #include "comm/src/transport/mpi/mpi_transport.hpp"
+#include "core/src/process.hpp"
 
 namespace riffle::detail {
 
@@ -49,6 +50,9 @@ struct GroupState {
   /// Gives up on all that is in flight, and refuses further calls.
   void fail(std::exception_ptr error) noexcept;
   Pool& pool(Space space);
+  /// Describes a message that has come to this rank, and for which no `recv` has been made. Empty
+  /// if there is none.
+  std::string unreceived_message();
   /// For the watchdog, while this rank is blocked.
   Describe describe() const {
     return [this] { return history.of_rank(nodes.rank, nodes.size); };
@@ -72,6 +76,7 @@ struct GroupState {
 
   std::uint64_t sequence = 0;  ///< Collectives begun.
   int collectives_left = 0;    ///< Checks that this rank has left, and that are not over yet.
+  Index unreceived = 0;  ///< Messages that this rank has sent, less those that it has received.
   /// By peer, how many point-to-point calls have been prepared.
   std::map<int, std::uint64_t> prepared_sends;
   std::map<int, std::uint64_t> prepared_receives;
@@ -84,6 +89,7 @@ struct GroupState {
   GroupState(const Meeting& ranks, Communicator own, Transport choice, bool only_host);
   void share_memory(const Meeting& ranks);
   void post_notice() noexcept;
+  void report_lost_messages() noexcept;
   [[noreturn]] void refuse(const char* name);
 };
 

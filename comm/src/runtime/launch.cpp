@@ -1,7 +1,5 @@
 #include <riffle/launch.hpp>
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -24,6 +22,16 @@ void announce(const Group& world, const std::string& event) {
                host_name().c_str(), event.c_str());
 }
 
+/// A short `send` returns without its `recv`, so only the end can show that there never was one.
+void require_all_received(GroupState& state, const Meeting& ranks) {
+  const Index lost = ranks.sum(state.unreceived);
+  if (lost == 0) return;
+  const std::string mine = state.unreceived_message();
+  const auto first = static_cast<int>(ranks.smallest(mine.empty() ? ranks.size() : ranks.rank()));
+  throw Mismatch(text("riffle::launch: the ranks have made ", lost, " more sends than receives",
+                      first < ranks.size() ? "; " + ranks.broadcast(mine, first) : ""));
+}
+
 /// Waits for every rank's body to return. Meanwhile it makes one last call on the group, so that a
 /// rank which still expects a collective gets `Mismatch` and not a timeout.
 void meet_at_end(const Group& world, MPI_Comm comm) {
@@ -42,7 +50,10 @@ void meet_at_end(const Group& world, MPI_Comm comm) {
   bool agreed = false;
   await([&] { return (agreed = last.test()), test(request); }, patience,
         "the other ranks to end, after this rank's group had failed");
-  if (healthy != 0) return last.wait();
+  if (healthy != 0) {
+    last.wait();
+    return require_all_received(state, Meeting(comm, Access::timeout(world)).patient());
+  }
   if (!agreed) state.fail(std::make_exception_ptr(TransportError("another rank's group failed")));
 }
 
@@ -88,10 +99,13 @@ bool start_mpi(const LaunchOptions& options, bool picks_device) {
     const int level = std::max<int>(options.thread_level, MPI_THREAD_SERIALIZED);
     RIFFLE_MPI(MPI_Init_thread, nullptr, nullptr, level, &provided);
     require_whole_world();
+    warn_if_interactive();
   }
   require_thread_level(options.thread_level);
   return starts;
 }
+
+bool was_forked() { return is_forked_child; }
 
 int gpu_count() { return gpu::device_count(); }
 
@@ -136,16 +150,15 @@ int launch(int& argc, char** argv, const std::function<int(Group&)>& body,
            const LaunchOptions& options) try {
   const bool picks_device = !options.group.host_only && !kokkos_is_running();
   const bool owns_mpi = start_mpi(options, picks_device);
-  static const pid_t rank_itself = getpid();  // A child that it forks may exit as it likes.
   std::atexit([] {
-    if (body_is_running && getpid() == rank_itself)
-      end_job("it called exit() before the end of launch");
+    if (body_is_running && !is_forked_child) end_job("it called exit() before the end of launch");
   });
   Job job(argc, argv, options, picks_device);
   Group handle = job.world();  // The body may reassign its own.
   body_is_running = true;
   const int code = body(handle);
   body_is_running = false;
+  if (is_forked_child) return code;
   handle = Group();
   job.finish(code);
   if (owns_mpi) check_mpi(MPI_Finalize(), "MPI_Finalize");

@@ -1,5 +1,7 @@
 // What the environment says of the program that started this process.
+#include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
@@ -14,6 +16,15 @@ namespace {
 int number_in(const char* variable) {
   const char* const value = std::getenv(variable);
   return value != nullptr ? std::atoi(value) : 0;
+}
+
+/// Open MPI sets PMIx's variables itself in a process that no launcher has started.
+bool is_open_mpi_alone() {
+  const auto says_singleton = [](const char* variable) {
+    const char* const value = std::getenv(variable);
+    return value != nullptr && std::string_view(value).rfind("singleton", 0) == 0;
+  };
+  return says_singleton("OMPI_MCA_ess") || says_singleton("PMIX_NAMESPACE");
 }
 
 }  // namespace
@@ -34,7 +45,25 @@ std::optional<Launcher> find_launcher() {
         std::getenv("PMI_JOBID") != nullptr && number_in(sizes.back()[0]) == tasks;
     return {{is_slurm ? "srun" : name, tasks}};
   }
+  // These do not say how many tasks there are, but there are at least so many.
+  if (std::getenv("PALS_RANKID") != nullptr) {
+    return {{"mpiexec", std::max(number_in("PALS_RANKID") + 1, number_in("PALS_LOCAL_SIZE"))}};
+  }
+  if (std::getenv("PMIX_RANK") != nullptr && !is_open_mpi_alone()) {
+    return {{"a PMIx launcher", number_in("PMIX_RANK") + 1}};
+  }
   return std::nullopt;
+}
+
+void warn_if_interactive() {
+  const std::optional<Launcher> launcher = find_launcher();
+  const bool is_in_shell = std::getenv("SLURM_PTY_PORT") != nullptr &&
+                           (!launcher || std::string_view(launcher->name) == "srun");
+  if (!is_in_shell || size_of_comm(MPI_COMM_WORLD) > 1) return;
+  std::fputs(
+      "riffle: warning: there is only one rank, since the program was started from the shell of an "
+      "srun --pty. For more, start it with mpiexec, or with srun --overlap\n",
+      stderr);
 }
 
 void require_whole_world() {

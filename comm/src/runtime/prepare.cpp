@@ -1,10 +1,8 @@
-// Records calls, compares them with the other ranks, and makes their schedules.
+// Records calls, and once the ranks have agreed on them, makes their schedules.
 #include <riffle/prepared.hpp>
 
-#include "comm/src/runtime/checked_call.hpp"
-#include "comm/src/runtime/prepared_calls.hpp"
+#include "comm/src/runtime/body_agreement.hpp"
 #include "core/src/kokkos_bridge.hpp"
-#include "core/src/overlap.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle {
@@ -13,132 +11,31 @@ using namespace detail;
 
 namespace {
 
-using Calls = std::vector<std::shared_ptr<Call>>;
-
-std::string context_of(const GroupState& group) {
-  return text("riffle::prepare on rank ", group.nodes.rank, " of ", group.nodes.size, ": ");
-}
-
-Recording record(const Group& group, const std::function<void(const Group&)>& body) {
+/// An exception from the body becomes the recording's refusal, and is also returned.
+std::exception_ptr record(const Group& group, const std::function<void(const Group&)>& body,
+                          Recording& recording) {
   GroupState& state = *Access::state(group);
-  Recording recording;
+  std::exception_ptr thrown;
+  const auto note = [&](Problem problem) {
+    thrown = std::current_exception();
+    problem.message =
+        text("riffle::prepare on rank ", group.rank(), " of ", group.size(), ": ", problem.message);
+    recording.refusal = std::move(problem);
+  };
   state.recording = &recording;
+  is_recording = true;
   try {
     body(group);
+  } catch (const Error& error) {
+    note(Problem::of(error));
+  } catch (const std::exception& error) {
+    note({Problem::invalid_argument, text("the body threw: ", error.what())});
   } catch (...) {
-    state.recording = nullptr;
-    throw;
+    note({Problem::invalid_argument, "the body threw an exception"});
   }
+  is_recording = false;
   state.recording = nullptr;
-  return recording;
-}
-
-Problem find_dependence(const GroupState& group, const Calls& calls) {
-  struct Use {
-    std::size_t call;
-    const char* role;
-    std::size_t index;
-  };
-  std::vector<Use> uses;
-  std::vector<TensorUse> accesses;
-  for (std::size_t call = 0; call < calls.size(); ++call) {
-    for (const bool writes : {false, true}) {
-      const Tensors* const list = writes ? calls[call]->out : calls[call]->in;
-      for (std::size_t i = 0; list != nullptr && i < list->size(); ++i) {
-        uses.push_back({call, writes ? "output" : "input", i});
-        accesses.push_back({&(*list)[i], writes});
-      }
-    }
-  }
-  const auto name = [&](std::size_t i) {
-    const auto [call, role, index] = uses[i];
-    return text(name_of(role, index, *accesses[i].tensor), " of the body's call ", call + 1, " (",
-                name_of(calls[call]->operation), ")");
-  };
-  Problem problem;
-  const auto access = [&](std::size_t i) { return accesses[i]; };
-  for_each_clash(accesses.size(), access, [&](std::size_t output, std::size_t other) {
-    if (problem || uses[output].call == uses[other].call) return;
-    problem = {Problem::invalid_argument,
-               text(context_of(group), name(output), " overlaps ", name(other),
-                    "; the calls of one body must be independent")};
-  });
-  return problem;
-}
-
-/// What the ranks of a call have settled about it.
-struct Agreed {
-  std::shared_ptr<Call> call;
-  std::optional<TensorOrders> senders_orders;
-  bool gains_from_blocking = false;
-};
-
-/// All are begun before any is waited for, so that their order does not matter.
-Problem compare_pairs(GroupState& group, const Calls& calls, const Problem& refusal,
-                      std::vector<Agreed>& agreed) {
-  std::vector<Activity::Pointer<CheckedCall>> checks;
-  std::vector<Check::Result> results;
-  try {
-    for (const auto& call : calls) {
-      checks.push_back(CheckedCall::begin(call, Purpose::preparing, refusal));
-    }
-    for (const auto& check : checks) results.push_back(check->finish());
-  } catch (...) {
-    for (const auto& check : checks) check->abandon(true);
-    throw;
-  }
-  Problem first = refusal;
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    const Check::Result& result = results[i];
-    if (!first) first = result.problem;
-    Identity& identity = calls[i]->identity;
-    if (result.may_send && !identity.to.empty()) {
-      identity.ends->outgoing.prepare_as(++group.prepared_sends[identity.to[0]]);
-    }
-    if (result.may_receive && !identity.from.empty()) {
-      identity.ends->incoming.prepare_as(++group.prepared_receives[identity.from[0]]);
-    }
-    agreed.push_back({calls[i], result.senders_orders});
-  }
-  return first;
-}
-
-void require_same_count(const GroupState& group, CheckedCall& check, int count) {
-  const int fewest = check.smallest(count);
-  const int most = -check.smallest(-count);
-  if (fewest == most) return;
-  const auto first_with = [&](int n) {
-    return check.smallest(count == n ? group.nodes.rank : group.nodes.size);
-  };
-  const int has_fewest = first_with(fewest);
-  const int has_most = first_with(most);
-  throw Mismatch(text("riffle::prepare in a group of ", group.nodes.size, ": ranks ", has_fewest,
-                      " and ", has_most,
-                      " disagree on the number of collectives in the body: rank ", has_fewest,
-                      " has ", fewest, ", rank ", has_most, " has ", most));
-}
-
-void compare_collectives(GroupState& group, const Calls& calls, const Problem& refusal,
-                         std::vector<Agreed>& agreed) {
-  const bool any_checked =
-      std::any_of(calls.begin(), calls.end(), [](const auto& call) { return call->checked; });
-  for (const std::shared_ptr<Call>& call : calls) {
-    const auto check = CheckedCall::begin(call, Purpose::preparing, refusal);
-    check->finish().problem.raise();
-    if (call == calls.front()) require_same_count(group, *check, static_cast<int>(calls.size()));
-    Identity& identity = call->identity;
-    identity.facts.prepare_as(check->sequence());
-    if (identity.ends) {
-      identity.ends->outgoing.prepare_as(check->sequence());
-      identity.ends->incoming.prepare_as(check->sequence());
-    }
-    const bool may_ask = identity.whole_group && !any_checked;
-    const bool gains = may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared),
-                                                      call->plan.bytes_out, group.abilities);
-    // One large rank is reason enough, but none may have been checked.
-    const int vote = check->smallest(!may_ask ? 0 : gains ? 1 : 2);
-    agreed.push_back({call, std::nullopt, vote == 1});
-  }
+  return thrown;
 }
 
 /// The whole group has now compared the call, so in a large one a run need only be compared between
@@ -221,25 +118,21 @@ Prepared prepare(const Group& group, const std::function<void(const Group&)>& bo
   const ProfileRegion region("prepare");
   const std::shared_ptr<GroupState> state = Access::state(at_once(group, "prepare"));
   state->admit("prepare");
-  const Recording recording = record(group, body);
-  if (!recording.refusal) state->poll();
-  Calls pairs;
-  Calls collectives;
-  for (const auto& call : recording.calls) {
-    (is_collective(call->operation) ? collectives : pairs).push_back(call);
-  }
-
+  Recording recording;
+  const std::exception_ptr thrown = record(group, body, recording);
+  const DeviceGuard guard(state->device.ordinal);
   std::vector<Agreed> agreed;
-  Problem problem =
-      recording.refusal ? recording.refusal : find_dependence(*state, recording.calls);
-  problem = compare_pairs(*state, pairs, problem, agreed);
-  compare_collectives(*state, collectives, problem, agreed);
-  problem.raise();
+  try {
+    agreed = agree_on_body(group.blocking(), recording);
+  } catch (const Error&) {
+    if (thrown) std::rethrow_exception(thrown);
+    throw;
+  }
 
   std::vector<PreparedCalls::Step> steps(agreed.size());
   std::transform(agreed.begin(), agreed.end(), steps.begin(), schedule);
   wait_for_uploads(steps);
-  return Access::prepared(std::make_shared<PreparedCalls>(state, std::move(steps)));
+  return Access::prepared(make_for_this_process<PreparedCalls>(state, std::move(steps)));
 }
 
 void Prepared::run() const { calls_of(calls_).run(); }

@@ -10,6 +10,8 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
   group_->pending.reserve_more(steps_.size() + 1);
   std::vector<std::shared_ptr<Run>> stream_tasks;
   for (const Step& step : steps_) {
+    views_.add(*step.call);
+    claims_.emplace_back(*step.call);
     uses_device_ = uses_device_ || step.call->memory == Memory::device;
     uses_streams_ = uses_streams_ || uses_device_ || step.call->stream.fields().on_device;
     // A message to or from `no_rank` has no tensors, and so no memory.
@@ -20,6 +22,7 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
       host_step_ = &step;
     }
   }
+  views_.forget_temporaries();
   if (!stream_tasks.empty()) streams_.emplace(std::move(stream_tasks)).connect();
   const auto first = std::find_if(steps_.begin(), steps_.end(), [](const Step& step) {
     return is_collective(step.call->operation);
@@ -28,12 +31,16 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
   if (std::any_of(first, steps_.end(), is_checked)) checked_step_ = &*first;
 }
 
-// A failure may have come between beginning one call and posting it.
-PreparedCalls::~PreparedCalls() {
+// Such a run may have lent its tensors to a peer, and they are the caller's again after the error.
+template <class Body>
+void PreparedCalls::abandoning_on_failure(const Body& body) try {
+  body();
+} catch (...) {
   for (const Step& step : steps_) {
     if (group_->failure && (!step.run->is_idle() || &step == checked_step_))
       step.run->abandon(true);
   }
+  throw;
 }
 
 template <class Checks>
@@ -41,9 +48,11 @@ void PreparedCalls::admit(const char* name, const Checks& checks) {
   group_->admit(name);
   try {
     if (has_task_) reject("the task of the last start() is still pending; wait for it first");
-    if (group_->recording != nullptr)
+    if (group_->recording != nullptr || is_recording)
       reject("prepared calls cannot be run in the body of a prepare");
     checks();
+    views_.require_shared();
+    for (const Step& step : steps_) require_unclaimed(*step.call);
   } catch (...) {
     rethrow_with(
         text("riffle::", name, " on rank ", group_->nodes.rank, " of ", group_->nodes.size));
@@ -106,17 +115,22 @@ void PreparedCalls::start_all(bool may_block) const {
 void PreparedCalls::run() {
   const ProfileRegion region("Prepared::run");
   get_ready("Prepared::run", steps_.size() > 1);
-  if (checked_step_ != nullptr) check(true);
-  if (steps_.size() == 1) return run_blocking(steps_[0]);
-  start_all(true);
-  wait();
+  abandoning_on_failure([&] {
+    if (checked_step_ != nullptr) check(true);
+    if (steps_.size() == 1) return run_blocking(steps_[0]);
+    start_all(true);
+    wait();
+  });
 }
 
 void PreparedCalls::start() {
   const ProfileRegion region("Prepared::start");
   get_ready("Prepared::start", true);
-  if (checked_step_ != nullptr) check(false);
-  start_all(false);
+  abandoning_on_failure([&] {
+    if (checked_step_ != nullptr) check(false);
+    start_all(false);
+  });
+  for (Claim& claim : claims_) claim.hold();
   has_task_ = true;
 }
 
@@ -160,6 +174,10 @@ bool PreparedCalls::test() {
   has_task_ =
       !std::all_of(steps_.begin(), steps_.end(), [](const Step& s) { return s.run->test(); });
   return !has_task_;
+}
+
+void PreparedCalls::release_tensors() noexcept {
+  for (Claim& claim : claims_) claim.release();
 }
 
 std::string PreparedCalls::context() const {

@@ -5,6 +5,7 @@
 
 #include "comm/src/agreement/problem.hpp"
 #include "comm/src/runtime/blocking_vote.hpp"
+#include "comm/src/runtime/held_views.hpp"
 #include "comm/src/runtime/prepared_streams.hpp"
 
 namespace riffle::detail {
@@ -37,7 +38,6 @@ class PreparedCalls final : public Completion {
   PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step> steps);
   PreparedCalls(const PreparedCalls&) = delete;
   PreparedCalls& operator=(const PreparedCalls&) = delete;
-  ~PreparedCalls();
 
   const std::shared_ptr<GroupState>& group() const { return group_; }
   void run();
@@ -50,6 +50,7 @@ class PreparedCalls final : public Completion {
   bool advance_without_waiting() override;
   bool test() override;
   std::string context() const override;
+  void release_tensors() noexcept override;
 
  private:
   /// Runs `checks`, and those that every way of running has. Errors get the name and the rank.
@@ -62,9 +63,14 @@ class PreparedCalls final : public Completion {
   void run_blocking(const Step& step) const;
   /// With `may_block`, large collectives are done, and not just started, by the time it returns.
   void start_all(bool may_block) const;
+  /// Runs `body`, which may leave runs begun that the group does not know of if it throws.
+  template <class Body>
+  void abandoning_on_failure(const Body& body);
 
   std::shared_ptr<GroupState> group_;
   std::vector<Step> steps_;
+  HeldViews views_;
+  std::vector<Claim> claims_;
   const Step* checked_step_ = nullptr;
   std::uint64_t checked_sequence_ = 0;
   bool uses_streams_ = false;

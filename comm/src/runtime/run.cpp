@@ -54,6 +54,8 @@ void Run::begin(std::uint64_t sequence, bool async) {
     begin_as(sequence);
     ticket_ = group_.history.begin(entry_for_history());
     phase_ = Phase::agreeing;
+    if (sequence == 0)
+      group_.unreceived += size_of(call_->identity.to) - size_of(call_->identity.from);
     const Occasion occasion{sequence};
     comparison_->begin(occasion);
     start(occasion, async);

@@ -41,6 +41,9 @@ class Run : public PendingActivity, public Completion {
   bool test() final;
   std::string context() const final { return describe(); }
   void poll_in_passing() final;
+  /// For a plain call that has begun, and that is to have a task.
+  void claim_tensors() { claim_.emplace(*call_).hold(); }
+  void release_tensors() noexcept final { claim_.reset(); }
 
   bool is_idle() const { return phase_ == Phase::idle; }
   /// Null for a host run.
@@ -91,6 +94,7 @@ class Run : public PendingActivity, public Completion {
   void cancel(bool withdraw) noexcept final;
 
   Pointer<CheckedCall> check_;
+  std::optional<Claim> claim_;
   std::uint64_t ticket_ = 0;
   /// An error in the data is most likely a symptom, so it waits a while for the verdict.
   std::exception_ptr data_error_;

@@ -10,11 +10,17 @@ void StreamRun::append(const StreamRun& other) {
 }
 
 void StreamRun::pack(void* stream) const {
-  for (const DeviceWork* work : kernels) work->launch(Jobs::first, stream);
+  for (const auto& [copies, keys] : kernels) {
+    copies->launch(Jobs::first, stream);
+    keys->encode(stream);
+  }
 }
 
 void StreamRun::unpack(void* stream) const {
-  for (const DeviceWork* work : kernels) work->launch_last(stream);
+  for (const auto& [copies, keys] : kernels) {
+    keys->decode(stream);
+    copies->launch_last(stream);
+  }
 }
 
 void Graphs::add(std::weak_ptr<void> graph) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "comm/src/transport/device_work.hpp"
-#include "comm/src/transport/nccl/network_calls.hpp"
+#include "comm/src/transport/nccl/ordered_keys.hpp"
 
 namespace riffle::detail {
 
@@ -18,7 +18,12 @@ struct StreamRun {
   void pack(void* stream) const;
   void unpack(void* stream) const;
 
-  RecycledVector<const DeviceWork*> kernels;
+  struct Kernels {
+    const DeviceWork* copies;
+    const OrderedKeys* keys;
+  };
+
+  RecycledVector<Kernels> kernels;
   NetworkCalls calls;
 };
 

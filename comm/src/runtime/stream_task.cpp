@@ -5,12 +5,14 @@ namespace riffle::detail {
 // NOLINTBEGIN(bugprone-unchecked-optional-access): a run has all that its path needs.
 void StreamTask::set_up(Mode mode) {
   kernels_ = make_device_work(mode);
-  StreamRun run{{kernels_.get()}, {}};
+  StreamRun run;
   if (const Schedule::Messages* const messages = schedule_->messages.get()) {
     add_messages(run.calls, *messages->out, *messages->in, !is_collective(call_->operation));
   } else {
     add_collective(run.calls, call_->plan, *schedule_->native);
   }
+  const OrderedKeys& keys = keys_.emplace(run.calls, call_->ranks(), call_->scratch());
+  run.kernels.push_back({kernels_.get(), &keys});
   launch_ =
       make_recycled<Launch>(std::move(run), group_.device.network.get(), kernels_->take_event());
 }

@@ -37,6 +37,7 @@ class StreamTask final : public Run {
   void stop() noexcept override { hand_over_.disarm(); }
 
   std::unique_ptr<DeviceWork> kernels_;
+  std::optional<OrderedKeys> keys_;
   std::shared_ptr<Launch> launch_;
   void* stream_ = nullptr;
   HandOver hand_over_;

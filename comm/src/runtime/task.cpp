@@ -31,7 +31,14 @@ Task& Task::operator=(Task&& other) noexcept {
 }
 
 Task::~Task() {
-  if (!completion_ || group_->failure) return;
+  if (!completion_) return;
+  if (is_forked_child) {
+    // Destroying the completion would act on the parent's group, so the child keeps it for ever.
+    static_cast<void>(new std::shared_ptr(std::move(completion_)));
+    return;
+  }
+  completion_->release_tensors();
+  if (group_->failure) return;
   const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
   try {
     if (!unwinding && mpi_is_running()) {
@@ -47,23 +54,28 @@ Task::~Task() {
 }
 
 void Task::forget() {
+  if (completion_) completion_->release_tensors();
   completion_.reset();
   group_.reset();
 }
 
 bool Task::test() {
+  if (completion_) require_own_process("Task::test");
   if (completion_ && !completion_->test()) return false;
   forget();
   return true;
 }
 
 void Task::wait() {
-  if (completion_) completion_->wait();
+  if (!completion_) return;
+  require_own_process("Task::wait");
+  completion_->wait();
   forget();
 }
 
 void Task::wait(const Stream& stream) {
   if (!completion_) return;
+  require_own_process("Task::wait");
   if (stream.fields().on_device) {
     try {
       const DeviceGuard guard(group_->device.ordinal);

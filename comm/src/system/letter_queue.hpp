@@ -79,6 +79,8 @@ class Inbox {
     const std::uint32_t stamp = letter.stamp.load(std::memory_order_acquire);
     return stamp == static_cast<std::uint32_t>(number) ? &letter : nullptr;
   }
+  /// Whether a letter has come for a call that has not been made.
+  bool has_unexpected() const { return find(expected_ + 1) != nullptr; }
   std::uint64_t diverted() const { return queue_->diverted.load(std::memory_order_acquire); }
 
   void release(std::uint64_t number) {

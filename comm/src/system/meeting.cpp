@@ -42,6 +42,19 @@ Index Meeting::smallest(Index value) const {
   });
 }
 
+Index Meeting::sum(Index value) const {
+  return complete(value, [&](Index& total, MPI_Request* request) {
+    RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, comm_, request);
+  });
+}
+
+std::vector<Index> Meeting::all_to_all(std::vector<Index> values) const {
+  return complete(std::move(values), [&](std::vector<Index>& shared, MPI_Request* request) {
+    RIFFLE_MPI(MPI_Ialltoall, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, shared.data(), 1, MPI_INT64_T,
+               comm_, request);
+  });
+}
+
 std::string Meeting::broadcast(std::string text, int root) const {
   const auto length = static_cast<int>(-smallest(rank() == root ? -size_of(text) : 0));
   text.resize(length);

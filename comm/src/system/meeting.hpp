@@ -31,6 +31,10 @@ class Meeting {
 
   void barrier(const char* awaited = "the other ranks") const;
   Index smallest(Index value) const;
+  /// It wraps round.
+  Index sum(Index value) const;
+  /// Entry r goes to rank r.
+  std::vector<Index> all_to_all(std::vector<Index> values) const;
   bool all(bool value) const { return smallest(value ? 1 : 0) == 1; }
   std::string broadcast(std::string text, int root) const;
   std::vector<std::string> all_gather(const std::string& text) const;

@@ -1,9 +1,12 @@
 #include "comm/src/system/mpi.hpp"
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <mutex>
 
+#include "core/src/process.hpp"
 #include "core/src/text.hpp"
 
 namespace riffle::detail {
@@ -14,15 +17,10 @@ std::atomic<bool> known_to_run{false};
 /// Those of the last eight groups.
 constexpr std::size_t most_retired = 32;
 
-/// A first probe may only make MPI look at the network.
-bool has_unreceived_messages(MPI_Comm comm) {
-  int found = 0;
-  for (int probe = 0; probe < 2 && found == 0; ++probe) {
-    if (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE) != MPI_SUCCESS) {
-      return true;
-    }
-  }
-  return found != 0;
+bool has_unreceived_messages(MPI_Comm comm) try {
+  return find_sender(comm, MPI_ANY_TAG).has_value();
+} catch (const TransportError&) {
+  return true;
 }
 
 }  // namespace
@@ -47,15 +45,26 @@ void watch_for_finalize() {
     RIFFLE_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, nullptr);
     RIFFLE_MPI(MPI_Comm_free_keyval, &key);
     known_to_run = true;
+    pthread_atfork(nullptr, nullptr, [] {
+      known_to_run = false;
+      is_forked_child = true;
+    });
   });
 }
 
 bool mpi_is_running() {
   if (known_to_run.load(std::memory_order_relaxed)) return true;
+  if (is_forked_child) return false;
   int started = 0;
   int finished = 0;
   return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&finished) == MPI_SUCCESS &&
          started != 0 && finished == 0;
+}
+
+void require_own_process(const char* call) {
+  if (!is_forked_child) return;
+  reject("riffle::", call,
+         ": this process is a child that a rank has forked, and is no rank itself");
 }
 
 void retire(Communicator comm) noexcept {
@@ -115,6 +124,16 @@ void nudge_mpi(MPI_Comm comm) {
   constexpr int unused_tag = 32767;
   int found = 0;
   RIFFLE_MPI(MPI_Iprobe, MPI_ANY_SOURCE, unused_tag, comm, &found, MPI_STATUS_IGNORE);
+}
+
+// A first probe may only make MPI look at the network.
+std::optional<int> find_sender(MPI_Comm comm, int tag) {
+  int found = 0;
+  MPI_Status status;
+  for (int probe = 0; probe < 2 && found == 0; ++probe) {
+    RIFFLE_MPI(MPI_Iprobe, MPI_ANY_SOURCE, tag, comm, &found, &status);
+  }
+  return found != 0 ? std::optional(status.MPI_SOURCE) : std::nullopt;
 }
 
 std::optional<int> receive_if_any(MPI_Comm comm, int tag, void* data, int bytes) {

@@ -19,7 +19,10 @@ inline void check_mpi(int code, const char* function) {
 /// Calls an MPI function, and throws `TransportError` if it fails.
 #define RIFFLE_MPI(function, ...) ::riffle::detail::check_mpi(function(__VA_ARGS__), #function)
 
+/// False in a forked child, which may not use its parent's MPI.
 bool mpi_is_running();
+/// Throws `InvalidArgument` in a forked child.
+void require_own_process(const char* call);
 /// Lets `mpi_is_running` answer without asking MPI, which would show in the time of a small call.
 void watch_for_finalize();
 
@@ -72,6 +75,8 @@ bool test(MPI_Request& request);
 std::optional<int> test_receive(MPI_Request& request);
 /// Lets MPI move every request along, the application's too.
 void nudge_mpi(MPI_Comm comm);
+/// The source of a message with that tag which has arrived, and which no receive has taken.
+std::optional<int> find_sender(MPI_Comm comm, int tag);
 /// Takes a short message that has arrived with that tag, and returns its source.
 std::optional<int> receive_if_any(MPI_Comm comm, int tag, void* data, int bytes);
 /// Withdraws a receive that has not been matched. Errors are ignored: the call has failed already.

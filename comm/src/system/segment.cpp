@@ -60,9 +60,14 @@ int allocate(int descriptor, Index begin, Index end) {
   rlimit limit{};  // Passing it would raise SIGXFSZ.
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(end))
     return EFBIG;
-  int error = EINTR;
-  while (error == EINTR) error = posix_fallocate(descriptor, begin, end - begin);
-  return error;
+  // A signal undoes the whole attempt. Under a profiler's timer, only a short one gets through.
+  for (Index stretch = end - begin; begin < end;) {
+    const int error = posix_fallocate(descriptor, begin, std::min(stretch, end - begin));
+    if (error != 0 && error != EINTR) return error;
+    if (error == 0) begin += stretch;
+    if (error == EINTR) stretch = std::max(stretch / 2, SharedSegment::page_bytes());
+  }
+  return 0;
 }
 
 /// Collective. Elastic areas take at most half of what is free, which leaves room for MPI and NCCL.

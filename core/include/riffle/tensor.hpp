@@ -21,6 +21,12 @@ class Owner {
  public:
   virtual ~Owner() = default;
   virtual std::string label() const = 0;
+
+  // For memory that counts its holders, as a View's does. For any other, `allocation` is null.
+  virtual const void* allocation() const { return nullptr; }
+  virtual int holders() const { return 0; }
+  /// One more holder.
+  virtual std::shared_ptr<const Owner> copy() const { return nullptr; }
 };
 
 struct TensorFields {
@@ -136,6 +142,8 @@ class ConstTensor {
   Index offset() const { return offset_; }
 
   const detail::TensorFields& fields() const { return fields_; }
+  /// Changes what keeps its memory alive.
+  void hold_by(std::shared_ptr<const detail::Owner> owner) { fields_.owner = std::move(owner); }
 
  private:
   friend ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel);

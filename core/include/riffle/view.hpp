@@ -58,11 +58,30 @@ template <class Space>
 inline constexpr bool runs_on_host =
     Kokkos::SpaceAccessibility<typename Space::execution_space, Kokkos::HostSpace>::accessible;
 
+/// What a View has in common with its copies and subviews. Kokkos has no public name for that.
+template <class View>
+auto allocation_of(const View& view, int /*preferred*/)
+    -> decltype(static_cast<const void*>(view.impl_track().template get_record<void>())) {
+  return view.impl_track().template get_record<void>();
+}
+
+template <class View>
+const void* allocation_of(const View& /*view*/, long /*otherwise*/) {
+  return nullptr;
+}
+
 template <class View>
 class ViewOwner final : public Owner {
  public:
   explicit ViewOwner(const View& view) : view_(view) {}
   std::string label() const override { return view_.get().label(); }
+  const void* allocation() const override {
+    return holders() > 0 ? allocation_of(view_.get(), 0) : nullptr;
+  }
+  int holders() const override { return view_.get().use_count(); }
+  std::shared_ptr<const Owner> copy() const override {
+    return make_recycled<ViewOwner>(view_.get());
+  }
 
  private:
   Retained<View> view_;

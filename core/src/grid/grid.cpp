@@ -45,6 +45,23 @@ void require_ranks(Index ranks) {
   if (ranks > std::numeric_limits<int>::max()) reject(ranks, " ranks are more than MPI can have");
 }
 
+/// A halo's plan has a box for each periodic image of the grid that it reaches into. A halo of 10
+/// round a single cell in three dimensions stays within this.
+constexpr double most_images = 10000;
+
+const GridState& with_few_images(const GridState& grid) {
+  double images = 1;
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    const Index period = grid.whole.extent(axis);
+    if (!grid.periodic[axis] || period == 0) continue;
+    images *= 1 + 2 * static_cast<double>(divide_up(grid.halo[axis], period));
+  }
+  if (images <= most_images) return grid;
+  reject("a halo of ", shape_of(grid.halo, grid.axes()), " round the extents ",
+         shape_of(grid.whole.end, grid.axes()), " reaches into ", images,
+         " periodic images of the grid, and may reach into ", most_images);
+}
+
 }  // namespace
 
 Cells detail::whole_of(const IndexList& extents) {
@@ -72,6 +89,16 @@ Cells detail::cells_of(const Box& box, int rank, const Cells& whole) {
   return cells;
 }
 
+GridState detail::state_for_boxes(const IndexList& extents, const std::vector<Box>& boxes) {
+  const Cells whole = whole_of(extents);
+  require_ranks(size_of(boxes));
+  std::vector<Cells> cells(boxes.size());
+  for (int rank = 0; rank < size_of(boxes); ++rank) {
+    cells[rank] = cells_of(boxes[rank], rank, whole);
+  }
+  return {whole, listed_partition(std::move(cells))};
+}
+
 Grid::Grid(const GridState& state) : state_(std::make_shared<GridState>(state)) {}
 
 Grid Grid::blocks(const IndexList& extents, const IndexList& ranks_per_axis) {
@@ -95,15 +122,7 @@ Grid Grid::compact(const IndexList& extents, int ranks) {
 }
 
 Grid Grid::from_boxes(const IndexList& extents, const std::vector<Box>& boxes) {
-  return of_grid("from_boxes", [&] {
-    const Cells whole = whole_of(extents);
-    require_ranks(size_of(boxes));
-    std::vector<Cells> cells(boxes.size());
-    for (int rank = 0; rank < size_of(boxes); ++rank) {
-      cells[rank] = cells_of(boxes[rank], rank, whole);
-    }
-    return Grid({whole, listed_partition(std::move(cells))});
-  });
+  return of_grid("from_boxes", [&] { return Grid(state_for_boxes(extents, boxes)); });
 }
 
 Grid Grid::periodic(const IndexList& flags) const {
@@ -111,7 +130,7 @@ Grid Grid::periodic(const IndexList& flags) const {
     const PerAxis values = one_for_each_axis("flags", flags.values(), axes(), 0, 1);
     GridState state = *state_;
     for (int axis = 0; axis < axes(); ++axis) state.periodic[axis] = values[axis] != 0;
-    return Grid(state);
+    return Grid(with_few_images(state));
   });
 }
 
@@ -119,7 +138,7 @@ Grid Grid::with_halo(const IndexList& widths) const {
   return of_grid("with_halo", [&] {
     GridState state = *state_;
     state.halo = one_for_each_axis("widths", widths.values(), axes(), 0);
-    return Grid(state);
+    return Grid(with_few_images(state));
   });
 }
 

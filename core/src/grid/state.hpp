@@ -27,4 +27,6 @@ struct GridState {
 Cells whole_of(const IndexList& extents);
 Cells cells_of(const Box& box, int rank, const Cells& whole);
 
+GridState state_for_boxes(const IndexList& extents, const std::vector<Box>& boxes);
+
 }  // namespace riffle::detail

@@ -147,7 +147,7 @@ struct Ghosts {
       bool is_shifted = false;
       for (int axis = 0; axis < axes; ++axis) {
         const Ruler& ruler = geometry.rulers[axis];
-        shift[axis] = static_cast<double>(image.first[axis]) * ruler.period();
+        shift[axis] = ruler.shift_of(point[axis], image.first[axis], positions.is_float);
         is_shifted = is_shifted || image.first[axis] != 0;
         near.first[axis] = ruler.cell_of(point[axis] + shift[axis] - cutoff);
         near.last[axis] = ruler.cell_of(point[axis] + shift[axis] + cutoff);
@@ -174,7 +174,9 @@ struct Ghosts {
     const auto image = [&](Index periods) {
       return x + static_cast<double>(periods) * ruler.period();
     };
-    if (ruler.is_periodic && (x - cutoff < ruler.low || x + cutoff >= ruler.high)) {
+    // The boxes at an open edge reach outward, as they do for owners.
+    if (!ruler.is_periodic) return true;
+    if (x - cutoff < ruler.low || x + cutoff >= ruler.high) {
       first = static_cast<Index>(floor((ruler.low - cutoff - x) / ruler.period()));
       last = static_cast<Index>(ceil((ruler.high + cutoff - x) / ruler.period()));
     }

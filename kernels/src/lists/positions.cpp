@@ -38,6 +38,7 @@ void detail::change_positions(
   const Tensors list{tensor};
   const Arguments arguments(nullptr, &list);
   arguments.require_disjoint();
+  admit_local_call(nullptr, &list);
   Pool host(Space::host);
   if (tensor.memory() == Memory::host) {
     fence_for_host(stream);

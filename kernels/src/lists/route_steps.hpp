@@ -181,4 +181,27 @@ struct FreePlaces {
   Index* places;
 };
 
+/// The row in which a migration leaves each entry that arrives, the rank's own among them. The free
+/// places go first to the other ranks' rows, and then to the rank's own that must move.
+struct PlaceArrivals {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    const Index own = i - first_own;
+    const Index unmoved = staying - moving;
+    at(rows + i) = own < 0         ? row_of(places, i, at)
+                   : own < unmoved ? row_of(leaving, first_staying + own, at)
+                   : own < staying ? row_of(places, rows_out - staying + own - unmoved, at)
+                                   : row_of(places, i - staying, at);
+  }
+
+  RowList leaving;
+  RowList places;
+  Index first_staying;  ///< Among the rows that leave,
+  Index first_own;      ///< and among those that arrive.
+  Index staying;
+  Index moving;
+  Index rows_out;
+  Index* rows;
+};
+
 }  // namespace riffle::detail::steps

@@ -51,6 +51,10 @@ def leave_early(world):
         riffle.barrier(world)
 
 
+def fail_on_a_latin_1_name(world):
+    raise ValueError("no scene in " + os.fsdecode(b"caf\xe9.ply"))
+
+
 def use_gsplat(local_rank, world_rank, world_size, folder):
     import torch.distributed as dist
 
@@ -71,6 +75,8 @@ def test_an_exception_on_a_rank_fails_the_caller():
         riffle.launch(fail_on_the_last_rank, ranks=1)
     with pytest.raises(riffle.Error, match="disagree on the"):
         riffle.launch(leave_early, ranks=2)
+    with pytest.raises(riffle.Error, match=r"no scene in caf\\udce9.ply"):
+        riffle.launch(fail_on_a_latin_1_name, ranks=2)
 
 
 def test_it_refuses_what_it_cannot_start(monkeypatch):
@@ -78,6 +84,12 @@ def test_it_refuses_what_it_cannot_start(monkeypatch):
         riffle.launch(lambda world: None, ranks=2)
     monkeypatch.setenv("RIFFLE_MPIEXEC", "no-such-launcher --flag")
     with pytest.raises(riffle.Unsupported, match="no-such-launcher was not found"):
+        riffle.launch(leave_early, ranks=2)
+    monkeypatch.setenv("RIFFLE_MPIEXEC", "mpiexec 'unclosed")
+    with pytest.raises(riffle.InvalidArgument, match="RIFFLE_MPIEXEC is not a command"):
+        riffle.launch(leave_early, ranks=2)
+    monkeypatch.setenv("RIFFLE_MPIEXEC", "true")
+    with pytest.raises(riffle.Error, match="true ended without running the function"):
         riffle.launch(leave_early, ranks=2)
     monkeypatch.setenv("RIFFLE_RANKS", "two")
     with pytest.raises(riffle.InvalidArgument, match="RIFFLE_RANKS is two"):
@@ -118,6 +130,14 @@ def test_torchrun_is_refused(script):
 
 def test_tasks_that_mpi_does_not_join_are_refused(script):
     assert "Pass --mpi=pmix to srun" in script(SLURM_STEP_NUM_TASKS="2").stderr
+    for variable in ("PALS_LOCAL_SIZE", "PMIX_RANK"):
+        settings = {"PALS_RANKID": "0"} if "PALS" in variable else {}
+        result = script(RIFFLE_RANKS="3", **settings, **{variable: "2"})
+        assert result.returncode != 0 and "total" not in result.stdout, variable
+
+
+def test_the_shell_of_an_interactive_srun_is_pointed_out(script):
+    assert "srun --pty" in script(SLURM_PTY_PORT="4000").stderr
 
 
 def test_numpy_is_all_that_it_needs(script):

@@ -193,3 +193,38 @@ def test_layouts_answer_questions():
     assert positions.tolist() == [0, 3, 4, 5, 10, 11]
     grid = Grid.compact((8, 4), 2).with_halo((1, 0))
     assert (grid.box(1), grid.owner([3, 0]), grid.neighbours(0)) == (Box([4, 0], [8, 4]), 0, [1])
+
+
+def test_arguments_that_would_be_misread_are_refused(world):
+    route = Route.by_destination(world, [0, 0])
+    with pytest.raises(TypeError):
+        riffle.exchange_back(world, route, np.ones(route.rows_out()), 1)
+    with pytest.raises(TypeError):
+        Sharding.zigzag(8, 2, 1)
+    with pytest.raises(riffle.InvalidArgument, match="positions must be integers, and not bool"):
+        Route.by_request(world, Sharding.blocks(2, world.size), [False, True])
+    with pytest.raises(riffle.InvalidArgument, match="sizes yields more than 100000000"):
+        Sharding.from_sizes(range(10**12))
+    with pytest.raises(riffle.InvalidArgument, match="input 0 is a masked array"):
+        riffle.all_reduce(world, np.ma.array([1.0, 2.0], mask=[False, True]))
+
+
+def test_python_integers_do_not_wrap_round(several):
+    with pytest.raises(riffle.InvalidArgument, match="does not fit in int64"):
+        riffle.all_reduce(several, 2**62)
+    with pytest.raises(riffle.InvalidArgument, match="does not fit in int64"):
+        riffle.all_reduce(several, 2**32, riffle.Op.prod, async_op=True).wait()
+    assert riffle.all_reduce(several, 2**63 - 1 if several.rank == 0 else np.int64(0)) == 2**63 - 1
+
+
+def test_a_closed_generator_waits_for_its_task(world):
+    out = np.zeros(1)
+
+    def prefetch():
+        task = riffle.all_reduce(world, np.ones(1), out=out, async_op=True)
+        yield
+        task.wait()
+
+    time.sleep(0.05 * world.rank)
+    next(prefetch())
+    assert riffle.all_reduce(world, out)[0] == world.size**2

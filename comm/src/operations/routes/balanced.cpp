@@ -73,33 +73,38 @@ std::vector<Index> cut_by_weight(const ListEngine& lists, const List<double>& su
 
 Route Route::balanced(const Group& group, const ConstTensor& weights) {
   const RouteBuilder builder(group, Operation::balanced);
-  const int me = group.rank();
-  const Integers<double> loads((std::vector<double>(group.size())));
-  const Integers<Index> rows((std::vector<Index>(group.size())));
-  const Tensors all{loads.list[0], rows.list[0]};
-  const Tensors mine{partial(all[0], me, 1), partial(all[1], me, 1)};
-  List<double> sums;
-  builder.step([&](Call& call) {
-    const ListEngine lists = builder.lists_like(weights);
-    sums = running_weights(lists, weights);
-    loads.values()[me] = lists.read(sums, sums.size - 1);
-    rows.values()[me] = weights.size();
-    call.use(&mine, &all);
-    call.builder.is_collective(Collective::all_gather);
-    plan_all_gather(call.builder, 0);
-  });
-  const double total = std::accumulate(loads.values().begin(), loads.values().end(), 0.0);
-  if (!std::isfinite(total)) reject(builder.context(), "the sum of the weights overflows a double");
+  try {
+    const int me = group.rank();
+    const Integers<double> loads((std::vector<double>(group.size())));
+    const Integers<Index> rows((std::vector<Index>(group.size())));
+    const Tensors all{loads.list[0], rows.list[0]};
+    const Tensors mine{partial(all[0], me, 1), partial(all[1], me, 1)};
+    List<double> sums;
+    builder.step([&](Call& call) {
+      const ListEngine lists = builder.lists_like(weights);
+      sums = running_weights(lists, weights);
+      loads.values()[me] = lists.read(sums, sums.size - 1);
+      rows.values()[me] = weights.size();
+      call.use(&mine, &all);
+      call.builder.is_collective(Collective::all_gather);
+      plan_all_gather(call.builder, 0);
+    });
+    const double total = std::accumulate(loads.values().begin(), loads.values().end(), 0.0);
+    if (!std::isfinite(total))
+      reject(builder.context(), "the sum of the weights overflows a double");
 
-  std::vector<Index> cuts =
-      total > 0 ? cut_by_weight(builder.lists(sums.memory), sums, loads.values(), me)
-                : cut_by_number(rows.values(), me);
-  cuts.push_back(weights.size());
-  RouteEnds route;
-  route.leaving = {weights.size(), std::vector<Index>(group.size()), {}};
-  std::adjacent_difference(cuts.begin() + 1, cuts.end(), route.leaving.counts.begin());
-  builder.connect(route);
-  return Route(builder.finish(std::move(route), false));
+    std::vector<Index> cuts =
+        total > 0 ? cut_by_weight(builder.lists(sums.memory), sums, loads.values(), me)
+                  : cut_by_number(rows.values(), me);
+    cuts.push_back(weights.size());
+    RouteEnds route;
+    route.leaving = {weights.size(), std::vector<Index>(group.size()), {}};
+    std::adjacent_difference(cuts.begin() + 1, cuts.end(), route.leaving.counts.begin());
+    builder.connect(route);
+    return Route(builder.finish(std::move(route), false));
+  } catch (...) {
+    builder.rethrow();
+  }
 }
 
 }  // namespace riffle

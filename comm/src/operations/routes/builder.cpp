@@ -9,10 +9,11 @@ namespace riffle::detail {
 
 ListEngine RouteBuilder::lists_like(const ConstTensor& tensor) const {
   const DeviceGuard guard(group_.device());
+  const Tensors list{tensor};
+  require_unclaimed({&list, nullptr});
   if (tensor.memory() == Memory::host) {
     fence_for_host(group_.stream());
   } else {
-    const Tensors list{tensor};
     Arguments(&list, nullptr).device(group_.device());
   }
   return lists(tensor.memory());
@@ -122,6 +123,20 @@ std::shared_ptr<RouteState> RouteBuilder::finish(RouteEnds route, bool may_repea
   state->rank = rank();
   state->may_repeat = may_repeat;
   return state;
+}
+
+void RouteBuilder::rethrow() const {
+  GroupState& group = *Access::state(group_);
+  if (state_ == State::in_step || group.failure) throw;
+  const std::exception_ptr original = std::current_exception();
+  try {
+    rethrow_with(text("riffle::", name_of(operation_), " on rank ", rank(), " of ", ranks()));
+  } catch (const TransportError&) {
+    group.fail(std::current_exception());
+    throw;
+  } catch (const Error&) {
+    std::rethrow_exception(original);  // All ranks have found that together.
+  }
 }
 
 std::string RouteBuilder::context() const {

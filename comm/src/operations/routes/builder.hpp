@@ -10,8 +10,8 @@ namespace riffle::detail {
 
 /// The collective steps of which routes are built. Each is a blocking call under the route's name.
 ///
-/// Arguments are checked within the first step. A rank that refuses them has then sent nothing, and
-/// in checked mode all ranks learn of it.
+/// Arguments are checked within the first step. If a rank refuses them, all throw its error, and
+/// the group goes on working.
 class RouteBuilder {
  public:
   using Work = std::function<void(Call&)>;
@@ -67,8 +67,16 @@ class RouteBuilder {
 
   template <class Describe>
   void step(const Describe& describe) const {
-    execute(group_, operation_, describe);
+    const bool is_first = std::exchange(state_, State::in_step) == State::fresh;
+    execute(group_, operation_, [&](Call& call) {
+      call.shares_refusal = is_first;
+      describe(call);
+    });
+    state_ = State::between_steps;
   }
+  /// For a handler around a whole build. Memory can run out between the steps, on this rank alone.
+  /// That fails the group, so that the other ranks stop waiting.
+  [[noreturn]] void rethrow() const;
 
   std::shared_ptr<RouteState> finish(RouteEnds route, bool may_repeat) const;
   /// As in "riffle::Route::by_ids in a group of 4: ".
@@ -78,6 +86,9 @@ class RouteBuilder {
   void move(const RouteEnds& route, const ListEngine& lists, const ConstTensor& in,
             const ConstTensor& out) const;
 
+  enum class State : std::uint8_t { fresh, in_step, between_steps };
+
+  mutable State state_ = State::fresh;
   Group group_;
   Operation operation_;
 };

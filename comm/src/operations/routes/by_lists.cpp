@@ -33,7 +33,7 @@ std::vector<int> read_neighbours(const IndexList& list, const Call& call,
                                  const std::vector<Index>& counts) {
   std::vector<int> ranks;
   for (const Index rank : list.values(call.stream)) {
-    if (rank == no_rank || rank == MPI_PROC_NULL) continue;
+    if (rank == no_rank) continue;
     require_rank("neighbour", rank, call.ranks());
     if (rank != call.rank()) ranks.push_back(static_cast<int>(rank));
   }

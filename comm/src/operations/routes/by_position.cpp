@@ -9,8 +9,9 @@ using namespace detail;
 
 namespace {
 
-/// A cutoff that gives a particle more images than this is taken for a mistake in its units.
-constexpr double most_images = 1e6;
+/// A cutoff of more than a period is for a small box, and one that would give a rank's particles
+/// more images than this is taken for a mistake in its units. They would take over a gigabyte.
+constexpr double most_images = 2e7;
 
 /// A domain and a rank's particles in it, as steps take them.
 struct Particles {
@@ -53,17 +54,23 @@ struct Particles {
   steps::Home home;
 };
 
-void use_cutoff(Call& call, const Geometry& geometry, double cutoff) {
+void use_cutoff(Call& call, const Geometry& geometry, double cutoff, Index particles) {
   if (!std::isfinite(cutoff) || cutoff < 0) {
     reject("the cutoff is ", cutoff, ", and must be finite and not negative");
   }
   double images = 1;
+  bool passes_a_period = false;
   for (int axis = 0; axis < geometry.axes; ++axis) {
     const Ruler& ruler = geometry.rulers[axis];
-    if (ruler.is_periodic) images *= 1 + 2 * cutoff / ruler.period();
+    if (!ruler.is_periodic) continue;
+    images *= 1 + 2 * cutoff / ruler.period();
+    passes_a_period = passes_a_period || cutoff > ruler.period();
   }
-  if (images > most_images) {
-    reject("the cutoff is ", cutoff, ", which would give each particle ", images, " images");
+  if (passes_a_period && images * static_cast<double>(particles) > most_images) {
+    reject("the cutoff is ", cutoff, ", which would give each of this rank's ", particles,
+           " particles about ", images,
+           " images. With a cutoff of more than a period, there can be ",
+           static_cast<Index>(most_images), " in all");
   }
   call.identity.facts.add(Field::cutoff, same_bits<Index>(cutoff + 0.0));
 }
@@ -89,40 +96,44 @@ Route Route::to_owners(const Group& group, const Domain& domain, const ConstTens
 Route Route::to_ghosts(const Group& group, const Domain& domain, const ConstTensor& positions,
                        double cutoff) {
   const RouteBuilder builder(group, Operation::to_ghosts);
-  const int axes = domain.grid().axes();
-  // At first it is a route for the images, each of which has a row and a shift.
-  RouteEnds route;
-  List<Index> rows;
-  List<double> shifts;
-  builder.connect(route, [&](Call& call) {
-    const Particles p(call, builder, domain, positions);
-    use_cutoff(call, p.geometry, cutoff);
-    steps::Ghosts ghosts{p.geometry, p.home, p.positions, cutoff, {}, nullptr, nullptr, nullptr};
-    List<Index> starts;
-    const auto lost = p.lists.find([&](steps::Finding found) {
-      ghosts.found = found;
-      starts = p.lists.count_outputs(p.positions.rows, ghosts);
+  try {
+    const int axes = domain.grid().axes();
+    // At first it is a route for the images, each of which has a row and a shift.
+    RouteEnds route;
+    List<Index> rows;
+    List<double> shifts;
+    builder.connect(route, [&](Call& call) {
+      const Particles p(call, builder, domain, positions);
+      use_cutoff(call, p.geometry, cutoff, p.positions.rows);
+      steps::Ghosts ghosts{p.geometry, p.home, p.positions, cutoff, {}, nullptr, nullptr, nullptr};
+      List<Index> starts;
+      const auto lost = p.lists.find([&](steps::Finding found) {
+        ghosts.found = found;
+        starts = p.lists.count_outputs(p.positions.rows, ghosts);
+      });
+      if (lost) reject(p.describe(*lost), ", and so its images cannot be found");
+      const Index images = p.lists.read(starts, p.positions.rows);
+      const List<Index> ranks = p.lists.make(images);
+      rows = p.lists.make(images);
+      shifts = p.lists.make<double>(images * axes);
+      p.lists.write_outputs(
+          starts,
+          steps::Ghosts{
+              p.geometry, p.home, p.positions, cutoff, {}, rows.data, ranks.data, shifts.data});
+      route.leaving = builder.sort(ranks.tensor(), nullptr, images);
     });
-    if (lost) reject(p.describe(*lost), ", and so its images cannot be found");
-    const Index images = p.lists.read(starts, p.positions.rows);
-    const List<Index> ranks = p.lists.make(images);
-    rows = p.lists.make(images);
-    shifts = p.lists.make<double>(images * axes);
-    p.lists.write_outputs(
-        starts,
-        steps::Ghosts{
-            p.geometry, p.home, p.positions, cutoff, {}, rows.data, ranks.data, shifts.data});
-    route.leaving = builder.sort(ranks.tensor(), nullptr, images);
-  });
-  shifts = builder.carry(route, builder.agree_on_memory(rows.memory), shifts, axes);
+    shifts = builder.carry(route, builder.agree_on_memory(rows.memory), shifts, axes);
 
-  const ListEngine lists = builder.lists(rows.memory);
-  route.leaving.extent = positions.extent(0);
-  route.leaving.rows = {lists, rows, route.leaving.extent, route.leaving.rows.in(lists)};
-  const std::shared_ptr<RouteState> state = builder.finish(std::move(route), true);
-  state->shifts = Mirrored<double>(shifts);
-  state->axes = axes;
-  return Route(state);
+    const ListEngine lists = builder.lists(rows.memory);
+    route.leaving.extent = positions.extent(0);
+    route.leaving.rows = {lists, rows, route.leaving.extent, route.leaving.rows.in(lists)};
+    const std::shared_ptr<RouteState> state = builder.finish(std::move(route), true);
+    state->shifts = Mirrored<double>(shifts);
+    state->axes = axes;
+    return Route(state);
+  } catch (...) {
+    builder.rethrow();
+  }
 }
 
 void add_images(const Stream& stream, const Route& route, const Tensor& ghost_positions) try {

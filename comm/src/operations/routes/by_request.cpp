@@ -82,55 +82,64 @@ class Directory {
 
 Route Route::by_request(const Group& group, const Sharding& sharding, const IndexList& positions) {
   const RouteBuilder builder(group, Operation::by_request);
-  RouteEnds asking;
-  List<Index> slots;
-  builder.connect(asking, [&](Call& call) {
-    use_sharding(call, &sharding);
-    const ListEngine lists = builder.lists_like(positions.tensor());
-    const List<Index> wanted = lists.integers(positions);
-    if (const auto entry = lists.find_out_of_range(wanted, sharding.length())) {
-      reject("positions[", *entry, "] is ", in_words(lists.read(wanted, *entry), positions),
-             ", which is outside length ", sharding.length());
-    }
-    const List<HeldRun> runs = lists.upload(held_runs(sharding.rule()));
-    const List<Index> owners = lists.make(wanted.size);
-    slots = lists.make(wanted.size);
-    lists.run(wanted.size, steps::FindSlots{{runs.data, runs.size, sharding.rule().stripe()},
-                                            wanted.data,
-                                            owners.data,
-                                            slots.data});
-    asking.leaving = builder.sort(owners.tensor(), nullptr, owners.size);
-  });
-  const ListEngine lists = builder.agree_on_memory(slots.memory);
-  return Route(builder.finish(
-      builder.answer(asking, lists, slots, sharding.local_size(group.rank())), true));
+  try {
+    RouteEnds asking;
+    List<Index> slots;
+    builder.connect(asking, [&](Call& call) {
+      use_sharding(call, &sharding);
+      const ListEngine lists = builder.lists_like(positions.tensor());
+      const List<Index> wanted = lists.integers(positions);
+      if (const auto entry = lists.find_out_of_range(wanted, sharding.length())) {
+        reject("positions[", *entry, "] is ", in_words(lists.read(wanted, *entry), positions),
+               ", which is outside length ", sharding.length());
+      }
+      const List<HeldRun> runs = lists.upload(held_runs(sharding.rule()));
+      const List<Index> owners = lists.make(wanted.size);
+      slots = lists.make(wanted.size);
+      lists.run(wanted.size, steps::FindSlots{{runs.data, runs.size, sharding.rule().stripe()},
+                                              wanted.data,
+                                              owners.data,
+                                              slots.data});
+      asking.leaving = builder.sort(owners.tensor(), nullptr, owners.size);
+    });
+    const ListEngine lists = builder.agree_on_memory(slots.memory);
+    return Route(builder.finish(
+        builder.answer(asking, lists, slots, sharding.local_size(group.rank())), true));
+  } catch (...) {
+    builder.rethrow();
+  }
 }
 
 Route Route::by_ids(const Group& group, const IndexList& owned_ids, const IndexList& needed_ids) {
   const RouteBuilder builder(group, Operation::by_ids);
-  const Memory memory = std::max(owned_ids.tensor().memory(), needed_ids.tensor().memory());
-  const ListEngine lists = builder.agree_on_memory(memory, [&](Call& /*call*/) {
-    builder.lists_like(owned_ids.tensor());
-    builder.lists_like(needed_ids.tensor());
-  });
-  const Enquiry owned(builder, lists, owned_ids);
-  const Enquiry needed(builder, lists, needed_ids);
-  const Directory directory(builder, lists, owned);
-  const List<Index> addresses = directory.look_up(needed);
-  std::string mine = directory.complaint("owned_ids", owned_ids, owned, directory.look_up(owned));
-  if (mine.empty()) mine = directory.complaint("needed_ids", needed_ids, needed, addresses);
-  // Ranks that name no such id throw too, since they could only wait for the others.
-  if (const std::string first = builder.first_complaint(mine); !first.empty()) {
-    throw InvalidArgument(builder.context() + (mine.empty() ? first : mine));
-  }
+  try {
+    const Memory memory = std::max(owned_ids.tensor().memory(), needed_ids.tensor().memory());
+    const ListEngine lists = builder.agree_on_memory(memory, [&](Call& /*call*/) {
+      builder.lists_like(owned_ids.tensor());
+      builder.lists_like(needed_ids.tensor());
+    });
+    const Enquiry owned(builder, lists, owned_ids);
+    const Enquiry needed(builder, lists, needed_ids);
+    const Directory directory(builder, lists, owned);
+    const List<Index> addresses = directory.look_up(needed);
+    std::string mine = directory.complaint("owned_ids", owned_ids, owned, directory.look_up(owned));
+    if (mine.empty()) mine = directory.complaint("needed_ids", needed_ids, needed, addresses);
+    // Ranks that name no such id throw too, since they could only wait for the others.
+    if (const std::string first = builder.first_complaint(mine); !first.empty()) {
+      throw InvalidArgument(builder.context() + (mine.empty() ? first : mine));
+    }
 
-  const List<Index> owners = lists.make(addresses.size);
-  const List<Index> rows = lists.make(addresses.size);
-  lists.run(rows.size, steps::SplitAddresses{addresses.data, group.size(), owners.data, rows.data});
-  RouteEnds asking;
-  asking.leaving = builder.sort(owners.tensor(), nullptr, owners.size);
-  builder.connect(asking);
-  return Route(builder.finish(builder.answer(asking, lists, rows, owned_ids.size()), true));
+    const List<Index> owners = lists.make(addresses.size);
+    const List<Index> rows = lists.make(addresses.size);
+    lists.run(rows.size,
+              steps::SplitAddresses{addresses.data, group.size(), owners.data, rows.data});
+    RouteEnds asking;
+    asking.leaving = builder.sort(owners.tensor(), nullptr, owners.size);
+    builder.connect(asking);
+    return Route(builder.finish(builder.answer(asking, lists, rows, owned_ids.size()), true));
+  } catch (...) {
+    builder.rethrow();
+  }
 }
 
 }  // namespace riffle

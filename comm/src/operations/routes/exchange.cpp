@@ -26,6 +26,7 @@ void use_rows(Call& call, const Arguments& arguments, const RouteState& route, i
   arguments.require_in(back ? delivered : taken);
   arguments.require_out(back ? taken : delivered);
   arguments.require_disjoint();
+  route.require_one_order(call.operation);
   call.add_forms(arguments.in(), dim);
   call.add_extents_but(dim);
 }
@@ -55,7 +56,8 @@ void plan_folds(Call& call, const RouteState& route, const ListEngine& lists, Co
   }
   call.builder.fold(std::move(folds), std::move(returned.lease));
   call.builder.bind(&in, &returned.tensors, Lead::row_order);
-  plan_exchange_back(call.builder, {route.partners, {}, route.arriving.rows.in(lists), 0});
+  plan_exchange_back(call.builder,
+                     {route.partners, {}, route.ends(lists).arriving.rows.in(lists), 0});
 }
 
 void require_room(const Tensors& fields, const RouteState& route, int dim) {
@@ -69,10 +71,6 @@ void require_room(const Tensors& fields, const RouteState& route, int dim) {
   }
 }
 
-bool can_migrate(const RouteState& route) {
-  return !route.may_repeat && route.made_as != Operation::ragged;
-}
-
 }  // namespace
 
 Task exchange(const Group& group, const Route& route, const In& in, const Out& out, int dim) {
@@ -80,7 +78,8 @@ Task exchange(const Group& group, const Route& route, const In& in, const Out& o
     const Arguments arguments = call.use(&in.list(), &out.list());
     const RouteState& state = use_route(call, route);
     use_rows(call, arguments, state, dim, false);
-    plan_exchange(call.builder, state.rows(lists_for(call.group, call.stream, call.memory), dim));
+    const ListEngine lists = lists_for(call.group, call.stream, call.memory);
+    plan_exchange(call.builder, state.ends(lists).rows(lists, dim));
   });
 }
 
@@ -103,7 +102,7 @@ Task exchange_back(const Group& group, const Route& route, const In& in, const O
       call.builder.combine_by(combine == Combine::add ? Write::add : Write::replace,
                               state.may_repeat);
     }
-    plan_exchange_back(call.builder, state.rows(lists, dim));
+    plan_exchange_back(call.builder, state.ends(lists).rows(lists, dim));
   });
 }
 
@@ -112,15 +111,13 @@ Task migrate(const Group& group, const Route& route, const Out& fields, int dim)
     const Tensors& list = fields.list();
     call.use(&list, &list, Lead::inputs);
     const RouteState& state = use_route(call, route);
-    if (!can_migrate(state)) {
-      reject("the route is from ", name_of(state.made_as), ", whose rows ",
-             state.may_repeat ? "may repeat" : "must stay in order", "; use exchange");
-    }
+    state.require_migratable();
     const Arguments written(nullptr, &list);
     written.require_whole();
     written.require_axis(dim);
     require_room(list, state, dim);
     written.require_disjoint();
+    state.require_one_order(Operation::migrate);
     call.add_forms(list, dim);
     // Only a rank that holds no row, before or after, may have fields of any shape.
     if (state.leaving.extent > 0 || state.arriving.extent > 0) call.add_extents_but(dim);

@@ -39,29 +39,35 @@ RouteEnd end_for_values(const ListEngine& lists, const RouteEnd& end, const List
 
 Route Route::ragged(const Group& group, const IndexList& counts) const {
   const RouteBuilder builder(group, Operation::ragged);
-  List<Index> leaving;
-  const ListEngine lists = builder.agree_on_memory(counts.tensor().memory(), [&](Call& call) {
-    state_->use_in(call);
-    if (counts.size() != rows_in()) {
-      reject("counts has ", counts.size(), " entries, but the route takes ", rows_in(), " rows");
-    }
-    const ListEngine own = builder.lists_like(counts.tensor());
-    leaving = own.integers(counts);
-    // No sum of the counts that one rank holds, or that it gets from all, can then overflow.
-    const Index limit = greatest<Index> / call.ranks() / (rows_in() + state_->rows_sent + 1);
-    if (const std::optional<Index> entry = own.find_out_of_range(leaving, limit)) {
-      reject("counts[", *entry, "] is ", own.read(leaving, *entry));
-    }
-  });
-  leaving = lists.bring(leaving);
-  const List<Index> arriving = builder.carry(*state_, lists, leaving);
-  RouteEnds route{end_for_values(lists, state_->leaving, leaving),
-                  end_for_values(lists, state_->arriving, arriving),
-                  {},
-                  0,
-                  state_->neighbours};
-  route.find_partners();
-  return Route(builder.finish(std::move(route), state_->may_repeat));
+  try {
+    List<Index> leaving;
+    const ListEngine lists = builder.agree_on_memory(counts.tensor().memory(), [&](Call& call) {
+      state_->use_in(call);
+      if (counts.size() != rows_in()) {
+        reject("counts has ", counts.size(), " entries, but the route takes ", rows_in(), " rows");
+      }
+      const ListEngine own = builder.lists_like(counts.tensor());
+      leaving = own.integers(counts);
+      // No sum of the counts that one rank holds, or that it gets from all, can then overflow.
+      const Index limit = greatest<Index> / call.ranks() / (rows_in() + state_->rows_sent + 1);
+      if (const std::optional<Index> entry = own.find_out_of_range(leaving, limit)) {
+        reject("counts[", *entry, "] is ", own.read(leaving, *entry));
+      }
+      state_->require_one_order(Operation::ragged);
+    });
+    leaving = lists.bring(leaving);
+    const RouteEnds& rows = state_->ends(lists);
+    const List<Index> arriving = builder.carry(rows, lists, leaving);
+    RouteEnds route{end_for_values(lists, rows.leaving, leaving),
+                    end_for_values(lists, rows.arriving, arriving),
+                    {},
+                    0,
+                    state_->neighbours};
+    route.find_partners();
+    return Route(builder.finish(std::move(route), state_->may_repeat));
+  } catch (...) {
+    builder.rethrow();
+  }
 }
 
 }  // namespace riffle

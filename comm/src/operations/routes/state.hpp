@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -54,20 +55,31 @@ class RouteState : public RouteEnds {
   const Inverse& inverse(const ListEngine& lists) const;
   const Migration& migration(const ListEngine& lists) const;
 
+  /// Its ends, with the arriving rows in the places that `migrate` gives them if it `is_in_place`.
+  const RouteEnds& ends(const ListEngine& lists) const;
+
   /// Checks that it was built for the rank and the size of the call's group, and records it.
   void use_in(Call& call) const;
+  /// `migrate` leaves rows in another order than the other calls do, so fields that went different
+  /// ways would no longer line up. The first call decides which kind a route serves.
+  void require_one_order(Operation operation) const;
+  /// Throws `InvalidArgument` unless `migrate` can take it.
+  void require_migratable() const;
 
   Operation made_as = Operation::by_splits;
   std::uint64_t made_by = 0;  ///< The number of the call that built it,
   std::uint64_t made_in = 0;  ///< and the id of that call's group.
   int rank = 0;
   bool may_repeat = false;  ///< The same on all ranks.
+  bool is_in_place = false;
   /// For ghosts: what to add to each coordinate of each row that arrives.
   Mirrored<double> shifts;
   int axes = 0;
 
  private:
-  mutable std::mutex mutex_;
+  mutable std::atomic<Operation> first_use_{Operation::finish};  ///< `finish` until there is one.
+  mutable std::recursive_mutex mutex_;
+  mutable std::optional<RouteEnds> ends_in_place_;
   mutable std::optional<Inverse> inverse_;
   mutable std::optional<Migration> migration_;
 };

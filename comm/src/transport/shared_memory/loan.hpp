@@ -26,7 +26,11 @@ class Loan {
   Index taken() const { return taken_; }
 
   /// For a sender that has failed, and whose memory is its owner's to change again.
-  void withdraw() { withdrawn_.store(true); }
+  /// The fence keeps those changes from being seen before this is.
+  void withdraw() {
+    withdrawn_.store(true);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
 
  private:
   struct Run {

@@ -1,0 +1,157 @@
+#include "comm/src/runtime/body_agreement.hpp"
+
+#include "comm/src/runtime/checked_call.hpp"
+#include "core/src/overlap.hpp"
+
+namespace riffle::detail {
+namespace {
+
+using Calls = std::vector<std::shared_ptr<Call>>;
+
+std::string context_of(const GroupState& group) {
+  return text("riffle::prepare on rank ", group.nodes.rank, " of ", group.nodes.size, ": ");
+}
+
+Problem find_dependence(const GroupState& group, const Calls& calls) {
+  struct Use {
+    std::size_t call;
+    const char* role;
+    std::size_t index;
+  };
+  std::vector<Use> uses;
+  std::vector<TensorUse> accesses;
+  for (std::size_t call = 0; call < calls.size(); ++call) {
+    for (const bool writes : {false, true}) {
+      const Tensors* const list = writes ? calls[call]->out : calls[call]->in;
+      for (std::size_t i = 0; list != nullptr && i < list->size(); ++i) {
+        uses.push_back({call, writes ? "output" : "input", i});
+        accesses.push_back({&(*list)[i], writes});
+      }
+    }
+  }
+  const auto name = [&](std::size_t i) {
+    const auto [call, role, index] = uses[i];
+    return text(name_of(role, index, *accesses[i].tensor), " of the body's call ", call + 1, " (",
+                name_of(calls[call]->operation), ")");
+  };
+  Problem problem;
+  const auto access = [&](std::size_t i) { return accesses[i]; };
+  for_each_clash(accesses.size(), access, [&](std::size_t output, std::size_t other) {
+    if (problem || uses[output].call == uses[other].call) return;
+    problem = {Problem::invalid_argument,
+               text(context_of(group), name(output), " overlaps ", name(other),
+                    "; the calls of one body must be independent")};
+  });
+  return problem;
+}
+
+/// A collective of `prepare`'s own. All ranks throw if any has a problem.
+Activity::Pointer<CheckedCall> meet(const Group& group, const Problem& problem,
+                                    const Calls& collectives) {
+  const auto call = std::make_shared<Call>(group, Operation::prepare);
+  call->identity.facts.add(Field::collectives, size_of(collectives));
+  auto check = CheckedCall::begin(call, Purpose::preparing, problem);
+  check->finish().problem.raise();
+  return check;
+}
+
+/// Collective. A message that only one of its ends has recorded could only be waited for.
+Problem find_lone_message(const Meeting& ranks, const Calls& pairs) {
+  const int me = ranks.rank();
+  std::vector<Index> sends(ranks.size());
+  std::vector<Index> receives(ranks.size());
+  // Each end adds a hash of the two ranks, or subtracts it. One sum then shows if all are paired.
+  std::uint64_t balance = 0;
+  for (const auto& call : pairs) {
+    for (const int to : call->identity.to) {
+      if (to != me) ++sends[to], balance += mix(mix(1, me), to);
+    }
+    for (const int from : call->identity.from) {
+      if (from != me) ++receives[from], balance -= mix(mix(1, from), me);
+    }
+  }
+  if (ranks.sum(static_cast<Index>(balance)) == 0) return {};
+  const std::vector<Index> sent = ranks.all_to_all(sends);
+  const auto from = std::mismatch(sent.begin(), sent.end(), receives.begin()).first - sent.begin();
+  const auto to = static_cast<int>(ranks.smallest(from < ranks.size() ? me : ranks.size()));
+  const std::string mine = to != me
+                               ? ""
+                               : text("rank ", from, " records ", sent[from], " sends to rank ", me,
+                                      ", which records ", receives[from], " receives from it");
+  return {Problem::mismatch,
+          text("riffle::prepare in a group of ", ranks.size(), ": ", ranks.broadcast(mine, to))};
+}
+
+/// All are begun before any is waited for, so that their order does not matter.
+Problem compare_pairs(GroupState& group, const Calls& calls, std::vector<Agreed>& agreed) {
+  std::vector<Activity::Pointer<CheckedCall>> checks;
+  std::vector<Check::Result> results;
+  try {
+    for (const auto& call : calls) {
+      checks.push_back(CheckedCall::begin(call, Purpose::preparing, {}));
+    }
+    for (const auto& check : checks) results.push_back(check->finish());
+  } catch (...) {
+    for (const auto& check : checks) check->abandon(true);
+    throw;
+  }
+  Problem first;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const Check::Result& result = results[i];
+    if (!first) first = result.problem;
+    Identity& identity = calls[i]->identity;
+    if (result.may_send && !identity.to.empty()) {
+      identity.ends->outgoing.prepare_as(++group.prepared_sends[identity.to[0]]);
+    }
+    if (result.may_receive && !identity.from.empty()) {
+      identity.ends->incoming.prepare_as(++group.prepared_receives[identity.from[0]]);
+    }
+    agreed.push_back({calls[i], result.senders_orders});
+  }
+  return first;
+}
+
+void compare_collectives(GroupState& group, const Calls& calls, std::vector<Agreed>& agreed) {
+  const bool any_checked =
+      std::any_of(calls.begin(), calls.end(), [](const auto& call) { return call->checked; });
+  for (const std::shared_ptr<Call>& call : calls) {
+    const auto check = CheckedCall::begin(call, Purpose::preparing, {});
+    check->finish().problem.raise();
+    Identity& identity = call->identity;
+    identity.facts.prepare_as(check->sequence());
+    if (identity.ends) {
+      identity.ends->outgoing.prepare_as(check->sequence());
+      identity.ends->incoming.prepare_as(check->sequence());
+    }
+    const bool may_ask = identity.whole_group && !any_checked;
+    const bool gains = may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared),
+                                                      call->plan.bytes_out, group.abilities);
+    // One large rank is reason enough, but none may have been checked.
+    const int vote = check->smallest(!may_ask ? 0 : gains ? 1 : 2);
+    agreed.push_back({call, std::nullopt, vote == 1});
+  }
+}
+
+}  // namespace
+
+std::vector<Agreed> agree_on_body(const Group& group, const Recording& recording) {
+  GroupState& state = *Access::state(group);
+  Calls pairs;
+  Calls collectives;
+  for (const auto& call : recording.calls) {
+    (is_collective(call->operation) ? collectives : pairs).push_back(call);
+  }
+  const Problem refusal =
+      recording.refusal ? recording.refusal : find_dependence(state, recording.calls);
+  const auto all = meet(group, refusal, collectives);
+  std::vector<Agreed> agreed;
+  if (all->smallest(pairs.empty() ? 1 : 0) == 0) {
+    const Meeting ranks = Meeting(state.control.get(), Access::timeout(group)).patient();
+    all->guarded([&] { return find_lone_message(ranks, pairs); }).raise();
+    meet(group, compare_pairs(state, pairs, agreed), collectives);
+  }
+  compare_collectives(state, collectives, agreed);
+  return agreed;
+}
+
+}  // namespace riffle::detail
