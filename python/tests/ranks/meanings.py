@@ -121,7 +121,7 @@ def slices(world):
                 world,
                 x,
                 world.rank + 1 if world.rank < root else riffle.no_rank,
-                world.rank - 1,
+                world.rank - 1 if world.rank > 0 else riffle.no_rank,
                 **k,
             ),
             lambda xs: [xs[0] * 0, *xs[:-1]],
