@@ -219,9 +219,7 @@ IndexList Arrays::integers(Integers list, const char* name) {
   };
   std::vector<Index> values;
   try {
-    const Py_ssize_t promised = PyObject_LengthHint(list.object.ptr(), 0);
-    if (promised < 0) throw nb::python_error();
-    admit(static_cast<std::size_t>(promised));
+    admit(nb::len_hint(list.object));
     for (const nb::handle value : list.object) {
       admit(values.size() + 1);
       if (PyBool_Check(value.ptr()) && !list.may_be_bool) {
