@@ -20,7 +20,11 @@ using S = const Sharding&;
 /// An integer in an enumeration's place is more likely an axis than a choice.
 template <class Parameter>
 auto unnamed() {
-  return nb::arg().noconvert(std::is_enum_v<Parameter>);
+  if constexpr (std::is_enum_v<Parameter>) {
+    return nb::arg().noconvert();
+  } else {
+    return nb::arg();
+  }
 }
 
 /// Messages give `called`, which is its name in the package. With `InPlace`, inputs are ignored.

@@ -1,5 +1,7 @@
 #include "comm/src/runtime/body_agreement.hpp"
 
+#include <map>
+
 #include "comm/src/runtime/checked_call.hpp"
 #include "core/src/overlap.hpp"
 
@@ -82,18 +84,44 @@ Problem find_lone_message(const Meeting& ranks, const Calls& pairs) {
           text("riffle::prepare in a group of ", ranks.size(), ": ", ranks.broadcast(mine, to))};
 }
 
-/// All are begun before any is waited for, so that their order does not matter.
-Problem compare_pairs(GroupState& group, const Calls& calls, std::vector<Agreed>& agreed) {
-  std::vector<Activity::Pointer<CheckedCall>> checks;
-  std::vector<Check::Result> results;
-  try {
-    for (const auto& call : calls) {
-      checks.push_back(CheckedCall::begin(call, Purpose::preparing, {}));
+/// The number of a message among those that go the same way between its two ranks, which is the
+/// same at both its ends. Empty if some `send_recv` would have two.
+std::vector<Index> message_numbers(const Calls& calls, int ranks) {
+  std::vector<Index> sends(ranks);
+  std::vector<Index> receives(ranks);
+  std::vector<Index> numbers;
+  for (const auto& call : calls) {
+    const Identity& ends = call->identity;
+    const Index out = ends.to.empty() ? 0 : ++sends[ends.to[0]];
+    const Index in = ends.from.empty() ? 0 : ++receives[ends.from[0]];
+    if (out != 0 && in != 0 && out != in) return {};
+    numbers.push_back(std::max(out, in));
+  }
+  return numbers;
+}
+
+/// All the calls of a batch are begun before any is waited for, so that their order does not
+/// matter. MPI's time grows with the square of a backlog, so where all ranks have `numbers`, a
+/// batch has only a few of the messages for each peer.
+Problem compare_pairs(GroupState& group, const Calls& calls, const std::vector<Index>& numbers,
+                      std::vector<Agreed>& agreed) {
+  constexpr Index messages_in_batch = 16;
+  std::map<Index, std::vector<std::size_t>> batches;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    batches[numbers.empty() ? 0 : numbers[i] / messages_in_batch].push_back(i);
+  }
+  std::vector<Check::Result> results(calls.size());
+  for (const auto& [number, batch] : batches) {
+    std::vector<Activity::Pointer<CheckedCall>> checks;
+    try {
+      for (const std::size_t i : batch) {
+        checks.push_back(CheckedCall::begin(calls[i], Purpose::preparing, {}));
+      }
+      for (std::size_t i = 0; i < batch.size(); ++i) results[batch[i]] = checks[i]->finish();
+    } catch (...) {
+      for (const auto& check : checks) check->abandon(true);
+      throw;
     }
-    for (const auto& check : checks) results.push_back(check->finish());
-  } catch (...) {
-    for (const auto& check : checks) check->abandon(true);
-    throw;
   }
   Problem first;
   for (std::size_t i = 0; i < calls.size(); ++i) {
@@ -148,7 +176,9 @@ std::vector<Agreed> agree_on_body(const Group& group, const Recording& recording
   if (all->smallest(pairs.empty() ? 1 : 0) == 0) {
     const Meeting ranks = Meeting(state.control.get(), Access::timeout(group)).patient();
     all->guarded([&] { return find_lone_message(ranks, pairs); }).raise();
-    meet(group, compare_pairs(state, pairs, agreed), collectives);
+    std::vector<Index> numbers = message_numbers(pairs, group.size());
+    if (all->smallest(numbers.size() == pairs.size() ? 1 : 0) == 0) numbers.clear();
+    meet(group, compare_pairs(state, pairs, numbers, agreed), collectives);
   }
   compare_collectives(state, collectives, agreed);
   return agreed;

@@ -104,8 +104,9 @@ class Mailbox {
     const Overflow::Received* const late = overflow_.find(
         static_cast<int>(channel), writer, static_cast<std::uint32_t>(number), box.diverted());
     if (late == nullptr) return {};
-    const bool inside = late->letter.enclosure == Enclosure::inside;
-    return {&late->letter, inside ? late->letter.contents.data() : late->parcel.data(), true};
+    const bool inside = late->envelope.letter.enclosure == Enclosure::inside;
+    return {&late->envelope.letter,
+            inside ? late->envelope.letter.contents.data() : late->parcel.data(), true};
   }
 
   void release(Channel channel, int writer, std::uint64_t number, const Arrival& arrival) {

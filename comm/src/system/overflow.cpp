@@ -8,13 +8,17 @@ namespace {
 /// More than the one send that each poll can add, so that the list shrinks.
 constexpr int sends_per_poll = 4;
 
-int letter_tag(int channel) { return 2 * channel; }
-int parcel_tag(int channel) { return 2 * channel + 1; }
+constexpr int letter_tag = 0;
+constexpr int parcel_tag = 1;
 
 }  // namespace
 
 Overflow::Overflow(MPI_Comm node, int channels, Pool& pool)
-    : node_(node), channels_(channels), pool_(pool), sources_(size_of_comm(node) * channels) {}
+    : node_(node),
+      channels_(channels),
+      pool_(pool),
+      sources_(size_of_comm(node) * channels),
+      arriving_(size_of_comm(node)) {}
 
 // A reader may want a letter after its writer's group has gone, so sends are left to MPI.
 Overflow::~Overflow() {
@@ -29,25 +33,29 @@ Overflow::~Overflow() {
     return std::count_if(sent.requests.begin(), sent.requests.end(), is_over) == 2;
   });
   if (!sent_.empty()) keep_for_good(std::make_shared<decltype(sent_)>(std::move(sent_)));
+  const auto give_up = [](ReceivedPointer& received) {
+    if (!received) return;
+    cancel_receive(received->request);
+    if (received->request != MPI_REQUEST_NULL) keep_for_good(std::move(received));
+  };
+  std::for_each(arriving_.begin(), arriving_.end(), give_up);
   for (Source& source : sources_) {
-    if (source.arriving) source.by_number[0] = std::move(source.arriving);
-    for (auto& [number, received] : source.by_number) {
-      cancel_receive(received->request);
-      if (received->request != MPI_REQUEST_NULL) keep_for_good(std::move(received));
-    }
+    for (auto& [number, received] : source.by_number) give_up(received);
   }
 }
 
-Letter& Overflow::draft() { return sent_.emplace_back().letter; }
+Letter& Overflow::draft() { return sent_.emplace_back().envelope.letter; }
 
 void Overflow::send(int channel, int reader, std::shared_ptr<const Pool::Lease> parcel) {
   Sent& sent = sent_.back();
   sent.parcel = std::move(parcel);
-  RIFFLE_MPI(MPI_Isend, &sent.letter, sizeof(Letter), MPI_BYTE, reader, letter_tag(channel), node_,
+  sent.envelope.channel = channel;
+  RIFFLE_MPI(MPI_Isend, &sent.envelope, sizeof(Envelope), MPI_BYTE, reader, letter_tag, node_,
              sent.requests.data());
   if (sent.parcel) {
-    RIFFLE_MPI(MPI_Isend, sent.parcel->data(), static_cast<int>(sent.letter.parcel_bytes()),
-               MPI_BYTE, reader, parcel_tag(channel), node_, &sent.requests[1]);
+    RIFFLE_MPI(MPI_Isend, sent.parcel->data(),
+               static_cast<int>(sent.envelope.letter.parcel_bytes()), MPI_BYTE, reader, parcel_tag,
+               node_, &sent.requests[1]);
   }
 }
 
@@ -65,22 +73,25 @@ void Overflow::poll_sends() {
 const Overflow::Received* Overflow::receive(int channel, int writer, std::uint32_t number,
                                             std::uint64_t diverted) {
   Source& source = sources_[writer * channels_ + channel];
+  ReceivedPointer& arriving = arriving_[writer];
   while (source.opened < diverted) {
-    if (!source.arriving) {
-      source.arriving = make_recycled<Received>();
-      RIFFLE_MPI(MPI_Irecv, &source.arriving->letter, sizeof(Letter), MPI_BYTE, writer,
-                 letter_tag(channel), node_, &source.arriving->request);
+    if (!arriving) {
+      arriving = make_recycled<Received>();
+      RIFFLE_MPI(MPI_Irecv, &arriving->envelope, sizeof(Envelope), MPI_BYTE, writer, letter_tag,
+                 node_, &arriving->request);
     }
-    if (!test(source.arriving->request)) break;
-    Received& received = *source.arriving;
-    if (received.letter.enclosure == Enclosure::by_message) {
-      const Index bytes = received.letter.parcel_bytes();
+    if (!test(arriving->request)) break;
+    Received& received = *arriving;
+    const Letter& letter = received.envelope.letter;
+    if (letter.enclosure == Enclosure::by_message) {
+      const Index bytes = letter.parcel_bytes();
       received.parcel = pool_.lease(bytes);
       RIFFLE_MPI(MPI_Irecv, received.parcel.data(), static_cast<int>(bytes), MPI_BYTE, writer,
-                 parcel_tag(channel), node_, &received.request);
+                 parcel_tag, node_, &received.request);
     }
-    source.by_number[received.letter.stamp.load()] = std::exchange(source.arriving, nullptr);
-    ++source.opened;
+    Source& its = sources_[writer * channels_ + received.envelope.channel];
+    its.by_number[letter.stamp.load()] = std::exchange(arriving, nullptr);
+    ++its.opened;
   }
   const auto found = source.by_number.find(number);
   const bool is_whole = found != source.by_number.end() && test(found->second->request);

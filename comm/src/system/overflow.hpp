@@ -16,8 +16,14 @@ namespace riffle::detail {
 /// sends from buffers of its own, so a writer never has to wait for its reader.
 class Overflow {
  public:
-  struct Received {
+  /// All channels share one tag. MPI would otherwise search past the letters of the other channels
+  /// for each one, and a long backlog would cost its square.
+  struct Envelope {
     Letter letter;
+    int channel = 0;
+  };
+  struct Received {
+    Envelope envelope;
     Pool::Lease parcel;
     MPI_Request request = MPI_REQUEST_NULL;
   };
@@ -44,7 +50,7 @@ class Overflow {
 
  private:
   struct Sent {
-    Letter letter;
+    Envelope envelope;
     std::shared_ptr<const Pool::Lease> parcel;
     std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   };
@@ -52,7 +58,6 @@ class Overflow {
   struct Source {
     std::uint64_t opened = 0;
     std::uint64_t released = 0;
-    ReceivedPointer arriving;
     std::map<std::uint32_t, ReceivedPointer, std::less<>,
              Recycling<std::pair<const std::uint32_t, ReceivedPointer>>>
         by_number;
@@ -66,6 +71,7 @@ class Overflow {
   Pool& pool_;
   std::list<Sent, Recycling<Sent>> sent_;
   std::vector<Source> sources_;
+  std::vector<ReceivedPointer> arriving_;  ///< For each writer, its next letter.
 };
 
 }  // namespace riffle::detail
