@@ -57,6 +57,12 @@ void Overflow::send(int channel, int reader, std::shared_ptr<const Pool::Lease> 
                static_cast<int>(sent.envelope.letter.parcel_bytes()), MPI_BYTE, reader, parcel_tag,
                node_, &sent.requests[1]);
   }
+  // Each of MPI's polls looks at all its waiting sends. So a long body must not let them pile up,
+  // and must poll ever more seldom if the reader is away.
+  const std::size_t waiting = sent_.size();
+  if (waiting < next_poll_) return;
+  next_poll_ = waiting + waiting / 64;
+  poll_sends();
 }
 
 void Overflow::poll_sends() {
@@ -66,6 +72,7 @@ void Overflow::poll_sends() {
       return sent_.splice(sent_.end(), sent_, sent_.begin());
     }
     sent_.pop_front();
+    next_poll_ = 0;
   }
 }
 

@@ -70,6 +70,7 @@ class Overflow {
   int channels_;
   Pool& pool_;
   std::list<Sent, Recycling<Sent>> sent_;
+  std::size_t next_poll_ = 0;  ///< The number of waiting sends at which `send` polls them.
   std::vector<Source> sources_;
   std::vector<ReceivedPointer> arriving_;  ///< For each writer, its next letter.
 };
