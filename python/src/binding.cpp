@@ -1,6 +1,7 @@
 #include "python/src/binding.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <chrono>
 
@@ -34,6 +35,13 @@ std::unique_lock<std::recursive_timed_mutex> take_turn() {
 bool is_unwinding() {
   return PyErr_Occurred() != nullptr && PyErr_ExceptionMatches(PyExc_GeneratorExit) == 0 &&
          PyErr_ExceptionMatches(PyExc_StopIteration) == 0;
+}
+
+bool is_script_over() { return PyEval_GetFrame() == nullptr && gettid() == getpid(); }
+
+std::vector<Task>& left_over_tasks() {
+  static auto& tasks = *new std::vector<Task>;
+  return tasks;
 }
 
 void raise_later(nb::python_error error) {

@@ -11,6 +11,7 @@
 #include <riffle/error.hpp>
 #include <riffle/group.hpp>
 #include <riffle/job.hpp>
+#include <riffle/task.hpp>
 
 // What the files of the module share.
 namespace riffle::python {
@@ -42,6 +43,11 @@ bool is_unwinding();
 /// For a destructor, which cannot raise: the main thread raises it at its next instruction.
 void raise_later(nb::python_error error);
 
+/// Whether the main script has ended, as by `sys.exit`, and its variables are being dropped.
+bool is_script_over();
+/// Tasks that were dropped then. They are waited for only if the job turns out to end well.
+std::vector<Task>& left_over_tasks();
+
 /// Set once Python has begun to shut down, if the job is to be finished after that.
 inline bool is_exiting = false;
 
@@ -64,6 +70,12 @@ struct Held {
       : handle(std::move(other.handle)), owns(std::exchange(other.owns, false)) {}
   ~Held() {
     if (!owns) return;
+    if constexpr (std::is_same_v<Handle, Task>) {
+      if (is_script_over()) {
+        left_over_tasks().push_back(std::move(handle));
+        return;
+      }
+    }
     if (detail::was_forked() || is_exiting) {
       keep_for_ever();
       return;

@@ -47,23 +47,28 @@ void stop_mpi() {
   if (is_over == 0) MPI_Finalize();
 }
 
+void finish(detail::Job& job) {
+  left_over_tasks().clear();
+  job.finish(0);
+}
+
 /// Python does not tell its own exit handlers the status, and a rank that leaves with a failure
 /// must not wait for the others. So the job is finished by a handler of the C library's.
 void finish_at_exit(Job& job) {
-  const auto finish = [](int status, void* unfinished) {
+  const auto at_exit = [](int status, void* unfinished) {
     if (detail::was_forked()) return;
     if (status != 0) {
       detail::end_job(("it exited with status " + std::to_string(status)).c_str(), status);
     }
     try {
       detail::set_interruption(nullptr);
-      static_cast<detail::Job*>(unfinished)->finish(0);
+      finish(*static_cast<detail::Job*>(unfinished));
       stop_mpi();
     } catch (const std::exception& error) {
       detail::end_job(error.what());
     }
   };
-  on_exit(finish, job.handle.release());
+  on_exit(at_exit, job.handle.release());
   is_exiting = true;
 }
 
@@ -81,7 +86,7 @@ void bind_job(nb::module_& m) {
           },
           "picks_device"_a)
       .def("world", [](const Job& job) { return PyGroup(job.handle->world()); })
-      .def("finish", [](Job& job) { without_gil([&] { job.handle->finish(0); }); })
+      .def("finish", [](Job& job) { without_gil([&] { finish(*job.handle); }); })
       .def("finish_at_exit", finish_at_exit);
   m.def(
       "start_mpi",

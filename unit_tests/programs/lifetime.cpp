@@ -120,7 +120,8 @@ void fork_a_child(const Group& world) {
   Task task = all_reduce(part.async(), sum, sum);
   const pid_t child = fork();
   if (child == 0) {
-    const std::string refusal = test::thrown<InvalidArgument>([&] { (void)all_reduce(world, 100); });
+    const std::string refusal =
+        test::thrown<InvalidArgument>([&] { (void)all_reduce(world, 100); });
     task = Task();
     part = Group();
     std::exit(refusal.find("a child that a rank has forked") != std::string::npos ? 3 : 4);

@@ -67,7 +67,8 @@ void warn_if_interactive() {
 }
 
 void require_whole_world() {
-  const std::optional<Launcher> launcher = find_launcher();
+  // It is found once, since an MPI that starts alone may overwrite the launcher's variables.
+  static const std::optional<Launcher> launcher = find_launcher();
   if (!launcher || launcher->tasks <= 1) return;
   const std::string_view name = launcher->name;
   // Tasks that torchrun has started on one node would all claim the same rank, if they got that

@@ -14,7 +14,7 @@ import riffle
 
 
 def receive(world):
-    return riffle.recv(world, np.zeros(1), 1 - world.rank, async_op=True)
+    return riffle.recv(world, 1 - world.rank, out=np.zeros(1), async_op=True)
 
 
 def in_a_child(action):
@@ -29,7 +29,7 @@ def in_a_child(action):
 def forks(world):
     def child():
         gc.collect()
-        domain = riffle.Domain(riffle.Grid.blocks([2], 2).periodic([True]), [0], [1])
+        domain = riffle.Domain(riffle.Grid.blocks([2], [2]).periodic([True]), [0], [1])
         assert (domain.wrap(np.full((1 << 20, 1), 1.5)) == 0.5).all()
         try:
             riffle.all_reduce(world, 100)
@@ -40,7 +40,7 @@ def forks(world):
     gc.disable()
     if world.rank == 0:
         message = np.zeros(1)
-        garbage = [riffle.recv(world, message, 1, async_op=True), world.split(0)]
+        garbage = [riffle.recv(world, 1, out=message, async_op=True), world.split(0)]
         garbage.append(garbage)
         del garbage
         waiter = threading.Thread(target=riffle.barrier, args=(world,))
@@ -57,7 +57,7 @@ def forks(world):
         while not Path(sys.argv[2]).exists():
             time.sleep(0.01)
         riffle.barrier(world)
-    print("total", riffle.all_reduce(world, 1), flush=True)
+    print(f"total {riffle.all_reduce(world, 1)}", flush=True)
 
 
 def forks_in_launch(_):
@@ -92,7 +92,8 @@ def interrupt_soon():
 def is_interrupted_in_a_drop(world):
     interrupt_soon()
     receive(world)
-    time.sleep(600)
+    for _ in range(6000):
+        time.sleep(0.1)
 
 
 def is_interrupted_behind_a_thread(world):
@@ -103,7 +104,7 @@ def is_interrupted_behind_a_thread(world):
 
 
 def sleep_as_a_rank(world):
-    print(os.getpid(), flush=True)
+    os.write(1, f"{os.getpid()}\n".encode())
     time.sleep(600)
 
 
