@@ -49,7 +49,7 @@ void require_ranks(Index ranks) {
 /// round a single cell in three dimensions stays within this.
 constexpr double most_images = 10000;
 
-const GridState& with_few_images(const GridState& grid) {
+GridState with_few_images(GridState grid) {
   double images = 1;
   for (int axis = 0; axis < grid.axes(); ++axis) {
     const Index period = grid.whole.extent(axis);
