@@ -11,7 +11,7 @@ TEST(SharedErrors, AGroupWorksOnAfterOneRanksBodyWasWrong) {
   const Array x = Array::filled({3}, 1);
   const Array y = Array::filled({3}, 0);
   const auto error_with = [&](bool is_pair, const auto& odd_body) {
-    const std::string message = thrown<std::exception>([&] {
+    std::string message = thrown<std::exception>([&] {
       (void)prepare(world(), [&](const Group& g) {
         if (odd()) return odd_body(g);
         is_pair ? shift(g, x.tensor(), y.tensor()) : all_reduce(g, x.tensor(), y.tensor());

@@ -222,7 +222,7 @@ TEST(OneCall, SendsEverythingToOneRank) {
 }
 
 TEST(Views, ThatAreResizedUnderAPreparedCallAreRefused) {
-  Vector field = counting<Vector>(1, 4);
+  auto field = counting<Vector>(1, 4);
   const auto sum = [&](const Group& g) {
     const auto part = Kokkos::subview(field, std::pair(1, 3));
     all_reduce(g, part, part);
@@ -307,7 +307,7 @@ TEST(Tools, SeeBuffersInSpacesThatKokkosHas) {
   static std::vector<std::string> spaces;
   tools::set_allocate_data_callback([](Kokkos::Profiling::SpaceHandle space, const char*,
                                        const void*,
-                                       std::uint64_t) { spaces.push_back(space.name); });
+                                       std::uint64_t) { spaces.emplace_back(space.name); });
   std::vector<std::string> expected{"Host"};
   const detail::Buffer host(detail::Space::host, 8);
   if (test_memory() == Memory::device) {

@@ -198,6 +198,7 @@ TEST_F(Nccl, AStreamIsNotLedPastACallThatTheRanksDisagreeOn) {
 TEST(Capture, IsRefusedAndTheGroupGoesOn) {
   const Array x = Array::filled({4}, 1);
   const Array y = Array::filled({4}, 1);
+  const Array part = Array::filled({4}, 0);
   const Prepared sum =
       prepare(world(), [&](const Group& g) { all_reduce(g, x.tensor(), x.tensor()); });
   sum.start().wait(test_stream());
@@ -210,7 +211,7 @@ TEST(Capture, IsRefusedAndTheGroupGoesOn) {
       [&] { sum.start(); },
       [&] { pending.wait(test_stream()); },
       [&] { Route::by_destination(world(), x.tensor()); },
-      [&] { shard(test_stream(), Sharding::blocks(4, 1), 0, x.tensor(), y.tensor()); }};
+      [&] { shard(test_stream(), Sharding::blocks(4, 1), 0, x.tensor(), part.tensor()); }};
   cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal);
   for (const auto& call : calls) EXPECT_SAYS(thrown<Unsupported>(call), "is capturing a graph");
   cudaGraph_t graph = nullptr;

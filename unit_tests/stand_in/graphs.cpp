@@ -10,7 +10,7 @@ using namespace stand_in;
 struct StandInGraph {
   std::shared_ptr<Capture> capture;
   /// The streams on which a replay runs what was not captured on the first stream.
-  std::map<cudaStream_t, cudaStream_t> branches{};
+  std::map<cudaStream_t, cudaStream_t> branches;
 };
 
 struct StandInUserObject {
@@ -60,7 +60,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
   stream->capture = std::make_shared<Capture>();
   stream->capture->id = ++captures;
   stream->capture->origin = stream;
-  recording = new StandInGraph{stream->capture};
+  recording = new StandInGraph{stream->capture, {}};
   return cudaSuccess;
 }
 
@@ -95,7 +95,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
                                           unsigned long long /*flags*/) {
   STAND_IN_CALL;
-  return *executable = new StandInGraph{graph->capture}, cudaSuccess;
+  return *executable = new StandInGraph{graph->capture, {}}, cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {

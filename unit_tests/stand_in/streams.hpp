@@ -57,6 +57,6 @@ struct StandInEvent {
   std::size_t count = 0;
   int device = -1;
   bool asked = false;
-  std::weak_ptr<stand_in::Capture> capture{};
+  std::weak_ptr<stand_in::Capture> capture{};  // NOLINT(readability-redundant-member-init)
   int node = -1;
 };
