@@ -19,7 +19,9 @@ Problem refusal_of(const Call& call, const Checks& checks) try {
   return {};
 } catch (const Error& error) {
   Problem refusal = Problem::of(error);
-  const bool is_shared = call.checked || call.shares_refusal || call.mode == Mode::prepared;
+  // Waiting for the others would poll the GPU, which a stream that is capturing does not survive.
+  const bool is_shared = call.checked || call.mode == Mode::prepared ||
+                         (call.shares_refusal && refusal.kind != Problem::unsupported);
   // A call on another group than the body's must not talk to that group at all.
   if (is_shared && (!is_recording || call.mode == Mode::prepared)) return refusal;
   // The call cannot simply be made again, so its peers must not be left waiting.

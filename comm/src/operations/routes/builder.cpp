@@ -3,6 +3,7 @@
 #include "comm/src/operations/all_to_all.hpp"
 #include "comm/src/runtime/consensus.hpp"
 #include "core/src/gpu/device_guard.hpp"
+#include "core/src/kokkos_bridge.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
@@ -15,6 +16,7 @@ ListEngine RouteBuilder::lists_like(const ConstTensor& tensor) const {
     fence_for_host(group_.stream());
   } else {
     Arguments(&list, nullptr).device(group_.device());
+    usable_stream(group_.stream());
   }
   return lists(tensor.memory());
 }
