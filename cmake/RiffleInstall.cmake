@@ -21,7 +21,8 @@ set_property(TARGET riffle ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS riffle EXPORT riffle-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS ${programs})
-install(DIRECTORY core/include/ kernels/include/ comm/include/ TYPE INCLUDE PATTERN job.hpp EXCLUDE)
+install(DIRECTORY core/include/ kernels/include/ comm/include/ TYPE INCLUDE
+  PATTERN job.hpp EXCLUDE PATTERN for_bindings.hpp EXCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT riffle-targets NAMESPACE riffle:: DESTINATION ${package_folder})
 

@@ -40,6 +40,7 @@ riffle_add_layer(comm
   src/runtime/device_path.cpp
   src/runtime/enqueued_runs.cpp
   src/runtime/execute.cpp
+  src/runtime/for_bindings.cpp
   src/runtime/group.cpp
   src/runtime/group_state.cpp
   src/runtime/held_views.cpp

@@ -8,8 +8,8 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(riffle_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/arrays.cpp src/binding.cpp src/groups.cpp src/layouts.cpp src/module.cpp src/operations.cpp
-  src/routes.cpp)
+  src/arrays.cpp src/binding.cpp src/exports.cpp src/groups.cpp src/job.cpp src/layouts.cpp
+  src/module.cpp src/operations.cpp src/pmi.cpp src/prepared.cpp src/routes.cpp)
 riffle_enable_warnings(riffle_python)
 foreach(target riffle_python nanobind-static nanobind-static-abi3)
   if(TARGET ${target})
@@ -26,12 +26,17 @@ check_linker_flag(CXX -static-libstdc++ riffle_has_static_runtime)
 if(riffle_has_static_runtime)
   target_link_options(riffle_python PRIVATE -static-libstdc++)
 endif()
-file(CONFIGURE OUTPUT mpiexec.hpp CONTENT "#define RIFFLE_MPIEXEC \"${MPIEXEC_EXECUTABLE}\"\n")
+file(CONFIGURE OUTPUT mpiexec.hpp
+  CONTENT "#define RIFFLE_MPIEXEC \"${MPIEXEC_EXECUTABLE}\"\n#cmakedefine01 RIFFLE_HAS_PYPI_MPI\n")
 set(package ${CMAKE_CURRENT_BINARY_DIR}/riffle)
 set_target_properties(riffle_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
   INSTALL_RPATH_USE_LINK_PATH ON LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None)
+if(RIFFLE_HAS_PYPI_MPI)
+  # The mpich that it is built with may be gone by then. One is in lib, above lib/python3.X/site-packages.
+  set_target_properties(riffle_python PROPERTIES INSTALL_RPATH "$ORIGIN/../../../../lib")
+endif()
 nanobind_add_stub(riffle_python_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
-  DEPENDS riffle_python INCLUDE_PRIVATE)
+  DEPENDS riffle_python INCLUDE_PRIVATE PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt)
 
 if(SKBUILD)
   install(TARGETS riffle_python LIBRARY DESTINATION riffle)

@@ -8,15 +8,15 @@
 namespace riffle::detail {
 
 constexpr bool is_integer(Scalar s) { return s >= Scalar::int8 && s <= Scalar::uint64; }
-constexpr bool is_number(Scalar s) { return s >= Scalar::int8; }
-constexpr bool is_complex(Scalar s) { return s >= Scalar::complex64; }
+constexpr bool is_number(Scalar s) { return s >= Scalar::int8 && s <= Scalar::complex128; }
+constexpr bool is_complex(Scalar s) { return s == Scalar::complex64 || s == Scalar::complex128; }
 constexpr bool is_short_float(Scalar s) { return s == Scalar::half || s == Scalar::bfloat16; }
 
 /// 0 for an opaque element, which may have any size.
 constexpr std::uint32_t bytes_of(Scalar scalar) {
   constexpr std::array<std::uint32_t, 16> sizes{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
   static_assert(sizes.size() == static_cast<std::size_t>(Scalar::complex128) + 1);
-  return sizes[static_cast<std::size_t>(scalar)];
+  return scalar > Scalar::complex128 ? 1 : sizes[static_cast<std::size_t>(scalar)];
 }
 
 /// The real numbers that arithmetic takes an element to be: a complex number is two, an array has

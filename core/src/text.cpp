@@ -6,9 +6,30 @@
 namespace riffle {
 
 std::string to_string(ElementType type) {
-  static constexpr std::array names{
-      "",       "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",
-      "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"};
+  static constexpr std::array names{"",
+                                    "bool",
+                                    "int8",
+                                    "int16",
+                                    "int32",
+                                    "int64",
+                                    "uint8",
+                                    "uint16",
+                                    "uint32",
+                                    "uint64",
+                                    "float16",
+                                    "bfloat16",
+                                    "float32",
+                                    "float64",
+                                    "complex64",
+                                    "complex128",
+                                    "float8_e3m4",
+                                    "float8_e4m3",
+                                    "float8_e4m3b11fnuz",
+                                    "float8_e4m3fn",
+                                    "float8_e4m3fnuz",
+                                    "float8_e5m2",
+                                    "float8_e5m2fnuz",
+                                    "float8_e8m0fnu"};
   if (type.scalar == Scalar::opaque) return detail::text(type.size, "-byte struct");
   return names.at(static_cast<std::size_t>(type.scalar));
 }

@@ -2,9 +2,10 @@
 
 A call takes one array or a list of them, of any types and strides, and returns its result in the
 same form. `out=` writes into existing arrays, and `async_op=True` returns a `Task`. Calls on
-PyTorch tensors are differentiable.
+PyTorch tensors are differentiable, and can be compiled.
 """
 
+from . import _arrays, _core, _traceable, _values  # noqa: F401
 from ._core import (
     Box,
     Combine,
@@ -24,22 +25,22 @@ from ._core import (
     Transport,
     TransportError,
     Unsupported,
-    add_images,
     all_gather_int32,
     all_to_all_int32,
-    fill_indices,
     no_rank,
 )
 from ._core import version as __version__
 from ._launch import launch, world
+from ._prepared import Prepared, prepare
 from ._reductions import all_reduce, exclusive_scan, inclusive_scan, reduce, reduce_scatter
-from ._rows import exchange, exchange_back, migrate
+from ._rows import add_images, exchange, exchange_back, migrate
 from ._slices import (
     all_gather,
     all_to_all,
     barrier,
     broadcast,
     fill_halo,
+    fill_indices,
     fold_halo,
     gather,
     recv,
@@ -51,8 +52,23 @@ from ._slices import (
     shift,
     unshard,
 )
-from ._tasks import Prepared, Task, prepare
-from ._torch import depend, init_torch_distributed
+from ._tasks import Task
+from ._with_torch import depend, init_torch_distributed
+
+
+def _ordinary_tensor(x: _arrays.Array, may_copy: bool) -> _arrays.Array:
+    from ._torch.tensors import ordinary_tensor
+
+    return ordinary_tensor(x, may_copy)
+
+
+_core.set_hooks(
+    ordinary_tensor=_ordinary_tensor,
+    stream_getter=_arrays.stream_getter,
+    free_cached_memory=_arrays.free_cached_memory,
+    new_array_type=_arrays.New,
+    facts_of=_traceable.Facts,
+)
 
 __all__ = [
     "Box",

@@ -1,30 +1,13 @@
-"""What every operation does around its C++ call: making the result, and telling autograd."""
+"""What every operation does around its C++ call: making the results, and telling PyTorch."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-from ._arrays import Array, Arrays, Shape, allocate, as_list, needs_gradients, readable, shaped_as
-from ._core import InvalidArgument
-from ._tasks import Task, recording
-
-
-@dataclass(frozen=True)
-class Operation:
-    """A function of `_core`, which takes (group, inputs, outputs, is_async, *parameters)."""
-
-    call: Callable[..., Any]
-    #: From (group, an input's shape, *parameters), that of its result, or None on a rank that gets
-    #: none. An operation that works in place has no such function.
-    shape: Callable[..., Shape | None] | None = None
-    #: From (group, *parameters), whether a result has elements that the call may not write.
-    has_gaps: Callable[..., bool] = lambda *_: False
-
-    @property
-    def name(self) -> str:
-        return self.call.__name__
+from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
+from ._modes import is_compiling, is_followed, is_transformed, outside_the_graph
+from ._operation import Operation
+from ._tasks import Task
 
 
 def run(
@@ -34,63 +17,51 @@ def run(
     out: Arrays,
     async_op: bool,
     parameters: tuple[Any, ...],
-    *,
     like: Arrays = None,
-    adjoint: str | None = None,
 ) -> Any:
     """Makes a call. Without `out`, its results are made like `like`, or else like the inputs."""
+    if is_compiling():
+        from ._torch import compiled
+
+        if compiled.can_trace(x, out, like):
+            return compiled.run(op, group, x, out, async_op, parameters, like)
+        return outside_the_graph(run, op, group, x, out, async_op, parameters, like)
+
     if out is not None:
         pending = op.call(group, x, out, async_op, *parameters)
-        return Task(pending, lambda: out) if async_op else out
+        return Task(pending, out, reads=x, writes=out) if async_op else out
 
-    models = x if like is None else like
-    results = [_result(op, group, model, parameters) for model in _arrays_in(op, models)]
-    has_results = all(result is not None for result in results)
-    outputs = results if has_results else None
-    sources = as_list(models if x is None else x)
-    if recording.is_on or not needs_gradients(sources):
-        pending = op.call(group, x, outputs, async_op, *parameters)
+    form = x if like is None else like
+    models = as_models(op.name, form)
+    inputs = as_list(form if x is None else x)
+    if is_followed(inputs):
+        from ._torch import autograd
+
+        pending, results = autograd.run(op, group, inputs, models, async_op, parameters)
+        result = shaped_as(form, results)
     else:
-        from ._autograd import record
-
-        pending, results = record(op, adjoint, group, sources, outputs, async_op, parameters)
-        has_results = True
-    result = shaped_as(models, results) if has_results else None
-    return Task(pending, lambda: result) if async_op else result
+        results = list(map(allocate, models, op.result_shapes(group, models, parameters)))
+        pending = op.into(group, as_list(x), results, *parameters, is_async=async_op)
+        result = shaped_as(form, results) if op.has_results(group, *parameters) else None
+    return Task(pending, result, reads=x) if async_op else result
 
 
 def run_in_place(
     op: Operation, group: Any, fields: Arrays, async_op: bool, parameters: tuple[Any, ...]
 ) -> Any:
+    if is_compiling():
+        from ._torch import compiled
+
+        if compiled.can_trace(fields):
+            return compiled.run_in_place(op, group, fields, async_op, parameters)
+        return outside_the_graph(run_in_place, op, group, fields, async_op, parameters)
+
     arrays = as_list(fields)
-    if recording.is_on or not needs_gradients(arrays):
-        pending = op.call(group, None, fields, async_op, *parameters)
-        return Task(pending, lambda: fields) if async_op else fields
+    if is_followed(arrays) and (is_transformed() or not op.is_shift):
+        from ._torch import autograd
 
-    from ._autograd import record_in_place
-
-    pending, write_back = record_in_place(op, group, arrays, async_op, parameters)
-    if async_op:
-        return Task(pending, lambda: shaped_as(fields, write_back()))
-    return shaped_as(fields, write_back())
-
-
-def _arrays_in(op: Operation, x: Arrays) -> list[Array]:
-    if x is None:
-        raise InvalidArgument(
-            f"riffle: {op.name} needs out=, or an array that shows the result's type and shape"
-        )
-    arrays = as_list(x)
-    for i, array in enumerate(arrays):
-        if not hasattr(array, "__dlpack__"):
-            raise InvalidArgument(
-                f"riffle: input {i} of {op.name} is of type {type(array).__name__}, and not a "
-                "NumPy array, a PyTorch tensor or anything else with DLPack"
-            )
-    return [readable(array) for array in arrays]
-
-
-def _result(op: Operation, group: Any, model: Array, parameters: tuple[Any, ...]) -> Array:
-    assert op.shape is not None
-    shape = op.shape(group, tuple(model.shape), *parameters)
-    return None if shape is None else allocate(model, shape, op.has_gaps(group, *parameters))
+        pending, results = autograd.run_in_place(op, group, arrays, async_op, parameters)
+        result = shaped_as(fields, results)
+    else:
+        pending, result = op.call(group, None, fields, async_op, *parameters), fields
+    return Task(pending, result, writes=fields) if async_op else result

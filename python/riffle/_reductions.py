@@ -2,59 +2,82 @@
 
 from __future__ import annotations
 
-from numbers import Number
 from typing import Any, overload
 
 import numpy as np
 
 from . import _table as table
 from ._arrays import Arrays
-from ._calls import Operation, run
+from ._calls import run
+from ._choices import Backward, by_backward, chosen
 from ._core import Group, InvalidArgument, Op, Sharding
+from ._modes import is_compiling, outside_the_graph, recording
+from ._operation import Operation
 from ._slices import split_off_layout
-from ._tasks import Task, recording
+from ._tasks import Task
+
+_NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 def _whole(
-    operation: Operation, group: Group, x: Arrays, op: Op, out: Arrays, async_op: bool
+    operation: Operation, group: Group, x: Arrays, op: Op | str, out: Arrays, async_op: bool
 ) -> Any:
-    if out is not None or not isinstance(x, (Number, np.bool_)):
+    op = chosen(Op, op)
+    if out is not None or not isinstance(x, _NUMBERS):
         return run(operation, group, x, out, async_op, (op,))
+    if is_compiling():
+        return outside_the_graph(_whole, operation, group, x, op, out, async_op)
     if recording.is_on:
         raise InvalidArgument(f"riffle: {operation.name} of one number cannot be prepared")
-    number = np.array(x)
-    # The same reduction in float64 shows whether one of integers has wrapped round.
-    can_wrap = number.dtype.kind in "iu" and op in (Op.sum, Op.prod)
-    numbers = [number, number.astype(np.float64)] if can_wrap else [number]
-    pending = operation.call(group, numbers, numbers, async_op, op)
+    task = _OneNumber(operation, group, x, op, async_op)
+    return task if async_op else task.wait()
 
-    def result() -> Any:
-        if can_wrap and isinstance(x, int) and abs(number.item() - numbers[1].item()) > 2**62:
+
+class _OneNumber(Task):
+    def __init__(self, operation: Operation, group: Group, x: Any, op: Op, is_async: bool) -> None:
+        number = np.array(x)
+        # The same reduction in float64 shows whether one of integers has wrapped round.
+        can_wrap = number.dtype.kind in "iu" and op in (Op.sum, Op.prod)
+        numbers = [number, number.astype(np.float64)] if can_wrap else [number]
+        super().__init__(operation.call(group, numbers, numbers, is_async, op), numbers)
+        self._name, self._must_fit = operation.name, can_wrap and isinstance(x, int)
+
+    def wait(self) -> Any:
+        number, *estimate = super().wait()
+        if self._must_fit and abs(number.item() - estimate[0].item()) > 2**62:
             raise InvalidArgument(
-                f"riffle: the result of {operation.name} is about {numbers[1].item():.3g}, which "
+                f"riffle: the result of {self._name} is about {estimate[0].item():.3g}, which "
                 f"does not fit in {number.dtype}"
             )
         return number.item()
 
-    return Task(pending, result) if async_op else result()
-
 
 def all_reduce(
-    group: Group, x: Arrays, op: Op = Op.sum, *, out: Arrays = None, async_op: bool = False
+    group: Group,
+    x: Arrays,
+    op: Op | str = Op.sum,
+    *,
+    out: Arrays = None,
+    async_op: bool = False,
+    backward: Backward = "sum",
 ) -> Any:
-    """Gives every rank the same bits. `x` may be one number, and `out` may be `x`."""
-    return _whole(table.ALL_REDUCE, group, x, op, out, async_op)
+    """Gives every rank the same bits. `x` may be one number, and `out` may be `x`.
+
+    `backward` is as in `all_gather`: with `"slice"`, each rank keeps its own gradient.
+    """
+    operation = by_backward(backward, table.ALL_REDUCE, table.ALL_REDUCE_FOR_ONE_LOSS)
+    return _whole(operation, group, x, op, out, async_op)
 
 
 def inclusive_scan(
-    group: Group, x: Arrays, op: Op = Op.sum, *, out: Arrays = None, async_op: bool = False
+    group: Group, x: Arrays, op: Op | str = Op.sum, *, out: Arrays = None, async_op: bool = False
 ) -> Any:
     """Gives rank r the reduction over ranks 0 to r. `x` may be one number."""
     return _whole(table.INCLUSIVE_SCAN, group, x, op, out, async_op)
 
 
 def exclusive_scan(
-    group: Group, x: Arrays, op: Op = Op.sum, *, out: Arrays = None, async_op: bool = False
+    group: Group, x: Arrays, op: Op | str = Op.sum, *, out: Arrays = None, async_op: bool = False
 ) -> Any:
     """Gives rank r the reduction over ranks 0 to r - 1, and rank 0 the identity."""
     return _whole(table.EXCLUSIVE_SCAN, group, x, op, out, async_op)
@@ -64,13 +87,13 @@ def reduce(
     group: Group,
     x: Arrays,
     root: int,
-    op: Op = Op.sum,
+    op: Op | str = Op.sum,
     *,
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
     """As `all_reduce`, for the root alone. Other ranks get what `gather` gives them."""
-    return run(table.REDUCE, group, x, out, async_op, (root, op))
+    return run(table.REDUCE, group, x, out, async_op, (root, chosen(Op, op)))
 
 
 @overload
@@ -79,8 +102,8 @@ def reduce_scatter(
     sharding: Sharding,
     /,
     x: Arrays,
-    dim: int | Op = 0,
-    op: Op = Op.sum,
+    dim: int | Op | str = 0,
+    op: Op | str = Op.sum,
     *,
     out: Arrays = None,
     async_op: bool = False,
@@ -90,8 +113,8 @@ def reduce_scatter(
     group: Group,
     /,
     x: Arrays,
-    dim: int | Op = 0,
-    op: Op = Op.sum,
+    dim: int | Op | str = 0,
+    op: Op | str = Op.sum,
     *,
     out: Arrays = None,
     async_op: bool = False,
@@ -108,13 +131,13 @@ def _reduce_scatter(
     group: Group,
     sharding: Sharding | None,
     x: Arrays,
-    dim: int | Op = 0,
-    op: Op = Op.sum,
+    dim: int | Op | str = 0,
+    op: Op | str = Op.sum,
     *,
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
-    parameters = (0, dim) if isinstance(dim, Op) else (dim, op)
+    parameters = (0, chosen(Op, dim)) if isinstance(dim, (Op, str)) else (dim, chosen(Op, op))
     if sharding is None:
         return run(table.REDUCE_SCATTER, group, x, out, async_op, parameters)
     return run(table.REDUCE_SCATTER_SHARDED, group, x, out, async_op, (sharding, *parameters))

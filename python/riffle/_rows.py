@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import wraps
 from typing import Any
 
 from . import _table as table
-from ._arrays import Arrays, as_list, fill_with_extreme
+from ._arrays import Array, Arrays
 from ._calls import run, run_in_place
-from ._core import Combine, Group, InvalidArgument, Route
-from ._tasks import recording
+from ._choices import chosen
+from ._core import Combine, Domain, Group, InvalidArgument, Route
+from ._modes import is_compiling, recording
 
 
 def exchange(
@@ -30,7 +29,7 @@ def exchange_back(
     group: Group,
     route: Route,
     x: Arrays,
-    combine: Combine = Combine.add,
+    combine: Combine | str = Combine.add,
     dim: int = 0,
     *,
     out: Arrays = None,
@@ -40,22 +39,9 @@ def exchange_back(
 
     A new result starts as zero, or for `min` and `max` as the greatest or the least value.
     """
-    op = table.EXCHANGE_BACK
-    if out is None and recording.is_on:
+    if out is None and not is_compiling() and recording.is_on:
         raise InvalidArgument("riffle: a prepared exchange_back needs out=, which it combines into")
-    if out is None and combine in (Combine.min, Combine.max):
-        op = _FROM_EXTREMES
-    return run(op, group, x, out, async_op, (route, combine, dim))
-
-
-@wraps(table.EXCHANGE_BACK.call)
-def _from_extremes(group: Group, x: Arrays, out: Arrays, is_async: bool, *parameters: Any) -> Any:
-    for result in as_list(out):
-        fill_with_extreme(result, greatest=Combine.min in parameters)
-    return table.EXCHANGE_BACK.call(group, x, out, is_async, *parameters)
-
-
-_FROM_EXTREMES = replace(table.EXCHANGE_BACK, call=_from_extremes)
+    return run(table.EXCHANGE_BACK, group, x, out, async_op, (route, chosen(Combine, combine), dim))
 
 
 def migrate(
@@ -67,3 +53,16 @@ def migrate(
     `route.rows_out()` are this rank's.
     """
     return run_in_place(table.MIGRATE, group, fields, async_op, (route, dim))
+
+
+def add_images(route: Route, ghost_positions: Array) -> Array:
+    """Adds its periodic shift to each position that has arrived by `to_ghosts`, in place."""
+    return run_in_place(table.ADD_IMAGES, None, ghost_positions, False, (route,))
+
+
+def _wrap(self: Domain, positions: Array) -> Array:
+    """Brings positions into [low, high) on the periodic axes, in place, and returns them."""
+    return run_in_place(table.WRAP, None, positions, False, (self,))
+
+
+Domain.wrap = _wrap  # type: ignore[method-assign]

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, overload
+from typing import Any, overload
 
-from . import _core
 from . import _table as table
-from ._arrays import Arrays
-from ._calls import Operation, run, run_in_place
-from ._core import Combine, Grid, Group, InvalidArgument, Sharding, Stencil
+from ._arrays import Array, Arrays
+from ._calls import run, run_in_place
+from ._choices import Backward, by_backward, chosen
+from ._core import Combine, Grid, Group, InvalidArgument, Sharding, Stencil, no_rank
+from ._operation import Operation
 from ._tasks import Task
 
-Backward = Literal["sum", "slice"]
 
-
-def _adjoint_for(backward: Backward) -> str | None:
-    if backward not in ("sum", "slice"):
-        raise InvalidArgument(f'riffle: backward is {backward!r}, and must be "sum" or "slice"')
-    return None if backward == "sum" else backward
+def _refuse_dim(dim: int | None) -> None:
+    if dim is not None:
+        raise InvalidArgument(
+            "riffle: a call with a Grid takes no dim, since the grid has the axes"
+        )
 
 
 def shard(sharding: Sharding, rank: int, x: Arrays, dim: int = 0, *, out: Arrays = None) -> Any:
     """Copies a rank's part out of whole arrays. It needs no MPI. New padding is zero."""
     return run(table.SHARD, None, x, out, False, (sharding, rank, dim))
+
+
+def fill_indices(sharding: Sharding, rank: int, out: Array) -> None:
+    """Writes `sharding.indices(rank)` into an array with one axis."""
+    run(table.FILL_INDICES, None, None, out, False, (sharding, rank))
 
 
 def all_gather(
@@ -39,7 +44,8 @@ def all_gather(
     With `backward="sum"`, a part's gradient is summed over the ranks. Use `"slice"` where all ranks
     compute the same loss from the result.
     """
-    return run(table.ALL_GATHER, group, x, out, async_op, (dim,), adjoint=_adjoint_for(backward))
+    op = by_backward(backward, table.ALL_GATHER, table.ALL_GATHER_FOR_ONE_LOSS)
+    return run(op, group, x, out, async_op, (dim,))
 
 
 def unshard(
@@ -53,8 +59,8 @@ def unshard(
     backward: Backward = "sum",
 ) -> Any:
     """Gives every rank the whole, in its original order. `backward` is as in `all_gather`."""
-    adjoint = _adjoint_for(backward)
-    return run(table.UNSHARD, group, x, out, async_op, (sharding, dim), adjoint=adjoint)
+    op = by_backward(backward, table.UNSHARD, table.UNSHARD_FOR_ONE_LOSS)
+    return run(op, group, x, out, async_op, (sharding, dim))
 
 
 def reshard(
@@ -62,15 +68,16 @@ def reshard(
     before: Sharding | Grid,
     after: Sharding | Grid,
     x: Arrays,
-    dim: int = 0,
+    dim: int | None = None,
     *,
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
     """Goes from one sharding of `dim` to another, or from one grid to another."""
     if isinstance(before, Grid):
+        _refuse_dim(dim)
         return run(table.RESHARD_GRID, group, x, out, async_op, (before, after))
-    return run(table.RESHARD, group, x, out, async_op, (before, after, dim))
+    return run(table.RESHARD, group, x, out, async_op, (before, after, dim or 0))
 
 
 @overload
@@ -149,17 +156,18 @@ def _rooted(
     layout: Sharding | Grid | None,
     x: Arrays,
     root: int,
-    dim: int = 0,
+    dim: int | None = None,
     *,
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
     equal, sharded, on_grid = operations
     if layout is None:
-        return run(equal, group, x, out, async_op, (root, dim))
+        return run(equal, group, x, out, async_op, (root, dim or 0))
     if isinstance(layout, Grid):
+        _refuse_dim(dim)
         return run(on_grid, group, x, out, async_op, (layout, root))
-    return run(sharded, group, x, out, async_op, (layout, root, dim))
+    return run(sharded, group, x, out, async_op, (layout, root, dim or 0))
 
 
 @overload
@@ -218,8 +226,8 @@ def broadcast(group: Group, x: Arrays, root: int, *, async_op: bool = False) -> 
 
 def barrier(group: Group, *, async_op: bool = False) -> Task | None:
     """Completes once every rank has made the call. It does not wait for GPU work."""
-    pending = _core.barrier(group, None, None, async_op)
-    return None if pending is None else Task(pending, lambda: None)
+    task: Task | None = run_in_place(table.BARRIER, group, None, async_op, ())
+    return task
 
 
 def fill_halo(
@@ -238,13 +246,15 @@ def fold_halo(
     group: Group,
     grid: Grid,
     fields: Arrays,
-    combine: Combine = Combine.add,
+    combine: Combine | str = Combine.add,
     stencil: Stencil = Stencil.box,
     *,
     async_op: bool = False,
 ) -> Any:
     """Combines each ghost cell into the cell that it stands for, and returns the fields."""
-    return run_in_place(table.FOLD_HALO, group, fields, async_op, (grid, combine, stencil))
+    return run_in_place(
+        table.FOLD_HALO, group, fields, async_op, (grid, chosen(Combine, combine), stencil)
+    )
 
 
 def send(group: Group, x: Arrays, to: int, *, async_op: bool = False) -> Any:
@@ -252,14 +262,14 @@ def send(group: Group, x: Arrays, to: int, *, async_op: bool = False) -> Any:
 
     It returns None, or an empty tensor through which the backward pass can go.
     """
-    return run(table.SEND, group, x, None, async_op, (to,))
+    return run(table.SEND, group, x, None, async_op, (to, no_rank))
 
 
 def recv(
     group: Group, source: int, *, like: Arrays = None, out: Arrays = None, async_op: bool = False
 ) -> Any:
     """Receives into `out`, or into new arrays like `like`, which says if they need gradients."""
-    return run(table.RECV, group, None, out, async_op, (source,), like=like)
+    return run(table.RECV, group, None, out, async_op, (no_rank, source), like=like)
 
 
 def send_recv(

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from importlib import metadata
 from multiprocessing import spawn
 from pathlib import Path
 from typing import Any
@@ -56,13 +57,20 @@ def run_on_ranks(fn: Callable[[Group], Any], ranks: int) -> Any:
         return pickle.loads((folder / "result").read_bytes())
 
 
+def mpiexec() -> str:
+    """The launcher of the MPI that Riffle was built with."""
+    if _core.has_pypi_mpi:
+        return next(str(f.locate()) for f in metadata.files("mpich") or [] if f.name == "mpiexec")
+    return _core.mpiexec if shutil.which(_core.mpiexec) else "mpiexec"
+
+
 def _launcher() -> list[str]:
     try:
         command = shlex.split(os.environ.get("RIFFLE_MPIEXEC", ""))
     except ValueError as error:
         raise InvalidArgument(f"riffle.launch: RIFFLE_MPIEXEC is not a command: {error}") from None
     if not command:
-        command = [_core.mpiexec if shutil.which(_core.mpiexec) else "mpiexec"]
+        command = [mpiexec()]
     if not shutil.which(command[0]):
         raise Unsupported(
             f"riffle.launch: {command[0]} was not found. Set RIFFLE_MPIEXEC to MPI's launcher"

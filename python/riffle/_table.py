@@ -1,146 +1,314 @@
-"""Each operation's C++ call, and the shape of its result.
+"""One record for each operation: its call, the shape of its result, and its adjoint.
 
-A shape that cannot be worked out is left as it is, so that the C++ call says what is wrong.
+Adjoints get PyTorch's tensors, with autograd switched off.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from dataclasses import replace
 from typing import Any
 
 from . import _core
-from ._arrays import Shape
-from ._calls import Operation
-from ._core import Grid, Group, Sharding, no_rank
+from . import _shapes as shapes
+from ._arrays import Array, allocate
+from ._core import Combine, Grid, Group, Op, Route, Sharding, Stencil, no_rank
+from ._operation import Operation
+
+Tensors = list[Array]
 
 
-def _changed(shape: Shape, dim: int, change: Callable[[int], int]) -> Shape:
-    if not -len(shape) <= dim < len(shape):
-        return shape
-    dim %= len(shape)
-    return (*shape[:dim], change(shape[dim]), *shape[dim + 1 :])
+def _zero(*_: Any) -> float:
+    return 0
 
 
-def _resized(shape: Shape, dim: int, extent: int) -> Shape:
-    return _changed(shape, dim, lambda _: extent)
+def _padding(group: Group, sharding: Sharding, *_: Any) -> float | None:
+    return 0 if sharding.ranks() == group.size and sharding.padding(group.rank) > 0 else None
 
 
-def _joined(group: Group, shape: Shape, dim: int) -> Shape:
-    return _changed(shape, dim, lambda extent: extent * group.size)
+def _weighted(group: Group, gradients: Tensors, op: Op) -> Tensors:
+    return [g / group.size for g in gradients] if op is Op.avg else gradients
 
 
-def _cut(group: Group, shape: Shape, dim: int) -> Shape:
-    return _changed(shape, dim, lambda extent: extent // group.size)
+def _copy(_: Any, gradients: Tensors, out: Tensors, *__: Any) -> None:
+    for result, g in zip(out, gradients, strict=True):
+        result.copy_(g)
 
 
-def _part(group: Group, shape: Shape, sharding: Sharding, dim: int) -> Shape:
-    fits = sharding.ranks() == group.size
-    return _resized(shape, dim, sharding.local_size(group.rank)) if fits else shape
+# Slices along an axis.
 
 
-def _whole(shape: Shape, sharding: Sharding, dim: int) -> Shape:
-    return _resized(shape, dim, sharding.length())
+def _shard_adjoint(
+    _: None, gradients: Tensors, out: Tensors, sharding: Sharding, rank: int, dim: int
+) -> None:
+    positions = out[0].new_empty(sharding.local_size(rank), dtype=int)
+    _core.fill_indices(None, None, positions, False, sharding, rank)
+    slots = (positions >= 0).nonzero()[:, 0] if sharding.padding(rank) > 0 else None
+    for whole, g in zip(out, gradients, strict=True):
+        if slots is None:
+            whole.zero_().index_copy_(dim, positions, g)
+        else:
+            whole.zero_().index_copy_(dim, positions[slots], g.index_select(dim, slots))
 
 
-def _box(group: Group, shape: Shape, grid: Grid) -> Shape:
-    fits = grid.ranks() == group.size
-    return (*grid.local_extents(group.rank), *shape[grid.axes() :]) if fits else shape
+def _own_slices(group: Group, gradients: Tensors, out: Tensors, dim: int) -> None:
+    for part, g in zip(out, gradients, strict=True):
+        part.copy_(g.narrow(dim, group.rank * part.shape[dim], part.shape[dim]))
 
 
-def _on_root(group: Group, root: int, shape: Shape) -> Shape | None:
-    return shape if group.rank == root else None
-
-
-def _same(_: Group, shape: Shape, *__: Any) -> Shape:
-    return shape
-
-
-def _is_padded(group: Group, sharding: Sharding, *_: Any) -> bool:
-    return sharding.ranks() == group.size and sharding.padding(group.rank) > 0
-
-
-def _always(*_: Any) -> bool:
-    return True
-
-
-SHARD = Operation(
+SHARD: Operation = Operation(
+    "shard",
     _core.shard,
-    lambda _, shape, sharding, rank, dim: _resized(shape, dim, sharding.local_size(rank)),
-    lambda _, sharding, rank, dim: sharding.padding(rank) > 0,
+    lambda _, shape, sharding, rank, dim: shapes.resized(shape, dim, sharding.local_size(rank)),
+    _shard_adjoint,
+    gaps=lambda _, sharding, rank, dim: 0 if sharding.padding(rank) > 0 else None,
 )
-ALL_GATHER = Operation(_core.all_gather, _joined)
-UNSHARD = Operation(_core.unshard, lambda _, shape, sharding, dim: _whole(shape, sharding, dim))
-RESHARD = Operation(
+FILL_INDICES = Operation("fill_indices", _core.fill_indices, shapes.same, _copy)
+ALL_GATHER: Operation = Operation(
+    "all_gather",
+    _core.all_gather,
+    shapes.joined,
+    lambda group, g, out, dim: REDUCE_SCATTER.into(group, g, out, dim, Op.sum),
+)
+ALL_GATHER_FOR_ONE_LOSS = replace(ALL_GATHER, name="all_gather for one loss", adjoint=_own_slices)
+UNSHARD: Operation = Operation(
+    "unshard",
+    _core.unshard,
+    lambda _, shape, sharding, dim: shapes.whole(shape, sharding, dim),
+    lambda group, g, out, sharding, dim: REDUCE_SCATTER_SHARDED.into(
+        group, g, out, sharding, dim, Op.sum
+    ),
+)
+UNSHARD_FOR_ONE_LOSS = replace(
+    UNSHARD,
+    name="unshard for one loss",
+    adjoint=lambda group, g, out, sharding, dim: SHARD.into(
+        None, g, out, sharding, group.rank, dim
+    ),
+)
+RESHARD: Operation = Operation(
+    "reshard",
     _core.reshard,
-    lambda group, shape, _, to, dim: _part(group, shape, to, dim),
-    lambda group, _, to, dim: _is_padded(group, to),
+    lambda group, shape, _, after, dim: shapes.part(group, shape, after, dim),
+    lambda group, g, out, before, after, dim: RESHARD.into(group, g, out, after, before, dim),
+    gaps=lambda group, _, after, dim: _padding(group, after),
 )
-GATHER = Operation(
-    _core.gather, lambda group, shape, root, dim: _on_root(group, root, _joined(group, shape, dim))
+GATHER: Operation = Operation(
+    "gather",
+    _core.gather,
+    lambda group, shape, _, dim: shapes.joined(group, shape, dim),
+    lambda *arguments: SCATTER.into(*arguments),
+    has_results=lambda group, root, _: group.rank == root,
 )
-GATHER_SHARDED = Operation(
+GATHER_SHARDED: Operation = Operation(
+    "gather by a sharding",
     _core.gather_sharded,
-    lambda group, shape, sharding, root, dim: _on_root(group, root, _whole(shape, sharding, dim)),
+    lambda _, shape, sharding, root, dim: shapes.whole(shape, sharding, dim),
+    lambda *arguments: SCATTER_SHARDED.into(*arguments),
+    has_results=lambda group, _, root, dim: group.rank == root,
 )
-SCATTER = Operation(_core.scatter, lambda group, shape, _, dim: _cut(group, shape, dim))
-SCATTER_SHARDED = Operation(
+SCATTER: Operation = Operation(
+    "scatter",
+    _core.scatter,
+    lambda group, shape, _, dim: shapes.cut(group, shape, dim),
+    GATHER.into,
+)
+SCATTER_SHARDED: Operation = Operation(
+    "scatter by a sharding",
     _core.scatter_sharded,
-    lambda group, shape, sharding, _, dim: _part(group, shape, sharding, dim),
-    _is_padded,
+    lambda group, shape, sharding, _, dim: shapes.part(group, shape, sharding, dim),
+    GATHER_SHARDED.into,
+    gaps=_padding,
 )
-ALL_TO_ALL = Operation(
+ALL_TO_ALL: Operation = Operation(
+    "all_to_all",
     _core.all_to_all,
-    lambda group, shape, split, concat: _joined(group, _cut(group, shape, split), concat),
+    lambda group, shape, split, concat: shapes.joined(
+        group, shapes.cut(group, shape, split), concat
+    ),
+    lambda group, g, out, split, concat: ALL_TO_ALL.into(group, g, out, concat, split),
 )
-ALL_TO_ALL_SHARDED = Operation(
+ALL_TO_ALL_SHARDED: Operation = Operation(
+    "all_to_all by shardings",
     _core.all_to_all_sharded,
-    lambda group, shape, split, concat, split_dim, concat_dim: _whole(
-        _part(group, shape, split, split_dim), concat, concat_dim
+    lambda group, shape, split, concat, split_dim, concat_dim: shapes.whole(
+        shapes.part(group, shape, split, split_dim), concat, concat_dim
     ),
-    _is_padded,
+    lambda group, g, out, split, concat, split_dim, concat_dim: ALL_TO_ALL_SHARDED.into(
+        group, g, out, concat, split, concat_dim, split_dim
+    ),
+    gaps=_padding,
 )
-BROADCAST = Operation(_core.broadcast)
-
-SEND = Operation(_core.send, lambda *_: None)
-RECV = Operation(_core.recv, _same, lambda _, source: source == no_rank)
-SEND_RECV = Operation(_core.send_recv, _same, lambda _, to, source: source == no_rank)
-SHIFT = Operation(_core.shift, _same)
-
-ALL_REDUCE = Operation(_core.all_reduce, _same)
-REDUCE = Operation(_core.reduce, lambda group, shape, root, _: _on_root(group, root, shape))
-REDUCE_SCATTER = Operation(
-    _core.reduce_scatter, lambda group, shape, dim, _: _cut(group, shape, dim)
+BROADCAST: Operation = Operation(
+    "broadcast",
+    _core.broadcast,
+    None,
+    lambda group, g, out, root: REDUCE.into(group, g, out, root, Op.sum),
 )
-REDUCE_SCATTER_SHARDED = Operation(
+BARRIER = Operation("barrier", _core.barrier, None, _copy)
+
+# Point to point. The first three take both peers.
+
+SEND_RECV: Operation = Operation(
+    "send_recv",
+    _core.send_recv,
+    shapes.same,
+    lambda group, g, out, to, source: SEND_RECV.into(group, g, out, source, to),
+    gaps=lambda _, to, source: 0 if source == no_rank else None,
+    is_message=True,
+)
+SEND = replace(SEND_RECV, name="send", call=_core.send, has_results=lambda *_: False)
+RECV = replace(SEND_RECV, name="recv", call=_core.recv)
+SHIFT: Operation = Operation(
+    "shift", _core.shift, shapes.same, lambda group, g, out, by: SHIFT.into(group, g, out, -by)
+)
+
+# Reductions.
+
+
+def _reduce_adjoint(group: Group, gradients: Tensors, out: Tensors, root: int, op: Op) -> None:
+    if group.rank == root:
+        _copy(group, _weighted(group, gradients, op), out)
+    _core.broadcast(group, None, out, False, root)
+
+
+ALL_REDUCE: Operation = Operation(
+    "all_reduce", _core.all_reduce, shapes.same, lambda *arguments: ALL_REDUCE.into(*arguments)
+)
+ALL_REDUCE_FOR_ONE_LOSS = replace(
+    ALL_REDUCE,
+    name="all_reduce for one loss",
+    adjoint=lambda group, g, out, op: _copy(group, _weighted(group, g, op), out),
+)
+REDUCE: Operation = Operation(
+    "reduce",
+    _core.reduce,
+    shapes.same,
+    _reduce_adjoint,
+    has_results=lambda group, root, _: group.rank == root,
+)
+REDUCE_SCATTER: Operation = Operation(
+    "reduce_scatter",
+    _core.reduce_scatter,
+    lambda group, shape, dim, _: shapes.cut(group, shape, dim),
+    lambda group, g, out, dim, op: ALL_GATHER.into(group, _weighted(group, g, op), out, dim),
+)
+REDUCE_SCATTER_SHARDED: Operation = Operation(
+    "reduce_scatter by a sharding",
     _core.reduce_scatter_sharded,
-    lambda group, shape, sharding, dim, _: _part(group, shape, sharding, dim),
-    _is_padded,
-)
-INCLUSIVE_SCAN = Operation(_core.inclusive_scan, _same)
-EXCLUSIVE_SCAN = Operation(_core.exclusive_scan, _same)
-
-EXCHANGE = Operation(
-    _core.exchange, lambda _, shape, route, dim: _resized(shape, dim, route.rows_out())
-)
-EXCHANGE_BACK = Operation(
-    _core.exchange_back,
-    lambda _, shape, route, combine, dim: _resized(shape, dim, route.rows_in()),
-    _always,
-)
-MIGRATE = Operation(_core.migrate)
-
-FILL_HALO = Operation(_core.fill_halo)
-FOLD_HALO = Operation(_core.fold_halo)
-RESHARD_GRID = Operation(
-    _core.reshard_grid, lambda group, shape, _, to: _box(group, shape, to), _always
-)
-GATHER_GRID = Operation(
-    _core.gather_grid,
-    lambda group, shape, grid, root: _on_root(
-        group, root, (*grid.extents(), *shape[grid.axes() :])
+    lambda group, shape, sharding, dim, _: shapes.part(group, shape, sharding, dim),
+    lambda group, g, out, sharding, dim, op: UNSHARD.into(
+        group, _weighted(group, g, op), out, sharding, dim
     ),
-    _always,
+    gaps=_padding,
 )
-SCATTER_GRID = Operation(
-    _core.scatter_grid, lambda group, shape, grid, _: _box(group, shape, grid), _always
+INCLUSIVE_SCAN = Operation(
+    "inclusive_scan",
+    _core.inclusive_scan,
+    shapes.same,
+    lambda group, g, out, _: _core.reverse_scan(group, g, out, False, True),
+)
+EXCLUSIVE_SCAN = Operation(
+    "exclusive_scan",
+    _core.exclusive_scan,
+    shapes.same,
+    lambda group, g, out, _: _core.reverse_scan(group, g, out, False, False),
+)
+
+# Rows along a route.
+
+
+def _migrate_adjoint(
+    group: Group, gradients: Tensors, out: Tensors, route: Route, dim: int
+) -> None:
+    """Rows past those that have arrived are left as they were, and so keep their gradients."""
+    _copy(group, gradients, out)
+    for result in out:
+        result.narrow(dim, 0, route.rows_out()).zero_()
+    arrived = [g.narrow(dim, 0, route.rows_out()) for g in gradients]
+    sent = [result.narrow(dim, 0, route.rows_in()) for result in out]
+    _core.exchange_back(group, arrived, sent, False, route.in_place(), Combine.add, dim)
+
+
+EXCHANGE: Operation = Operation(
+    "exchange",
+    _core.exchange,
+    lambda _, shape, route, dim: shapes.resized(shape, dim, route.rows_out()),
+    lambda group, g, out, route, dim: EXCHANGE_BACK.into(group, g, out, route, Combine.add, dim),
+)
+EXCHANGE_BACK: Operation = Operation(
+    "exchange_back",
+    _core.exchange_back,
+    lambda _, shape, route, combine, dim: shapes.resized(shape, dim, route.rows_in()),
+    lambda group, g, out, route, _, dim: EXCHANGE.into(group, g, out, route, dim),
+    gaps=lambda _, route, combine, dim: {Combine.min: math.inf, Combine.max: -math.inf}.get(
+        combine, 0
+    ),
+)
+MIGRATE = Operation("migrate", _core.migrate, None, _migrate_adjoint)
+WRAP = Operation("Domain.wrap", _core.wrap, None, _copy, is_shift=True)
+ADD_IMAGES = Operation("add_images", _core.add_images, None, _copy, is_shift=True)
+
+# Grids.
+
+
+def _filled_ghosts(group: Group, grid: Grid, stencil: Stencil, like: Array) -> Array:
+    """True for the ghosts that `fill_halo` writes: there it replaces a number that is unique."""
+    extents = grid.local_extents(group.rank)
+    numbers = like.new_ones(math.prod(extents), dtype=int).cumsum(0).reshape(extents)
+    numbers = numbers * group.size + group.rank
+    filled = allocate(numbers, tuple(extents))
+    FILL_HALO.into(group, [numbers], [filled], grid, stencil)
+    return filled != numbers
+
+
+def _zero_where(points: Array, field: Array) -> Array:
+    if field.numel() == 0:
+        return field
+    return field.masked_fill_(points.reshape(*points.shape, *[1] * (field.ndim - points.ndim)), 0)
+
+
+def _fill_halo_adjoint(
+    group: Group, gradients: Tensors, out: Tensors, grid: Grid, stencil: Stencil
+) -> None:
+    """A ghost that was filled passes its gradient on, and keeps none."""
+    ghosts = _filled_ghosts(group, grid, stencil, out[0])
+    FOLD_HALO.into(group, gradients, out, grid, Combine.add, stencil)
+    for result in out:
+        _zero_where(ghosts, result)
+
+
+def _fold_halo_adjoint(
+    group: Group, gradients: Tensors, out: Tensors, grid: Grid, _: Combine, stencil: Stencil
+) -> None:
+    """A ghost keeps its gradient, and gains that of the cell that it stands for."""
+    others = ~_filled_ghosts(group, grid, stencil, out[0])
+    FILL_HALO.into(group, gradients, out, grid, stencil)
+    for result, g in zip(out, gradients, strict=True):
+        _zero_where(others, result).add_(g)
+
+
+FILL_HALO = Operation("fill_halo", _core.fill_halo, None, _fill_halo_adjoint)
+FOLD_HALO = Operation("fold_halo", _core.fold_halo, None, _fold_halo_adjoint)
+RESHARD_GRID: Operation = Operation(
+    "reshard by grids",
+    _core.reshard_grid,
+    lambda group, shape, _, after: shapes.field(group, shape, after),
+    lambda group, g, out, before, after: RESHARD_GRID.into(group, g, out, after, before),
+    gaps=_zero,
+)
+GATHER_GRID: Operation = Operation(
+    "gather by a grid",
+    _core.gather_grid,
+    lambda _, shape, grid, root: shapes.whole_field(shape, grid),
+    lambda *arguments: SCATTER_GRID.into(*arguments),
+    gaps=_zero,
+    has_results=lambda group, _, root: group.rank == root,
+)
+SCATTER_GRID: Operation = Operation(
+    "scatter by a grid",
+    _core.scatter_grid,
+    lambda group, shape, grid, _: shapes.field(group, shape, grid),
+    GATHER_GRID.into,
+    gaps=_zero,
 )

@@ -1,13 +1,16 @@
-"""Calls that are under way, and calls that have been prepared."""
+"""Calls that are under way."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
-from . import _core
-from ._core import Group
+from ._arrays import Arrays, as_list, is_tensor
+from ._modes import is_compiling, is_transformed, outside_the_graph
+
+
+class Pending(Protocol):
+    def test(self) -> bool: ...
+    def wait(self) -> None: ...
 
 
 class Task:
@@ -16,63 +19,35 @@ class Task:
     Peers can finish without any further call from its owner. Dropping it waits.
     """
 
-    def __init__(self, pending: _core.Task, finish: Callable[[], Any]) -> None:
+    def __init__(
+        self, pending: Pending | None, result: Any, reads: Arrays = None, writes: Arrays = None
+    ) -> None:
+        # It is dropped, and so waited for, before the memory is let go.
         self._pending = pending
-        self._finish: Callable[[], Any] | None = finish
-        self._result: Any = None
+        self._result = result
+        self._memory = None
+        tensors = [[x for x in as_list(arrays) if is_tensor(x)] for arrays in (reads, writes)]
+        if any(tensors) and not is_compiling() and not is_transformed():
+            from ._torch.tensors import HeldMemory
+
+            self._memory = HeldMemory(*tensors)
 
     def test(self) -> bool:
         """Whether the call is done. It does not wait for peers."""
-        is_done = self._pending.test()
+        if self._pending is not None and is_compiling():
+            return bool(outside_the_graph(self.test))
+        is_done = self._pending is None or self._pending.test()
         if is_done:
             self.wait()
         return is_done
 
     def wait(self) -> Any:
-        """Blocks until the call is done, and returns its result."""
-        self._pending.wait()
-        if self._finish is not None:
-            self._result, self._finish = self._finish(), None
+        """Returns the result, once it can be used: on a GPU, by work on the current stream."""
+        if self._pending is not None:
+            if is_compiling():
+                return outside_the_graph(self.wait)
+            self._pending.wait()
+        if self._memory is not None:
+            self._memory.require_unmoved()
+            self._memory = None
         return self._result
-
-
-class Prepared:
-    """Calls that have been checked and planned once. Each run moves what their arrays hold then."""
-
-    def __init__(self, calls: _core.Prepared, result: Any) -> None:
-        self._calls = calls
-        self._result = result
-
-    def run(self) -> Any:
-        """Blocks until the calls are done, and returns what the body returned."""
-        self._calls.run()
-        return self._result
-
-    def start(self) -> Task:
-        """Returns a task, whose `wait()` gives what the body returned."""
-        return Task(self._calls.start(), lambda: self._result)
-
-
-class _Recording(threading.local):
-    is_on = False
-
-
-recording = _Recording()
-
-
-def prepare(group: Group, body: Callable[[Group], Any]) -> Prepared:
-    """Calls `body(group)` once, and records the operations that it makes. Nothing moves.
-
-    The arrays that those return are made now, and each run fills them. The operations must be
-    independent of each other, and autograd does not follow them.
-    """
-    results = []
-
-    def record(recorder: Group) -> None:
-        recording.is_on = True
-        try:
-            results.append(body(recorder))
-        finally:
-            recording.is_on = False
-
-    return Prepared(_core.prepare(group, record), results[0])

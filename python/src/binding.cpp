@@ -12,6 +12,11 @@ std::recursive_timed_mutex* library_mutex = nullptr;
 
 }  // namespace
 
+Hooks& hooks() {
+  static auto& all = *new Hooks;
+  return all;
+}
+
 void set_up_turns() {
   // A forked child gets a new mutex, since the old one may be held by a thread that it lacks.
   const auto renew = [] { library_mutex = new std::recursive_timed_mutex; };

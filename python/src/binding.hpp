@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <atomic>
 #include <mutex>
 #include <sstream>
 
@@ -21,8 +22,25 @@ using namespace nb::literals;
 
 void bind_layouts(nb::module_& m);
 void bind_groups(nb::module_& m);
+void bind_job(nb::module_& m);
+void bind_prepared(nb::module_& m);
 void bind_routes(nb::module_& m);
 void bind_operations(nb::module_& m);
+
+/// The functions of the package that the module calls. The package says what they do.
+struct Hooks {
+  nb::object ordinary_tensor;
+  nb::object stream_getter;
+  nb::object free_cached_memory;
+  nb::object new_array_type;
+  nb::object facts_of;
+};
+/// They are never destroyed, since Python may be gone by then.
+Hooks& hooks();
+
+std::string mpi_version();
+
+inline std::string words_for(nb::handle object) { return nb::str(object).c_str(); }
 
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
@@ -49,7 +67,7 @@ bool is_script_over();
 std::vector<Task>& left_over_tasks();
 
 /// Set once Python has begun to shut down, if the job is to be finished after that.
-inline bool is_exiting = false;
+inline std::atomic<bool> is_exiting = false;
 
 template <class Body>
 auto without_gil(const Body& body) try {
@@ -106,5 +124,59 @@ struct Held {
 };
 
 using PyGroup = Held<Group>;
+
+struct PyTask {
+  PyTask(Task pending, nb::object getter)
+      : task(std::move(pending)), current_stream(std::move(getter)) {}
+
+  Held<Task> task;
+  /// If it is set, `wait` makes the stream that it returns wait for the data, and not the host.
+  nb::object current_stream;
+};
+
+inline Stream stream_from(nb::handle getter) { return Stream(PyLong_AsVoidPtr(getter().ptr())); }
+
+template <class Class>
+Class copy_of(const Class& object) {
+  if constexpr (std::is_same_v<Class, PyGroup>) {
+    return PyGroup(object.handle);
+  } else {
+    return object;
+  }
+}
+
+/// Gives a class the attribute `_facts`, which the package makes from a copy of the object when it
+/// is first read. `torch.compile` can read a descriptor of this kind, and no other that is in C++.
+template <class Class>
+nb::type_slots with_facts() {
+  const auto get = [](PyObject* self, void* /*closure*/) noexcept -> PyObject* {
+    try {
+      const nb::dict attributes(nb::handle(self).attr("__dict__"));
+      if (!attributes.contains("_kept_facts")) {
+        attributes["_kept_facts"] =
+            hooks().facts_of(copy_of(nb::cast<const Class&>(nb::handle(self))));
+      }
+      return nb::object(attributes["_kept_facts"]).release().ptr();
+    } catch (nb::python_error& error) {
+      error.restore();
+    } catch (const std::exception& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+    return nullptr;
+  };
+  static PyGetSetDef attributes[]{
+      {"_facts", get, nullptr, nullptr, nullptr},
+      {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, nullptr, nullptr},
+      {}};
+  static PyType_Slot slots[]{{Py_tp_getset, static_cast<void*>(attributes)}, {}};
+  return nb::type_slots(slots);
+}
+
+/// A class whose objects may be arguments of a compiled function.
+template <class Class>
+nb::class_<Class> traceable_class(nb::module_& m, const char* name, const char* meaning) {
+  return nb::class_<Class>(m, name, meaning, nb::dynamic_attr(), nb::is_weak_referenceable(),
+                           with_facts<Class>());
+}
 
 }  // namespace riffle::python

@@ -1,26 +1,19 @@
-// Groups, tasks and prepared calls.
-#include <array>
+// Groups and tasks.
+#include <nanobind/stl/pair.h>
 
-#include <riffle/job.hpp>
-#include <riffle/prepared.hpp>
+#include <riffle/for_bindings.hpp>
 
 #include "python/src/binding.hpp"
 
 namespace riffle::python {
 namespace {
 
-using PyTask = Held<Task>;
-using PyPrepared = Held<Prepared>;
-
 nb::module_ mpi4py() {
   nb::module_ mpi = nb::module_::import_("mpi4py.MPI");
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> version{};
-  int length = 0;
-  MPI_Get_library_version(version.data(), &length);
   const auto first_line = [](const std::string& text) {
     return text.substr(0, text.find_first_of({",\n\0", 3}));
   };
-  const std::string own = first_line(version.data());
+  const std::string own = first_line(mpi_version());
   const std::string theirs = first_line(nb::cast<std::string>(mpi.attr("Get_library_version")()));
   if (own == theirs) return mpi;
   throw Unsupported("mpi4py uses \"" + theirs + "\", but Riffle was built with \"" + own +
@@ -43,7 +36,9 @@ void make_group(PyGroup* self, nb::handle comm, std::optional<Transport> transpo
 }
 
 void bind_group(nb::module_& m) {
-  nb::class_<PyGroup>(m, "Group", "Ranks that make calls together. Copies share their connections.")
+  using Origin = std::pair<std::uint64_t, std::vector<int>>;
+  traceable_class<PyGroup>(m, "Group",
+                           "Ranks that make calls together. Copies share their connections.")
       .def("__init__", make_group, "comm"_a, nb::kw_only(), "transport"_a.noconvert() = nb::none(),
            "timeout"_a = nb::none(), "checked"_a = nb::none(), "host_only"_a = false,
            "Collective. Works on duplicates of an mpi4py communicator, and uses the current GPU.")
@@ -101,13 +96,28 @@ void bind_group(nb::module_& m) {
           "A copy on which ranks compare a whole call before data moves, and all raise the same "
           "error.")
       .def("_last_call", [](const PyGroup& g) { return detail::last_call(g.handle); })
-      .def(
-          "_for_gradient_of",
-          [](const PyGroup& g, std::uint64_t call) {
-            return PyGroup(detail::for_gradient_of(g.handle, call));
-          },
-          "call"_a)
+      .def("_last_messages",
+           [](const PyGroup& g, int to, int from) {
+             return without_gil([&] { return detail::last_messages(g.handle, to, from); });
+           })
+      .def("_for_derivative",
+           [](const PyGroup& g, const Origin& outgoing, const Origin& incoming, bool of_message,
+              bool is_tangent) {
+             return PyGroup(detail::for_derivative(g.handle, {outgoing.first, outgoing.second},
+                                                   {incoming.first, incoming.second}, of_message,
+                                                   is_tangent));
+           })
+      .def("_is_same",
+           [](const PyGroup& a, const PyGroup& b) {
+             return a.handle && a.handle.comm() == b.handle.comm();
+           })
+      .def_static("_empty", [] { return PyGroup(Group()); })
+      .def("_subgroup",
+           [](const PyGroup& g, const std::vector<int>& ranks) {
+             return PyGroup(without_gil([&] { return detail::subgroup(g.handle, ranks); }));
+           })
       .def("__repr__", [](const PyGroup& g) {
+        if (!g.handle) return nb::str("<riffle.Group: empty>");
         return nb::str("<riffle.Group: rank {} of {}>").format(g.handle.rank(), g.handle.size());
       });
 }
@@ -117,26 +127,12 @@ void bind_group(nb::module_& m) {
 void bind_groups(nb::module_& m) {
   bind_group(m);
   nb::class_<PyTask>(m, "Task")
-      .def("test", [](PyTask& task) { return without_gil([&] { return task.handle.test(); }); })
-      .def("wait", [](PyTask& task) { without_gil([&] { task.handle.wait(); }); });
-  nb::class_<PyPrepared>(m, "Prepared")
-      .def("run", [](const PyPrepared& calls) { without_gil([&] { calls.handle.run(); }); })
-      .def("start", [](const PyPrepared& calls) {
-        return PyTask(without_gil([&] { return calls.handle.start(); }));
+      .def("test", [](PyTask& t) { return without_gil([&] { return t.task.handle.test(); }); })
+      .def("wait", [](PyTask& t) {
+        if (!t.current_stream) return without_gil([&] { t.task.handle.wait(); });
+        const Stream stream = stream_from(t.current_stream);
+        without_gil([&] { t.task.handle.wait(stream); });
       });
-  m.def(
-      "prepare",
-      [](const PyGroup& group, const nb::callable& body) {
-        return PyPrepared(without_gil([&] {
-          return prepare(group.handle, [&](const Group& recording) {
-            const nb::gil_scoped_acquire gil;
-            body(PyGroup(recording));
-          });
-        }));
-      },
-      "group"_a, "body"_a,
-      nb::sig("def prepare(group: Group, body: collections.abc.Callable[[Group], object]) -> "
-              "Prepared"));
 }
 
 }  // namespace riffle::python

@@ -5,6 +5,8 @@
 #include <riffle/grid.hpp>
 #include <riffle/sharding.hpp>
 
+#include "core/src/grid/state.hpp"
+#include "core/src/sharding/rule.hpp"
 #include "python/src/arrays.hpp"
 
 namespace riffle::python {
@@ -19,9 +21,43 @@ std::vector<Index> read(Integers list, const char* call, const char* name) {
   return values.values(arrays.stream());
 }
 
+/// The name of a constructor that makes an equal sharding, and its arguments. A sharding among them
+/// is a recipe too.
+nb::tuple recipe_of(const detail::ShardingRule& rule) {
+  using Kind = detail::ShardingKind;
+  const auto recipe = [&](const auto&... arguments) {
+    return nb::make_tuple(name_of(rule.kind()), arguments...);
+  };
+  const auto by_rank = [&](const auto& entry_of) {
+    nb::list entries;
+    for (int rank = 0; rank < rule.ranks(); ++rank) entries.append(entry_of(rank));
+    return nb::tuple(entries);
+  };
+  const auto runs_of = [&](int rank) {
+    nb::list runs;
+    for (const auto& [held, slot] : rule.stretches(rank)) runs.append(Run(held.begin, held.size));
+    return nb::tuple(runs);
+  };
+  Index end = 0;
+  const auto begin_of = [&](int rank) { return std::exchange(end, end + rule.local_size(rank)); };
+  const detail::ShardingRule::Source source = rule.source();
+  switch (rule.kind()) {
+    case Kind::blocks: return recipe(rule.length(), rule.ranks());
+    case Kind::from_sizes: return recipe(by_rank([&](int rank) { return rule.local_size(rank); }));
+    case Kind::striped: return recipe(rule.length(), rule.ranks(), rule.stripe());
+    case Kind::zigzag: return recipe(rule.length(), rule.ranks(), source.remainder);
+    case Kind::zigzag_documents:
+      return recipe(nb::tuple(nb::cast(source.cu_seqlens)), rule.ranks(), source.remainder);
+    case Kind::at_markers: return recipe(rule.length(), by_rank(begin_of), rule.ranks());
+    case Kind::from_segments: return recipe(rule.length(), by_rank(runs_of));
+    case Kind::nested: break;
+  }
+  return recipe(recipe_of(*source.outer), rule.ranks() / source.outer->ranks());
+}
+
 void bind_sharding(nb::module_& m) {
-  nb::class_<Sharding>(m, "Sharding",
-                       "Which rank holds which positions of an axis. It needs no MPI.")
+  traceable_class<Sharding>(m, "Sharding",
+                            "Which rank holds which positions of an axis. It needs no MPI.")
       .def_static("blocks", Sharding::blocks, "length"_a, "ranks"_a,
                   "One run each. The first length % ranks ranks get one position more.")
       .def_static(
@@ -82,7 +118,8 @@ void bind_sharding(nb::module_& m) {
       .def("local_index", &Sharding::local_index, "position"_a,
            "The slot of a position in its owner's part.")
       .def("local_cu_seqlens", &Sharding::local_cu_seqlens, "rank"_a,
-           "Where the documents start in a rank's part, and where the last one ends.");
+           "Where the documents start in a rank's part, and where the last one ends.")
+      .def("_recipe", [](const Sharding& sharding) { return recipe_of(sharding.rule()); });
 }
 
 void bind_grid(nb::module_& m) {
@@ -97,7 +134,7 @@ void bind_grid(nb::module_& m) {
       .def("__repr__",
            [](const Box& box) { return nb::str("Box({}, {})").format(box.begin, box.end); });
 
-  nb::class_<Grid>(m, "Grid", "Which rank holds which box of an index space. It needs no MPI.")
+  traceable_class<Grid>(m, "Grid", "Which rank holds which box of an index space. It needs no MPI.")
       .def_static(
           "blocks",
           [](Integers extents, Integers ranks) {
@@ -155,13 +192,20 @@ void bind_grid(nb::module_& m) {
       .def("neighbours", &Grid::neighbours, "rank"_a,
            "The other ranks whose boxes adjoin a rank's box or reach into its halo.")
       .def("local_extents", &Grid::local_extents, "rank"_a,
-           "The shape of a rank's fields: its box, with the halo on both sides.");
+           "The shape of a rank's fields: its box, with the halo on both sides.")
+      .def(
+          "_ranks_per_axis",
+          [](const Grid& grid) {
+            const detail::PerAxis ranks = grid.state().partition->ranks_per_axis();
+            return std::vector<Index>(ranks.begin(), ranks.begin() + grid.axes());
+          },
+          "All zero, unless it is made of blocks.");
 }
 
 void bind_domain(nb::module_& m) {
   using Corner = std::vector<double>;
-  nb::class_<Domain>(m, "Domain",
-                     "A grid of equal cells, laid over the physical box from low up to high.")
+  traceable_class<Domain>(m, "Domain",
+                          "A grid of equal cells, laid over the physical box from low up to high.")
       .def(nb::init<const Grid&, const Corner&, const Corner&>(), "grid"_a, "low"_a, "high"_a)
       .def(
           "grid", [](const Domain& domain) { return domain.grid(); }, "Its grid.")
@@ -172,17 +216,7 @@ void bind_domain(nb::module_& m) {
       .def(
           "high",
           [](const Domain& d, std::optional<int> rank) { return rank ? d.high(*rank) : d.high(); },
-          "rank"_a = nb::none(), "Its upper corner, or that of a rank's box.")
-      .def(
-          "wrap",
-          [](const Domain& domain, nb::handle positions) {
-            Arrays arrays("Domain.wrap");
-            const Tensor tensor = arrays.changed(positions, "positions");
-            without_gil([&] { domain.wrap(arrays.stream(), tensor); });
-            return nb::borrow(positions);
-          },
-          "positions"_a, nb::sig("def wrap(self, positions: typing.Any) -> typing.Any"),
-          "Brings positions into [low, high) on the periodic axes, in place, and returns them.");
+          "rank"_a = nb::none(), "Its upper corner, or that of a rank's box.");
 }
 
 }  // namespace

@@ -1,15 +1,12 @@
-// The module riffle._core: errors, enumerations, and the start and end of a job.
+// The module riffle._core, with its errors and enumerations.
 #include <sys/mman.h>
 
-#include <cstdlib>
-
 #include <riffle/grid.hpp>
-#include <riffle/job.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/sharding.hpp>
 #include <riffle/version.hpp>
 
-#include "mpiexec.hpp"
+#include "core/src/gpu/runtime.hpp"
 #include "python/src/binding.hpp"
 
 namespace riffle::python {
@@ -39,68 +36,19 @@ void bind_enum(nb::module_& m, const char* name, const char* meaning,
   for (const char* const value_name : names) type.value(value_name, static_cast<Enum>(value++));
 }
 
-using Job = Held<std::unique_ptr<detail::Job>>;
-
-void stop_mpi() {
-  int is_over = 0;
-  MPI_Finalized(&is_over);
-  if (is_over == 0) MPI_Finalize();
-}
-
-void finish(detail::Job& job) {
-  left_over_tasks().clear();
-  job.finish(0);
-}
-
-/// Python does not tell its own exit handlers the status, and a rank that leaves with a failure
-/// must not wait for the others. So the job is finished by a handler of the C library's.
-void finish_at_exit(Job& job) {
-  const auto at_exit = [](int status, void* unfinished) {
-    if (detail::was_forked()) return;
-    if (status != 0) {
-      detail::end_job(("it exited with status " + std::to_string(status)).c_str(), status);
-    }
+void set_hooks(nb::object ordinary_tensor, nb::object stream_getter, nb::object free_cached_memory,
+               nb::object new_array_type, nb::object facts_of) {
+  hooks() = {std::move(ordinary_tensor), std::move(stream_getter), std::move(free_cached_memory),
+             std::move(new_array_type), std::move(facts_of)};
+  detail::gpu::free_cached_memory = [] {
+    if (is_exiting) return;
+    const nb::gil_scoped_acquire gil;
     try {
-      detail::set_interruption(nullptr);
-      finish(*static_cast<detail::Job*>(unfinished));
-      stop_mpi();
-    } catch (const std::exception& error) {
-      detail::end_job(error.what());
+      hooks().free_cached_memory();
+    } catch (nb::python_error& error) {
+      error.discard_as_unraisable("riffle, while freeing cached GPU memory");
     }
   };
-  on_exit(at_exit, job.handle.release());
-  is_exiting = true;
-}
-
-void bind_job(nb::module_& m) {
-  // PyTorch runs a GPU's backward pass on a thread of its own.
-  static constexpr LaunchOptions options{false, false, MPI_THREAD_SERIALIZED, {}};
-  nb::class_<Job>(m, "Job")
-      .def(
-          "__init__",
-          [](Job* self, bool picks_device) {
-            int argc = 0;
-            new (self) Job(without_gil([&] {
-              return std::make_unique<detail::Job>(argc, nullptr, options, picks_device);
-            }));
-          },
-          "picks_device"_a)
-      .def("world", [](const Job& job) { return PyGroup(job.handle->world()); })
-      .def("finish", [](Job& job) { without_gil([&] { finish(*job.handle); }); })
-      .def("finish_at_exit", finish_at_exit);
-  m.def(
-      "start_mpi",
-      [](bool picks_device) {
-        return without_gil([&] { return detail::start_mpi(options, picks_device); });
-      },
-      "picks_device"_a);
-  m.def("stop_mpi", [] { without_gil(stop_mpi); });
-  m.def("end_job", [](const nb::bytes& reason) { detail::end_job(reason.c_str()); }, "reason"_a);
-  m.def("was_forked", detail::was_forked);
-  m.def("has_launcher", [] { return detail::find_launcher().has_value(); });
-  m.def("gpu_count", detail::gpu_count);
-  m.attr("mpiexec") = RIFFLE_MPIEXEC;
-  detail::set_interruption(is_interrupted);
 }
 
 /// The first touch of each page of a new result would otherwise take longer than the call.
@@ -139,7 +87,10 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   bind_enum<Transport>(m, "Transport", "Which paths a group may take.",
                        {"automatic", "messages", "staged", "gpu_aware", "nccl"});
   m.def("advise_huge_pages", advise_huge_pages, "address"_a, "bytes"_a);
+  m.def("set_hooks", set_hooks, "ordinary_tensor"_a, "stream_getter"_a, "free_cached_memory"_a,
+        "new_array_type"_a, "facts_of"_a);
   bind_groups(m);
+  bind_prepared(m);
   bind_job(m);
   bind_layouts(m);
   bind_routes(m);

@@ -1,5 +1,6 @@
 // The operations. Each takes (group, inputs, outputs, is_async, ...), and returns a task or None.
 #include <riffle/collectives.hpp>
+#include <riffle/for_bindings.hpp>
 #include <riffle/grid_operations.hpp>
 #include <riffle/int32.hpp>
 #include <riffle/point_to_point.hpp>
@@ -27,21 +28,33 @@ auto unnamed() {
   }
 }
 
-/// Messages give `called`, which is its name in the package. With `InPlace`, inputs are ignored.
-template <bool InPlace = false, class... Parameters>
+/// How a call's inputs and outputs belong together.
+enum class Lists : std::uint8_t { paired, separate, outputs_only };
+
+/// Messages give `called`, which is its name in the package.
+template <Lists Kind = Lists::paired, class... Parameters>
 void bind(nb::module_& m, const char* name, const char* called,
           Task (*call)(G, I, O, Parameters...)) {
   m.def(
       name,
       [called, call](const PyGroup& group, nb::handle inputs, nb::handle outputs, bool is_async,
-                     Parameters... parameters) -> std::optional<Held<Task>> {
+                     Parameters... parameters) -> std::optional<PyTask> {
         Arrays arrays(called);
-        const In in = InPlace ? In() : arrays.inputs(inputs);
+        const In in = Kind == Lists::outputs_only ? In() : arrays.inputs(inputs);
         const Out out = arrays.outputs(outputs);
-        const Group on_stream = is_async ? arrays.on(group).async() : arrays.on(group);
-        Task task = without_gil([&] { return call(on_stream, in, out, parameters...); });
+        if (Kind == Lists::paired) arrays.require_same_records();
+        const Group on_stream = arrays.on(group);
+        // All ranks choose alike, whichever library their arrays are of.
+        const bool queues = arrays.device() >= 0 && detail::can_queue(on_stream);
+        const bool has_stream = queues && arrays.current_stream().is_valid();
+        Task task = without_gil([&] {
+          if (!is_async && !queues) return call(on_stream, in, out, parameters...);
+          Task pending = call(on_stream.async(), in, out, parameters...);
+          if (!is_async) has_stream ? pending.wait(arrays.stream()) : pending.wait();
+          return pending;
+        });
         if (!is_async) return std::nullopt;
-        return Held<Task>(std::move(task));
+        return PyTask(std::move(task), arrays.current_stream());
       },
       nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), unnamed<Parameters>()...);
 }
@@ -77,13 +90,14 @@ void bind_slices(nb::module_& m) {
       +[](G g, I in, O out, S split, S concat, int split_dim, int concat_dim) {
         return all_to_all(g, split, concat, in, out, split_dim, concat_dim);
       });
-  bind<true>(
+  bind<Lists::outputs_only>(
       m, "broadcast", "broadcast",
       +[](G g, I, O out, int root) { return broadcast(g, out, root); });
-  bind<true>(m, "barrier", "barrier", +[](G g, I, O) { return barrier(g); });
-  bind(m, "send", "send", +[](G g, I in, O, int to) { return send(g, in, to); });
-  bind<true>(m, "recv", "recv", +[](G g, I, O out, int from) { return recv(g, out, from); });
-  bind(
+  bind<Lists::outputs_only>(m, "barrier", "barrier", +[](G g, I, O) { return barrier(g); });
+  bind(m, "send", "send", +[](G g, I in, O, int to, int) { return send(g, in, to); });
+  bind<Lists::outputs_only>(
+      m, "recv", "recv", +[](G g, I, O out, int, int from) { return recv(g, out, from); });
+  bind<Lists::separate>(
       m, "send_recv", "send_recv",
       +[](G g, I in, O out, int to, int from) { return send_recv(g, in, to, out, from); });
   bind(m, "shift", "shift", +[](G g, I in, O out, int by) { return shift(g, in, out, by); });
@@ -109,6 +123,7 @@ void bind_reductions(nb::module_& m) {
   bind(
       m, "exclusive_scan", "exclusive_scan",
       +[](G g, I in, O out, Op op) { return exclusive_scan(g, in, out, op); });
+  bind(m, "reverse_scan", "inclusive_scan or exclusive_scan", detail::reverse_scan);
 }
 
 void bind_rows_and_grids(nb::module_& m) {
@@ -122,13 +137,13 @@ void bind_rows_and_grids(nb::module_& m) {
       +[](G g, I in, O out, R route, Combine combine, int dim) {
         return exchange_back(g, route, in, out, combine, dim);
       });
-  bind<true>(
+  bind<Lists::outputs_only>(
       m, "migrate", "migrate",
       +[](G g, I, O out, R route, int dim) { return migrate(g, route, out, dim); });
-  bind<true>(
+  bind<Lists::outputs_only>(
       m, "fill_halo", "fill_halo",
       +[](G g, I, O out, Boxes grid, Stencil stencil) { return fill_halo(g, grid, out, stencil); });
-  bind<true>(
+  bind<Lists::outputs_only>(
       m, "fold_halo", "fold_halo",
       +[](G g, I, O out, Boxes grid, Combine combine, Stencil stencil) {
         return fold_halo(g, grid, out, combine, stencil);
@@ -144,28 +159,54 @@ void bind_rows_and_grids(nb::module_& m) {
       +[](G g, I in, O out, Boxes grid, int root) { return scatter(g, grid, in, out, root); });
 }
 
-void bind_calls_without_tasks(nb::module_& m) {
+/// The package passes one array as a list of one.
+nb::object only(nb::handle arrays) {
+  return PyList_Check(arrays.ptr()) && nb::len(arrays) == 1 ? arrays[0] : nb::borrow(arrays);
+}
+
+/// As `bind`, for a call that needs no group, and returns when it is done.
+template <class... Parameters>
+void bind_local(nb::module_& m, const char* name, const char* called,
+                void (*call)(Arrays&, nb::handle, nb::handle, Parameters...)) {
   m.def(
-      "shard",
-      [](nb::handle /*group*/, nb::handle inputs, nb::handle outputs, bool /*is_async*/, S sharding,
-         int rank, int dim) {
-        Arrays arrays("shard");
+      name,
+      [called, call](nb::handle /*group*/, nb::handle inputs, nb::handle outputs, bool /*is_async*/,
+                     Parameters... parameters) {
+        Arrays arrays(called);
+        call(arrays, inputs, outputs, parameters...);
+      },
+      nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), unnamed<Parameters>()...);
+}
+
+void bind_local_calls(nb::module_& m) {
+  using H = nb::handle;
+  bind_local(
+      m, "shard", "shard", +[](Arrays& arrays, H inputs, H outputs, S s, int rank, int dim) {
         const In in = arrays.inputs(inputs);
         const Out out = arrays.outputs(outputs);
+        arrays.require_same_records();
         const nb::gil_scoped_release release;
-        shard(arrays.stream(), sharding, rank, in, out, dim);
-      },
-      nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
-  m.def(
-      "fill_indices",
-      [](S sharding, int rank, nb::handle outputs) {
-        Arrays arrays("fill_indices");
+        shard(arrays.stream(), s, rank, in, out, dim);
+      });
+  bind_local(
+      m, "fill_indices", "fill_indices", +[](Arrays& arrays, H, H outputs, S s, int rank) {
         const Out out = arrays.outputs(outputs);
         const nb::gil_scoped_release release;
-        fill_indices(arrays.stream(), sharding, rank, out);
-      },
-      "sharding"_a, "rank"_a, "out"_a,
-      "Writes sharding.indices(rank) into an array with one axis.");
+        fill_indices(arrays.stream(), s, rank, out);
+      });
+  bind_local(
+      m, "wrap", "Domain.wrap", +[](Arrays& arrays, H, H positions, const Domain& domain) {
+        const Tensor tensor = arrays.changed(only(positions), "positions");
+        without_gil([&] { domain.wrap(arrays.stream(), tensor); });
+      });
+  bind_local(
+      m, "add_images", "add_images", +[](Arrays& arrays, H, H positions, const Route& route) {
+        const Tensor tensor = arrays.changed(only(positions), "ghost_positions");
+        without_gil([&] { add_images(arrays.stream(), route, tensor); });
+      });
+}
+
+void bind_integers(nb::module_& m) {
   m.def(
       "all_gather_int32",
       [](const PyGroup& group, Index value) {
@@ -190,7 +231,8 @@ void bind_operations(nb::module_& m) {
   bind_slices(m);
   bind_reductions(m);
   bind_rows_and_grids(m);
-  bind_calls_without_tasks(m);
+  bind_local_calls(m);
+  bind_integers(m);
 }
 
 }  // namespace riffle::python

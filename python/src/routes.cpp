@@ -77,18 +77,11 @@ Route ragged(const Route& route, const PyGroup& group, Integers counts) {
   return built(a, group, build, a.integers(counts, "counts"));
 }
 
-nb::object add_images_to(const Route& route, nb::handle positions) {
-  Arrays a("add_images");
-  const Tensor tensor = a.changed(positions, "ghost_positions");
-  without_gil([&] { add_images(a.stream(), route, tensor); });
-  return nb::borrow(positions);
-}
-
 }  // namespace
 
 void bind_routes(nb::module_& m) {
-  nb::class_<Route>(m, "Route",
-                    "Which rows go to which ranks. Building one is collective, and blocks.")
+  traceable_class<Route>(m, "Route",
+                         "Which rows go to which ranks. Building one is collective, and blocks.")
       .def_static("by_splits", by_splits, "group"_a, "send_counts"_a, "recv_counts"_a = nb::none(),
                   "The first send_counts[0] rows go to rank 0, and so on.")
       .def_static("by_destination", by_destination, "group"_a, "ranks"_a,
@@ -115,9 +108,6 @@ void bind_routes(nb::module_& m) {
       .def("rows_out", &Route::rows_out, "The rows of its result.")
       .def("send_counts", &Route::send_counts, "The rows that go to each rank.")
       .def("recv_counts", &Route::recv_counts, "The rows that come from each rank.");
-  m.def("add_images", add_images_to, "route"_a, "ghost_positions"_a,
-        nb::sig("def add_images(route: Route, ghost_positions: typing.Any) -> typing.Any"),
-        "Adds its periodic shift to each position that has arrived by to_ghosts, in place.");
 }
 
 }  // namespace riffle::python

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -93,7 +94,8 @@ class Group {
   std::shared_ptr<detail::GroupState> state_;
   Stream stream_;
   Seconds timeout_{};
-  std::uint64_t gradient_of_ = 0;
+  /// For a derivative of an earlier call: what it tells its peers, and what it expects of them.
+  std::array<std::uint64_t, 2> derivative_{};
   bool async_ = false;
   bool checked_ = false;
 };

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 
 #include <riffle/launch.hpp>
 
-// The parts of `launch`, and a few hooks, for a language that starts and ends its ranks in its own
-// way. None of this is part of the interface, and it is not installed.
+// The parts of `launch`, for a language that starts and ends its ranks in its own way.
+// None of this is part of the interface, and it is not installed.
 namespace riffle::detail {
 
 /// A program that has started this process as one of several tasks.
@@ -21,6 +20,8 @@ std::optional<Launcher> find_launcher();
 
 /// Starts MPI unless it is running, and says whether it has.
 bool start_mpi(const LaunchOptions& options, bool picks_device);
+/// For a process that has told MPI of its ranks itself, whatever launcher has started it.
+void ignore_launcher();
 /// Throws `Unsupported` if a launcher has started several tasks, and MPI knows of only this one.
 void require_whole_world();
 /// Says so if this is the only rank because it was started from the shell of an `srun --pty`.
@@ -50,13 +51,5 @@ int gpu_count();
 
 /// Says why, and ends all ranks.
 [[noreturn]] void end_job(const char* reason, int code = 1);
-
-/// Long waits ask this about 20 times a second, and give up if it returns true.
-void set_interruption(bool (*is_interrupted)());
-
-/// The number of the group's last collective.
-std::uint64_t last_call(const Group& group);
-/// Calls on the result match only those that are for the gradient of the same call.
-Group for_gradient_of(const Group& group, std::uint64_t call);
 
 }  // namespace riffle::detail

@@ -65,13 +65,23 @@ Statement state_form(const Fact& fact, const Fact& other, const std::string& ten
           mine.column_order != 0 ? "LayoutLeft" : "LayoutRight or strided"};
 }
 
+Statement state_derivative(const Fact& fact, const Fact& other) {
+  const auto mine = same_bits<PackedDerivative>(fact.value);
+  const auto theirs = same_bits<PackedDerivative>(other.value);
+  if (mine.of == theirs.of && mine.tensors != theirs.tensors) {
+    return {"which tensors of the list need gradients", text("hash ", std::hex, +mine.tensors)};
+  }
+  return {"the backward pass", text(mine.is_tangent != 0 ? "the tangent of " : "the gradient of ",
+                                    mine.of_message != 0 ? "their message " : "call ", +mine.of)};
+}
+
 Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
   const Index value = fact.value;
   const auto either = [&](const char* yes, const char* no) { return value != 0 ? yes : no; };
   switch (fact.field) {
     case Field::operation: return {"the operation", operation_name(static_cast<Operation>(value))};
     case Field::mode: return {"the mode", in_words(static_cast<Mode>(value))};
-    case Field::gradient_of: return {"the backward pass", text("the gradient of call ", value)};
+    case Field::derivative: return state_derivative(fact, other);
     case Field::memory: return {"the memory", name_of(static_cast<Memory>(value))};
     case Field::root: return {"the root", text(value)};
     case Field::reduction: return {"the reduction", name_of(static_cast<Op>(value))};
@@ -135,9 +145,9 @@ Disagreement on_facts(const Account& a, const Account& b, const Tensors* tensors
       a.facts.begin(), a.facts.end(), b.facts.begin(), b.facts.end(),
       [](const Fact& p, const Fact& q) { return p.field == q.field && p.value == q.value; });
   if (x == a.facts.end() || y == b.facts.end()) return {};
-  if ((x->field == Field::gradient_of) != (y->field == Field::gradient_of)) {
+  if ((x->field == Field::derivative) != (y->field == Field::derivative)) {
     const auto pass = [](const Fact& fact) {
-      return fact.field == Field::gradient_of ? state(fact, fact, nullptr).value : "a forward call";
+      return fact.field == Field::derivative ? state(fact, fact, nullptr).value : "a forward call";
     };
     return {"the backward pass", pass(*x), pass(*y)};
   }

@@ -22,7 +22,7 @@ enum class Mode : std::uint8_t { blocking, async, prepared };
 enum class Field : std::uint8_t {
   operation,
   mode,
-  gradient_of,
+  derivative,
   memory,
   root,
   reduction,
@@ -112,6 +112,14 @@ struct PackedForm {
   std::int8_t second_axis;
 };
 
+/// The value of a `Field::derivative` fact.
+struct PackedDerivative {
+  std::uint64_t of : 42;       ///< The number of a collective, or of a message between two ranks.
+  std::uint64_t tensors : 20;  ///< A hash of which tensors of its list take part.
+  std::uint64_t of_message : 1;
+  std::uint64_t is_tangent : 1;
+};
+
 /// Collects a call's facts. Those of its shape come last.
 class Facts {
  public:
@@ -128,6 +136,10 @@ class Facts {
   Facts& operator=(const Facts&) = delete;
 
   void add(Field field, Index value) { add(field, value, 0, 0); }
+  /// Takes a `PackedDerivative`, which is all zero for a call that is none.
+  void add_derivative(std::uint64_t packed) {
+    if (packed != 0) add(Field::derivative, static_cast<Index>(packed));
+  }
   void add(const Sharding& sharding);
   /// The axes and extents of a whole grid.
   void add_extents(const Cells& whole);

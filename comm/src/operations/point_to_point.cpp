@@ -44,6 +44,8 @@ Task point_to_point(const Group& group, Operation operation, const In& in, int t
     require_peer("destination", to, call.ranks());
     require_peer("source", from, call.ranks());
     Identity::Ends& ends = talk_to(call, to, from);
+    ends.outgoing.add_derivative(Access::derivative(group)[0]);
+    ends.incoming.add_derivative(Access::derivative(group)[1]);
     const Tensors* const inputs = to == no_rank ? nullptr : &in.list();
     const Tensors* const outputs = from == no_rank ? nullptr : &out.list();
     // A stream cannot wait for the header, so device data always travels in row order.

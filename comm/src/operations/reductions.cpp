@@ -1,5 +1,7 @@
 #include <riffle/reductions.hpp>
 
+#include <riffle/for_bindings.hpp>
+
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/plan/scan.hpp"
 #include "comm/src/runtime/execute.hpp"
@@ -42,14 +44,15 @@ Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& i
   });
 }
 
-Task scan(const Group& group, Operation operation, const In& in, const Out& out, Op op) {
+Task scan(const Group& group, Operation operation, const In& in, const Out& out, Op op,
+          bool reverse = false) {
   return execute(group, operation, [&](Call& call) {
     const Arguments arguments = call.use(&in.list(), &out.list());
     if (op == Op::avg) reject("a scan takes sum, prod, min or max, and not avg");
     use_reduction(call, arguments, op);
     use_whole_tensors(call, arguments);
     plan_scan(call.builder, in.list(), out.list(), op, operation == Operation::inclusive_scan,
-              call.scratch());
+              reverse, call.scratch());
   });
 }
 
@@ -61,6 +64,11 @@ Task inclusive_scan(const Group& group, const In& in, const Out& out, Op op) {
 
 Task exclusive_scan(const Group& group, const In& in, const Out& out, Op op) {
   return scan(group, Operation::exclusive_scan, in, out, op);
+}
+
+Task detail::reverse_scan(const Group& group, const In& in, const Out& out, bool inclusive) {
+  const Operation operation = inclusive ? Operation::inclusive_scan : Operation::exclusive_scan;
+  return scan(group, operation, in, out, Op::sum, true);
 }
 
 Task all_reduce(const Group& group, const In& in, const Out& out, Op op) {

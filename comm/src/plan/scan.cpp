@@ -1,30 +1,36 @@
 #include "comm/src/plan/scan.hpp"
 
+#include <riffle/sharding.hpp>
+
 #include "comm/src/plan/scratch_rows.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
 
 void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, Op op, bool inclusive,
-               Pool& pool) {
+               bool reverse, Pool& pool) {
   Index bytes = 0;
   for (const ConstTensor& tensor : in) bytes += tensor.size() * tensor.type().size;
   // A gather takes log P rounds, where a message to every later rank would take P.
   const bool gathers = plan.ranks() > tuning().one_round_ranks && bytes <= tuning().small_bytes;
   const int own_term = inclusive ? 1 : 0;
-  const int terms = plan.me() + own_term;
-  const int arriving = gathers ? plan.ranks() : terms;
+  const Segment earlier{0, plan.me() + own_term};
+  const Segment later{plan.me() + 1 - own_term, plan.ranks() - plan.me() - 1 + own_term};
+  const Segment terms = reverse ? later : earlier;
+  const Segment readers = reverse ? earlier : later;
+  const Segment arriving = gathers ? Segment{0, plan.ranks()} : terms;
 
-  ScratchRows scratch(out, arriving, 1, pool);
+  ScratchRows scratch(out, arriving.size, 1, pool);
   plan.bind(&in, &scratch.tensors, Lead::row_order);
   if (gathers) {
     plan.is_collective(Collective::all_gather);
     plan.send_to_all();
   } else {
-    const int first = plan.me() + 1 - own_term;
-    plan.send_to_ranks(first, plan.ranks() - first);
+    plan.send_to_ranks(static_cast<int>(readers.begin), static_cast<int>(readers.size));
   }
-  for (int peer = 0; peer < arriving; ++peer) plan.receive(peer, {Along::run(0, peer, 1)});
+  for (Index row = 0; row < arriving.size; ++row) {
+    plan.receive(static_cast<int>(arriving.begin + row), {Along::run(0, row, 1)});
+  }
 
   RecycledVector<Merge> merges;
   for (std::size_t i = 0; i < out.size(); ++i) {
@@ -33,8 +39,9 @@ void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, Op op, 
     const bool is_and = op == Op::min && out[i].numbers() == Scalar::boolean;
     Merge& merge =
         merges.emplace_back(Merge{Region(out[i], Order::row), {}, is_and ? Op::prod : op, true});
-    for (int rank = 0; rank < terms; ++rank) {
-      merge.terms.emplace_back(scratch.tensors[i], Order::row, Cut::run(0, rank, 1));
+    for (Index rank = terms.begin; rank < terms.begin + terms.size; ++rank) {
+      merge.terms.emplace_back(scratch.tensors[i], Order::row,
+                               Cut::run(0, rank - arriving.begin, 1));
     }
   }
   plan.merge(std::move(merges), std::move(scratch.lease));

@@ -21,9 +21,7 @@ Call::Call(const Group& handle, Operation kind)
   if (is_collective(kind)) identity.facts.add(Field::operation, static_cast<Index>(kind));
   const bool is_plain_message = !is_collective(kind) && mode != Mode::prepared;
   identity.facts.add(Field::mode, static_cast<Index>(is_plain_message ? Mode::blocking : mode));
-  if (const std::uint64_t forward = Access::gradient_of(handle)) {
-    identity.facts.add(Field::gradient_of, static_cast<Index>(forward));
-  }
+  if (is_collective(kind)) identity.facts.add_derivative(Access::derivative(handle)[0]);
 }
 
 Arguments Call::use(const Tensors* inputs, const Tensors* outputs, Lead lead) {

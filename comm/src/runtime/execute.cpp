@@ -44,12 +44,18 @@ std::uint64_t finish_check(const std::shared_ptr<Call>& call, CheckedCall& check
   return check.sequence();
 }
 
+/// A checked call that blocks tells its peers of a refusal, in the place of its messages. One that
+/// does not block sends nothing, and can be made again.
+void count_messages(const Call& call, const Problem& refusal) {
+  if (call.mode == Mode::async) refusal.raise();
+  for (const int peer : call.identity.to) ++call.group.sends[peer];
+  for (const int peer : call.identity.from) ++call.group.receives[peer];
+}
+
 /// Numbers a call and makes its run, after as much of its check as its mode allows.
 std::pair<std::uint64_t, Activity::Pointer<Run>> make_checked(const std::shared_ptr<Call>& call,
                                                               const Problem& refusal) {
   const bool async = call->mode == Mode::async;
-  // Nothing has been sent, so the call can be made again.
-  if (async && !is_collective(call->operation)) refusal.raise();
   auto check = CheckedCall::begin(call, Purpose::checking, refusal);
   if (!async || !check->leave_unless_all_come()) {
     const std::uint64_t sequence = finish_check(call, *check);
@@ -93,6 +99,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   }
 
   state->poll();
+  if (!is_collective(operation)) count_messages(*call, refusal);
   auto [sequence, run] = call->checked || call->shares_refusal
                              ? make_checked(call, refusal)
                              : std::pair{is_collective(operation) ? state->begin_collective() : 0,

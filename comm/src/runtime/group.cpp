@@ -1,7 +1,5 @@
 #include <riffle/group.hpp>
 
-#include <riffle/job.hpp>
-
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/gpu/cleanups.hpp"
 #include "core/src/gpu/device_guard.hpp"
@@ -32,14 +30,6 @@ Group detail::at_once(const Group& group, const char* name) {
            " gives its result at once, and so cannot be recorded by prepare; call it before");
   }
   return group.blocking();
-}
-
-void detail::set_interruption(bool (*is_interrupted)()) { interruption = is_interrupted; }
-
-std::uint64_t detail::last_call(const Group& group) { return Access::state(group)->sequence; }
-
-Group detail::for_gradient_of(const Group& group, std::uint64_t call) {
-  return Access::with_gradient_of(group, call);
 }
 
 Group::Group(MPI_Comm comm, const GroupOptions& options) try {

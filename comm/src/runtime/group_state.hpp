@@ -77,6 +77,9 @@ struct GroupState {
   std::uint64_t sequence = 0;  ///< Collectives begun.
   int collectives_left = 0;    ///< Checks that this rank has left, and that are not over yet.
   Index unreceived = 0;  ///< Messages that this rank has sent, less those that it has received.
+  /// By peer, how many plain point-to-point calls have been made. Both ends number a message alike.
+  std::map<int, std::uint64_t> sends;
+  std::map<int, std::uint64_t> receives;
   /// By peer, how many point-to-point calls have been prepared.
   std::map<int, std::uint64_t> prepared_sends;
   std::map<int, std::uint64_t> prepared_receives;
@@ -103,9 +106,15 @@ struct Access {
   static bool is_async(const Group& group) { return group.async_; }
   static bool is_checked(const Group& group) { return group.checked_; }
   static Seconds timeout(const Group& group) { return group.timeout_; }
-  static std::uint64_t gradient_of(const Group& group) { return group.gradient_of_; }
-  static Group with_gradient_of(Group group, std::uint64_t call) {
-    group.gradient_of_ = call;
+  static const std::array<std::uint64_t, 2>& derivative(const Group& group) {
+    return group.derivative_;
+  }
+  static Group as_derivative(Group group, const std::array<std::uint64_t, 2>& sides) {
+    group.derivative_ = sides;
+    return group;
+  }
+  static Group with_state(Group group, std::shared_ptr<GroupState> state) {
+    group.state_ = std::move(state);
     return group;
   }
   static Group unchecked(Group group) {
@@ -115,6 +124,9 @@ struct Access {
   static Task task(std::shared_ptr<GroupState> group, std::shared_ptr<Completion> completion);
   static Prepared prepared(std::shared_ptr<PreparedCalls> calls) {
     return Prepared(std::move(calls));
+  }
+  static const std::shared_ptr<PreparedCalls>& calls(const Prepared& prepared) {
+    return prepared.calls_;
   }
   static Route route(std::shared_ptr<const RouteState> state) { return Route(std::move(state)); }
   static const std::shared_ptr<const RouteState>& state(const Route& route) { return route.state_; }

@@ -13,6 +13,8 @@
 namespace riffle::detail {
 namespace {
 
+bool is_launcher_ignored = false;
+
 int number_in(const char* variable) {
   const char* const value = std::getenv(variable);
   return value != nullptr ? std::atoi(value) : 0;
@@ -66,10 +68,12 @@ void warn_if_interactive() {
       stderr);
 }
 
+void ignore_launcher() { is_launcher_ignored = true; }
+
 void require_whole_world() {
   // It is found once, since an MPI that starts alone may overwrite the launcher's variables.
   static const std::optional<Launcher> launcher = find_launcher();
-  if (!launcher || launcher->tasks <= 1) return;
+  if (!launcher || launcher->tasks <= 1 || is_launcher_ignored) return;
   const std::string_view name = launcher->name;
   // Tasks that torchrun has started on one node would all claim the same rank, if they got that
   // far.

@@ -1,6 +1,8 @@
 // Records calls, and once the ranks have agreed on them, makes their schedules.
 #include <riffle/prepared.hpp>
 
+#include <riffle/for_bindings.hpp>
+
 #include "comm/src/runtime/body_agreement.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/tuning.hpp"
@@ -133,6 +135,10 @@ Prepared prepare(const Group& group, const std::function<void(const Group&)>& bo
   std::transform(agreed.begin(), agreed.end(), steps.begin(), schedule);
   wait_for_uploads(steps);
   return Access::prepared(make_for_this_process<PreparedCalls>(state, std::move(steps)));
+}
+
+void detail::follow(const Prepared& prepared, const Stream& stream) {
+  calls_of(Access::calls(prepared)).follow(stream);
 }
 
 void Prepared::run() const { calls_of(calls_).run(); }

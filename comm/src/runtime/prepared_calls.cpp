@@ -112,6 +112,12 @@ void PreparedCalls::start_all(bool may_block) const {
   for (const Step& step : steps_) Run::post(step.run);
 }
 
+void PreparedCalls::follow(const Stream& stream) {
+  for (const Step& step : steps_) {
+    if (step.call->memory == Memory::device) step.call->stream = stream;
+  }
+}
+
 void PreparedCalls::run() {
   const ProfileRegion region("Prepared::run");
   get_ready("Prepared::run", steps_.size() > 1);

@@ -40,6 +40,8 @@ class PreparedCalls final : public Completion {
   PreparedCalls& operator=(const PreparedCalls&) = delete;
 
   const std::shared_ptr<GroupState>& group() const { return group_; }
+  /// Later runs of the calls on device data are ordered after that stream.
+  void follow(const Stream& stream);
   void run();
   void start();
   bool can_enqueue() const { return host_step_ == nullptr; }

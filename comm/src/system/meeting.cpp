@@ -94,6 +94,24 @@ Communicator Meeting::split(int color, int key) const {
   return returning_errors(part);
 }
 
+Communicator Meeting::among(const std::vector<int>& ranks) const {
+  struct Ranks {
+    ~Ranks() {
+      if (handle != MPI_GROUP_NULL) MPI_Group_free(&handle);
+    }
+    MPI_Group handle = MPI_GROUP_NULL;
+  };
+  Ranks all;
+  Ranks some;
+  RIFFLE_MPI(MPI_Comm_group, comm_, &all.handle);
+  RIFFLE_MPI(MPI_Group_incl, all.handle, static_cast<int>(ranks.size()), ranks.data(),
+             &some.handle);
+  const Blocking watched("MPI_Comm_create_group", timeout_, describe_);
+  MPI_Comm part = MPI_COMM_NULL;
+  RIFFLE_MPI(MPI_Comm_create_group, comm_, some.handle, 0, &part);
+  return returning_errors(part);
+}
+
 Communicator Meeting::split_by_node() const {
   const Blocking watched("MPI_Comm_split_type", timeout_, describe_);
   MPI_Comm node = MPI_COMM_NULL;

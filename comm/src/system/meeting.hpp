@@ -55,6 +55,8 @@ class Meeting {
   Communicator duplicate() const;
   /// Null for a negative color.
   Communicator split(int color, int key) const;
+  /// Only those ranks take part, and are numbered in that order.
+  Communicator among(const std::vector<int>& ranks) const;
   /// The ranks that share memory with this one, in the same order.
   Communicator split_by_node() const;
 

@@ -7,9 +7,9 @@ namespace riffle::detail {
 DeviceWork::DeviceWork(const Plan& plan, const Jobs& jobs, const Stream& callers,
                        DeviceResources& resources, void* own_stream, bool async)
     : callers_(callers),
-      callers_stream_(device_stream(callers)),
+      first_stream_(device_stream(callers)),
       own_stream_(own_stream),
-      engine_(resources, async ? own_stream : callers_stream_),
+      engine_(resources, async ? own_stream : first_stream_),
       callers_work_(engine_.take_event()),
       folds_(engine_.upload(plan.folds)),
       merges_(engine_.upload(plan.merges)) {
@@ -18,9 +18,10 @@ DeviceWork::DeviceWork(const Plan& plan, const Jobs& jobs, const Stream& callers
 
 void* DeviceWork::follow_caller(bool async) const {
   if (callers_.fields().threads) callers_.fields().threads->fence();
+  void* const stream = callers_.fields().on_device ? callers_.fields().native : first_stream_;
   // NCCL launches from another thread, where a per-thread handle would mean another stream.
-  if (!async && !gpu::is_per_thread(callers_stream_)) return callers_stream_;
-  gpu::record(callers_work_, callers_stream_);
+  if (!async && !gpu::is_per_thread(stream)) return stream;
+  gpu::record(callers_work_, stream);
   gpu::wait(own_stream_, callers_work_);
   return own_stream_;
 }

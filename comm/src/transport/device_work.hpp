@@ -29,8 +29,8 @@ class DeviceWork : public RecycledObject {
   void* take_event() { return engine_.take_event(); }
 
  private:
-  const Stream& callers_;
-  void* callers_stream_;
+  const Stream& callers_;  ///< It may change between the runs of a prepared call.
+  void* first_stream_;
   void* own_stream_;
   DeviceEngine engine_;
   void* callers_work_;  ///< An event.

@@ -29,7 +29,16 @@ enum class Scalar : std::uint8_t {
   float32,
   float64,
   complex64,
-  complex128
+  complex128,
+  // Floats of 8 bits, in DLPack's order. They can be moved, but not added.
+  float8_e3m4,
+  float8_e4m3,
+  float8_e4m3b11fnuz,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu
 };
 
 /// An element's kind and its size in bytes.

@@ -51,8 +51,13 @@ std::string bus_id(int device) {
 
 void* allocate(std::size_t bytes) {
   void* data = nullptr;
-  check(RIFFLE_GPU(Malloc)(&data, bytes),
-        ("allocating " + std::to_string(bytes) + " bytes of device memory").c_str());
+  auto status = RIFFLE_GPU(Malloc)(&data, bytes);
+  if (status != RIFFLE_GPU(Success) && free_cached_memory != nullptr) {
+    ignore(status);
+    free_cached_memory();
+    status = RIFFLE_GPU(Malloc)(&data, bytes);
+  }
+  check(status, ("allocating " + std::to_string(bytes) + " bytes of device memory").c_str());
   return data;
 }
 

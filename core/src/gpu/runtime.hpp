@@ -33,6 +33,10 @@ void set_device(int device);
 /// Goes back to a device that was current, unless that would make a context on it.
 void return_to_device(int device) noexcept;
 
+/// If set, `allocate` calls it when the GPU is full, and then tries once more. It is for emptying
+/// the cache of another library's allocator.
+inline void (*free_cached_memory)() = nullptr;
+
 void* allocate(std::size_t bytes);
 /// Host memory that kernels can read and write.
 void* allocate_pinned(std::size_t bytes);

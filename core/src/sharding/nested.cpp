@@ -23,6 +23,7 @@ class Nested final : public ShardingRule {
     identify(static_cast<Index>(outer_->fingerprint()));
   }
 
+  Source source() const override { return {{}, {}, outer_.get()}; }
   Index local_size(int rank) const override { return window_of(rank).size; }
 
   RecycledVector<Stretch> stretches(int rank) const override {

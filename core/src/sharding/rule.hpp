@@ -57,6 +57,14 @@ class ShardingRule {
   virtual std::vector<Index> local_cu_seqlens(int rank) const { return {0, local_size(rank)}; }
   /// The block size if the rule is `striped`, else 0.
   virtual Index stripe() const { return 0; }
+  /// What it was made from that no query shows: a zigzag's documents and remainder, or the rule
+  /// that a nested one cuts.
+  struct Source {
+    std::vector<Index> cu_seqlens;
+    Remainder remainder = Remainder::spread;
+    const ShardingRule* outer = nullptr;
+  };
+  virtual Source source() const { return {}; }
 
   /// A rank's positions in the whole, and the slots that they take in its part.
   Selection positions(int rank) const;

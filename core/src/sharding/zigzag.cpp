@@ -67,6 +67,8 @@ class Zigzag final : public ShardingRule {
     for (const Index bound : bounds_) identify(bound);
   }
 
+  Source source() const override { return {bounds_, remainder_, nullptr}; }
+
   RecycledVector<Stretch> stretches(int rank) const override {
     RecycledVector<Stretch> result;
     result.reserve(2 * documents());

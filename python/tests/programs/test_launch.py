@@ -112,7 +112,7 @@ def test_a_script_starts_its_own_ranks(script):
 
 @pytest.mark.parametrize("how", ["launch", "plainly"])
 def test_a_script_uses_the_launchers_ranks(script, how):
-    under = (riffle._core.mpiexec, "-n", "2", sys.executable)
+    under = (riffle._spawn.mpiexec(), "-n", "2", sys.executable)
     settings = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     result = script(how, before=under, RIFFLE_RANKS="3", **settings)
     assert (result.returncode, result.stdout.count("total 2")) == (0, 2)
@@ -121,11 +121,12 @@ def test_a_script_uses_the_launchers_ranks(script, how):
     assert "Traceback" in result.stderr and "rank 1 of 2 ends the job: ValueError" in result.stderr
 
 
-def test_torchrun_is_refused(script):
+@pytest.mark.skipif(riffle._core.mpi_version().startswith("MPICH"), reason="MPICH can")
+def test_an_mpi_that_torchrun_cannot_start_says_which_can(script):
     torchrun = (sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2")
     result = script(before=(*torchrun, "--master-addr=127.0.0.1"))
     assert result.returncode != 0 and "total" not in result.stdout
-    assert "Start the program with mpiexec or srun" in result.stderr
+    assert "RIFFLE_MPI=pypi pip install '.[mpich]'" in result.stderr
 
 
 def test_tasks_that_mpi_does_not_join_are_refused(script):

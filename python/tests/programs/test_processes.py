@@ -20,7 +20,7 @@ SETTINGS = {
 
 
 def play(*arguments):
-    command = [riffle._core.mpiexec, "-n", "2", *SCENES, *arguments]
+    command = [riffle._spawn.mpiexec(), "-n", "2", *SCENES, *arguments]
     environment = os.environ | SETTINGS
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
 

@@ -1,5 +1,6 @@
 """What each call means, as a computation on one rank from the tensors of all ranks."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,6 +19,13 @@ class Meaning:
     #: All ranks' results from all ranks' inputs.
     reference: Callable
     takes_out: bool = True
+
+
+def inputs_of(meaning, ranks, device="cpu", dtype=torch.float64):
+    """Small whole numbers, which differ between places and ranks."""
+    shapes = [meaning.shape(r) for r in range(ranks)]
+    numbers = [(torch.arange(math.prod(s)) * 7 + 3 * r) % 23 for r, s in enumerate(shapes)]
+    return [x.reshape(s).to(device, dtype) for x, s in zip(numbers, shapes, strict=True)]
 
 
 def part(sharding, rank, whole, dim):

@@ -4,9 +4,10 @@ import threading
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 import riffle
-from riffle import Route
+from riffle import Grid, Route
 
 
 def test_a_list_may_mix_integers_and_leave_results_unused(world, device):
@@ -90,3 +91,184 @@ def test_autograd_notices_that_a_saved_tensor_was_overwritten(world):
     riffle.all_reduce(world, factor, out=factor)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_a_prepared_run_overwrites_in_plain_sight_too(world):
+    x, factor = torch.ones(2, requires_grad=True), torch.ones(2)
+    step = riffle.prepare(world, lambda g: riffle.all_reduce(g, factor, out=factor))
+    for run in (step.run, lambda: step.start().wait()):
+        loss = (x * factor).sum()
+        run()
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+
+
+def test_a_loss_on_forces_where_only_one_rank_is_nonlinear(world, device):
+    x = torch.full((1,), 2.0, device=device, requires_grad=True)
+    total = riffle.all_reduce(world, x)
+    energy = x.square() + (total.square() if world.rank == 0 else total)
+    (force,) = torch.autograd.grad(energy.sum(), x, create_graph=True)
+    assert force.item() == 4 + 4 * world.size + world.size - 1
+    assert torch.autograd.grad(force.sum(), x)[0].item() == 2 + 2 * world.size
+
+
+def test_slicing_suits_a_sum_that_all_ranks_share(world, device):
+    x = torch.full((1,), 1.0, device=device, requires_grad=True)
+    total = riffle.all_reduce(world, x, backward="slice")
+    (gradient,) = torch.autograd.grad(total.square().sum(), x, create_graph=True)
+    assert gradient.item() == 2 * world.size
+    assert torch.autograd.grad(gradient.sum(), x)[0].item() == 2 * world.size
+
+
+def test_tangents_pass_through_a_call_and_round_it(world, device):
+    with forward_ad.dual_level():
+        x = forward_ad.make_dual(*torch.ones(2, 100_000, device=device))
+        y = x + 3 * riffle.all_reduce(world, x)
+        assert (forward_ad.unpack_dual(y).tangent == 1 + 3 * world.size).all()
+        if world.size > 1:
+            task = riffle.send(world, x, (world.rank + 1) % world.size, async_op=True)
+            y = riffle.recv(world, (world.rank - 1) % world.size, like=x)
+            task.wait()
+            assert (forward_ad.unpack_dual(y).tangent == 1).all()
+        with pytest.raises(riffle.InvalidArgument, match="input 0 has a tangent"):
+            riffle.all_reduce(world, x, out=torch.empty_like(forward_ad.unpack_dual(x).primal))
+        with pytest.raises(riffle.Unsupported, match="Op.max has no gradient"):
+            riffle.all_reduce(world, x, "max")
+
+
+@pytest.fixture
+def pair(several):
+    """A checked group outlives a Mismatch."""
+    group = several.split(0 if several.rank < 2 else -1)
+    if group is None:
+        pytest.skip("it needs two ranks")
+    return group.checked()
+
+
+def microbatches(pair):
+    xs = [torch.full((2,), n, requires_grad=True) for n in (1.0, 2.0)]
+    if pair.rank == 0:
+        return xs, [riffle.send(pair, x, 1).sum() for x in xs]
+    return xs, [riffle.recv(pair, 0, like=x).square().sum() for x in xs]
+
+
+def test_a_messages_gradient_meets_only_its_own(pair):
+    xs, losses = microbatches(pair)
+    for loss in reversed(losses):
+        loss.backward()
+    assert pair.rank == 1 or [x.grad[0] for x in xs] == [2, 4]
+    _, losses = microbatches(pair)
+    words = "rank 0 has the gradient of their message 3, rank 1 has the gradient of their message 4"
+    with pytest.raises(riffle.Mismatch, match=words):
+        losses[pair.rank].backward()
+
+
+def test_a_loss_is_not_taken_for_a_gradient(pair):
+    x = torch.ones(2, requires_grad=pair.rank == 0)
+    with pytest.raises(riffle.Mismatch, match="rank 1 has a forward call"):
+        if pair.rank == 0:
+            riffle.send(pair, x, 1).sum().backward()
+        else:
+            riffle.send(pair, riffle.recv(pair, 0, like=x).square(), 0)
+
+
+def test_send_recv_may_trade_floats_for_integers(pair):
+    x, tokens = torch.ones(3, requires_grad=True), torch.arange(2)
+    if pair.rank == 0:
+        arrived = riffle.send_recv(pair, [x, 2 * x], 1, 1, like=[tokens, x, x[:1]])
+        assert arrived[0].tolist() == [0, 1]
+        (arrived[1].sum() + 5 * arrived[2].sum()).backward()
+        assert x.grad.tolist() == [3 + 2 * 4] * 3
+    else:
+        a, b = riffle.send_recv(pair, [tokens, x, x[:1]], 0, 0, like=[x, x])
+        (3 * a + 4 * b).sum().backward()
+        assert x.grad.tolist() == [6, 1, 1]
+
+
+def test_the_gradient_of_a_scan_keeps_its_small_terms(world, device):
+    x = torch.ones(1, dtype=torch.bfloat16, device=device, requires_grad=True)
+    gradients = [512, 1, 0.5, *[0] * world.size][: world.size]
+    riffle.exclusive_scan(world, x).backward(torch.full_like(x, gradients[world.rank]))
+    assert x.grad.item() == sum(gradients[world.rank + 1 :])
+
+
+def ring_of(world):
+    return Grid.blocks([3 * world.size], [world.size]).periodic([True]).with_halo([1])
+
+
+def test_inner_cells_may_change_under_a_pending_halo(world, device):
+    x = torch.arange(5.0, device=device, requires_grad=True)
+    field = x.clone()
+    task = riffle.fill_halo(world, ring_of(world), field, async_op=True)
+    field[2] *= 10
+    assert task.wait() is field
+    assert field.tolist() == [3, 1, 20, 3, 1]
+    field.sum().backward()
+    assert x.grad.tolist() == [0, 2, 10, 2, 0]
+
+
+def test_a_dropped_task_still_fills_views_that_need_gradients(world, device):
+    x = torch.arange(10.0, device=device, requires_grad=True)
+    fields = x.reshape(2, 5).clone()
+    riffle.fill_halo(world, ring_of(world), [fields[0], fields[1]], async_op=True)
+    assert fields.tolist() == [[3, 1, 2, 3, 1], [8, 6, 7, 8, 6]]
+    fields.sum().backward()
+    assert x.grad.tolist() == [0, 2, 1, 2, 0] * 2
+
+
+def test_a_leaf_is_not_changed_behind_autograds_back(world):
+    x = torch.arange(5.0, requires_grad=True)
+    route = Route.by_destination(world, [world.rank])
+    for field in (x, x[:]):
+        with pytest.raises(riffle.InvalidArgument, match="field 0 is a leaf"):
+            riffle.fill_halo(world, ring_of(world), field)
+        with pytest.raises(riffle.InvalidArgument, match="field 0 is a leaf"):
+            riffle.migrate(world, route, field)
+    assert x.tolist() == [0, 1, 2, 3, 4]
+    with torch.no_grad():
+        assert riffle.fill_halo(world, ring_of(world), x).tolist() == [3, 1, 2, 3, 1]
+
+
+def test_frozen_weights_stay_frozen(world):
+    torch.manual_seed(world.rank)
+    model = torch.nn.Sequential(
+        torch.nn.Linear(2, 2).requires_grad_(False), torch.nn.BatchNorm1d(2)
+    )
+    tensors = [*model.parameters(), *model.buffers()]
+    before = [x.requires_grad for x in tensors]
+    riffle.broadcast(world, tensors, 0)
+    assert [x.requires_grad for x in tensors] == before
+    assert all(x.is_leaf for x in tensors)
+    torch.manual_seed(0)
+    assert model[0].weight.tolist() == torch.nn.Linear(2, 2).weight.tolist()
+
+
+def test_ranks_must_agree_on_which_fields_need_gradients(pair):
+    fields = [torch.ones(5, requires_grad=i == pair.rank).clone() for i in range(2)]
+    riffle.fill_halo(pair, ring_of(pair), fields)
+    with pytest.raises(riffle.Mismatch, match="which tensors of the list need gradients"):
+        fields[pair.rank].sum().backward()
+
+
+def test_forces_by_torch_func_pass_through_periodic_images(world):
+    domain = riffle.Domain(ring_of(world), [0], [world.size])
+    x = torch.tensor([[world.rank + 0.25]])
+    route = Route.to_ghosts(world, domain, x, 0.5)
+
+    def energy(x):
+        return riffle.add_images(route, riffle.exchange(world, route, x)).square().sum()
+
+    image = 0.25 + (world.rank or world.size)
+    assert torch.func.grad(energy)(x).item() == 2 * image
+    assert torch.func.jvp(energy, (x,), (torch.ones_like(x),))[1].item() == 2 * (world.rank + 1.25)
+
+
+def test_float8_may_travel_beside_its_scale_or_have_a_gradient(world, device):
+    scale = torch.ones(1, device=device, requires_grad=True)
+    values = torch.tensor([1.5], device=device).to(torch.float8_e4m3fn)
+    all_values, scales = riffle.all_gather(world, [values, scale])
+    assert not all_values.requires_grad
+    (all_values.float() * scales).sum().backward()
+    assert scale.grad.item() == 1.5 * world.size
+    riffle.all_gather(world, values.requires_grad_()).float().sum().backward()
+    assert values.grad.item() == world.size

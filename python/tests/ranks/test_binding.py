@@ -35,6 +35,68 @@ def test_every_type_arrives_unchanged(world, dtype):
     assert result.tolist() == x.tolist() * world.size
 
 
+@pytest.mark.parametrize("dtype", ["i1,f8,(2,)u2", "U3", "M8[s]", ">f4", "g"])
+def test_records_and_other_types_of_numpy_are_moved_whole(world, dtype):
+    x = np.arange(1, 7).astype(dtype)[::2]
+    tokens = Sharding.zigzag(3, world.size, riffle.Remainder.pad)
+    part = riffle.shard(tokens, world.rank, x)
+    assert (part[np.array(tokens.indices(world.rank)) < 0] == np.zeros((), dtype)).all()
+    whole = riffle.unshard(world, tokens, part)
+    assert whole.dtype == x.dtype and (whole == x).all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e8m0fnu])
+def test_float8_arrives_unchanged(world, device, dtype):
+    x = torch.tensor([0.5, 4], device=device).to(dtype)
+    result = riffle.all_gather(world, x)
+    assert result.dtype == dtype and result.float().tolist() == [0.5, 4] * world.size
+
+
+def test_ranks_must_agree_on_the_kind_of_float8(several):
+    x = torch.ones(1).to(torch.float8_e5m2 if several.rank else torch.float8_e4m3fn)
+    with pytest.raises(riffle.Mismatch, match="rank 0 has float8_e4m3fn, rank 1 has float8_e5m2"):
+        riffle.all_gather(several.checked(), x)
+
+
+def test_an_op_may_be_a_string(world):
+    x = np.full(world.size, world.rank)
+    assert riffle.all_reduce(world, x, op="max")[0] == world.size - 1
+    assert riffle.reduce_scatter(world, x, "min").tolist() == [0]
+    assert riffle.inclusive_scan(world, 2, "prod") == 2 ** (world.rank + 1)
+    with pytest.raises(riffle.InvalidArgument, match="'mean' is no Op, which is one of sum, prod"):
+        riffle.reduce(world, x, 0, "mean")
+
+
+def test_jax_arrays_come_back_as_such_and_are_never_changed(world, device):
+    jax = pytest.importorskip("jax")
+    place = jax.devices("cpu")[0] if device.type == "cpu" else jax.devices()[world.device]
+    x = jax.numpy.arange(2, dtype="bfloat16", device=place)
+    whole = riffle.all_gather(world, x, async_op=True).wait()
+    assert isinstance(whole, jax.Array) and whole.dtype == x.dtype and whole.device == place
+    assert whole.tolist() == [0, 1] * world.size
+    sums = [riffle.all_reduce(world, x[i]) for i in (1, 0)]
+    assert sums == [world.size, 0] and jax.numpy.zeros((), x.dtype, device=place) == 0
+    route = Route.by_destination(world, [world.rank, -1, world.rank])
+    assert riffle.exchange_back(world, route, x, "min").tolist() == [0, np.inf, 1]
+    with pytest.raises(riffle.InvalidArgument, match="output 0 is read-only"):
+        riffle.broadcast(world, x, 0)
+    with pytest.raises(riffle.InvalidArgument, match="output 0 is read-only"):
+        riffle.prepare(world, lambda g: riffle.all_gather(g, x))
+    with pytest.raises(riffle.InvalidArgument, match="cannot make a result like input 0"):
+        jax.jit(lambda x: riffle.all_gather(world, x))(x)
+
+
+def test_an_array_that_cannot_say_if_it_may_be_changed_is_not(world):
+    class Unversioned(OnlyDLPack):
+        def __dlpack__(self, stream=None):
+            return self.array.__dlpack__()
+
+    x = Unversioned(np.ones(1))
+    assert riffle.all_reduce(world, x, out=np.zeros(1)) == world.size
+    with pytest.raises(riffle.InvalidArgument, match="output 0 is read-only"):
+        riffle.broadcast(world, x, 0)
+
+
 def test_anything_with_dlpack_will_do(world):
     x = np.broadcast_to(np.float32(2), (3,))
     assert riffle.all_reduce(world, x).tolist() == [2 * world.size] * 3
@@ -55,13 +117,12 @@ def test_one_number_gives_one_number(world):
     [
         (np.ones(3), np.frombuffer(bytes(24)), "all_reduce: output 0 is read-only"),
         ([np.ones(3), np.ones(3)[::-1]], None, "input 1 has a negative stride on axis 0"),
-        (np.array(["a"]), None, "input 0 has dtype <U1"),
+        (np.array(["a"]), None, "4-byte struct"),
         (np.array([None]), None, "has dtype object"),
-        (np.ones(3, ">f8"), None, "has dtype >f8"),
-        (np.ones(3, np.longdouble), None, "has dtype float128"),
-        (torch.ones(3).to(torch.float8_e4m3fn), None, "has dtype torch.float8_e4m3fn"),
-        (torch.ones(3, dtype=torch.complex64).conj(), None, "call resolve_conj"),
-        (torch.ones(3).to_sparse(), torch.ones(3), "is not a dense tensor"),
+        (np.ones(3, ">f8"), None, "8-byte struct"),
+        (np.ones(3, ">f8"), np.ones(3, ">i8"), "input 0 has dtype >f8, but output 0 has >i8"),
+        (np.ones(3, "f8,f4")["f0"], None, "has a stride of 12 bytes on axis 0"),
+        (torch.ones(3).to(torch.float8_e4m3fn), None, "float8_e4m3fn"),
         (np.ones((1,) * 9), None, "has 9 axes"),
         ([1, 2], None, "input 0 of all_reduce is of type int"),
         (np.ones(3), "here", "output 0 is of type str"),
@@ -82,6 +143,11 @@ def test_other_arguments_get_a_clear_error(world):
         riffle.scatter(world, Sharding.blocks(3, 99), np.ones(3), 0)
     with pytest.raises(riffle.InvalidArgument, match="recv needs out="):
         riffle.recv(world, 0)
+    grid = Grid.blocks([world.size], [world.size])
+    with pytest.raises(riffle.InvalidArgument, match="a call with a Grid takes no dim"):
+        riffle.gather(world, grid, np.ones((1, 2)), 0, dim=1)
+    with pytest.raises(riffle.InvalidArgument, match="a call with a Grid takes no dim"):
+        riffle.reshard(world, grid, grid, np.ones((1, 2)), 1)
     with pytest.raises(riffle.InvalidArgument, match="communicator of mpi4py's"):
         riffle.Group(0)
 
@@ -149,6 +215,9 @@ def test_it_works_beside_torch_distributed(world):
     assert riffle.all_reduce(world, 1) == world.size
     pending.wait()
     assert x.tolist() == [world.size] * 2
+    last = torch.distributed.new_group([world.size - 1])
+    assert (riffle.Group.from_torch(last) is None) == (world.rank < world.size - 1)
+    assert riffle.Group.from_torch() is riffle.world()
     riffle.barrier(world)
     torch.distributed.destroy_process_group()
 

@@ -1,23 +1,14 @@
-"""Every call against its meaning: in each form that it takes, and by its gradient."""
-
-import math
+"""Every call against its meaning: in each form that it takes."""
 
 import numpy as np
 import pytest
 import torch
-from meanings import all_meanings
+from meanings import all_meanings, inputs_of
 
 import riffle
 
 MEANINGS = all_meanings(riffle.world().with_timeout(30))
 every_call = pytest.mark.parametrize("name", MEANINGS)
-
-
-def inputs_of(meaning, ranks, device="cpu", dtype=torch.float64):
-    """Small whole numbers, which differ between places and ranks."""
-    shapes = [meaning.shape(r) for r in range(ranks)]
-    numbers = [(torch.arange(math.prod(s)) * 7 + 3 * r) % 23 for r, s in enumerate(shapes)]
-    return [x.reshape(s).to(device, dtype) for x, s in zip(numbers, shapes, strict=True)]
 
 
 def strided(x):
@@ -79,46 +70,3 @@ def test_prepared(world, device, name):
         x.copy_(factor * xs[world.rank])
         result = step.run() if (factor + world.rank) % 2 else step.start().wait()
         expect(result, meaning.reference([factor * x for x in xs])[world.rank])
-
-
-class Shared(torch.autograd.Function):
-    """A tensor that all ranks have, whose gradient is the sum of theirs."""
-
-    @staticmethod
-    def forward(ctx, x):
-        return x.clone()
-
-    @staticmethod
-    def backward(ctx, gradient):
-        return riffle.all_reduce(riffle.world(), gradient)
-
-
-def flat(results):
-    return torch.cat([r.reshape(-1) for r in results if r is not None])
-
-
-@every_call
-def test_gradient(world, device, name):
-    """Each rank has the same function, from all ranks' inputs to all ranks' results."""
-    meaning = MEANINGS[name]
-    xs = inputs_of(meaning, world.size, device)
-
-    def unpacked(everything):
-        pieces = everything.split([x.numel() for x in xs])
-        return [piece.reshape(x.shape) for piece, x in zip(pieces, xs, strict=True)]
-
-    sizes = [0 if r is None else r.numel() for r in meaning.reference(xs)]
-    results = riffle.Sharding.from_sizes(sizes)
-
-    def on_all_ranks(everything):
-        mine = meaning.call(unpacked(Shared.apply(everything))[world.rank].clone())
-        mine = everything[:0] if mine is None else mine.reshape(-1)
-        return riffle.unshard(world, results, mine, backward="slice")
-
-    def on_one_rank(everything):
-        return flat(meaning.reference(unpacked(everything)))
-
-    everything = flat(xs).requires_grad_()
-    jacobian = torch.autograd.functional.jacobian
-    expect(jacobian(on_all_ranks, everything), jacobian(on_one_rank, everything))
-    assert torch.autograd.gradcheck(on_all_ranks, everything)

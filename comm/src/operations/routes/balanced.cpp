@@ -14,7 +14,8 @@ List<double> running_weights(const ListEngine& lists, const ConstTensor& weights
   const Tensors list{weights};
   Arguments(&list, nullptr).require_whole();
   const Scalar scalar = real_part(weights.type()).scalar;
-  if (weights.rank() != 1 || scalar == Scalar::opaque || is_complex(weights.type().scalar)) {
+  if (weights.rank() != 1 || (!is_number(scalar) && scalar != Scalar::boolean) ||
+      is_complex(weights.type().scalar)) {
     reject("weights need real numbers on one axis, but ", name_of("tensor", 0, weights), " is ",
            to_string(weights.type()), ' ', shape_of(weights));
   }

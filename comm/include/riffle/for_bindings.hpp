@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <riffle/prepared.hpp>
+#include <riffle/tensor_list.hpp>
+
+// What a binding needs to fit Riffle into an interpreter, an autograd engine and another library's
+// streams. None of this is part of the interface, and it is not installed.
+namespace riffle::detail {
+
+/// Long waits ask this about 20 times a second, and give up if it returns true.
+void set_interruption(bool (*is_interrupted)());
+
+/// Collective over those ranks of `group` alone, which become a group in that order.
+Group subgroup(const Group& group, const std::vector<int>& ranks);
+
+/// The number of the group's last collective.
+std::uint64_t last_call(const Group& group);
+/// The numbers of the last message to one rank and of the last from another, or 0.
+std::pair<std::uint64_t, std::uint64_t> last_messages(const Group& group, int to, int from);
+
+/// The earlier call or message that one side of a call differentiates.
+struct Origin {
+  std::uint64_t number;
+  std::vector<int> tensors;  ///< The places in its list of those that take part.
+};
+/// Calls on the result match only the same derivative of the same origin. A collective has only an
+/// outgoing one.
+Group for_derivative(const Group& group, const Origin& outgoing, const Origin& incoming,
+                     bool of_message, bool is_tangent);
+/// The adjoint of a scan: the sum over the later ranks, and with `inclusive` over this one too.
+Task reverse_scan(const Group& group, const In& in, const Out& out, bool inclusive);
+
+/// Whether the group's calls on device data can be left to a stream. It is the same on all ranks.
+bool can_queue(const Group& group);
+/// From now on, the runs of its calls on device data follow that stream.
+void follow(const Prepared& prepared, const Stream& stream);
+
+}  // namespace riffle::detail

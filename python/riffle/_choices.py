@@ -1,0 +1,28 @@
+"""Arguments that choose among a few ways."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Literal, TypeVar
+
+from ._core import InvalidArgument
+from ._operation import Operation
+
+Backward = Literal["sum", "slice"]
+Choice = TypeVar("Choice", bound=Enum)
+
+
+def by_backward(backward: Backward, summing: Operation, slicing: Operation) -> Operation:
+    if backward not in ("sum", "slice"):
+        raise InvalidArgument(f'riffle: backward is {backward!r}, and must be "sum" or "slice"')
+    return summing if backward == "sum" else slicing
+
+
+def chosen(kind: type[Choice], value: Choice | str) -> Choice:
+    """A string stands for the value of that name."""
+    if not isinstance(value, str):
+        return value
+    if value not in kind.__members__:
+        names = ", ".join(kind.__members__)
+        raise InvalidArgument(f"riffle: {value!r} is no {kind.__name__}, which is one of {names}")
+    return kind.__members__[value]

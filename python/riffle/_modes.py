@@ -1,0 +1,57 @@
+"""What may be recording a call: `prepare`, `torch.compile`, or PyTorch's autograd.
+
+Nothing here imports PyTorch before the program has.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._arrays import Array, is_tensor
+
+
+class _Recording(threading.local):
+    is_on = False
+
+
+#: On while the body of a `prepare` runs.
+recording = _Recording()
+
+
+def is_compiling() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
+def outside_the_graph(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """While compiling, breaks the graph and calls the function as it is."""
+    from ._torch.untraced import call
+
+    return call(function, *arguments, **options)
+
+
+def is_transformed() -> bool:
+    """Whether one of the transforms of `torch.func` is under way."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch._C._are_functorch_transforms_active()
+
+
+def has_tangent(tensor: Array) -> bool:
+    forward_mode = sys.modules["torch"].autograd.forward_ad
+    return forward_mode._current_level >= 0 and forward_mode.unpack_dual(tensor).tangent is not None
+
+
+def needs_derivatives(x: Array) -> bool:
+    return is_tensor(x) and (
+        (x.requires_grad and sys.modules["torch"].is_grad_enabled()) or has_tangent(x)
+    )
+
+
+def is_followed(arrays: Sequence[Array]) -> bool:
+    """Whether PyTorch must be told of a call on these arrays."""
+    if recording.is_on:
+        return False
+    return any(map(is_tensor if is_transformed() else needs_derivatives, arrays))

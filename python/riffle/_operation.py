@@ -1,0 +1,66 @@
+"""The record that says all about an operation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ._arrays import Array, Shape, fill
+
+by_name: dict[str, Operation] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """Its functions all end with the parameters of the call."""
+
+    name: str
+    #: A function of `_core`, which takes (group, inputs, outputs, is_async, ...).
+    call: Callable[..., Any]
+    #: From (group, an input's shape, ...), that of its result. None if it works in place.
+    shape: Callable[..., Shape] | None
+    #: Takes (group, the gradients of the results, out, ...), and writes those of the inputs into
+    #: `out`. The call is linear, so it is its own tangent, and the adjoint of this.
+    adjoint: Callable[..., object]
+    #: From (group, ...), what a new result holds where the call writes nothing, if it has gaps.
+    gaps: Callable[..., float | None] = lambda *_: None
+    #: From (group, ...), whether this rank gets results.
+    has_results: Callable[..., bool] = lambda *_: True
+    #: Whether its parameters are the two peers of a point-to-point call.
+    is_message: bool = False
+    #: Whether it only adds constants to its arrays, so that derivatives pass it unchanged.
+    is_shift: bool = False
+
+    def __post_init__(self) -> None:
+        by_name[self.name] = self
+
+    def result_shapes(
+        self, group: Any, models: list[Array], parameters: tuple[Any, ...]
+    ) -> list[Shape]:
+        """A rank that gets no results has empty ones, through which its backward pass can go."""
+        if self.shape is None:
+            return [tuple(x.shape) for x in models]
+        if not self.has_results(group, *parameters):
+            return [(0,) for _ in models]
+        return [self.shape(group, tuple(x.shape), *parameters) for x in models]
+
+    def into(
+        self,
+        group: Any,
+        inputs: list[Array],
+        out: list[Array],
+        *parameters: Any,
+        is_async: bool = False,
+    ) -> Any:
+        """Makes the call so that it sets all of `out`, and returns its task, if it has one."""
+        if self.shape is None:
+            for result, x in zip(out, inputs, strict=True):
+                result[...] = x
+            return self.call(group, None, out, is_async, *parameters)
+        has_results = self.has_results(group, *parameters)
+        value = self.gaps(group, *parameters) if has_results else 0
+        if value is not None:
+            for result in out:
+                fill(result, value)
+        return self.call(group, inputs, out if has_results else None, is_async, *parameters)

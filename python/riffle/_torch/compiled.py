@@ -1,0 +1,152 @@
+"""What a call does while `torch.compile` traces it: it puts one of the operators in the graph."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .._arrays import Arrays, as_list, as_models, shaped_as
+from .._core import InvalidArgument
+from .._modes import is_transformed, needs_derivatives, outside_the_graph
+from .._operation import Operation
+from .._tasks import Task
+from . import operators
+from .moves import check_leaves, differentiable_places
+
+
+def can_trace(*lists: Arrays) -> bool:
+    """A custom operator would drop tangents without a word."""
+    are_tensors = all(isinstance(x, Tensor) for arrays in lists for x in as_list(arrays))
+    return are_tensors and not is_transformed() and forward_ad._current_level < 0
+
+
+def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int]]:
+    """A word for each parameter, the keys of those that are objects, and the integers."""
+    kinds, keys, integers = [], [], []
+    for x in parameters:
+        if x is None:
+            kinds.append("none")
+        elif isinstance(x, Enum):
+            kinds.append(f"{type(x).__name__}.{x.name}")
+        elif isinstance(x, int):
+            kinds.append("int")
+            integers.append(x)
+        else:
+            kinds.append("key")
+            keys.append(x._facts.key)
+    return " ".join(kinds), keys, integers
+
+
+class _Started(Task):
+    """A task that a graph has started. That graph may wait for it, or another, or plain code."""
+
+    def __init__(self, ticket: Tensor, stand_ins: list[Tensor], form: Arrays, is_out: bool) -> None:
+        super().__init__(None, None)
+        self._ticket: Tensor | None = ticket
+        self._stand_ins, self._form, self._is_out = stand_ins, form, is_out
+
+    def test(self) -> bool:
+        is_done = self._ticket is None or outside_the_graph(operators.is_done, self._ticket)
+        if is_done:
+            self.wait()
+        return is_done
+
+    def wait(self) -> Any:
+        if self._ticket is not None:
+            results = operators.wait(self._ticket, self._stand_ins)
+            self._result, self._ticket = _returned(results, self._form, self._is_out), None
+        return self._result
+
+
+def _write(x: Tensor, values: Tensor) -> None:
+    # PyTorch 2.13 loses a write to an argument that is one float64, but not a write to its view.
+    (x if x.ndim > 0 else x.unsqueeze(0)).copy_(values)
+
+
+def _returned(results: list[Tensor], form: Arrays, is_out: bool) -> Any:
+    if not is_out:
+        return None if form is None else shaped_as(form, results)
+    for x, result in zip(as_list(form), results, strict=True):
+        _write(x, result)
+    return form
+
+
+def run(
+    op: Operation,
+    group: Any,
+    x: Arrays,
+    out: Arrays,
+    is_async: bool,
+    parameters: tuple[Any, ...],
+    like: Arrays,
+) -> Any:
+    old = as_list(out)
+    if out is None:
+        form = x if like is None else like
+        models, inputs = as_models(op.name, form), as_list(form if x is None else x)
+        shapes = op.result_shapes(group, models, parameters)
+    else:
+        form, models, inputs, shapes = out, old, as_list(x), [tuple(t.shape) for t in old]
+    places: tuple[list[int], list[int]] = [], []
+    if any(needs_derivatives(t) for t in inputs + old):
+        if out is not None:
+            raise InvalidArgument(
+                f"riffle.{op.name}: a tensor requires gradients, which a call with out= cannot "
+                "record. Detach it, or use torch.no_grad()"
+            )
+        places = differentiable_places(inputs), differentiable_places(models)
+    elif out is None and not op.has_results(group, *parameters):
+        form = None
+    templates = [operators.template(*pair) for pair in zip(models, shapes, strict=True)]
+    ticket, *results = operators.call(
+        op.name,
+        *_flattened((group, *parameters)),
+        inputs,
+        templates,
+        old,
+        *places,
+        is_async,
+        not is_async,
+    )
+    if is_async:
+        return _Started(ticket, results, form, out is not None)
+    return _returned(results, form, out is not None)
+
+
+def run_in_place(
+    op: Operation, group: Any, fields: Arrays, is_async: bool, parameters: tuple[Any, ...]
+) -> Any:
+    """It works on copies, and so waits at once: a later write would undo changes to inner cells."""
+    inputs = as_list(fields)
+    leaves = check_leaves(op, inputs)
+    places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
+    templates = [operators.template(x, tuple(x.shape)) for x in inputs]
+    _, *results = operators.call(
+        op.name,
+        *_flattened((group, *parameters)),
+        inputs,
+        templates,
+        [],
+        places,
+        places,
+        is_async,
+        True,
+    )
+    for i, x in enumerate(inputs):
+        if leaves[i]:
+            with torch.no_grad():
+                _write(x, results[i])
+        else:
+            _write(x, results[i])
+            results[i] = x
+    result = shaped_as(fields, results) if any(leaves) and not op.is_shift else fields
+    return Task(None, result) if is_async else result
+
+
+def run_prepared(key: Tensor, reads: list[Tensor], writes: list[Tensor]) -> None:
+    with torch.no_grad():
+        _returned(operators.run_prepared(key, reads, writes), writes, True)

@@ -1,0 +1,42 @@
+"""Tensors that stand for Python objects, since only tensors and numbers pass through a graph."""
+
+from __future__ import annotations
+
+import itertools
+import secrets
+import weakref
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._core import InvalidArgument
+
+
+class _Memory(np.ndarray[Any, Any]):
+    """The memory of a key, which keeps the object alive for as long as any tensor uses it."""
+
+    target: Any
+
+
+_alive: weakref.WeakValueDictionary[int, _Memory] = weakref.WeakValueDictionary()
+# A key from another process then finds nothing here.
+_numbers = itertools.count(secrets.randbits(62))
+
+
+def key_for(target: object) -> Tensor:
+    number = next(_numbers)
+    memory = _alive[number] = np.array([number], np.int64).view(_Memory)
+    memory.target = target
+    return torch.from_numpy(memory)
+
+
+def target_of(key: Tensor) -> Any:
+    memory = _alive.get(int(key))
+    if memory is None:
+        raise InvalidArgument(
+            "riffle: a compiled graph refers to a group, a route or a call that no longer exists. "
+            "It cannot be saved for another process, nor have its saved tensors copied"
+        )
+    return memory.target

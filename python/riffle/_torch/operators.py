@@ -1,0 +1,208 @@
+"""The custom operators that stand for Riffle's calls in a compiled graph.
+
+All have an ordered effect, so a graph keeps them, and their order. Such an operator may not change
+its arguments. A "template" gives a result's type, device and shape, and is empty: its own shape has
+a 0 in front. A "ticket" is the key of a call that has been made, and so carries that call's number
+to the backward pass at run time.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._library.effects import EffectType
+from torch.utils import checkpoint
+
+from .. import _core
+from .._modes import recording
+from .._operation import by_name
+from .keys import key_for, target_of
+from .moves import Form, Move
+
+
+@dataclass
+class _Ticket:
+    move: Move
+    #: Until they are waited for.
+    results: list[Tensor]
+
+
+def _never_again(mode: Any, *call: Any) -> Any:
+    """A checkpoint in a graph keeps a call's results, since an effect cannot be recomputed."""
+    policy, mode.policy_fn = mode.policy_fn, lambda *_, **__: checkpoint.CheckpointPolicy.MUST_SAVE
+    try:
+        return mode.__torch_dispatch__(*call)
+    finally:
+        mode.policy_fn = policy
+
+
+def _operator(function: Any) -> Any:
+    # They take any strides, and their host code must run every time.
+    tags = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
+    name = f"riffle::{function.__name__}"
+    operator = torch.library.custom_op(name, function, mutates_args=(), tags=tags)
+    operator.register_effect(EffectType.ORDERED)
+    operator.register_torch_dispatch(checkpoint._CachingTorchDispatchMode, _never_again)
+    return operator
+
+
+def template(like: Tensor, shape: tuple[int, ...]) -> Tensor:
+    return torch.empty((0, *shape), dtype=like.dtype, device=like.device)
+
+
+def _forms(templates: list[Tensor]) -> list[Form]:
+    return [Form.of(x, tuple(x.shape[1:])) for x in templates]
+
+
+def _empty(templates: list[Tensor]) -> list[Tensor]:
+    return [x.new_empty(x.shape[1:]) for x in templates]
+
+
+def _stand_ins(templates: list[Tensor]) -> list[Tensor]:
+    """They have the shapes of results that are not there yet, and take one element each."""
+    return [x.new_empty_strided(x.shape[1:], [0] * (x.ndim - 1)) for x in templates]
+
+
+def _copies(tensors: list[Tensor]) -> list[Tensor]:
+    return [Form.of(x).new().copy_(x) for x in tensors]
+
+
+def _parameters(kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any]:
+    """The reverse of `compiled._flattened`."""
+    objects, numbers = map(target_of, keys), iter(integers)
+
+    def parameter(kind: str) -> Any:
+        enumeration, _, name = kind.partition(".")
+        if name:
+            return getattr(_core, enumeration)[name]
+        return next(objects) if kind == "key" else next(numbers) if kind == "int" else None
+
+    return [parameter(kind) for kind in kinds.split()]
+
+
+def _require_no_recording() -> None:
+    if recording.is_on:
+        raise _core.InvalidArgument(
+            "riffle: the body of a prepare cannot make its calls in a compiled function"
+        )
+
+
+@_operator
+def call(
+    name: str,
+    kinds: str,
+    keys: list[Tensor],
+    integers: list[int],
+    inputs: list[Tensor],
+    templates: list[Tensor],
+    old: list[Tensor],
+    input_places: list[int],
+    result_places: list[int],
+    is_async: bool,
+    waits: bool,
+) -> list[Tensor]:
+    """Returns a ticket, and the results or their stand-ins. With `out=`, they start as `old`."""
+    _require_no_recording()
+    op = by_name[name]
+    group, *parameters = _parameters(kinds, keys, integers)
+    places = list(input_places), list(result_places)
+    move = Move(op, group, tuple(parameters), _forms(templates), *places, is_async)
+    # The graph may use the inputs' memory again as soon as this returns.
+    inputs = inputs if waits else _copies(inputs)
+    with torch.no_grad():
+        if old:
+            results = _copies(old)
+            move.note_made(op.call(group, inputs, results, is_async, *parameters), 0)
+        else:
+            results = move.make(inputs)
+    if not waits:
+        return [key_for(_Ticket(move, results)), *_stand_ins(templates)]
+    move.made.wait()
+    return [key_for(_Ticket(move, [])), *results]
+
+
+@call.register_fake  # type: ignore[misc]
+def _(*arguments: Any) -> list[Tensor]:
+    templates, waits = arguments[5], arguments[-1]
+    ticket = torch.empty(1, dtype=torch.int64, device="cpu")
+    return [ticket, *(_empty if waits else _stand_ins)(templates)]
+
+
+@_operator
+def adjoint(ticket: Tensor, gradients: list[Tensor], templates: list[Tensor]) -> list[Tensor]:
+    move: Move = target_of(ticket).move
+    with torch.no_grad():
+        return move.adjoint(_forms(templates)).make(gradients)
+
+
+adjoint.register_fake(lambda ticket, gradients, templates: _empty(templates))
+
+
+def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    _, _, _, _, tensors, _, _, ctx.input_places, ctx.result_places, _, _ = inputs
+    ticket, *results = output
+    ctx.inputs = [Form.of(x) for x in tensors]
+    # The gradients must be nested as the arguments are, and an empty list may be one of tensors.
+    ctx.nothing = [
+        [None] * len(x) if isinstance(x, list) and all(isinstance(t, Tensor) for t in x) else None
+        for x in inputs
+    ]
+    ctx.mark_non_differentiable(*(x for i, x in enumerate(results) if i not in ctx.result_places))
+    ctx.save_for_backward(ticket)
+
+
+def _call_backward(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
+    forms = [ctx.inputs[i] for i in ctx.input_places]
+    results = adjoint(
+        ctx.saved_tensors[0],
+        [gradients[1 + i] for i in ctx.result_places],
+        [torch.empty((0, *form.shape), dtype=form.dtype, device=form.device) for form in forms],
+    )
+    by_place = dict(zip(ctx.input_places, results, strict=True))
+    return *ctx.nothing[:4], [by_place.get(i) for i in range(len(ctx.inputs))], *ctx.nothing[5:]
+
+
+call.register_autograd(_call_backward, setup_context=_set_up_call)
+
+
+@_operator
+def wait(ticket: Tensor, stand_ins: list[Tensor]) -> list[Tensor]:
+    pending: _Ticket = target_of(ticket)
+    pending.move.made.wait()
+    results, pending.results = pending.results, []
+    return results
+
+
+def _set_up_wait(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    pairs = zip(output, inputs[1], strict=True)
+    ctx.mark_non_differentiable(*(x for x, stand_in in pairs if not stand_in.requires_grad))
+
+
+wait.register_fake(lambda ticket, stand_ins: [x.new_empty(x.shape) for x in stand_ins])
+wait.register_autograd(lambda ctx, gradients: (None, list(gradients)), setup_context=_set_up_wait)
+
+
+def is_done(ticket: Tensor) -> bool:
+    done: bool = target_of(ticket).move.made.test()
+    return done
+
+
+@_operator
+def run_prepared(key: Tensor, reads: list[Tensor], writes: list[Tensor]) -> list[Tensor]:
+    """The graph may hold the tensors' values elsewhere, and does not expect them to change."""
+    _require_no_recording()
+    calls, own_reads, own_writes = target_of(key)
+    own = [x.data for x in (*own_reads, *own_writes)]
+    given, before = _copies([*reads, *writes]), _copies(own)
+    try:
+        torch._foreach_copy_(own, given)
+        calls.run()
+        return _copies(own[len(reads) :])
+    finally:
+        torch._foreach_copy_(own, before)
+
+
+run_prepared.register_fake(lambda key, reads, writes: [x.new_empty(x.shape) for x in writes])

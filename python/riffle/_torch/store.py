@@ -1,0 +1,137 @@
+"""Starting MPI, and finding the ranks of a process group, through PyTorch's key-value store."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import torch.distributed as dist
+
+from .. import _core
+from .._core import InvalidArgument, Timeout
+
+#: The longest value that a line of PMI-1 has room for.
+_LONGEST_VALUE = 900
+
+
+def _patience() -> timedelta:
+    return timedelta(seconds=min(_core.timeout(), timedelta(days=20).total_seconds()))
+
+
+def _own_keys(store: Any) -> Any:
+    """Under `torchrun`, the store outlives workers that are restarted."""
+    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+    return dist.PrefixStore(f"riffle/{attempt}/{os.environ.get('WORLD_SIZE', '')}", store)
+
+
+def default_store() -> Any:
+    return _own_keys(dist.distributed_c10d._get_default_store())
+
+
+def meet(store: Any, topic: str, rank: int, ranks: Sequence[int], value: str) -> list[str]:
+    """Collective over those ranks. Returns the value of each."""
+    keys = [f"{topic}/{other}" for other in ranks]
+    store.set(f"{topic}/{rank}", value)
+    try:
+        store.wait(keys, _patience())
+    except RuntimeError:
+        absent = [other for other, key in zip(ranks, keys, strict=True) if not store.check([key])]
+        raise Timeout(
+            f"riffle: rank {rank} gave up after {_core.timeout():g} s of waiting for ranks "
+            f"{absent[:10]} to reach {topic}"
+        ) from None
+    return [text.decode() for text in store.multi_get(keys)]
+
+
+def _process_mapping(hosts: list[str]) -> str:
+    """PMI's way to say who shares a node: blocks of (first node, nodes, ranks on each)."""
+    nodes = {host: node for node, host in enumerate(dict.fromkeys(hosts))}
+    blocks: list[list[int]] = []
+    for host, run in itertools.groupby(hosts):
+        count = len(list(run))
+        if blocks and [blocks[-1][0] + blocks[-1][1], blocks[-1][2]] == [nodes[host], count]:
+            blocks[-1][1] += 1
+        else:
+            blocks.append([nodes[host], 1, count])
+    return "(vector," + ",".join(f"({a},{b},{c})" for a, b, c in blocks) + ")"
+
+
+class _ProcessManager:
+    """Answers one rank's requests in the PMI-1 wire protocol, as MPICH's launcher would."""
+
+    def __init__(self, store: Any, hosts: list[str]) -> None:
+        self._store = dist.PrefixStore("pmi", store)
+        self._ranks = len(hosts)
+        self._mapping = _process_mapping(hosts)
+        self._barriers = itertools.count()
+
+    def __call__(self, line: str) -> str:
+        request = dict(word.partition("=")[::2] for word in line.split())
+        match request["cmd"]:
+            case "init":
+                return "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0"
+            case "get_maxes":
+                return f"cmd=maxes kvsname_max=64 keylen_max=64 vallen_max={_LONGEST_VALUE} rc=0"
+            case "get_appnum":
+                return "cmd=appnum appnum=0 rc=0"
+            case "get_universe_size":
+                return f"cmd=universe_size size={self._ranks} rc=0"
+            case "get_my_kvsname":
+                return "cmd=my_kvsname kvsname=riffle rc=0"
+            case "put":
+                self._store.set(f"value/{request['key']}", request["value"])
+                return "cmd=put_result rc=0"
+            case "get":
+                value = self._value_of(request["key"])
+                return "cmd=get_result " + (
+                    "rc=-1 msg=absent" if value is None else f"rc=0 value={value}"
+                )
+            case "barrier_in":
+                self._wait_for_all(next(self._barriers))
+                return "cmd=barrier_out"
+        raise _core.Unsupported(f"MPI asks for {line.strip()!r}, which only a launcher can do")
+
+    def _value_of(self, key: str) -> str | None:
+        if key == "PMI_process_mapping":
+            # Without it, MPICH compares the hosts' names itself, which is slower.
+            return self._mapping if len(self._mapping) < _LONGEST_VALUE else None
+        key = f"value/{key}"
+        return self._store.get(key).decode() if self._store.check([key]) else None
+
+    def _wait_for_all(self, number: int) -> None:
+        if self._store.add(f"arrivals/{number}", 1) == self._ranks:
+            self._store.set(f"release/{number}", "")
+        self._store.wait([f"release/{number}"], _patience())
+
+
+@contextmanager
+def as_launcher() -> Iterator[None]:
+    """Collective. An MPICH that starts within this has PyTorch's ranks."""
+    if dist.is_initialized():
+        store, rank, ranks = default_store(), dist.get_rank(), dist.get_world_size()
+    else:
+        whole, rank, ranks = next(dist.rendezvous("env://", timeout=_patience()))
+        store = _own_keys(whole)
+    if store.add(f"starts/{rank}", 1) > 1:
+        raise InvalidArgument(
+            f"riffle: another process has already started as rank {rank}. A child of a rank, such "
+            "as a DataLoader's worker, is no rank itself"
+        )
+    hosts = meet(store, "Riffle's first use", rank, range(ranks), socket.gethostname())
+    ours, theirs = socket.socketpair()
+    _core.serve_pmi(ours.detach(), _ProcessManager(store, hosts))
+    # Those of an outer launcher, such as srun, would mislead MPICH. Ours would mislead children.
+    outer = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PMI")}
+    own = {"PMI_FD": str(theirs.detach()), "PMI_RANK": str(rank), "PMI_SIZE": str(ranks)}
+    os.environ.update(own)
+    try:
+        yield
+    finally:
+        for name in own:
+            del os.environ[name]
+        os.environ.update(outer)

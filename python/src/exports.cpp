@@ -1,0 +1,331 @@
+#include "python/src/exports.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include <string_view>
+
+#include "core/src/gpu/runtime.hpp"
+#include "core/src/text.hpp"
+
+namespace riffle::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+using DLTensor = nb::dlpack::dltensor;
+
+template <class... Parts>
+[[noreturn]] void unreadable(const Parts&... parts) {
+  throw Unreadable(detail::text(parts...));
+}
+
+nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
+
+bool is_instance(nb::handle object, nb::handle type) {
+  return PyType_IsSubtype(Py_TYPE(object.ptr()), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+}
+
+/// What is used of PyTorch, which only the program ever imports.
+struct Torch {
+  explicit Torch(nb::handle torch)
+      : tensor_type(torch.attr("Tensor")),
+        parameter_type(torch.attr("nn").attr("Parameter")),
+        to_dlpack(nb::module_::import_("torch.utils.dlpack").attr("to_dlpack")),
+        is_grad_enabled(torch.attr("is_grad_enabled")),
+        increment_version(torch.attr("autograd").attr("graph").attr("increment_version")),
+        is_tracing(torch.attr("_C").attr("_is_tracing")),
+        dispatch_modes(torch.attr("_C").attr("_len_torch_dispatch_stack")),
+        forward_mode(torch.attr("autograd").attr("forward_ad")) {}
+
+  /// Null until it has been imported. It is never destroyed, since Python may be gone by then.
+  static const Torch* get() {
+    static const Torch* known = nullptr;
+    if (known == nullptr) {
+      const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+      if (torch && nb::hasattr(torch, "Tensor")) known = new Torch(torch);
+    }
+    return known;
+  }
+
+  /// Whether something other than the backward pass may be recording what happens to tensors.
+  bool is_watching() const {
+    return is_tracing().is(Py_True) || nb::cast<int>(dispatch_modes()) > 0 ||
+           nb::cast<int>(forward_mode.attr(current_level)) >= 0;
+  }
+
+  nb::object tensor_type;
+  nb::object parameter_type;
+  nb::object to_dlpack;  ///< Many times faster than a tensor's `__dlpack__`.
+  nb::object is_grad_enabled;
+  nb::object increment_version;
+  nb::object is_tracing;
+  nb::object dispatch_modes;
+  nb::object forward_mode;
+  nb::object current_level = interned("_current_level");
+  nb::object requires_grad = interned("requires_grad");
+  nb::object is_conj = interned("is_conj");
+  nb::object is_neg = interned("is_neg");
+  nb::object untyped_storage = interned("untyped_storage");
+  nb::object data_ptr = interned("data_ptr");
+  nb::object nbytes = interned("nbytes");
+};
+
+struct NumPy {
+  static const NumPy& get() {
+    static const NumPy& known = *new NumPy;
+    return known;
+  }
+
+  nb::object array_type = nb::module_::import_("numpy").attr("ndarray");
+  nb::object dtype = interned("dtype");
+  nb::object kind = interned("kind");
+  nb::object isnative = interned("isnative");
+};
+
+/// Anything that Riffle has no name for is moved as bytes.
+ElementType type_of(int code, std::size_t bits) {
+  struct Known {
+    Code code;
+    std::uint8_t bits;
+    Scalar scalar;
+  };
+  static constexpr Known known[]{
+      {Code::Float, 32, Scalar::float32},     {Code::Float, 64, Scalar::float64},
+      {Code::Float, 16, Scalar::half},        {Code::Bfloat, 16, Scalar::bfloat16},
+      {Code::Int, 8, Scalar::int8},           {Code::Int, 16, Scalar::int16},
+      {Code::Int, 32, Scalar::int32},         {Code::Int, 64, Scalar::int64},
+      {Code::UInt, 8, Scalar::uint8},         {Code::UInt, 16, Scalar::uint16},
+      {Code::UInt, 32, Scalar::uint32},       {Code::UInt, 64, Scalar::uint64},
+      {Code::Complex, 64, Scalar::complex64}, {Code::Complex, 128, Scalar::complex128},
+      {Code::Bool, 8, Scalar::boolean}};
+  if (bits == 0 || bits % 8 != 0) unreadable("has elements of ", bits, " bits");
+  const auto size = static_cast<std::uint32_t>(bits / 8);
+  for (const Known& type : known) {
+    if (code == static_cast<int>(type.code) && bits == type.bits) return {type.scalar, size};
+  }
+  constexpr int first_float8 = 7;
+  const int float8 = code - first_float8 + static_cast<int>(Scalar::float8_e3m4);
+  const bool is_float8 = code >= first_float8 && float8 <= static_cast<int>(Scalar::float8_e8m0fnu);
+  return {is_float8 ? static_cast<Scalar>(float8) : Scalar::opaque, size};
+}
+
+constexpr int no_code = -1;
+
+Memory memory_of(int device_type) {
+  switch (device_type) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value:
+    case nb::device::rocm_host::value: return Memory::host;
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value:
+    case nb::device::rocm::value: return Memory::device;
+    default: unreadable("is on a device that is neither a CUDA nor a ROCm GPU");
+  }
+}
+
+/// `strides` are in units of which an element has `unit`. Null ones stand for row-major order.
+template <class Integer>
+void set_shape(detail::TensorFields& fields, int axes, const Integer* extents,
+               const Integer* strides, Index unit) {
+  if (axes > max_rank) unreadable("has ", axes, " axes, of at most ", max_rank);
+  fields.layout = Layout::strided;
+  fields.rank = axes;
+  const bool is_empty = std::find(extents, extents + axes, 0) != extents + axes;
+  Index dense = unit;
+  for (int axis = axes - 1; axis >= 0; --axis) {
+    fields.extents[axis] = extents[axis];
+    const Index stride = is_empty || extents[axis] == 1 ? unit
+                         : strides != nullptr           ? strides[axis]
+                                                        : dense;
+    if (stride < 0)
+      unreadable("has a negative stride on axis ", axis, ", as x[::-1] has; pass a copy");
+    if (stride % unit != 0) {
+      unreadable("has a stride of ", stride, " bytes on axis ", axis,
+                 ", which is no whole number of its elements; pass a copy");
+    }
+    fields.strides[axis] = stride / unit;
+    if (strides == nullptr) dense *= extents[axis];
+  }
+}
+
+/// The start of DLPack's `DLManagedTensorVersioned`.
+struct Versioned {
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* context;
+  void (*deleter)(Versioned*);
+  std::uint64_t flags;
+  DLTensor tensor;
+};
+
+/// The capsule is not consumed, and so it frees its tensor when it is dropped.
+Exported read_capsule(nb::object capsule) {
+  Exported exported;
+  const DLTensor* tensor = nullptr;
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
+    tensor = static_cast<const DLTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    exported.is_read_only = true;  // It cannot say whether its array may be changed.
+  } else {
+    const void* const versioned = PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned");
+    if (versioned == nullptr) throw nb::python_error();
+    const Versioned& managed = *static_cast<const Versioned*>(versioned);
+    if (managed.major != 1) unreadable("has version ", managed.major, " of DLPack, and not 1");
+    tensor = &managed.tensor;
+    constexpr std::uint64_t read_only_or_copied = 3;
+    exported.is_read_only = (managed.flags & read_only_or_copied) != 0;
+  }
+  detail::TensorFields& fields = exported.fields;
+  const nb::dlpack::dtype dtype = tensor->dtype;
+  fields.data = static_cast<const std::byte*>(tensor->data) + tensor->byte_offset;
+  fields.type =
+      type_of(dtype.lanes == 1 ? dtype.code : no_code, std::size_t{dtype.bits} * dtype.lanes);
+  fields.memory = memory_of(tensor->device.device_type);
+  if (fields.memory == Memory::device) exported.device = tensor->device.device_id;
+  set_shape(fields, tensor->ndim, tensor->shape, tensor->strides, 1);
+  exported.keeper = std::move(capsule);
+  return exported;
+}
+
+/// A storage may have been shrunk under its tensor, and that of a zero tensor has no memory.
+bool lies_in(const Torch& torch, nb::handle storage, const detail::TensorFields& fields) {
+  Index last = 0;
+  for (int axis = 0; axis < fields.rank; ++axis) {
+    if (fields.extents[axis] == 0) return true;
+    last += (fields.extents[axis] - 1) * fields.strides[axis];
+  }
+  const auto begin = nb::cast<std::uintptr_t>(storage.attr(torch.data_ptr)());
+  const auto end = begin + nb::cast<std::size_t>(storage.attr(torch.nbytes)());
+  const auto first = reinterpret_cast<std::uintptr_t>(fields.data);
+  return begin != 0 && first >= begin && first + (last + 1) * fields.type.size <= end;
+}
+
+/// Nothing, unless the tensor's values are those in its storage.
+std::optional<Exported> read_tensor(const Torch& torch, nb::handle tensor) {
+  if (tensor.attr(torch.is_neg)().is(Py_True)) return std::nullopt;
+  Exported exported = read_capsule(torch.to_dlpack(tensor));
+  const Scalar scalar = exported.fields.type.scalar;
+  const bool may_be_complex = scalar >= Scalar::complex64 || scalar == Scalar::opaque;
+  if (may_be_complex && tensor.attr(torch.is_conj)().is(Py_True)) return std::nullopt;
+  // The storage, and not the tensor, which `.data =` can give another.
+  exported.keeper = tensor.attr(torch.untyped_storage)();
+  exported.is_read_only = false;
+  if (!lies_in(torch, exported.keeper, exported.fields)) return std::nullopt;
+  return exported;
+}
+
+/// Only a subclass that is written in Python can be one, which spares plain arrays the lookup.
+bool is_masked_array(nb::handle object) {
+  if (!PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_HEAPTYPE)) return false;
+  const nb::handle masked = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  return masked && nb::isinstance(object, masked.attr("MaskedArray"));
+}
+
+int code_of_kind(char kind) {
+  switch (kind) {
+    case 'b': return static_cast<int>(Code::Bool);
+    case 'i': return static_cast<int>(Code::Int);
+    case 'u': return static_cast<int>(Code::UInt);
+    case 'f': return static_cast<int>(Code::Float);
+    case 'c': return static_cast<int>(Code::Complex);
+    default: return no_code;
+  }
+}
+
+/// An error of an array's own library becomes the reason, but Ctrl-C stays what it is.
+template <class Body>
+auto refusing_as(const char* words, const Body& body) try {
+  return body();
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_Exception)) throw;
+  unreadable(words, words_for(error.value()));
+}
+
+}  // namespace
+
+bool is_tensor(nb::handle object) {
+  const Torch* const torch = Torch::get();
+  return torch != nullptr && is_instance(object, torch->tensor_type);
+}
+
+bool is_numpy_array(nb::handle object) { return is_instance(object, NumPy::get().array_type); }
+
+bool is_followed(nb::handle tensor) {
+  const Torch& torch = *Torch::get();
+  return tensor.attr(torch.requires_grad).is(Py_True) && torch.is_grad_enabled().is(Py_True);
+}
+
+Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy) {
+  const Torch& torch = *Torch::get();
+  const auto read = [&](nb::handle dense) {
+    return refusing_as("is not a dense tensor in host or GPU memory: ",
+                       [&] { return read_tensor(torch, dense); });
+  };
+  const bool is_subclass =
+      !tensor.type().is(torch.tensor_type) && !tensor.type().is(torch.parameter_type);
+  std::optional<Exported> exported;
+  try {
+    if (!is_subclass && !torch.is_watching()) exported = read(tensor);
+  } catch (const Unreadable&) {  // NOLINT(bugprone-empty-catch): a copy may still be read.
+  }
+  if (!exported) {
+    exported = read(refusing_as("", [&] { return hooks().ordinary_tensor(tensor, may_copy); }));
+  }
+  if (!exported) unreadable("has no memory for its elements: its storage has been freed or shrunk");
+  // So that autograd notices if it had saved the old values.
+  if (is_written) torch.increment_version(tensor);
+  return std::move(*exported);
+}
+
+Exported export_numpy_array(nb::handle array) {
+  const NumPy& numpy = NumPy::get();
+  if (is_masked_array(array)) {
+    unreadable("is a masked array, whose mask would be ignored; pass x.filled(value)");
+  }
+  const nb::object dtype = array.attr(numpy.dtype);
+  const int code = dtype.attr(numpy.isnative).is(Py_True)
+                       ? code_of_kind(*nb::str(dtype.attr(numpy.kind)).c_str())
+                       : no_code;
+  if (code == no_code && dtype.attr("hasobject").is(Py_True)) {
+    unreadable("has dtype ", words_for(dtype), ", whose elements point to this process's objects");
+  }
+  Py_buffer view;
+  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&view, PyBuffer_Release);
+  Exported exported{{}, nb::borrow(array), -1, view.readonly != 0};
+  exported.fields.data = view.buf;
+  exported.fields.type = type_of(code, 8 * view.itemsize);
+  set_shape(exported.fields, view.ndim, view.shape, view.strides, view.itemsize);
+  return exported;
+}
+
+int device_of(nb::handle array) {
+  if (!nb::hasattr(array, "__dlpack__")) {
+    unreadable("is of type ", nb::inst_name(array).c_str(),
+               ", and not a NumPy array, a PyTorch tensor or anything else with DLPack");
+  }
+  return refusing_as("does not say where it is: ", [&] {
+    const nb::object place = array.attr("__dlpack_device__")();
+    const auto entry = [&](int i) { return static_cast<int>(nb::int_(nb::object(place[i]))); };
+    return memory_of(entry(0)) == Memory::device ? entry(1) : -1;
+  });
+}
+
+Exported export_by_dlpack(nb::handle array, std::optional<void*> stream) {
+  nb::object number = nb::none();
+  if (stream) {
+    // DLPack calls CUDA's default stream 1, and ROCm's 0.
+    const bool is_one = *stream == nullptr && std::string_view(detail::gpu::vendor()) != "HIP";
+    number = nb::int_(is_one ? 1 : reinterpret_cast<std::uintptr_t>(*stream));
+  }
+  return refusing_as("cannot be exported by DLPack: ", [&] {
+    const nb::object give = array.attr("__dlpack__");
+    try {
+      return read_capsule(give("stream"_a = number, "max_version"_a = nb::make_tuple(1, 1)));
+    } catch (const nb::python_error& error) {
+      // That is how a library from before DLPack 1.0 answers.
+      if (!error.matches(PyExc_TypeError)) throw;
+      return read_capsule(stream ? give("stream"_a = number) : give());
+    }
+  });
+}
+
+}  // namespace riffle::python

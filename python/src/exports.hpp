@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include <riffle/tensor.hpp>
+
+#include "python/src/binding.hpp"
+
+// How the memory of each kind of array is found. These throw `Unreadable`.
+namespace riffle::python {
+
+/// The rest of a sentence about an array, such as "is read-only".
+struct Unreadable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Exported {
+  detail::TensorFields fields;  ///< They have no owner yet.
+  nb::object keeper;            ///< The memory lasts as long as this does.
+  int device = -1;
+  bool is_read_only = false;
+};
+
+bool is_tensor(nb::handle object);
+bool is_numpy_array(nb::handle object);
+/// Whether a tensor needs gradients, and autograd is on.
+bool is_followed(nb::handle tensor);
+
+/// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy.
+Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy);
+Exported export_numpy_array(nb::handle array);
+
+/// The GPU that any other array is on, or -1.
+int device_of(nb::handle array);
+/// Its library makes `stream`, which is for an array on a GPU, wait for the work on the array.
+Exported export_by_dlpack(nb::handle array, std::optional<void*> stream);
+
+}  // namespace riffle::python

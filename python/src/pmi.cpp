@@ -1,0 +1,89 @@
+#include "python/src/pmi.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "comm/src/system/mpi.hpp"
+
+namespace riffle::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+MPI_Comm failures = MPI_COMM_NULL;
+using Reason = std::array<char, 256>;
+
+std::string reply_to(const std::string& request, nb::handle answer) {
+  const auto is = [&](std::string_view command) { return request.rfind(command, 0) == 0; };
+  if (is("cmd=abort")) {
+    const std::size_t code = request.find("exitcode=");
+    std::_Exit(code == std::string::npos ? 1 : std::atoi(&request[request.find('=', code) + 1]));
+  }
+  if (is("cmd=finalize")) return "cmd=finalize_ack";
+  // The ranks have just met at the end of the job, so a barrier has nobody to wait for.
+  if (is_exiting) return "cmd=barrier_out";
+  const nb::gil_scoped_acquire gil;
+  try {
+    return nb::cast<std::string>(answer(request));
+  } catch (const nb::python_error& error) {
+    // MPI_Init cannot be made to return.
+    std::fprintf(stderr, "riffle: MPI could not start from PyTorch's store: %s\n", error.what());
+    std::_Exit(1);
+  }
+}
+
+}  // namespace
+
+void serve_pmi(int socket, nb::callable answer) {
+  std::thread([socket, answer = answer.release()] {
+    std::string request;
+    for (char next = 0;;) {
+      const ssize_t count = recv(socket, &next, 1, 0);
+      if (count < 0 && errno == EINTR) continue;
+      if (count <= 0) return;
+      request += next;
+      if (next != '\n') continue;
+      const std::string reply = reply_to(std::exchange(request, {}), answer) + '\n';
+      if (::send(socket, reply.data(), reply.size(), MSG_NOSIGNAL) < 0) return;
+    }
+  }).detach();
+}
+
+void listen_for_failures() { RIFFLE_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &failures); }
+
+// It checks no return code, since the process is about to end either way.
+void tell_of_failure(const char* reason) {
+  if (failures == MPI_COMM_NULL || !detail::mpi_is_running()) return;
+  MPI_Comm_set_errhandler(failures, MPI_ERRORS_RETURN);
+  static Reason words{};
+  std::string_view(reason).copy(words.data(), words.size() - 1);
+  std::vector<MPI_Request> requests(detail::size_of_comm(failures), MPI_REQUEST_NULL);
+  const auto ranks = static_cast<int>(requests.size());
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (rank == detail::rank_in(failures)) continue;
+    MPI_Isend(words.data(), sizeof words, MPI_CHAR, rank, 0, failures, &requests[rank]);
+  }
+  const auto give_up = std::chrono::steady_clock::now() + 1s;
+  for (int have_left = 0; have_left == 0 && std::chrono::steady_clock::now() < give_up;) {
+    MPI_Testall(ranks, requests.data(), &have_left, MPI_STATUSES_IGNORE);
+  }
+}
+
+void heed_failures() {
+  if (failures == MPI_COMM_NULL) return;
+  Reason words{};
+  const std::optional<int> rank = detail::receive_if_any(failures, 0, words.data(), sizeof words);
+  if (!rank) return;
+  // On the failed rank's node, the launcher then ends this one first, and reports the right rank.
+  std::this_thread::sleep_for(3s);
+  std::fprintf(stderr, "riffle: rank %d ends, since rank %d has failed: %s\n",
+               detail::rank_in(failures), *rank, words.data());
+  std::_Exit(1);
+}
+
+}  // namespace riffle::python

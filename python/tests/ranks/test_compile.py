@@ -1,0 +1,224 @@
+"""Calls within torch.compile, which must leave no break in the graph."""
+
+import pytest
+import torch
+from meanings import all_meanings, inputs_of
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+
+import riffle
+from riffle import Grid, Route, Sharding
+from riffle.compat import gsplat, nemo, vila
+
+MEANINGS = all_meanings(riffle.world().with_timeout(300))
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_graphs():
+    torch.compiler.reset()
+
+
+@pytest.fixture(scope="session")
+def world():
+    """One rank may take much longer to compile than another."""
+    return riffle.world().with_timeout(300)
+
+
+def compiled(function, backend="aot_eager", **options):
+    return torch.compile(function, fullgraph=True, backend=backend, **options)
+
+
+def every_call(xs, **options):
+    results = [m.call(x.clone(), **options) for m, x in zip(MEANINGS.values(), xs, strict=True)]
+    return [r.wait() if isinstance(r, riffle.Task) else r for r in results]
+
+
+def with_gradients(function, xs):
+    xs = [x.detach().requires_grad_() for x in xs]
+    results = function(xs)
+    weights = [torch.arange(r.numel()).reshape(r.shape).to(r) for r in results]
+    return results, torch.autograd.grad(results, xs, weights)
+
+
+@pytest.mark.parametrize(("backend", "async_op"), [("inductor", False), ("aot_eager", True)])
+def test_every_call_forward_and_backward(world, device, backend, async_op):
+    xs = [inputs_of(meaning, world.size, device)[world.rank] for meaning in MEANINGS.values()]
+    function = compiled(lambda xs: every_call(xs, async_op=async_op), backend)
+    for _ in range(2):
+        assert_close(with_gradients(function, xs), with_gradients(every_call, xs))
+
+
+def test_every_call_without_gradients_and_into_existing_memory(world, device):
+    xs = [inputs_of(meaning, world.size, device)[world.rank] for meaning in MEANINGS.values()]
+    results = every_call(xs)
+    assert_close(compiled(every_call)(xs), results)
+
+    def into(outs):
+        for meaning, x, out in zip(MEANINGS.values(), xs, outs, strict=True):
+            if meaning.takes_out and out is not None:
+                meaning.call(x, out=out)
+            elif meaning.takes_out:
+                meaning.call(x)
+        return outs
+
+    outs = [[None if r is None else torch.full_like(r, 7) for r in results] for _ in range(2)]
+    assert_close(compiled(into)(outs[0]), into(outs[1]))
+
+
+def test_calls_keep_their_order_and_are_made_though_unused(world, device):
+    def step(x):
+        first = riffle.all_reduce(world, x)
+        riffle.barrier(world)
+        task = riffle.shift(world, x + world.rank, async_op=True)
+        third = riffle.all_gather(world, 2 * x)
+        return third.sum() + task.wait().sum() + first.sum() if world.rank else x + 1
+
+    x = torch.ones(2, device=device)
+    expected = step(x)
+    # The last rank is not compiled, so the others' calls must be just the same.
+    result = (step if 0 < world.rank == world.size - 1 else compiled(step, "inductor"))(x)
+    assert_close(result, expected)
+
+
+def test_a_backward_pass_has_the_number_of_its_own_run(world, several):
+    group = world.checked()
+    total = compiled(lambda x: riffle.all_reduce(group, x).sum())
+    x = torch.ones(2, requires_grad=True)
+    losses = [total(x), total(x), riffle.all_reduce(group, x).sum() if world.rank else total(x)]
+    losses[2].backward()
+    assert x.grad.tolist() == [world.size] * 2
+    with pytest.raises(riffle.Mismatch, match="rank 0 has the gradient of call"):
+        losses[min(world.rank, 1)].backward()
+
+
+def test_depend_reaches_a_call_in_a_graph(world):
+    def loss(x):
+        whole = riffle.all_gather(world, x)
+        return whole.sum() if world.rank == 0 else riffle.depend(x.sum(), whole)
+
+    x = torch.ones(2, requires_grad=True)
+    compiled(loss, "inductor")(x).backward()
+    assert x.grad.tolist() == [1 + (world.rank > 0)] * 2
+
+
+def test_messages_that_do_not_block_cross(world, several, device):
+    right, left = (world.rank + 1) % world.size, (world.rank - 1) % world.size
+
+    def start(x):
+        return riffle.send(world, x + world.rank, right, async_op=True)
+
+    def finish(task, x):
+        arrived = riffle.recv(world, left, like=x)
+        task.wait()
+        return arrived
+
+    if device.type != "cpu":
+        pytest.skip("under NCCL, a send must not be started before the recv that its peer needs")
+    x = torch.zeros(1 << 20)
+    assert (compiled(lambda x: finish(start(x), x))(x) == left).all()
+    assert (finish(compiled(start)(x), x) == left).all()
+
+
+def test_one_graph_serves_routes_and_shardings_of_many_sizes(world):
+    counter = CompileCounterWithBackend("aot_eager")
+
+    @torch.compile(fullgraph=True, backend=counter)
+    def there_and_back(route, sharding, x):
+        moved = riffle.exchange(world, route, riffle.shard(sharding, world.rank, x))
+        back = riffle.exchange_back(world, route, 2 * moved[: route.rows_out()])
+        return riffle.unshard(world, sharding, back, backward="slice")
+
+    for n in range(2, 14):
+        sharding = Sharding.zigzag_documents([0, 2 * world.size, 2 * n * world.size], world.size)
+        x = torch.ones(sharding.length(), requires_grad=True)
+        ranks = [(world.rank + 1) % world.size] * sharding.local_size(world.rank)
+        # Only the graph then holds the route.
+        result = there_and_back(Route.by_destination(world, ranks), sharding, x)
+        result.sum().backward()
+        assert (result == 2).all() and x.grad.sum() == 2 * len(ranks)
+    assert counter.frame_count <= 2
+
+
+def test_shardings_and_grids_may_be_made_in_the_graph(world):
+    def function(x):
+        everyone = riffle.world()
+        tokens = Sharding.zigzag(x.shape[1], everyone.size, remainder=riffle.Remainder.pad)
+        ring = Grid.blocks([2 * everyone.size], [everyone.size]).periodic([True]).with_halo([1])
+        mine = riffle.shard(tokens, everyone.rank, x, dim=1)
+        return (
+            riffle.unshard(everyone, tokens, mine * (1 + tokens.padding(everyone.rank)), 1),
+            riffle.fill_halo(everyone, ring, x[0, : ring.local_extents(0)[0]] + everyone.rank),
+            vila.extract_local_zigzag(x, everyone.rank, everyone.size, "cpu"),
+            nemo.cat_outputs_cp(x, 1, everyone),
+            gsplat.all_gather_tensor_list(everyone.size, [x]),
+            riffle.all_reduce(everyone, x, op="max"),
+        )
+
+    graph = compiled(function)
+    for length in (7, 9, 7):
+        x = torch.arange(2.0 * length).reshape(2, -1)
+        assert_close(graph(x), function(x))
+
+
+def test_positions_are_wrapped_and_shifted(world):
+    domain = riffle.Domain(
+        Grid.blocks([world.size], [world.size]).periodic([True]), [0], [world.size]
+    )
+    x = torch.tensor([[world.rank + 0.25]])
+    route = Route.to_ghosts(world, domain, x, 0.5)
+
+    def ghosts(xs):
+        inside = domain.wrap(xs[0] + world.size)
+        return [riffle.add_images(route, riffle.exchange(world, route, inside)).square()]
+
+    assert_close(with_gradients(compiled(ghosts), [x]), with_gradients(ghosts, [x]))
+
+
+def test_a_prepared_call_sees_the_graphs_values(world, device):
+    x = torch.ones(2, device=device)
+    step = riffle.prepare(world, lambda g: riffle.all_reduce(g, x))
+
+    def advance():
+        old = x + 0
+        x.mul_(2)
+        return old + step.run()
+
+    graph = compiled(advance, "inductor")
+    assert [graph()[0].item() for _ in range(2)] == [1 + 2 * world.size, 2 + 4 * world.size]
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_checkpoint_may_hold_a_call(world, is_compiled):
+    def block(x):
+        return riffle.all_gather(world, x.sin()).square()
+
+    def model(xs):
+        return [checkpoint(block, xs[0], use_reentrant=False).cos()]
+
+    xs = [torch.ones(2) + world.rank]
+    expected = with_gradients(lambda xs: [block(xs[0]).cos()], xs)
+    assert_close(
+        with_gradients(compiled(model, "inductor") if is_compiled else model, xs), expected
+    )
+
+
+def test_what_cannot_be_traced_runs_outside_the_graph(world):
+    @torch.compile(backend="aot_eager")
+    def step(x):
+        route = Route.by_destination(world, (x > 0).long() * (world.size - 1))
+        count = riffle.all_reduce(
+            world.checked(), route.in_place().rows_out(), async_op=True
+        ).wait()
+        sizes = Sharding.from_sizes(riffle.all_gather(world, (x > 0).sum()[None]))
+        tangent = torch.func.jvp(lambda x: riffle.all_reduce(world, x), (x,), (x,))[1]
+        return riffle.exchange(world, route, x).sum(), count, sizes.length(), tangent.sum()
+
+    for rows in (2, 3):
+        total = rows * world.size
+        assert step(torch.ones(rows)) == (
+            total * (world.rank == world.size - 1),
+            total,
+            total,
+            total,
+        )
