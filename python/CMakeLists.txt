@@ -10,6 +10,10 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(riffle_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arrays.cpp src/binding.cpp src/exports.cpp src/groups.cpp src/job.cpp src/layouts.cpp
   src/module.cpp src/operations.cpp src/pmi.cpp src/prepared.cpp src/routes.cpp)
+if(RIFFLE_EMULATE_GPU)
+  target_sources(riffle_python PRIVATE tests/stand_in/runtime.cpp)
+  riffle_use_gpu_runtime(riffle_python)
+endif()
 riffle_enable_warnings(riffle_python)
 foreach(target riffle_python nanobind-static nanobind-static-abi3)
   if(TARGET ${target})

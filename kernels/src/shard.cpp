@@ -17,17 +17,16 @@ using namespace detail;
 
 namespace {
 
-void run_and_wait(const Stream& stream, const Arguments& arguments,
-                  const std::vector<Copy>& copies) {
+void run_copies(const Stream& stream, const Arguments& arguments, const std::vector<Copy>& copies) {
   if (arguments.memory() == Memory::host) {
     fence_for_host(stream);
     HostEngine(stream).copy(copies);
     return;
   }
   const LocalResources resources(arguments.device());
-  DeviceEngine engine(*resources, usable_stream(stream));
-  engine.copy(copies);
-  gpu::synchronize(engine.stream());
+  auto engine = std::make_unique<DeviceEngine>(*resources, usable_stream(stream));
+  engine->copy(copies);
+  resources.finish(std::move(engine), stream);
 }
 
 /// The indices as numbers of the tensor's type.
@@ -78,7 +77,7 @@ void shard(const Stream& stream, const Sharding& sharding, int rank, const In& f
     bytes += to.bytes;
   }
   for (Copy& copy : copies) copy.write = write_for(bytes);
-  run_and_wait(stream, arguments, copies);
+  run_copies(stream, arguments, copies);
 } catch (...) {
   rethrow_with(text("riffle::shard for rank ", rank, " of ", sharding.ranks()));
 }
@@ -107,15 +106,15 @@ void fill_indices(const Stream& stream, const Sharding& sharding, int rank, cons
   for (std::size_t i = 0; i < values.size() && !indices.empty(); ++i) {
     const Region to(arguments.out()[i], Order::row);
     if (arguments.memory() == Memory::host) {
-      run_and_wait(stream, arguments, {{Place::at(values[i].data()), Place::in(to), to.bytes}});
+      run_copies(stream, arguments, {{Place::at(values[i].data()), Place::in(to), to.bytes}});
       continue;
     }
     const LocalResources resources(arguments.device());
-    const Pool::Lease pinned = resources->pinned.lease(to.bytes);
-    std::memcpy(pinned.data(), values[i].data(), to.bytes);
-    DeviceEngine engine(*resources, usable_stream(stream));
-    engine.copy({{Place::at(pinned.data()), Place::in(to), to.bytes}});
-    gpu::synchronize(engine.stream());
+    auto engine = std::make_unique<DeviceEngine>(*resources, usable_stream(stream));
+    std::byte* const pinned = engine->take_pinned(to.bytes);
+    std::memcpy(pinned, values[i].data(), to.bytes);
+    engine->copy({{Place::at(pinned), Place::in(to), to.bytes}});
+    resources.finish(std::move(engine), stream);
   }
 } catch (...) {
   rethrow_with(text("riffle::fill_indices for rank ", rank, " of ", sharding.ranks()));

@@ -77,10 +77,10 @@ def _start_mpi(picks_device: bool) -> bool:
             f"riffle: PyTorch has {ranks} ranks, but MPI has already started without them. "
             "Call riffle.world() before you import mpi4py.MPI"
         )
-    if _core.mpi_version().startswith("MPICH Version"):
-        from ._torch.store import as_launcher
+    from ._torch import store
 
-        with as_launcher():
+    if _core.mpi_version().startswith("MPICH Version"):
+        with store.as_launcher():
             _core.start_mpi(picks_device)
     if _core.world_size() != ranks:
         raise Unsupported(
@@ -89,6 +89,7 @@ def _start_mpi(picks_device: bool) -> bool:
             "them with mpiexec or srun, or build Riffle with RIFFLE_MPI=pypi pip install '.[mpich]'"
         )
     _core.listen_for_failures()
+    store.unlink_shared_memory()
     return True
 
 

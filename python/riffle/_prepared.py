@@ -29,7 +29,7 @@ class Prepared:
             self._key = key_for((calls, self._reads, self._writes))
 
     def run(self) -> Any:
-        """Makes the calls, and returns what the body returned. `torch.cuda.graph` can capture it."""
+        """Makes the calls, and returns what the body returned. A CUDA graph can capture it."""
         if not is_compiling():
             self._calls.run()
         elif self._key is None:

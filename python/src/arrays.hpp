@@ -57,6 +57,12 @@ class Arrays {
   /// A function that returns the stream on which the program will next use all the arrays. It is
   /// null unless they are on a GPU, and are of one library that has a current stream.
   const nb::object& current_stream() const { return current_stream_; }
+  /// `stream`, for a local call, which need not wait if the program will go on to use that.
+  Stream local_stream() const {
+    detail::StreamFields fields = stream_.fields();
+    fields.is_followed = current_stream_.is_valid();
+    return Stream(std::move(fields));
+  }
   /// The group on that stream. It must be on the same GPU as the arrays.
   Group on(const PyGroup& group) const;
 

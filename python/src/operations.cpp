@@ -186,13 +186,13 @@ void bind_local_calls(nb::module_& m) {
         const Out out = arrays.outputs(outputs);
         arrays.require_same_records();
         const nb::gil_scoped_release release;
-        shard(arrays.stream(), s, rank, in, out, dim);
+        shard(arrays.local_stream(), s, rank, in, out, dim);
       });
   bind_local(
       m, "fill_indices", "fill_indices", +[](Arrays& arrays, H, H outputs, S s, int rank) {
         const Out out = arrays.outputs(outputs);
         const nb::gil_scoped_release release;
-        fill_indices(arrays.stream(), s, rank, out);
+        fill_indices(arrays.local_stream(), s, rank, out);
       });
   bind_local(
       m, "wrap", "Domain.wrap", +[](Arrays& arrays, H, H positions, const Domain& domain) {

@@ -46,7 +46,7 @@ cudaError_t allocate(void** data, std::size_t bytes, bool on_device) {
   static std::size_t used = 0;  // Addresses are never reused, so a stale one is caught.
   const int device = use_context();
   if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
-  if (bytes > device_space - used) return cudaErrorMemoryAllocation;
+  if (bytes > device_space - used || (on_device && is_full)) return cudaErrorMemoryAllocation;
   std::vector<char> storage(bytes, '\x7b');
   char* const start = on_device ? device_base() + used : storage.data();
   if (on_device) used += (bytes / 256 + 2) * 256;

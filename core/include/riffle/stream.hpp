@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 namespace riffle {
 namespace detail {
@@ -23,6 +24,8 @@ struct StreamFields {
   void* native = nullptr;
   std::shared_ptr<const HostThreads> threads;
   std::shared_ptr<const void> owner;
+  /// Set by a binding whose caller uses results on this stream, so that `shard` need not wait.
+  bool is_followed = false;
 };
 
 /// Specialised for Kokkos execution spaces in <riffle/execution_space.hpp>.
@@ -43,6 +46,7 @@ class Stream {
   /// A `cudaStream_t` or `hipStream_t`, which the caller keeps alive.
   explicit Stream(void* native) : fields_{true, native, nullptr, nullptr} {}
 
+  explicit Stream(detail::StreamFields fields) : fields_(std::move(fields)) {}
   const detail::StreamFields& fields() const { return fields_; }
 
  private:

@@ -14,7 +14,7 @@ DeviceEngine::~DeviceEngine() {
 template <class Fill>
 const std::byte* DeviceEngine::upload_bytes(std::size_t bytes, const Fill& fill) {
   const auto size = static_cast<Index>(bytes);
-  std::byte* const host = tables_.emplace_back(resources_.pinned.lease(size)).data();
+  std::byte* const host = take_pinned(size);
   std::byte* const device = tables_.emplace_back(resources_.device.lease(size)).data();
   fill(host);
   gpu::copy(device, host, bytes, stream_);

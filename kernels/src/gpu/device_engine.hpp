@@ -55,6 +55,10 @@ class DeviceEngine {
     if (table.count > 0) gpu::launch(table, stream);
   }
 
+  /// Pinned memory that lasts as long as the engine.
+  std::byte* take_pinned(Index bytes) {
+    return tables_.emplace_back(resources_.pinned.lease(bytes)).data();
+  }
   /// An event that lasts as long as the engine.
   void* take_event();
 

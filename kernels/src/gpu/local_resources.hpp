@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include <riffle/stream.hpp>
+
 #include "core/src/gpu/device_guard.hpp"
 #include "kernels/src/gpu/device_engine.hpp"
 
@@ -15,9 +17,16 @@ class LocalResources {
   DeviceResources& operator*() const { return *resources_; }
   DeviceResources* operator->() const { return resources_; }
 
+  /// Waits for the engine's kernels. If the caller follows the stream, keeps it until they are
+  /// done.
+  void finish(std::unique_ptr<DeviceEngine> engine, const Stream& stream) const;
+
  private:
+  struct OfDevice;
+
   DeviceGuard guard_;
   std::unique_lock<std::mutex> lock_;
+  OfDevice* device_;
   DeviceResources* resources_;
 };
 

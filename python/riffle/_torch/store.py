@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
+import secrets
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import torch.distributed as dist
@@ -69,6 +72,8 @@ class _ProcessManager:
         self._ranks = len(hosts)
         self._mapping = _process_mapping(hosts)
         self._barriers = itertools.count()
+        # MPICH names its shared memory after this, so no two jobs may have the same.
+        self._name = store.compare_set("name", "", secrets.token_hex(8)).decode()
 
     def __call__(self, line: str) -> str:
         request = dict(word.partition("=")[::2] for word in line.split())
@@ -82,7 +87,7 @@ class _ProcessManager:
             case "get_universe_size":
                 return f"cmd=universe_size size={self._ranks} rc=0"
             case "get_my_kvsname":
-                return "cmd=my_kvsname kvsname=riffle rc=0"
+                return f"cmd=my_kvsname kvsname=riffle-{self._name} rc=0"
             case "put":
                 self._store.set(f"value/{request['key']}", request["value"])
                 return "cmd=put_result rc=0"
@@ -107,6 +112,14 @@ class _ProcessManager:
         if self._store.add(f"arrivals/{number}", 1) == self._ranks:
             self._store.set(f"release/{number}", "")
         self._store.wait([f"release/{number}"], _patience())
+
+
+def unlink_shared_memory() -> None:
+    """Once all ranks have mapped it. MPICH would leave it behind if the job failed."""
+    for path in set(
+        re.findall(rb"/dev/shm/mpich_\w+$", Path("/proc/self/maps").read_bytes(), re.M)
+    ):
+        Path(path.decode()).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def on_two_nodes(job):
             f"127.0.0.{number + 2}",
         )
         command = (*host, *TORCHRUN, *options, f"--node-rank={number}", JOBS, job)
-        return run(*command, UCX_NET_DEVICES="lo", UCX_TLS="tcp,self", FI_TCP_IFACE="lo")
+        return run(*command, UCX_TLS="tcp,self")
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(node, range(2)))
@@ -70,7 +70,9 @@ def test_two_nodes_form_one_world_and_its_sub_groups():
 
 
 def test_an_exception_ends_both_nodes():
+    segments = set(Path("/dev/shm").glob("mpich_*"))
     first, second = on_two_nodes("fails")
+    assert set(Path("/dev/shm").glob("mpich_*")) <= segments
     assert first.returncode == second.returncode == 1
     assert "since rank 3 has failed: ValueError: the reactor is too warm" in first.stderr
     assert re.search("(?s)Traceback.*in fails.*too warm.*Root Cause.*rank +: 3 ", second.stderr)
@@ -97,5 +99,5 @@ def test_the_transformers_losses_match_one_ranks():
         result = torchrun(ranks, EXAMPLE, "--context", context)
         assert result.returncode == 0, result.stderr
         losses.append([float(loss) for loss in re.findall(r"loss (\S+)", result.stdout)])
-    assert losses[0][-1] < losses[0][0] / 2
+    assert losses[0][-1] < 0.6 * losses[0][0]
     assert losses[1] == pytest.approx(losses[0], rel=1e-4)

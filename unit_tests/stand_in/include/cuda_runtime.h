@@ -98,6 +98,8 @@ void load(const void* kernel);
 bool asked_for(const char* behaviour);
 /// How often the library has sent, received or probed through MPI.
 inline int mpi_calls = 0;
+/// While it is set, no device memory can be allocated.
+inline bool is_full = false;
 /// Kernel launches so far.
 int launches();
 

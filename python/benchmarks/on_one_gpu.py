@@ -1,0 +1,64 @@
+"""Times Riffle's Python calls on one rank, beside the PyTorch calls that make the same copies.
+
+Each sample is a burst of calls with one wait at its end, so it shows whichever is slower: the
+kernels, or the host that queues them.
+"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import torch
+from torch import Tensor
+
+import riffle
+
+Call = Callable[..., Tensor]
+
+
+def workloads(world: riffle.Group, rows: int, device: str) -> Iterator[tuple[str, Call, Call]]:
+    """A name, Riffle's call and PyTorch's. Both take `out=`."""
+    x = torch.randn(rows, 1024, device=device, dtype=torch.bfloat16)
+    chunks = x.chunk(8)
+    zigzag = riffle.Sharding.zigzag(rows, 4)
+    yield "shard", partial(riffle.shard, zigzag, 1, x), partial(torch.cat, [chunks[1], chunks[6]])
+    halves = riffle.Sharding.from_segments(rows, [[(rows // 2, rows // 2), (0, rows // 2)]])
+    yield "unshard", partial(riffle.unshard, world, halves, x), partial(torch.cat, x.chunk(2)[::-1])
+    order = torch.randperm(rows, device=device)
+    route = riffle.Route.by_request(world, riffle.Sharding.blocks(rows, 1), order)
+    yield (
+        "exchange",
+        partial(riffle.exchange, world, route, x),
+        partial(torch.index_select, x, 0, order),
+    )
+
+
+def seconds_for(call: Call, out: Tensor, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        call(out=out)
+    if out.is_cuda:
+        torch.cuda.synchronize()
+    return (time.perf_counter() - start) / calls
+
+
+def main(options: argparse.Namespace, world: riffle.Group) -> None:
+    print(f"{'call':10}{'rows':>8}{'Riffle (us)':>13}{'PyTorch (us)':>14}{'faster':>9}")
+    for rows in options.rows:
+        for name, own, baseline in workloads(world, rows, options.device):
+            out = baseline()
+            torch.testing.assert_close(own(), out, rtol=0, atol=0)
+            samples = [[seconds_for(call, out, 20) for call in (own, baseline)] for _ in range(9)]
+            ours, theirs = map(statistics.median, zip(*samples, strict=True))
+            print(f"{name:10}{rows:8}{1e6 * ours:13.1f}{1e6 * theirs:14.1f}{theirs / ours:8.2f}x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
+    parser.add_argument(
+        "--rows", type=int, nargs="+", default=[64, 131072], help="of 2 KiB, in eights"
+    )
+    riffle.launch(partial(main, parser.parse_args()), ranks=1)
