@@ -55,7 +55,8 @@ class Transformer(nn.Module):
         x = self.words(words) + self.places(positions)
         for block in self.blocks:
             x = block(x, may_attend)
-        return functional.cross_entropy(self.predict(x).mT, targets, reduction="sum")
+        loss: Tensor = functional.cross_entropy(self.predict(x).mT, targets, reduction="sum")
+        return loss
 
 
 def batch_for(step: int) -> Tensor:
@@ -76,7 +77,7 @@ def train(context_ranks: int, steps: int, device: torch.device) -> None:
 
     torch.manual_seed(0)
     model = Transformer(context, tokens).to(device)
-    model.compile(fullgraph=True)  # type: ignore[no-untyped-call]
+    model.compile(fullgraph=True)
     # Every rank has all the weights, so their gradients are averaged over the whole mesh.
     replica = nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)

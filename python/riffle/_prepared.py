@@ -18,7 +18,9 @@ class Prepared:
     def __init__(self, calls: _core.Prepared, result: Any) -> None:
         self._calls = calls
         self._result = result
-        tensors = [(x, is_written) for x, is_written in calls.arrays() if is_tensor(x)]
+        tensors: list[tuple[Any, bool]] = [
+            (x, is_written) for x, is_written in calls.arrays() if is_tensor(x)
+        ]
         self._writes = list({id(x): x for x, is_written in tensors if is_written}.values())
         written = set(map(id, self._writes))
         self._reads = list({id(x): x for x, _ in tensors if id(x) not in written}.values())

@@ -119,7 +119,9 @@ void bind_sharding(nb::module_& m) {
            "The slot of a position in its owner's part.")
       .def("local_cu_seqlens", &Sharding::local_cu_seqlens, "rank"_a,
            "Where the documents start in a rank's part, and where the last one ends.")
-      .def("_recipe", [](const Sharding& sharding) { return recipe_of(sharding.rule()); });
+      .def(
+          "_recipe", [](const Sharding& sharding) { return recipe_of(sharding.rule()); },
+          nb::sig("def _recipe(self) -> tuple[typing.Any, ...]"));
 }
 
 void bind_grid(nb::module_& m) {

@@ -114,7 +114,7 @@ _Moved.forward.__signature__ = inspect.signature(_Moved.forward)  # type: ignore
 
 def _apply(move: Move, link: Tensor | None, inputs: list[Array]) -> tuple[Tensor, list[Array]]:
     # After a break in a graph, `torch.compile` would go on to trace the functions that this calls.
-    apply = (
+    apply: Any = (
         partial(outside_the_graph, _Moved.apply) if "torch._dynamo" in sys.modules else _Moved.apply
     )
     new_link, *results = apply(move, link, *inputs)

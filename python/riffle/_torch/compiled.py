@@ -19,7 +19,9 @@ from .moves import check_leaves, differentiable_places
 
 
 def can_trace(*lists: Arrays) -> bool:
-    """A custom operator would drop tangents without a word."""
+    """A custom operator would drop tangents without a word, and an exported one has no ranks."""
+    if torch.compiler.is_exporting():
+        return False
     are_tensors = all(isinstance(x, Tensor) for arrays in lists for x in as_list(arrays))
     return are_tensors and not is_transformed() and forward_ad._current_level < 0
 

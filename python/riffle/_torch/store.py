@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import torch.distributed as dist
+from torch._C._distributed_c10d import PrefixStore
+from torch.distributed.rendezvous import rendezvous
 
 from .. import _core
 from .._core import InvalidArgument, Timeout
@@ -29,7 +31,7 @@ def _patience() -> timedelta:
 def _own_keys(store: Any) -> Any:
     """Under `torchrun`, the store outlives workers that are restarted."""
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    return dist.PrefixStore(f"riffle/{attempt}/{os.environ.get('WORLD_SIZE', '')}", store)
+    return PrefixStore(f"riffle/{attempt}/{os.environ.get('WORLD_SIZE', '')}", store)
 
 
 def default_store() -> Any:
@@ -68,7 +70,7 @@ class _ProcessManager:
     """Answers one rank's requests in the PMI-1 wire protocol, as MPICH's launcher would."""
 
     def __init__(self, store: Any, hosts: list[str]) -> None:
-        self._store = dist.PrefixStore("pmi", store)
+        self._store = PrefixStore("pmi", store)
         self._ranks = len(hosts)
         self._mapping = _process_mapping(hosts)
         self._barriers = itertools.count()
@@ -128,7 +130,7 @@ def as_launcher() -> Iterator[None]:
     if dist.is_initialized():
         store, rank, ranks = default_store(), dist.get_rank(), dist.get_world_size()
     else:
-        whole, rank, ranks = next(dist.rendezvous("env://", timeout=_patience()))
+        whole, rank, ranks = next(rendezvous("env://", timeout=_patience()))
         store = _own_keys(whole)
     if store.add(f"starts/{rank}", 1) > 1:
         raise InvalidArgument(
