@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sys import modules
 from typing import Any
 
 from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
@@ -20,7 +21,8 @@ def run(
     like: Arrays = None,
 ) -> Any:
     """Makes a call. Without `out`, its results are made like `like`, or else like the inputs."""
-    if is_compiling():
+    # This is `is_compiling`, without the cost of calling it.
+    if "torch" in modules and modules["torch"].compiler.is_dynamo_compiling():
         from ._torch import compiled
 
         if compiled.can_trace(x, out, like):

@@ -12,10 +12,11 @@ Backward = Literal["sum", "slice"]
 Choice = TypeVar("Choice", bound=Enum)
 
 
-def by_backward(backward: Backward, summing: Operation, slicing: Operation) -> Operation:
-    if backward not in ("sum", "slice"):
+class ByBackward(dict[str, Operation]):
+    """The two records of a call that takes `backward=`."""
+
+    def __missing__(self, backward: str) -> Operation:
         raise InvalidArgument(f'riffle: backward is {backward!r}, and must be "sum" or "slice"')
-    return summing if backward == "sum" else slicing
 
 
 def chosen(kind: type[Choice], value: Choice | str) -> Choice:

@@ -9,20 +9,21 @@ import numpy as np
 from . import _table as table
 from ._arrays import Arrays
 from ._calls import run
-from ._choices import Backward, by_backward, chosen
+from ._choices import Backward, ByBackward, chosen
 from ._core import Group, InvalidArgument, Op, Sharding
 from ._modes import is_compiling, outside_the_graph, recording
 from ._operation import Operation
 from ._slices import split_off_layout
 from ._tasks import Task
 
+_ALL_REDUCE = ByBackward(sum=table.ALL_REDUCE, slice=table.ALL_REDUCE_FOR_ONE_LOSS)
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 def _whole(
     operation: Operation, group: Group, x: Arrays, op: Op | str, out: Arrays, async_op: bool
 ) -> Any:
-    op = chosen(Op, op)
+    op = chosen(Op, op) if isinstance(op, str) else op
     if out is not None or not isinstance(x, _NUMBERS):
         return run(operation, group, x, out, async_op, (op,))
     if is_compiling():
@@ -65,8 +66,7 @@ def all_reduce(
 
     `backward` is as in `all_gather`: with `"slice"`, each rank keeps its own gradient.
     """
-    operation = by_backward(backward, table.ALL_REDUCE, table.ALL_REDUCE_FOR_ONE_LOSS)
-    return _whole(operation, group, x, op, out, async_op)
+    return _whole(_ALL_REDUCE[backward], group, x, op, out, async_op)
 
 
 def inclusive_scan(

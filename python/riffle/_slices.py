@@ -7,10 +7,13 @@ from typing import Any, overload
 from . import _table as table
 from ._arrays import Array, Arrays
 from ._calls import run, run_in_place
-from ._choices import Backward, by_backward, chosen
+from ._choices import Backward, ByBackward, chosen
 from ._core import Combine, Grid, Group, InvalidArgument, Sharding, Stencil, no_rank
 from ._operation import Operation
 from ._tasks import Task
+
+_ALL_GATHER = ByBackward(sum=table.ALL_GATHER, slice=table.ALL_GATHER_FOR_ONE_LOSS)
+_UNSHARD = ByBackward(sum=table.UNSHARD, slice=table.UNSHARD_FOR_ONE_LOSS)
 
 
 def _refuse_dim(dim: int | None) -> None:
@@ -44,8 +47,7 @@ def all_gather(
     With `backward="sum"`, a part's gradient is summed over the ranks. Use `"slice"` where all ranks
     compute the same loss from the result.
     """
-    op = by_backward(backward, table.ALL_GATHER, table.ALL_GATHER_FOR_ONE_LOSS)
-    return run(op, group, x, out, async_op, (dim,))
+    return run(_ALL_GATHER[backward], group, x, out, async_op, (dim,))
 
 
 def unshard(
@@ -59,8 +61,7 @@ def unshard(
     backward: Backward = "sum",
 ) -> Any:
     """Gives every rank the whole, in its original order. `backward` is as in `all_gather`."""
-    op = by_backward(backward, table.UNSHARD, table.UNSHARD_FOR_ONE_LOSS)
-    return run(op, group, x, out, async_op, (sharding, dim))
+    return run(_UNSHARD[backward], group, x, out, async_op, (sharding, dim))
 
 
 def reshard(

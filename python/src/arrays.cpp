@@ -59,7 +59,9 @@ Exported Arrays::export_any(nb::handle array, const Role& role) {
           "requires gradients, which a call with out= or a prepared call cannot record. Detach it, "
           "or use torch.no_grad()");
     }
-    Exported exported = export_tensor(array, role.is_written, !role.is_written && !role.is_kept);
+    if (!is_watched_) is_watched_ = is_torch_watching();
+    Exported exported =
+        export_tensor(array, role.is_written, !role.is_written && !role.is_kept, *is_watched_);
     if (exported.device >= 0 && !join(array, exported.device)) {
       // Only this export makes the call's stream wait for PyTorch's.
       export_by_dlpack(array.attr("new_empty")(0), stream_.fields().native);

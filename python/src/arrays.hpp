@@ -93,6 +93,7 @@ class Arrays {
   Stream stream_;
   nb::object current_stream_;
   int device_ = -1;
+  std::optional<bool> is_watched_;  ///< Asked at the first tensor.
   std::vector<Record> records_;
 };
 

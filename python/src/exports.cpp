@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <array>
 #include <string_view>
 
 #include "core/src/gpu/runtime.hpp"
@@ -24,14 +25,34 @@ bool is_instance(nb::handle object, nb::handle type) {
   return PyType_IsSubtype(Py_TYPE(object.ptr()), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
 
+/// The start of DLPack's `DLPackExchangeAPI`, which describes a tensor with no capsule in between.
+struct ExchangeApi {
+  std::uint32_t major;
+  std::uint32_t minor;
+  const ExchangeApi* previous;
+  std::array<void*, 3> other_functions;
+  int (*describe)(void* tensor, DLTensor* description);
+};
+
+/// Null for a PyTorch that is too old to have it.
+const ExchangeApi* exchange_api_of(nb::handle type) {
+  constexpr const char* name = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
+  const auto* const api =
+      static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  return api->major == 1 && api->describe != nullptr ? api : nullptr;
+}
+
 /// What is used of PyTorch, which only the program ever imports.
 struct Torch {
   explicit Torch(nb::handle torch)
       : tensor_type(torch.attr("Tensor")),
+        storage_type(torch.attr("UntypedStorage")),
         parameter_type(torch.attr("nn").attr("Parameter")),
         to_dlpack(nb::module_::import_("torch.utils.dlpack").attr("to_dlpack")),
         is_grad_enabled(torch.attr("is_grad_enabled")),
-        increment_version(torch.attr("autograd").attr("graph").attr("increment_version")),
+        increment_version(torch.attr("_C").attr("_increment_version")),
         is_tracing(torch.attr("_C").attr("_is_tracing")),
         dispatch_modes(torch.attr("_C").attr("_len_torch_dispatch_stack")),
         forward_mode(torch.attr("autograd").attr("forward_ad")) {}
@@ -46,15 +67,11 @@ struct Torch {
     return known;
   }
 
-  /// Whether something other than the backward pass may be recording what happens to tensors.
-  bool is_watching() const {
-    return is_tracing().is(Py_True) || nb::cast<int>(dispatch_modes()) > 0 ||
-           nb::cast<int>(forward_mode.attr(current_level)) >= 0;
-  }
-
   nb::object tensor_type;
+  nb::object storage_type;
   nb::object parameter_type;
-  nb::object to_dlpack;  ///< Many times faster than a tensor's `__dlpack__`.
+  const ExchangeApi* exchange_api = exchange_api_of(tensor_type);
+  nb::object to_dlpack;
   nb::object is_grad_enabled;
   nb::object increment_version;
   nb::object is_tracing;
@@ -62,11 +79,12 @@ struct Torch {
   nb::object forward_mode;
   nb::object current_level = interned("_current_level");
   nb::object requires_grad = interned("requires_grad");
-  nb::object is_conj = interned("is_conj");
-  nb::object is_neg = interned("is_neg");
-  nb::object untyped_storage = interned("untyped_storage");
-  nb::object data_ptr = interned("data_ptr");
-  nb::object nbytes = interned("nbytes");
+  // Looking methods up in every call would take a tenth of a small call's time.
+  nb::object is_conj = tensor_type.attr("is_conj");
+  nb::object is_neg = tensor_type.attr("is_neg");
+  nb::object untyped_storage = tensor_type.attr("untyped_storage");
+  nb::object data_ptr = storage_type.attr("data_ptr");
+  nb::object nbytes = storage_type.attr("nbytes");
 };
 
 struct NumPy {
@@ -147,6 +165,17 @@ void set_shape(detail::TensorFields& fields, int axes, const Integer* extents,
   }
 }
 
+void read_description(const DLTensor& tensor, Exported& exported) {
+  detail::TensorFields& fields = exported.fields;
+  const nb::dlpack::dtype dtype = tensor.dtype;
+  fields.data = static_cast<const std::byte*>(tensor.data) + tensor.byte_offset;
+  fields.type =
+      type_of(dtype.lanes == 1 ? dtype.code : no_code, std::size_t{dtype.bits} * dtype.lanes);
+  fields.memory = memory_of(tensor.device.device_type);
+  if (fields.memory == Memory::device) exported.device = tensor.device.device_id;
+  set_shape(fields, tensor.ndim, tensor.shape, tensor.strides, 1);
+}
+
 /// The start of DLPack's `DLManagedTensorVersioned`.
 struct Versioned {
   std::uint32_t major;
@@ -173,14 +202,7 @@ Exported read_capsule(nb::object capsule) {
     constexpr std::uint64_t read_only_or_copied = 3;
     exported.is_read_only = (managed.flags & read_only_or_copied) != 0;
   }
-  detail::TensorFields& fields = exported.fields;
-  const nb::dlpack::dtype dtype = tensor->dtype;
-  fields.data = static_cast<const std::byte*>(tensor->data) + tensor->byte_offset;
-  fields.type =
-      type_of(dtype.lanes == 1 ? dtype.code : no_code, std::size_t{dtype.bits} * dtype.lanes);
-  fields.memory = memory_of(tensor->device.device_type);
-  if (fields.memory == Memory::device) exported.device = tensor->device.device_id;
-  set_shape(fields, tensor->ndim, tensor->shape, tensor->strides, 1);
+  read_description(*tensor, exported);
   exported.keeper = std::move(capsule);
   return exported;
 }
@@ -192,21 +214,28 @@ bool lies_in(const Torch& torch, nb::handle storage, const detail::TensorFields&
     if (fields.extents[axis] == 0) return true;
     last += (fields.extents[axis] - 1) * fields.strides[axis];
   }
-  const auto begin = nb::cast<std::uintptr_t>(storage.attr(torch.data_ptr)());
-  const auto end = begin + nb::cast<std::size_t>(storage.attr(torch.nbytes)());
+  const auto begin = PyLong_AsSize_t(torch.data_ptr(storage).ptr());
+  const auto end = begin + PyLong_AsSize_t(torch.nbytes(storage).ptr());
   const auto first = reinterpret_cast<std::uintptr_t>(fields.data);
   return begin != 0 && first >= begin && first + (last + 1) * fields.type.size <= end;
 }
 
 /// Nothing, unless the tensor's values are those in its storage.
 std::optional<Exported> read_tensor(const Torch& torch, nb::handle tensor) {
-  if (tensor.attr(torch.is_neg)().is(Py_True)) return std::nullopt;
-  Exported exported = read_capsule(torch.to_dlpack(tensor));
+  if (torch.is_neg(tensor).is(Py_True)) return std::nullopt;
+  Exported exported;
+  if (torch.exchange_api == nullptr) {
+    exported = read_capsule(torch.to_dlpack(tensor));
+  } else if (DLTensor description; torch.exchange_api->describe(tensor.ptr(), &description) == 0) {
+    read_description(description, exported);
+  } else {
+    throw nb::python_error();
+  }
   const Scalar scalar = exported.fields.type.scalar;
   const bool may_be_complex = scalar >= Scalar::complex64 || scalar == Scalar::opaque;
-  if (may_be_complex && tensor.attr(torch.is_conj)().is(Py_True)) return std::nullopt;
+  if (may_be_complex && torch.is_conj(tensor).is(Py_True)) return std::nullopt;
   // The storage, and not the tensor, which `.data =` can give another.
-  exported.keeper = tensor.attr(torch.untyped_storage)();
+  exported.keeper = torch.untyped_storage(tensor);
   exported.is_read_only = false;
   if (!lies_in(torch, exported.keeper, exported.fields)) return std::nullopt;
   return exported;
@@ -253,7 +282,13 @@ bool is_followed(nb::handle tensor) {
   return tensor.attr(torch.requires_grad).is(Py_True) && torch.is_grad_enabled().is(Py_True);
 }
 
-Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy) {
+bool is_torch_watching() {
+  const Torch& torch = *Torch::get();
+  return torch.is_tracing().is(Py_True) || PyLong_AsLong(torch.dispatch_modes().ptr()) > 0 ||
+         PyLong_AsLong(nb::object(torch.forward_mode.attr(torch.current_level)).ptr()) >= 0;
+}
+
+Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched) {
   const Torch& torch = *Torch::get();
   const auto read = [&](nb::handle dense) {
     return refusing_as("is not a dense tensor in host or GPU memory: ",
@@ -263,7 +298,7 @@ Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy) {
       !tensor.type().is(torch.tensor_type) && !tensor.type().is(torch.parameter_type);
   std::optional<Exported> exported;
   try {
-    if (!is_subclass && !torch.is_watching()) exported = read(tensor);
+    if (!is_subclass && !is_watched) exported = read(tensor);
   } catch (const Unreadable&) {  // NOLINT(bugprone-empty-catch): a copy may still be read.
   }
   if (!exported) {
@@ -271,7 +306,7 @@ Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy) {
   }
   if (!exported) unreadable("has no memory for its elements: its storage has been freed or shrunk");
   // So that autograd notices if it had saved the old values.
-  if (is_written) torch.increment_version(tensor);
+  if (is_written) torch.increment_version(nb::make_tuple(tensor));
   return std::move(*exported);
 }
 

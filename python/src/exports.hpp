@@ -25,9 +25,11 @@ bool is_tensor(nb::handle object);
 bool is_numpy_array(nb::handle object);
 /// Whether a tensor needs gradients, and autograd is on.
 bool is_followed(nb::handle tensor);
+/// Whether something other than the backward pass may be recording what happens to tensors.
+bool is_torch_watching();
 
 /// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy.
-Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy);
+Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched);
 Exported export_numpy_array(nb::handle array);
 
 /// The GPU that any other array is on, or -1.

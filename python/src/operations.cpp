@@ -40,8 +40,10 @@ void bind(nb::module_& m, const char* name, const char* called,
       [called, call](const PyGroup& group, nb::handle inputs, nb::handle outputs, bool is_async,
                      Parameters... parameters) -> std::optional<PyTask> {
         Arrays arrays(called);
-        const In in = Kind == Lists::outputs_only ? In() : arrays.inputs(inputs);
+        const bool is_one_array = inputs.is(outputs) && is_tensor(inputs);
+        In in = Kind == Lists::outputs_only || is_one_array ? In() : arrays.inputs(inputs);
         const Out out = arrays.outputs(outputs);
+        if (is_one_array) in = In(out.list()[0]);
         if (Kind == Lists::paired) arrays.require_same_records();
         const Group on_stream = arrays.on(group);
         // All ranks choose alike, whichever library their arrays are of.
