@@ -63,7 +63,7 @@ def batch_for(step: int) -> Tensor:
     """Each sequence counts in a stride of its own, which only its earlier words reveal."""
     generator = torch.Generator().manual_seed(step)
     first, stride = torch.randint(1, 4, (2, BATCH, 1), generator=generator)
-    return (first + stride * torch.arange(LENGTH + 1)) % VOCABULARY
+    return torch.remainder(first + stride * torch.arange(LENGTH + 1), VOCABULARY)
 
 
 def train(context_ranks: int, steps: int, device: torch.device) -> None:
