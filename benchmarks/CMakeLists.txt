@@ -6,7 +6,7 @@ if(NOT (CLI11_FOUND AND nlohmann_json_FOUND))
 endif()
 
 add_library(riffle_bench_host OBJECT
-  boxes.cpp copy.cpp growth.cpp halos.cpp main.cpp measure.cpp meshes.cpp others.cpp pencils.cpp planning.cpp
+  blocks.cpp boxes.cpp copy.cpp growth.cpp halos.cpp main.cpp measure.cpp meshes.cpp others.cpp pencils.cpp planning.cpp
   routes.cpp rows.cpp)
 riffle_private_target(riffle_bench_host)
 riffle_host_only(riffle_bench_host)

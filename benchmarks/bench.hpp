@@ -104,6 +104,10 @@ Workload pencils(const Caller& caller);
 Workload halo(const Caller& caller);
 Workload deposit(const Caller& caller);
 Workload small_halo(const Caller& caller);
+Workload blocks(const Caller& caller);
+Workload small_blocks(const Caller& caller);
+/// `halo`, on fields whose axes lie in memory in the opposite order.
+Workload permuted_halo(const Caller& caller);
 /// Each rank asks for `count` of the rows that the others hold, of which each has `rows`.
 Workload ghosts(const Caller& caller, Index rows, Index count);
 Workload migration(const Caller& caller, Index rows);

@@ -37,12 +37,13 @@ class HaloBaseline {
     for (MPI_Request& request : requests_) MPI_Request_free(&request);
   }
 
-  std::vector<Tensor> tensors() const {
+  std::vector<Tensor> tensors(bool is_permuted) const {
     std::vector<Tensor> all;
     all.reserve(fields_.size());
     for (const Bytes& field : fields_) {
-      all.push_back(Tensor::wrap(numbers(field), {side, side, side}, {plane, side, 1}, Memory::host,
-                                 Layout::right));
+      all.push_back(is_permuted ? Tensor::wrap(numbers(field), {side, side, side}, {1, side, plane})
+                                : Tensor::wrap(numbers(field), {side, side, side}, {plane, side, 1},
+                                               Memory::host, Layout::right));
     }
     return all;
   }
@@ -139,18 +140,21 @@ class HaloBaseline {
 };
 
 template <Index Cells, Index Width>
-Workload halo_of(const Caller& caller, int fields, bool folds) {
+Workload halo_of(const Caller& caller, int fields, bool folds, bool is_permuted = false) {
   const int ranks = caller.group.size();
-  const Grid grid = Grid::blocks({Cells, Cells, Cells * ranks}, {1, 1, ranks})
+  const Index first = is_permuted ? ranks : 1;
+  const Index last = is_permuted ? 1 : ranks;
+  const Grid grid = Grid::blocks({Cells * first, Cells, Cells * last}, {first, 1, last})
                         .periodic({1, 1, 1})
                         .with_halo({Width, Width, Width});
   using Baseline = HaloBaseline<Cells, Width>;
   const auto mpi = std::make_shared<Baseline>(caller.group, fields);
-  const Out list = mpi->tensors();
+  const Out list = mpi->tensors(is_permuted);
+  const auto call = [=](const Group& g) {
+    return folds ? fold_halo(g, grid, list) : fill_halo(g, grid, list);
+  };
   return {8 * fields * (Baseline::side * Baseline::plane - Cells * Cells * Cells),
-          caller.of([=](const Group& g) {
-            return folds ? fold_halo(g, grid, list) : fill_halo(g, grid, list);
-          }),
+          caller.of(call),
           {{"axis by axis", [=] { folds ? mpi->fold() : mpi->fill(); }}},
           {},
           [=, rank = caller.group.rank()] { mpi->reset(rank); },
@@ -160,6 +164,7 @@ Workload halo_of(const Caller& caller, int fields, bool folds) {
 }  // namespace
 
 Workload halo(const Caller& caller) { return halo_of<128, 2>(caller, 3, false); }
+Workload permuted_halo(const Caller& caller) { return halo_of<128, 2>(caller, 3, false, true); }
 Workload deposit(const Caller& caller) { return halo_of<128, 2>(caller, 3, true); }
 Workload small_halo(const Caller& caller) { return halo_of<32, 1>(caller, 1, false); }
 

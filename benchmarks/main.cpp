@@ -119,6 +119,9 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
               {"halo", [=] { return halo(caller.as(true, o.async)); }},
               {"deposit", [=] { return deposit(caller.as(true, o.async)); }},
               {"halo-small", [=] { return small_halo(caller.as(true, o.async)); }},
+              {"halo-permuted", [=] { return permuted_halo(caller.as(true, o.async)); }},
+              {"blocks", [=] { return blocks(caller.as(true, o.async)); }},
+              {"blocks-small", [=] { return small_blocks(caller.as(true, o.async)); }},
               {"ghosts", [=] { return ghosts(caller.as(true, o.async), 1000000, 50000); }},
               {"ghosts-small", [=] { return ghosts(caller.as(true, o.async), 10000, 500); }},
               {"migrate", [=] { return migration(caller, 2000000); }}};

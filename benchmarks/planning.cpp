@@ -61,11 +61,15 @@ void time_plan(const char* name, int ranks, Index rows_in, Index rows_out,
 void time_halo(const char* name, int ranks, const std::function<Grid()>& make) {
   const int me = ranks / 3;
   const auto with_halo = [&] { return make().periodic({1, 1, 1}).with_halo({2, 2, 2}); };
-  const Tensors field = never_touched(with_halo().local_extents(me));
+  const Grid made = with_halo();
+  std::vector<Index> shape = made.local_extents(me);
+  if (made.state().has_box_axis)
+    shape.insert(shape.begin(), static_cast<Index>(made.boxes(me).size()));
+  const Tensors field = never_touched(shape);
   time_plan(name, ranks, field, field, [&](PlanBuilder& plan) {
     const Grid grid = with_halo();
-    const RecycledVector<int> neighbours = grid.state().neighbours(me, Stencil::box);
-    plan_fill_halo(plan, {grid.state(), Stencil::box, neighbours, Memory::device});
+    const MappedFields set{Mapping::halo(grid.state(), Stencil::box), {0, 1}};
+    GridPlanner({&set, 1}, me).plan_move(plan, End::originals, Memory::device);
   });
 }
 
@@ -81,6 +85,20 @@ void time_grids() {
     for (int rank = 0; rank < ranks; ++rank) boxes[rank] = regular.box(rank);
     std::shuffle(boxes.begin(), boxes.end(), std::mt19937(ranks));
     time_halo("fill_halo, from_boxes", ranks, [&] { return Grid::from_boxes(extents, boxes); });
+  }
+  // The grid is made beforehand here, since it has far more boxes than a rank plans for.
+  for (const int each : {8, 64, 512, 4096}) {
+    const int ranks = 27;
+    const Grid regular = Grid::compact(extents, each * ranks);
+    const Grid coarse = Grid::compact(extents, ranks);
+    std::vector<Box> boxes;
+    std::vector<int> owners;
+    for (int box = 0; box < each * ranks; ++box) {
+      owners.push_back(coarse.owner(boxes.emplace_back(regular.box(box)).begin));
+    }
+    const Grid grid = Grid::from_boxes(extents, boxes, owners);
+    time_halo(("fill_halo, " + std::to_string(each) + " boxes each").c_str(), ranks,
+              [&] { return grid; });
   }
 }
 

@@ -6,11 +6,13 @@ riffle_add_layer(comm
   src/agreement/extremes.cpp
   src/agreement/letters.cpp
   src/agreement/notices.cpp
+  src/agreement/reminders.cpp
   src/agreement/roll_call.cpp
   src/agreement/signature.cpp
   src/agreement/signature_messages.cpp
   src/operations/all_gather.cpp
   src/operations/all_to_all.cpp
+  src/operations/fields.cpp
   src/operations/grid.cpp
   src/operations/int32.cpp
   src/operations/point_to_point.cpp
@@ -27,7 +29,7 @@ riffle_add_layer(comm
   src/operations/shapes.cpp
   src/plan/builder.cpp
   src/plan/grid_planners.cpp
-  src/plan/halo_links.cpp
+  src/plan/links.cpp
   src/plan/merges.cpp
   src/plan/planners.cpp
   src/plan/scan.cpp

@@ -12,6 +12,7 @@ riffle_add_layer(kernels
   src/host/merge.cpp
   src/host/patch.cpp
   src/host/reduce.cpp
+  src/host/stepped_copies.cpp
   src/host/transposition.cpp
   src/lists/list_engine.cpp
   src/lists/positions.cpp

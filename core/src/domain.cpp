@@ -58,6 +58,8 @@ Domain::Domain(const Grid& grid, const std::vector<double>& low,
     reject("low has ", low.size(), " entries and high has ", high.size(), ", but the grid has ",
            axes, " axes");
   }
+  if (grid.state().has_box_axis)
+    reject("the grid has several boxes on a rank, and a domain takes one");
   const Partition& partition = *grid.state().partition;
   DomainState state{grid, {}, partition.tree(), 0};
   Geometry& geometry = state.geometry;

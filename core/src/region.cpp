@@ -1,8 +1,29 @@
 #include "core/src/region.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 namespace riffle::detail {
+namespace {
+
+using Places = std::array<int, max_rank + 2>;
+
+bool is_nearer(const Region::Axis& a, const Region::Axis& b) {
+  return std::abs(a.stride) < std::abs(b.stride);
+}
+
+Places nearest_first(const std::array<Region::Axis, max_rank + 2>& axes, int count) {
+  Places places{};
+  for (int next = 0; next < count; ++next) {
+    int i = next;
+    for (; i > 0 && is_nearer(axes[next], axes[places[i - 1]]); --i) places[i] = places[i - 1];
+    places[i] = next;
+  }
+  return places;
+}
+
+}  // namespace
 
 void Region::add_axes(const ConstTensor& tensor, Order order, Span<Cut> cuts) {
   if (tensor.size() == 0) return;
@@ -85,6 +106,31 @@ Region::Run Region::run_at(Index offset) const {
 std::byte* Region::consecutive(Index offset, Index count) const {
   const Run found = run_at(offset);
   return count <= found.bytes ? found.address : nullptr;
+}
+
+void Region::follow_memory() {
+  const auto old = axes;
+  const int count = std::exchange(rank, 0);
+  const Places places = nearest_first(old, count);
+  for (int i = 0; i < count; ++i) add_axis(old[places[i]].extent, old[places[i]].stride);
+}
+
+void put_in_memory_order(Region& a, Region& b) {
+  const auto in_step = [](const Region::Axis& x, const Region::Axis& y) {
+    return x.extent == y.extent && x.pick == nullptr && y.pick == nullptr;
+  };
+  const int rank = b.rank;
+  if (std::is_sorted(b.axes.begin(), b.axes.begin() + rank, is_nearer) || a.rank != rank ||
+      a.run != b.run || a.skip + b.skip != 0 ||
+      !std::equal(a.axes.begin(), a.axes.begin() + rank, b.axes.begin(), in_step) ||
+      nearest_first(a.axes, rank) != nearest_first(b.axes, rank)) {
+    return;
+  }
+  Index bytes = a.run;
+  for (int i = 0; i < rank; ++i) bytes *= a.axes[i].extent;
+  if (bytes != a.bytes) return;  // It is `partial`.
+  a.follow_memory();
+  b.follow_memory();
 }
 
 bool same_bytes(const Region& a, const Region& b) {

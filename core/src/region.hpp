@@ -74,6 +74,10 @@ struct Region {
   Region(const ConstTensor& tensor, Order order, const Cut& cut)
       : Region(tensor, order, Span<Cut>(&cut, 1)) {}
 
+  /// Changes the sequence of a box to follow its memory. Boxes of tensors whose strides have the
+  /// same order, and nest, then still list corresponding elements alike.
+  void follow_memory();
+
   struct Run {
     std::byte* address;  ///< Null in a list of rows, which may be on a device.
     Index bytes;
@@ -100,6 +104,10 @@ struct Region {
   void add_axis(Index extent, Index stride);
   void add_axis(const Selection& selection, Index stride, int axes_to_come);
 };
+
+/// Where two boxes are walked in step, but across the order of their memory, changes the sequence
+/// of both to follow it. Copying one to the other then has the same result.
+void put_in_memory_order(Region& a, Region& b);
 
 /// Whether copying one region to the other would change nothing.
 bool same_bytes(const Region& a, const Region& b);

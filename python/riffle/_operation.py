@@ -7,8 +7,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import Array, Shape, fill
+from ._core import InvalidArgument
 
 by_name: dict[str, Operation] = {}
+
+
+def for_fields(parameters: tuple[Any, ...], places: list[int]) -> tuple[Any, ...]:
+    """The parameters for some of a call's arrays. One that is a tuple has an entry for each."""
+    return tuple(tuple(p[i] for i in places) if isinstance(p, tuple) else p for p in parameters)
+
+
+def for_field(parameters: tuple[Any, ...], place: int, count: int) -> list[Any]:
+    for p in parameters:
+        if isinstance(p, tuple) and len(p) != count:
+            raise InvalidArgument(f"riffle: there are {len(p)} grids for {count} fields")
+    return [p[place] if isinstance(p, tuple) else p for p in parameters]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +56,10 @@ class Operation:
             return [tuple(x.shape) for x in models]
         if not self.has_results(group, *parameters):
             return [(0,) for _ in models]
-        return [self.shape(group, tuple(x.shape), *parameters) for x in models]
+        return [
+            self.shape(group, tuple(x.shape), *for_field(parameters, i, len(models)))
+            for i, x in enumerate(models)
+        ]
 
     def into(
         self,

@@ -43,10 +43,15 @@ def whole(shape: Shape, sharding: Sharding, dim: int) -> Shape:
     return resized(shape, dim, sharding.length())
 
 
-def field(group: Group, shape: Shape, grid: Grid) -> Shape:
-    fits = grid.ranks() == group.size
-    return (*grid.local_extents(group.rank), *shape[grid.axes() :]) if fits else shape
-
-
-def whole_field(shape: Shape, grid: Grid) -> Shape:
-    return (*grid.extents(), *shape[grid.axes() :])
+def regridded(group: Group, shape: Shape, before: Grid | None, after: Grid | None) -> Shape:
+    """None stands for the whole array."""
+    grid = after if before is None else before
+    assert grid is not None
+    if after is not None and after.ranks() != group.size and not after._box_axis(0):
+        return shape
+    first = 0 if before is None else len(before._box_axis(0))
+    end = first + grid._leading_axes()
+    leading, trailing = shape[first:end], shape[end + grid.axes() :]
+    if after is None:
+        return (*leading, *grid.whole_extents(), *trailing)
+    return (*after._box_axis(group.rank), *leading, *after.local_extents(group.rank), *trailing)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, overload
 
 from . import _table as table
@@ -12,8 +13,21 @@ from ._core import Combine, Grid, Group, InvalidArgument, Sharding, Stencil, no_
 from ._operation import Operation
 from ._tasks import Task
 
+#: One grid, or one for each field.
+Grids = Grid | Sequence[Grid]
+
 _ALL_GATHER = ByBackward(sum=table.ALL_GATHER, slice=table.ALL_GATHER_FOR_ONE_LOSS)
 _UNSHARD = ByBackward(sum=table.UNSHARD, slice=table.UNSHARD_FOR_ONE_LOSS)
+
+
+def _is_grids(x: object) -> bool:
+    return isinstance(x, Grid) or (
+        isinstance(x, (list, tuple)) and len(x) > 0 and isinstance(x[0], Grid)
+    )
+
+
+def _parameter(grids: Any) -> Any:
+    return tuple(grids) if isinstance(grids, list) else grids
 
 
 def _refuse_dim(dim: int | None) -> None:
@@ -66,8 +80,8 @@ def unshard(
 
 def reshard(
     group: Group,
-    before: Sharding | Grid,
-    after: Sharding | Grid,
+    before: Sharding | Grids,
+    after: Sharding | Grids,
     x: Arrays,
     dim: int | None = None,
     *,
@@ -75,16 +89,18 @@ def reshard(
     async_op: bool = False,
 ) -> Any:
     """Goes from one sharding of `dim` to another, or from one grid to another."""
-    if isinstance(before, Grid):
+    if _is_grids(before):
         _refuse_dim(dim)
-        return run(table.RESHARD_GRID, group, x, out, async_op, (before, after))
+        return run(
+            table.RESHARD_GRID, group, x, out, async_op, (_parameter(before), _parameter(after))
+        )
     return run(table.RESHARD, group, x, out, async_op, (before, after, dim or 0))
 
 
 @overload
 def gather(
     group: Group,
-    layout: Sharding | Grid,
+    layout: Sharding | Grids,
     /,
     x: Arrays,
     root: int,
@@ -116,7 +132,7 @@ def gather(group: Group, /, *args: Any, **options: Any) -> Any:
 @overload
 def scatter(
     group: Group,
-    layout: Sharding | Grid,
+    layout: Sharding | Grids,
     /,
     x: Arrays,
     root: int,
@@ -148,13 +164,13 @@ def scatter(group: Group, /, *args: Any, **options: Any) -> Any:
 
 def split_off_layout(args: tuple[Any, ...]) -> tuple[Any, ...]:
     """The arguments, with None in front unless they start with a sharding or a grid."""
-    return args if args and isinstance(args[0], (Sharding, Grid)) else (None, *args)
+    return args if args and (isinstance(args[0], Sharding) or _is_grids(args[0])) else (None, *args)
 
 
 def _rooted(
     operations: tuple[Operation, Operation, Operation],
     group: Group,
-    layout: Sharding | Grid | None,
+    layout: Sharding | Grids | None,
     x: Arrays,
     root: int,
     dim: int | None = None,
@@ -165,9 +181,9 @@ def _rooted(
     equal, sharded, on_grid = operations
     if layout is None:
         return run(equal, group, x, out, async_op, (root, dim or 0))
-    if isinstance(layout, Grid):
+    if _is_grids(layout):
         _refuse_dim(dim)
-        return run(on_grid, group, x, out, async_op, (layout, root))
+        return run(on_grid, group, x, out, async_op, (_parameter(layout), root))
     return run(sharded, group, x, out, async_op, (layout, root, dim or 0))
 
 
@@ -233,19 +249,19 @@ def barrier(group: Group, *, async_op: bool = False) -> Task | None:
 
 def fill_halo(
     group: Group,
-    grid: Grid,
+    grid: Grids,
     fields: Arrays,
     stencil: Stencil = Stencil.box,
     *,
     async_op: bool = False,
 ) -> Any:
     """Gives each ghost cell the value of the cell that it stands for, and returns the fields."""
-    return run_in_place(table.FILL_HALO, group, fields, async_op, (grid, stencil))
+    return run_in_place(table.FILL_HALO, group, fields, async_op, (_parameter(grid), stencil))
 
 
 def fold_halo(
     group: Group,
-    grid: Grid,
+    grid: Grids,
     fields: Arrays,
     combine: Combine | str = Combine.add,
     stencil: Stencil = Stencil.box,
@@ -254,7 +270,11 @@ def fold_halo(
 ) -> Any:
     """Combines each ghost cell into the cell that it stands for, and returns the fields."""
     return run_in_place(
-        table.FOLD_HALO, group, fields, async_op, (grid, chosen(Combine, combine), stencil)
+        table.FOLD_HALO,
+        group,
+        fields,
+        async_op,
+        (_parameter(grid), chosen(Combine, combine), stencil),
     )
 
 

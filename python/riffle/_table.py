@@ -6,12 +6,13 @@ Adjoints get PyTorch's tensors, with autograd switched off.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from . import _core
 from . import _shapes as shapes
-from ._arrays import Array, allocate
+from ._arrays import Array
 from ._core import Combine, Grid, Group, Op, Route, Sharding, Stencil, no_rank
 from ._operation import Operation
 
@@ -252,14 +253,23 @@ ADD_IMAGES = Operation("add_images", _core.add_images, None, _copy, is_shift=Tru
 # Grids.
 
 
-def _filled_ghosts(group: Group, grid: Grid, stencil: Stencil, like: Array) -> Array:
-    """True for the ghosts that `fill_halo` writes: there it replaces a number that is unique."""
-    extents = grid.local_extents(group.rank)
-    numbers = like.new_ones(math.prod(extents), dtype=int).cumsum(0).reshape(extents)
-    numbers = numbers * group.size + group.rank
-    filled = allocate(numbers, tuple(extents))
-    FILL_HALO.into(group, [numbers], [filled], grid, stencil)
-    return filled != numbers
+Grids = Grid | tuple[Grid, ...]
+
+
+def _filled_ghosts(group: Group, grids: Grids, stencil: Stencil, fields: Tensors) -> Tensors:
+    """For each field, true where `fill_halo` writes: there it replaces a number that is unique."""
+
+    def numbers_on(grid: Grid) -> Array:
+        leading = [1] * grid._leading_axes()
+        shape = (*grid._box_axis(group.rank), *leading, *grid.local_extents(group.rank))
+        own = fields[0].new_ones(math.prod(shape), dtype=int).cumsum(0).reshape(shape)
+        return own * group.size + group.rank
+
+    numbers = [numbers_on(grid) for grid in (grids if isinstance(grids, tuple) else [grids])]
+    filled = [x.clone() for x in numbers]
+    _core.fill_halo(group, None, filled, False, grids, stencil)
+    masks = [after != before for after, before in zip(filled, numbers, strict=True)]
+    return masks if isinstance(grids, tuple) else masks * len(fields)
 
 
 def _zero_where(points: Array, field: Array) -> Array:
@@ -269,46 +279,52 @@ def _zero_where(points: Array, field: Array) -> Array:
 
 
 def _fill_halo_adjoint(
-    group: Group, gradients: Tensors, out: Tensors, grid: Grid, stencil: Stencil
+    group: Group, gradients: Tensors, out: Tensors, grids: Grids, stencil: Stencil
 ) -> None:
     """A ghost that was filled passes its gradient on, and keeps none."""
-    ghosts = _filled_ghosts(group, grid, stencil, out[0])
-    FOLD_HALO.into(group, gradients, out, grid, Combine.add, stencil)
-    for result in out:
+    FOLD_HALO.into(group, gradients, out, grids, Combine.add, stencil)
+    for result, ghosts in zip(out, _filled_ghosts(group, grids, stencil, out), strict=True):
         _zero_where(ghosts, result)
 
 
 def _fold_halo_adjoint(
-    group: Group, gradients: Tensors, out: Tensors, grid: Grid, _: Combine, stencil: Stencil
+    group: Group, gradients: Tensors, out: Tensors, grids: Grids, _: Combine, stencil: Stencil
 ) -> None:
     """A ghost keeps its gradient, and gains that of the cell that it stands for."""
-    others = ~_filled_ghosts(group, grid, stencil, out[0])
-    FILL_HALO.into(group, gradients, out, grid, stencil)
-    for result, g in zip(out, gradients, strict=True):
-        _zero_where(others, result).add_(g)
+    FILL_HALO.into(group, gradients, out, grids, stencil)
+    masks = _filled_ghosts(group, grids, stencil, out)
+    for result, g, ghosts in zip(out, gradients, masks, strict=True):
+        _zero_where(~ghosts, result).add_(g)
+
+
+def _onto_zeros(call: Callable[..., object]) -> Callable[..., object]:
+    def adjoint(group: Group, gradients: Tensors, out: Tensors, *parameters: Any) -> None:
+        call(group, gradients, [result.zero_() for result in out], False, *parameters)
+
+    return adjoint
 
 
 FILL_HALO = Operation("fill_halo", _core.fill_halo, None, _fill_halo_adjoint)
 FOLD_HALO = Operation("fold_halo", _core.fold_halo, None, _fold_halo_adjoint)
-RESHARD_GRID: Operation = Operation(
+RESHARD_GRID = Operation(
     "reshard by grids",
     _core.reshard_grid,
-    lambda group, shape, _, after: shapes.field(group, shape, after),
-    lambda group, g, out, before, after: RESHARD_GRID.into(group, g, out, after, before),
+    shapes.regridded,
+    _onto_zeros(_core.reshard_grid_back),
     gaps=_zero,
 )
-GATHER_GRID: Operation = Operation(
+GATHER_GRID = Operation(
     "gather by a grid",
     _core.gather_grid,
-    lambda _, shape, grid, root: shapes.whole_field(shape, grid),
-    lambda *arguments: SCATTER_GRID.into(*arguments),
+    lambda group, shape, grid, _: shapes.regridded(group, shape, grid, None),
+    _onto_zeros(_core.gather_grid_back),
     gaps=_zero,
     has_results=lambda group, _, root: group.rank == root,
 )
-SCATTER_GRID: Operation = Operation(
+SCATTER_GRID = Operation(
     "scatter by a grid",
     _core.scatter_grid,
-    lambda group, shape, grid, _: shapes.field(group, shape, grid),
-    GATHER_GRID.into,
+    lambda group, shape, grid, _: shapes.regridded(group, shape, None, grid),
+    _onto_zeros(_core.scatter_grid_back),
     gaps=_zero,
 )

@@ -33,6 +33,13 @@ _CONSTANTS: dict[type, tuple[str, ...]] = {
         "local_extents",
         "periodic",
         "with_halo",
+        "with_depth",
+        "staggered",
+        "with_leading_axes",
+        "along",
+        "whole_extents",
+        "_box_axis",
+        "_leading_axes",
     ),
     Domain: ("grid", "low", "high"),
 }
@@ -64,7 +71,7 @@ _UNTRACED: dict[type, tuple[str, ...]] = {
         "checked",
     ),
     Route: ("ragged", "in_place"),
-    Grid: ("box",),
+    Grid: ("box", "boxes", "interior"),
 }
 
 

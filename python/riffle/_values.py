@@ -11,7 +11,7 @@ from operator import methodcaller
 from typing import Any, NoReturn
 
 from . import _launch
-from ._core import Box, Domain, Grid, Group, Remainder, Route, Sharding
+from ._core import Box, Domain, Grid, Group, Remainder, Route, Sharding, Shared
 
 #: A constructor's name, and its arguments.
 Recipe = tuple[Any, ...]
@@ -27,17 +27,6 @@ def _reduced_sharding(recipe: Recipe) -> tuple[Any, ...]:
     name, first, *others = recipe
     first = _sharding_from(first) if name == "nested" else first
     return methodcaller(name, first, *others), (Sharding,)
-
-
-def _grid_steps(grid: Grid) -> tuple[Recipe, ...]:
-    """The constructor, and then the methods, that make an equal grid."""
-    extents, blocks = tuple(grid.extents()), tuple(grid._ranks_per_axis())
-    if any(blocks):
-        first: Recipe = ("blocks", extents, blocks)
-    else:
-        first = ("from_boxes", extents, tuple(grid.box(rank) for rank in range(grid.ranks())))
-    flags = tuple(grid.is_periodic(axis) for axis in range(grid.axes()))
-    return first, ("periodic", flags), ("with_halo", tuple(grid.halo()))
 
 
 class _Steps:
@@ -98,9 +87,9 @@ def _make_value(cls: type, identity: Any, reduced: Any) -> None:
     )
 
 
-Remainder.__module__ = "riffle"
+Remainder.__module__ = Shared.__module__ = "riffle"
 _make_value(Sharding, Sharding._recipe, lambda self: _reduced_sharding(self._recipe()))
-_make_value(Grid, _grid_steps, lambda self: _Steps(Grid, _grid_steps(self)).__reduce__())
+_make_value(Grid, Grid._recipes, lambda self: _Steps(Grid, self._recipes()).__reduce__())
 _make_value(Box, _box_arguments, lambda self: (Box, _box_arguments(self)))
 _make_value(Domain, _domain_arguments, lambda self: (Domain, _domain_arguments(self)))
 _add_methods(Group, __reduce__=_reduced_group)

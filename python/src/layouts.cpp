@@ -55,6 +55,37 @@ nb::tuple recipe_of(const detail::ShardingRule& rule) {
   return recipe(recipe_of(*source.outer), rule.ranks() / source.outer->ranks());
 }
 
+/// The constructor, and then the methods, that make an equal grid.
+nb::tuple recipes_of(const Grid& grid) {
+  const detail::GridState& state = grid.state();
+  const auto by_axis = [&](const auto& values) {
+    return nb::tuple(nb::cast(std::vector<Index>(values.begin(), values.begin() + grid.axes())));
+  };
+  const nb::tuple extents = by_axis(state.whole.end);
+  nb::list steps;
+  if (const detail::PerAxis blocks = state.partition->ranks_per_axis(); blocks[0] > 0) {
+    steps.append(nb::make_tuple("blocks", extents, by_axis(blocks)));
+  } else {
+    nb::list boxes;
+    nb::list owners;
+    for (int rank = 0; rank < grid.ranks(); ++rank) {
+      for (const Box& box : grid.boxes(rank)) boxes.append(box), owners.append(rank);
+    }
+    steps.append(nb::make_tuple("from_boxes", extents, nb::tuple(boxes),
+                                state.has_box_axis ? nb::object(nb::tuple(owners)) : nb::none()));
+  }
+  steps.append(nb::make_tuple("periodic", by_axis(state.periodic)));
+  steps.append(nb::make_tuple("with_halo", by_axis(state.below), by_axis(state.above)));
+  steps.append(nb::make_tuple("staggered", by_axis(state.staggered),
+                              state.keeps_shared ? Shared::kept : Shared::owned));
+  steps.append(nb::make_tuple("with_leading_axes", state.leading_axes));
+  if (state.depth[0] != detail::GridState::all_ghosts)
+    steps.append(nb::make_tuple("with_depth", by_axis(state.depth)));
+  if (state.along != detail::GridState::all_axes)
+    steps.append(nb::make_tuple("along", state.along));
+  return nb::tuple(steps);
+}
+
 void bind_sharding(nb::module_& m) {
   traceable_class<Sharding>(m, "Sharding",
                             "Which rank holds which positions of an axis. It needs no MPI.")
@@ -153,11 +184,13 @@ void bind_grid(nb::module_& m) {
           "extents"_a, "ranks"_a, "The blocks with the least surface.")
       .def_static(
           "from_boxes",
-          [](Integers extents, const std::vector<Box>& boxes) {
-            return Grid::from_boxes(read(extents, "Grid.from_boxes", "extents"), boxes);
+          [](Integers extents, const std::vector<Box>& boxes, std::optional<Integers> owners) {
+            const std::vector<Index> whole = read(extents, "Grid.from_boxes", "extents");
+            if (!owners) return Grid::from_boxes(whole, boxes);
+            return Grid::from_boxes(whole, boxes, read(*owners, "Grid.from_boxes", "owners"));
           },
-          "extents"_a, "boxes"_a,
-          "One box for each rank. They may be empty and leave holes, but may not overlap.")
+          "extents"_a, "boxes"_a, "owners"_a = nb::none(),
+          "One box for each rank, or with owners any number, which axis 0 of a field then counts.")
       .def_static(
           "gathered",
           [](const PyGroup& group, Integers extents, const Box& box) {
@@ -175,16 +208,47 @@ void bind_grid(nb::module_& m) {
           "flags"_a, "A copy that wraps round on each axis whose flag is true.")
       .def(
           "with_halo",
-          [](const Grid& grid, Integers widths) {
-            return grid.with_halo(read(widths, "Grid.with_halo", "widths"));
+          [](const Grid& grid, Integers widths, std::optional<Integers> high) {
+            const std::vector<Index> low = read(widths, "Grid.with_halo", "widths");
+            return high ? grid.with_halo(low, read(*high, "Grid.with_halo", "high"))
+                        : grid.with_halo(low);
           },
-          "widths"_a, "A copy with that many ghost cells on both sides of a box, on each axis.")
+          "widths"_a, "high"_a = nb::none(),
+          "A copy with that many ghost cells on both sides of a box, or with high that many above.")
+      .def(
+          "with_depth",
+          [](const Grid& grid, Integers depths) {
+            return grid.with_depth(read(depths, "Grid.with_depth", "depths"));
+          },
+          "depths"_a,
+          "A copy with the same fields, whose halo calls move only the ghosts within that "
+          "distance.")
+      .def(
+          "staggered",
+          [](const Grid& grid, Integers flags, Shared shared) {
+            flags.may_be_bool = true;
+            return grid.staggered(read(flags, "Grid.staggered", "flags"), shared);
+          },
+          "flags"_a, "shared"_a.noconvert() = Shared::owned,
+          "A copy on whose flagged axes a box of n cells has n + 1 points.")
+      .def("with_leading_axes", &Grid::with_leading_axes, "count"_a,
+           "A copy whose fields have that many axes of components before the grid's.")
+      .def("along", &Grid::along, "axis"_a,
+           "A copy whose halo calls cross only that axis's faces, with the ghosts of earlier axes.")
       .def("axes", &Grid::axes, "The number of axes.")
       .def("ranks", &Grid::ranks, "The number of ranks.")
       .def("extents", &Grid::extents, "The cells on each axis.")
+      .def("whole_extents", &Grid::whole_extents, "The points on each axis of the whole array.")
       .def("halo", &Grid::halo, "The width of the halo on each axis.")
       .def("is_periodic", &Grid::is_periodic, "axis"_a, "Whether an axis wraps round.")
       .def("box", &Grid::box, "rank"_a, "The cells that a rank holds.")
+      .def("boxes", &Grid::boxes, "rank"_a, "A rank's boxes, in the order of axis 0 of its fields.")
+      .def(
+          "interior",
+          [](const Grid& grid, int rank, std::optional<int> box) {
+            return box ? grid.interior(rank, *box) : grid.interior(rank);
+          },
+          "rank"_a, "box"_a = nb::none(), "Where the own points of a rank's box lie in its fields.")
       .def(
           "owner",
           [](const Grid& grid, Integers cell) {
@@ -196,12 +260,15 @@ void bind_grid(nb::module_& m) {
       .def("local_extents", &Grid::local_extents, "rank"_a,
            "The shape of a rank's fields: its box, with the halo on both sides.")
       .def(
-          "_ranks_per_axis",
-          [](const Grid& grid) {
-            const detail::PerAxis ranks = grid.state().partition->ranks_per_axis();
-            return std::vector<Index>(ranks.begin(), ranks.begin() + grid.axes());
+          "_box_axis",
+          [](const Grid& grid, int rank) {
+            const auto [first, last] = grid.state().partition->boxes_of(rank);
+            return std::vector<int>(grid.state().has_box_axis ? 1 : 0, last - first);
           },
-          "All zero, unless it is made of blocks.");
+          "The extent of axis 0 of a rank's fields, if that counts its boxes.")
+      .def("_leading_axes", [](const Grid& grid) { return grid.state().leading_axes; })
+      .def("_recipes", recipes_of,
+           nb::sig("def _recipes(self) -> tuple[tuple[typing.Any, ...], ...]"));
 }
 
 void bind_domain(nb::module_& m) {

@@ -81,6 +81,8 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
                      {"add", "replace", "min", "max"});
   bind_enum<Stencil>(m, "Stencil", "Whether a halo call covers all ghosts, or those across a face.",
                      {"box", "star"});
+  bind_enum<Shared>(m, "Shared", "Whose the point between two boxes is, on a staggered axis.",
+                    {"owned", "kept"});
   bind_enum<Remainder>(m, "Remainder", "How a zigzag cuts a length that its chunks do not divide.",
                        {"spread", "tail", "pad", "rotate"});
   bind_enum<Memory>(m, "Memory", "Where an array's elements are.", {"host", "device"});

@@ -11,6 +11,37 @@
 #include "python/src/arrays.hpp"
 
 namespace riffle::python {
+
+/// A parameter that takes a grid, or a tuple with one for each field.
+struct SomeGrids {
+  operator Grids() const { return is_list ? Grids(list) : Grids(list[0]); }
+
+  std::vector<Grid> list;
+  bool is_list = false;
+};
+
+}  // namespace riffle::python
+
+template <>
+struct nanobind::detail::type_caster<riffle::python::SomeGrids> {
+  NB_TYPE_CASTER(riffle::python::SomeGrids, const_name("Grid | tuple[Grid, ...]"))
+
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    const auto add = [&](handle grid) {
+      const riffle::Grid* known = nullptr;
+      if (try_cast(grid, known, false) && known != nullptr) value.list.push_back(*known);
+      return known != nullptr;
+    };
+    value.is_list = PyTuple_Check(source.ptr());
+    if (!value.is_list) return add(source);
+    for (const handle grid : source) {
+      if (!add(grid)) return false;
+    }
+    return true;
+  }
+};
+
+namespace riffle::python {
 namespace {
 
 using G = const Group&;
@@ -130,7 +161,7 @@ void bind_reductions(nb::module_& m) {
 
 void bind_rows_and_grids(nb::module_& m) {
   using R = const Route&;
-  using Boxes = const Grid&;
+  using Boxes = const SomeGrids&;
   bind(
       m, "exchange", "exchange",
       +[](G g, I in, O out, R route, int dim) { return exchange(g, route, in, out, dim); });
@@ -159,6 +190,21 @@ void bind_rows_and_grids(nb::module_& m) {
   bind(
       m, "scatter_grid", "scatter",
       +[](G g, I in, O out, Boxes grid, int root) { return scatter(g, grid, in, out, root); });
+  bind(
+      m, "reshard_grid_back", "reshard", +[](G g, I in, O out, Boxes from, Boxes to) {
+        const std::array<Grids, 2> grids{from, to};
+        return detail::reshard_back(g, &grids[0], &grids[1], in, out, 0);
+      });
+  bind(
+      m, "gather_grid_back", "gather", +[](G g, I in, O out, Boxes grid, int root) {
+        const Grids from = grid;
+        return detail::reshard_back(g, &from, nullptr, in, out, root);
+      });
+  bind(
+      m, "scatter_grid_back", "scatter", +[](G g, I in, O out, Boxes grid, int root) {
+        const Grids to = grid;
+        return detail::reshard_back(g, nullptr, &to, in, out, root);
+      });
 }
 
 /// The package passes one array as a list of one.

@@ -42,8 +42,12 @@ TEST(Halos, OfShortFloatsAreRoundedOnce) {
 TEST(Halos, FoldToTheSameBitsInEveryModeAndMemory) {
   for (std::uint64_t n = seed(); n < seed() + (cases() + 2) / 3; ++n) {
     Random random(n);
-    const Grid grid = RandomGrid(random, RandomGrid::random_extents(random), world().size()).grid();
-    const Shape shape = grid.local_extents(me());
+    const RandomGrid plain(random, RandomGrid::random_extents(random), world().size());
+    const Grid grid = plain.grid();
+    Shape shape = grid.local_extents(me());
+    shape.insert(shape.begin(), plain.leading, 2);
+    if (plain.has_box_axis)
+      shape.insert(shape.begin(), static_cast<Index>(grid.boxes(me()).size()));
     Random own(n * 64 + me());
     std::vector<float> values(product(shape));
     for (float& value : values) value = 100.0F / static_cast<float>(own.between(1, 1000));
@@ -74,6 +78,86 @@ TEST(Halos, NeedNoRankButTheNeighbours) {
   if (me() <= 1) MPI_Barrier(MPI_COMM_WORLD);
   task.wait();
   EXPECT_EQ(x.values<int>()[5], odd() ? me() : me() + 1);
+}
+
+TEST(Halos, GiveAStaggeredBoxItsTopPointUnlessItKeepsIt) {
+  REQUIRE_RANKS(ranks == 2);
+  const auto filled = [&](const Grid& grid) {
+    const int first = 10 + 10 * me();
+    const Array x = Array::of({5}, Ints{-1, first, first + 1, first + 2, -1});
+    fill_halo(world(), grid, x.tensor());
+    return x.values<int>();
+  };
+  const Grid open = ring(4, 1).periodic({0});
+  EXPECT_EQ(filled(open.staggered({1})),
+            (me() == 0 ? Ints{-1, 10, 11, 20, 21} : Ints{11, 20, 21, 22, -1}));
+  EXPECT_EQ(filled(ring(4, 1).staggered({1}).with_depth({0})),
+            (me() == 0 ? Ints{-1, 10, 11, 20, -1} : Ints{-1, 20, 21, 10, -1}));
+  EXPECT_EQ(filled(ring(4, 1).staggered({1}, Shared::kept)),
+            (me() == 0 ? Ints{21, 10, 11, 12, 21} : Ints{11, 20, 21, 22, 11}));
+}
+
+TEST(Halos, AlongEachAxisInTurnAreTheWholeHalo) {
+  const Grid grid = Grid::compact({6, 7, 8}, world().size())
+                        .periodic({1, 1, 1})
+                        .with_halo({1, 2, 1}, {2, 1, 1})
+                        .staggered({1, 0, 1});
+  const Shape shape = grid.local_extents(me());
+  const Array at_once = Array::of(shape, iota(product(shape), Index{10000} * me()));
+  const Array in_turn(at_once.read());
+  fill_halo(world(), grid, at_once.tensor());
+  for (int axis = 0; axis < 3; ++axis) fill_halo(world(), grid.along(axis), in_turn.tensor());
+  EXPECT_EQ(in_turn.values<Index>(), at_once.values<Index>());
+}
+
+TEST(Halos, OfEachFieldOfAListLeaveItsInnerPointsFree) {
+  if (on_nccl()) GTEST_SKIP();
+  const Grid cells = ring(Index{6} * world().size(), 1);
+  const Array a = Array::filled({8}, 1);
+  const Array b = Array::filled({11}, 1);
+  const Array slot = Array::filled({1}, 0);
+  const Group alone = world().split(me());
+  const Task task = fill_halo(world().async(), {cells, cells.with_halo({2}).staggered({1})},
+                              {a.tensor(), b.tensor()});
+  shift(alone, a.slice(0, 1, 1), slot.tensor());
+  shift(alone, b.slice(0, 7, 1), slot.tensor());
+  EXPECT_INVALID(shift(alone, b.slice(0, 8, 1), slot.tensor()), "overlaps an output of a pending");
+}
+
+TEST(GridCalls, SayWhichGridAFieldWouldFit) {
+  const Grid grid = Grid::blocks({4 * world().size(), 6}, {world().size(), 1}).with_halo({1, 1});
+  const auto fill = [&](const Grids& on, const Shape& shape) {
+    fill_halo(world(), on, Array::filled(shape, 0).tensor());
+  };
+  EXPECT_INVALID(fill(grid, {3, 6, 8}), "is [6, 8]; it would fit grid.with_leading_axes(1)");
+  EXPECT_INVALID(fill(grid, {6, 9}), "is [6, 8]; it would fit grid.staggered({0, 1})");
+  EXPECT_INVALID(fill(grid, {2, 7, 8}), "grid.with_leading_axes(1).staggered({1, 0})");
+  EXPECT_INVALID(fill(grid.with_leading_axes(1), {6, 8}),
+                 "is [6, 8], after 1 leading axis; it would fit grid.with_leading_axes(0)");
+  EXPECT_INVALID(fill({grid, grid}, {6, 8}), "there are 2 grids for 1 fields");
+  const Array x = Array::filled({6, 8}, 0);
+  const Array y = Array::filled({7, 8}, 0);
+  EXPECT_INVALID(reshard(world(), grid, grid.staggered({1, 0}), x.tensor(), y.tensor()),
+                 "the staggering [0, 0] and [1, 0]");
+  EXPECT_INVALID(
+      fill_halo(world(), {grid, Grid::compact({9, 9}, world().size())}, {x.tensor(), y.tensor()}),
+      "grid 1 has other boxes than grid 0");
+  if (me() > 0) return;
+  const Grid two = Grid::from_boxes({8}, {{{0}, {3}}, {{3}, {8}}}, {0, 0});
+  EXPECT_INVALID(fill(two, {5}), "largest box with its halo is [5], after an axis for its 2 boxes");
+}
+
+TEST(GridCalls, NameWhatTheRanksGridsDifferIn) {
+  REQUIRE_RANKS(ranks == 2);
+  const Grid grid = ring(8, 2);
+  const auto fill = [&](const Grid& other) {
+    const Grid& mine = me() == 0 ? grid : other;
+    fill_halo(world().checked(), mine, Array::filled(mine.local_extents(me()), 0).tensor());
+  };
+  EXPECT_MISMATCH(fill(grid.staggered({1})), "the staggered axes");
+  EXPECT_MISMATCH(fill(grid.with_depth({1})), "the depth: rank 0 has all of it");
+  EXPECT_MISMATCH(fill(grid.with_halo({2}, {1})), "rank 1 has unequal sides");
+  EXPECT_MISMATCH(fill(grid.along(0)), "the axis to go along");
 }
 
 TEST(GridCalls, GatheredIsFromBoxes) {

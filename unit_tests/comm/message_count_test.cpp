@@ -3,7 +3,8 @@
 
 namespace {
 thread_local int messages_sent = 0;
-}
+thread_local int requests_started = 0;
+}  // namespace
 
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request* request) {
@@ -11,15 +12,24 @@ int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, M
   return PMPI_Isend(data, count, type, to, tag, comm, request);
 }
 
+int MPI_Start(MPI_Request* request) {
+  ++requests_started;
+  return PMPI_Start(request);
+}
+
 namespace riffle::test {
 namespace {
 
-TEST(Halos, OfSmallFieldsTakeOneMessageForEachNeighbour) {
-  REQUIRE_RANKS(ranks > 1 && test_memory() == Memory::host);
+Group over_messages() {
   GroupOptions options;
   options.transport = Transport::messages;
   options.checked = false;
-  const Group group = fresh_group(options);
+  return fresh_group(options);
+}
+
+TEST(Halos, OfSmallFieldsTakeOneMessageForEachNeighbour) {
+  REQUIRE_RANKS(ranks > 1 && test_memory() == Memory::host);
+  const Group group = over_messages();
   const Grid grid = Grid::compact({8, 8, 8}, group.size()).periodic({1, 1, 1}).with_halo({1, 1, 1});
   const Array a = Array::filled(grid.local_extents(me()), 1.0);
   const Array b = Array::filled(grid.local_extents(me()), 1, Layout::left);
@@ -27,6 +37,50 @@ TEST(Halos, OfSmallFieldsTakeOneMessageForEachNeighbour) {
   fill_halo(group, grid, {a.tensor(), b.tensor()});
   fold_halo(group, grid, {a.tensor(), b.tensor()});
   EXPECT_EQ(messages_sent - before, 2 * grid.neighbours(me()).size());
+}
+
+// Each neighbour takes one persistent send, and one persistent receive.
+TEST(Halos, TakeOneMessageForEachNeighbourAtAnySizeOncePrepared) {
+  REQUIRE_RANKS(ranks > 1 && test_memory() == Memory::host);
+  const Index ranks = world().size();
+  for (const Index width : {4, 3000, 100000}) {
+    const Group group = over_messages();
+    std::vector<Box> boxes;
+    std::vector<int> owners;
+    for (Index box = 0; box < 2 * ranks; ++box) {
+      boxes.push_back({{box, 0}, {box + 1, width}});
+      owners.push_back(static_cast<int>(box % ranks));
+    }
+    const Grid cells =
+        Grid::from_boxes({2 * ranks, width}, boxes, owners).periodic({1, 0}).with_halo({1, 0});
+    const Array a = Array::filled({2, 3, width}, 1.0);
+    const Array b = Array::filled({2, 3, width + 1}, 1.0);
+    const Prepared step = prepare(group, [&](const Group& g) {
+      fill_halo(g, {cells, cells.staggered({0, 1})}, {a.tensor(), b.tensor()});
+    });
+    const int before = messages_sent;
+    requests_started = 0;
+    step.run();
+    step.start().wait();
+    const auto neighbours = static_cast<Index>(cells.neighbours(me()).size());
+    EXPECT_EQ(messages_sent, before);
+    EXPECT_EQ(requests_started, 4 * neighbours);
+    const Index leaves_and_arrives = Index{2} * 4 * 8 * (2 * width + 1);
+    EXPECT_LE(group.buffer_bytes(), leaves_and_arrives + 2 * neighbours * 600);
+  }
+}
+
+TEST(Halos, OfDifferentPreparedCallsAreToldApartThoughTheirMessagesNeverMeet) {
+  REQUIRE_RANKS(ranks == 2 && test_memory() == Memory::host);
+  const Grid grid = Grid::blocks({2, 10000}, {2, 1}).with_halo({1, 0});
+  const Array& x = for_good(Array::filled({3, 10000}, 1.0));
+  const auto fill = [&](const Group& g) { fill_halo(g, grid, x.tensor()); };
+  for (const bool is_prepared : {true, false}) {
+    const Group group = over_messages().with_timeout(Seconds(10));
+    const std::array steps{prepare(group, fill), prepare(group, fill)};
+    EXPECT_MISMATCH(me() == 0 || is_prepared ? steps[me()].run() : fill(group),
+                    is_prepared ? "the one prepared as call" : "the mode");
+  }
 }
 
 }  // namespace

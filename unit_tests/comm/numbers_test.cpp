@@ -2,6 +2,9 @@
 #include <array>
 #include <complex>
 
+#include <riffle/for_bindings.hpp>
+
+#include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -109,6 +112,21 @@ TEST(Numbers, PassAnOpenEdgeAsMpiNamesIt) {
   const Array got = Array::filled({1}, -1);
   send_recv(world(), Array::filled({1}, me()).tensor(), to, got.tensor(), from);
   EXPECT_EQ(got.values<int>()[0], me() - 1);
+}
+
+// Gradients in Python use it. Large groups gather the terms, and small ones send them.
+TEST(Scans, InReverseSumTheLaterRanks) {
+  const int later = world().size() - 1 - me();
+  for (const int most_for_messages : {8, 0}) {
+    const ScopedTuning tuning;
+    detail::tuning().one_round_ranks = most_for_messages;
+    const Group group = fresh_group();
+    for (const bool inclusive : {false, true}) {
+      const Array sum = Array::filled({2}, -1);
+      detail::reverse_scan(group, Array::filled({2}, 1 << later).tensor(), sum.tensor(), inclusive);
+      EXPECT_EQ(sum.values<int>(), std::vector<int>(2, ((inclusive ? 2 : 1) << later) - 1));
+    }
+  }
 }
 
 }  // namespace

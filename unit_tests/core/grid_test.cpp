@@ -1,4 +1,5 @@
 // Grids as values, with no MPI.
+#include <algorithm>
 #include <set>
 
 #include "unit_tests/support/harness.hpp"
@@ -13,24 +14,46 @@ TEST(Grids, QueriesAgreeWithASearch) {
   for (std::uint64_t n = seed(); n < seed() + cases(); ++n) {
     SCOPED_TRACE(n);
     Random random(n);
-    RandomGrid plain(random, RandomGrid::random_extents(random), 1 + random.below(40));
+    const int ranks = 1 + random.below(20);
+    RandomGrid plain(random, RandomGrid::random_extents(random), ranks);
     const Grid grid = plain.grid();
-    ASSERT_EQ(grid.ranks(), plain.boxes.size());
+    ASSERT_EQ(grid.ranks(), 1 + *std::max_element(plain.owners.begin(), plain.owners.end()));
     EXPECT_EQ(grid.extents(), plain.extents);
-    EXPECT_EQ(grid.halo(), plain.halo);
+    EXPECT_EQ(grid.whole_extents(), plain.whole_extents());
     EXPECT_EQ(grid.is_periodic(0), plain.periodic[0] == 1);
-    for (int rank = 0; rank < grid.ranks(); ++rank) {
-      EXPECT_TRUE(grid.box(rank) == plain.boxes[rank]);
+    for (int rank = 0; rank < ranks; ++rank) {
+      std::vector<Box> boxes;
+      for (const int box : plain.boxes_of(rank)) boxes.push_back(plain.boxes[box]);
+      EXPECT_TRUE(grid.boxes(rank) == boxes);
       EXPECT_EQ(grid.local_extents(rank), plain.local_extents(rank));
-    }
-    for (Index& width : plain.halo) width = std::max<Index>(width, 1);
-    for (int rank = 0; rank < grid.ranks(); ++rank) {
-      std::set<int> near;
-      for (const RandomGrid::Meaning& place : plain.meanings(rank)) {
-        if (place.owner < 0) continue;
-        ASSERT_EQ(grid.owner(place.cell), place.owner);
-        if (place.owner != rank) near.insert(place.owner);
+      for (const RandomGrid::Point& point : plain.points(rank)) {
+        Shape index = plain.index_of(point);
+        const Box own = plain.has_box_axis ? grid.interior(rank, static_cast<int>(index[0]))
+                                           : grid.interior(rank);
+        if (plain.has_box_axis) index.erase(index.begin());
+        ASSERT_EQ(
+            std::equal(index.begin(), index.end(), own.begin.begin(), std::greater_equal<>()) &&
+                std::equal(index.begin(), index.end(), own.end.begin(), std::less<>()),
+            plain.is_own(point));
       }
+    }
+    // Neighbours reach each other's cells from either side.
+    for (int a = 0; a < plain.axes(); ++a) {
+      plain.below[a] = plain.above[a] = std::max(
+          {plain.below[a], plain.above[a] + std::exchange(plain.staggered[a], 0), Index{1}});
+    }
+    plain.depth.reset();
+    plain.along = -1;
+    plain.kept = false;
+    for (int rank = 0; rank < ranks; ++rank) {
+      std::set<int> near;
+      for (const RandomGrid::Point& point : plain.points(rank)) {
+        const auto original = plain.original_of(point, Stencil::box);
+        if (!original) continue;
+        ASSERT_EQ(grid.owner(point.at), plain.owners[original->box]);
+        near.insert(plain.owners[original->box]);
+      }
+      near.erase(rank);
       EXPECT_EQ(grid.neighbours(rank), Ranks(near.begin(), near.end()));
     }
   }
@@ -79,6 +102,25 @@ TEST(Grids, RefuseNonsenseAndGiveTheValues) {
   EXPECT_INVALID(std::ignore = grid.periodic({1, 2}), "flags[1] is 2");
   EXPECT_INVALID(grid.owner({0, 4}), "position 4 is outside extent 4 on axis 1");
   EXPECT_INVALID(grid.box(2), "rank 2 is not one of the 2 ranks");
+  EXPECT_EQ(grid.with_halo({1, 2}, {1, 2}).halo(), (Shape{1, 2}));
+  EXPECT_INVALID(grid.with_halo({1, 2}, {1, 3}).halo(), "[1, 2] below and [1, 3] above");
+  EXPECT_INVALID(std::ignore = grid.with_depth({1, -1}), "depths[1] is -1");
+  EXPECT_INVALID(std::ignore = grid.staggered({2, 0}), "flags[0] is 2");
+  EXPECT_INVALID(std::ignore = grid.with_leading_axes(7), "9 axes, of at most 8");
+  EXPECT_INVALID(std::ignore = grid.along(2), "and so no axis 2");
+
+  const std::vector<Box> bricks{{{0, 0}, {4, 2}}, {{0, 2}, {1, 4}}, {{1, 2}, {4, 4}}};
+  const Grid many = Grid::from_boxes({4, 4}, bricks, {1, 0, 1});
+  EXPECT_TRUE(many.box(0) == bricks[1] && many.boxes(5).empty());
+  EXPECT_INVALID(many.box(1), "rank 1 has 2 boxes; use boxes(rank)");
+  EXPECT_INVALID(many.interior(1), "rank 1 has 2 boxes");
+  EXPECT_INVALID(many.interior(1, 2), "and so no box 2");
+  EXPECT_INVALID(std::ignore = many.along(0), "are cut differently on axis 0");
+  EXPECT_INVALID(Domain(many, {0, 0}, {1, 1}), "several boxes on a rank");
+  EXPECT_INVALID(Grid::from_boxes({4, 4}, bricks, {0, 1}), "2 owners for 3 boxes");
+  EXPECT_INVALID(Grid::from_boxes({4, 4}, bricks, {0, -1, 0}), "owners[1] is -1");
+  EXPECT_INVALID(Grid::from_boxes({4}, {{{0}, {3}}, {{2}, {4}}}, {0, 0}),
+                 "a box of rank 0, [0] to [3], overlaps a box of rank 0, [2] to [4]");
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "core/src/scalars.hpp"
 #include "unit_tests/support/random_grid.hpp"
 #include "unit_tests/support/recipes.hpp"
@@ -5,167 +7,237 @@
 namespace riffle::test {
 namespace {
 
+using Point = RandomGrid::Point;
+
 /// The element type and component axes of one field.
 struct Field {
-  Field(Scenario& s, bool numbers_only)
-      : type(random_type(s.random, numbers_only)),
-        components(s.random.one_in(2) ? s.random.below(3) : 0) {
-    for (Index& extent : components) extent = s.random.one_in(30) ? 0 : s.random.between(1, 3);
+  Field(Scenario& s, const RandomGrid& grid, ElementType element)
+      : type(element),
+        grid_axes(grid.extents.size()),
+        leading(grid.leading),
+        trailing(s.random.one_in(2) ? s.random.below(grid.leading + grid.axes() > 4 ? 2 : 3) : 0) {
+    for (Shape* const extents : {&leading, &trailing}) {
+      for (Index& extent : *extents) extent = s.random.one_in(30) ? 0 : s.random.between(1, 3);
+    }
   }
 
-  Shape shape(Shape cells) const {
-    cells.insert(cells.end(), components.begin(), components.end());
-    return cells;
+  /// `points` may start with the axis of the boxes.
+  Shape shape(Shape points, bool has_box_axis) const {
+    points.insert(points.begin() + (has_box_axis ? 1 : 0), leading.begin(), leading.end());
+    points.insert(points.end(), trailing.begin(), trailing.end());
+    return points;
+  }
+  Shape shape_on(const RandomGrid& grid, int rank) const {
+    Shape points = grid.local_extents(rank);
+    if (grid.has_box_axis)
+      points.insert(points.begin(), static_cast<Index>(grid.boxes_of(rank).size()));
+    return shape(points, grid.has_box_axis);
   }
   /// What each rank holds.
   std::vector<Dense> on(const Scenario& s, const RandomGrid& grid) const {
     std::vector<Dense> all(s.ranks);
-    for (int r = 0; r < s.ranks; ++r) all[r] = s.data(r, type, shape(grid.local_extents(r)));
+    for (int r = 0; r < s.ranks; ++r) all[r] = s.data(r, type, shape_on(grid, r));
     return all;
   }
-  void copy_cell(Dense& to, Index to_place, const Dense& from, Index from_place) const {
-    const Index bytes = product(components) * type.size;
-    std::copy_n(from.bytes.begin() + from_place * bytes, bytes,
-                to.bytes.begin() + to_place * bytes);
+
+  /// The row-major places of a point's components.
+  Shape places(const Dense& array, const Shape& index) const {
+    const std::size_t box_axes = array.shape.size() - leading.size() - trailing.size() - grid_axes;
+    const auto extents = array.shape.end() - static_cast<Index>(trailing.size() + grid_axes);
+    Shape found;
+    for (Index first = 0; first < product(leading); ++first) {
+      Index place = (box_axes > 0 ? index[0] * product(leading) : 0) + first;
+      for (std::size_t a = 0; a < grid_axes; ++a)
+        place = place * extents[static_cast<Index>(a)] + index[box_axes + a];
+      for (Index last = 0; last < product(trailing); ++last)
+        found.push_back(place * product(trailing) + last);
+    }
+    return found;
+  }
+  void copy(Dense& to, const Shape& to_index, const Dense& from, const Shape& from_index) const {
+    const Shape targets = places(to, to_index);
+    const Shape sources = places(from, from_index);
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      std::copy_n(from.bytes.begin() + sources[i] * type.size, type.size,
+                  to.bytes.begin() + targets[i] * type.size);
+    }
   }
 
   ElementType type;
-  Shape components;
+  std::size_t grid_axes;
+  Shape leading;
+  Shape trailing;
 };
 
-/// Calls `visit(place, meaning)` for the places of a rank's tensors that stand for a cell, and have
-/// between `least` and `most` axes outside its box.
-template <class Visitor>
-void for_each_place(const RandomGrid& grid, int rank, int least, int most, const Visitor& visit) {
-  Index place = 0;
-  for (const RandomGrid::Meaning& meaning : grid.meanings(rank)) {
-    if (meaning.owner >= 0 && meaning.ghost_axes >= least && meaning.ghost_axes <= most) {
-      visit(place, meaning);
+/// A grid for each tensor of a call, over the same boxes.
+struct FieldGrids {
+  FieldGrids(Scenario& s, const RandomGrid& first, bool as_list)
+      : is_list(as_list), each(1, first) {
+    while (static_cast<int>(each.size()) < s.tensors) {
+      each.push_back(is_list && !s.random.one_in(4) ? first.with_other_fields(s.random)
+                                                    : each.back());
     }
-    ++place;
+  }
+  explicit FieldGrids(Scenario& s)
+      : FieldGrids(s, RandomGrid(s.random, RandomGrid::random_extents(s.random), s.ranks), false) {
+    if (s.random.one_in(3)) *this = FieldGrids(s, each[0], true);
+  }
+
+  /// What outlasts the recipe.
+  struct Made {
+    Grids get() const { return is_list ? Grids(list) : Grids(list[0]); }
+    bool is_list;
+    std::vector<Grid> list;
+  };
+  Made made() const {
+    Made grids{is_list, {}};
+    for (const RandomGrid& grid : each) grids.list.push_back(grid.grid());
+    return grids;
+  }
+
+  bool is_list;
+  std::vector<RandomGrid> each;
+};
+
+/// Calls `visit(ghost, original)` for the ghosts of a rank that a halo call covers.
+template <class Visitor>
+void for_each_ghost(const RandomGrid& grid, int rank, Stencil stencil, const Visitor& visit) {
+  for (const Point& ghost : grid.points(rank)) {
+    if (const std::optional<Point> original = grid.original_of(ghost, stencil))
+      visit(ghost, *original);
   }
 }
 
-RandomGrid any_grid(Scenario& s) {
-  return {s.random, RandomGrid::random_extents(s.random), s.ranks};
-}
-
 Stencil any_stencil(Scenario& s) { return s.random.one_in(3) ? Stencil::star : Stencil::box; }
-int most_ghost_axes(Stencil stencil) { return stencil == Stencil::star ? 1 : max_rank; }
 
 }  // namespace
 
 void make_fill_halo(Scenario& s, const Group& /*group*/) {
-  const RandomGrid grid = any_grid(s);
+  const FieldGrids grids(s);
   const Stencil stencil = any_stencil(s);
-  for (int t = 0; t < s.tensors; ++t) {
-    const Field field(s, false);
+  s.shares_strides = s.random.one_in(2);
+  for (const RandomGrid& grid : grids.each) {
+    const Field field(s, grid, random_type(s.random));
     const std::vector<Dense> all = field.on(s, grid);
     Dense after = all[s.me];
-    for_each_place(grid, s.me, 1, most_ghost_axes(stencil), [&](Index place, const auto& ghost) {
-      field.copy_cell(after, place, all[ghost.owner], grid.local_place(ghost.cell));
+    for_each_ghost(grid, s.me, stencil, [&](const Point& ghost, const Point& original) {
+      field.copy(after, grid.index_of(ghost), all[grid.owners[original.box]],
+                 grid.index_of(original));
     });
     s.add(all[s.me], all[s.me], after);
   }
-  const Grid made = grid.grid();
-  CALL(fill_halo(g, made, out, stencil));
+  const auto made = grids.made();
+  CALL(fill_halo(g, made.get(), out, stencil));
 }
 
 // Among one rank's ghosts the order is fixed but not specified. So sums are exact, and for
-// `replace` all of a rank's ghosts of one cell are equal.
+// `replace` all of a rank's ghosts of one point are equal.
 void make_fold_halo(Scenario& s, const Group& /*group*/) {
-  const RandomGrid grid = any_grid(s);
+  const FieldGrids grids(s);
   const Stencil stencil = any_stencil(s);
   const Combine how = random_combine(s.random);
   const bool combines = how != Combine::replace;
-  for (int t = 0; t < s.tensors; ++t) {
-    Field field(s, combines);
-    field.type = random_type_for(s.random, how);
+  s.shares_strides = s.random.one_in(2);
+  for (const RandomGrid& grid : grids.each) {
+    const Field field(s, grid, random_type_for(s.random, how));
     std::vector<Dense> all = field.on(s, grid);
     for (int r = 0; r < s.ranks; ++r) {
       if (combines) {
         all[r] = small_numbers(all[r]);
         continue;
       }
-      const Dense by_cell = s.data(r + 32, field.type, field.shape(grid.extents));
-      for_each_place(grid, r, 1, max_rank, [&](Index place, const auto& ghost) {
-        field.copy_cell(all[r], place, by_cell, grid.whole_place(ghost.cell));
+      std::map<std::pair<int, Shape>, Shape> first_ghosts;
+      for_each_ghost(grid, r, stencil, [&](const Point& ghost, const Point& original) {
+        const Shape index = grid.index_of(ghost);
+        const auto [first, is_new] = first_ghosts.try_emplace({original.box, original.at}, index);
+        if (!is_new) field.copy(all[r], index, all[r], first->second);
       });
     }
     Dense after = all[s.me];
-    const Index width = product(field.components) * (detail::is_complex(field.type.scalar) ? 2 : 1);
+    const Index width = detail::is_complex(field.type.scalar) ? 2 : 1;
     std::vector<double> sums(combines ? after.numbers() : 0);
     for (Index i = 0; combines && i < after.numbers(); ++i) sums[i] = after.number(i);
     for (int r = 0; r < s.ranks; ++r) {
-      for_each_place(grid, r, 1, most_ghost_axes(stencil), [&](Index place, const auto& ghost) {
-        if (ghost.owner != s.me) return;
-        const Index cell = grid.local_place(ghost.cell);
-        if (!combines) return field.copy_cell(after, cell, all[r], place);
-        for (Index i = 0; i < width; ++i) {
-          double& sum = sums[cell * width + i];
-          sum = combined(how, sum, all[r].number(place * width + i));
+      for_each_ghost(grid, r, stencil, [&](const Point& ghost, const Point& original) {
+        if (grid.owners[original.box] != s.me) return;
+        if (!combines)
+          return field.copy(after, grid.index_of(original), all[r], grid.index_of(ghost));
+        const Shape targets = field.places(after, grid.index_of(original));
+        const Shape terms = field.places(all[r], grid.index_of(ghost));
+        for (Index i = 0; i < static_cast<Index>(targets.size()) * width; ++i) {
+          double& sum = sums[targets[i / width] * width + i % width];
+          sum = combined(how, sum, all[r].number(terms[i / width] * width + i % width));
         }
       });
     }
     for (Index i = 0; combines && i < after.numbers(); ++i) after.set_number(i, sums[i]);
     s.add(all[s.me], all[s.me], after);
   }
-  const Grid made = grid.grid();
-  CALL(fold_halo(g, made, out, how, stencil));
+  const auto made = grids.made();
+  CALL(fold_halo(g, made.get(), out, how, stencil));
 }
 
 void make_reshard_grid(Scenario& s, const Group& /*group*/) {
-  const RandomGrid from = any_grid(s);
-  const RandomGrid to(s.random, from.extents, s.ranks);
+  const FieldGrids sources(s);
+  FieldGrids targets(s, RandomGrid(s.random, sources.each[0].extents, s.ranks), sources.is_list);
   for (int t = 0; t < s.tensors; ++t) {
-    const Field field(s, false);
+    const RandomGrid& from = sources.each[t];
+    RandomGrid& to = targets.each[t];
+    to.match(from);
+    const Field field(s, from, random_type(s.random));
     const std::vector<Dense> all = field.on(s, from);
-    const Dense before = s.poison(field.type, field.shape(to.local_extents(s.me)));
+    const Dense before = s.poison(field.type, field.shape_on(to, s.me));
     Dense after = before;
-    for_each_place(to, s.me, 0, 0, [&](Index place, const auto& own) {
-      const int source = from.owner(own.cell);
-      if (source >= 0) field.copy_cell(after, place, all[source], from.local_place(own.cell));
-    });
-    s.add(all[s.me], before, after);
-  }
-  const std::array grids{from.grid(), to.grid()};
-  CALL(reshard(g, grids[0], grids[1], in, out));
-}
-
-void make_gather_grid(Scenario& s, const Group& /*group*/) {
-  const RandomGrid grid = any_grid(s);
-  const int root = s.random.below(s.ranks);
-  for (int t = 0; t < s.tensors; ++t) {
-    const Field field(s, false);
-    const std::vector<Dense> all = field.on(s, grid);
-    const Dense before = s.poison(field.type, field.shape(grid.extents));
-    Dense after = before;
-    for (int r = 0; r < s.ranks && s.me == root; ++r) {
-      for_each_place(grid, r, 0, 0, [&](Index place, const auto& own) {
-        field.copy_cell(after, grid.whole_place(own.cell), all[r], place);
-      });
+    for (const Point& point : to.points(s.me)) {
+      const auto source =
+          to.is_own(point) ? from.source_of(point.at, to.boxes[point.box]) : std::nullopt;
+      if (source)
+        field.copy(after, to.index_of(point), all[from.owners[source->box]],
+                   from.index_of(*source));
     }
     s.add(all[s.me], before, after);
   }
-  const Grid made = grid.grid();
-  CALL(gather(g, made, in, out, root));
+  const std::array grids{sources.made(), targets.made()};
+  CALL(reshard(g, grids[0].get(), grids[1].get(), in, out));
+}
+
+void make_gather_grid(Scenario& s, const Group& /*group*/) {
+  const FieldGrids grids(s);
+  const int root = s.random.below(s.ranks);
+  for (const RandomGrid& grid : grids.each) {
+    const Field field(s, grid, random_type(s.random));
+    const std::vector<Dense> all = field.on(s, grid);
+    const Dense before = s.poison(field.type, field.shape(grid.whole_extents(), false));
+    const Box whole{Shape(grid.axes(), 0), grid.extents};
+    Dense after = before;
+    for (int r = 0; r < s.ranks && s.me == root; ++r) {
+      for (const Point& point : grid.points(r)) {
+        const auto source = grid.is_own(point) ? grid.source_of(point.at, whole) : std::nullopt;
+        if (source && source->box == point.box)
+          field.copy(after, point.at, all[r], grid.index_of(point));
+      }
+    }
+    s.add(all[s.me], before, after);
+  }
+  const auto made = grids.made();
+  CALL(gather(g, made.get(), in, out, root));
 }
 
 void make_scatter_grid(Scenario& s, const Group& /*group*/) {
-  const RandomGrid grid = any_grid(s);
+  const FieldGrids grids(s);
   const int root = s.random.below(s.ranks);
-  for (int t = 0; t < s.tensors; ++t) {
-    const Field field(s, false);
-    const Dense whole = s.data(root, field.type, field.shape(grid.extents));
-    const Dense before = s.poison(field.type, field.shape(grid.local_extents(s.me)));
+  for (const RandomGrid& grid : grids.each) {
+    const Field field(s, grid, random_type(s.random));
+    const Dense whole = s.data(root, field.type, field.shape(grid.whole_extents(), false));
+    const Dense before = s.poison(field.type, field.shape_on(grid, s.me));
     Dense after = before;
-    for_each_place(grid, s.me, 0, 0, [&](Index place, const auto& own) {
-      field.copy_cell(after, place, whole, grid.whole_place(own.cell));
-    });
+    for (const Point& point : grid.points(s.me)) {
+      if (grid.is_own(point)) field.copy(after, grid.index_of(point), whole, point.at);
+    }
     s.add(s.data(s.me, field.type, whole.shape), before, after);
   }
-  const Grid made = grid.grid();
-  CALL(scatter(g, made, in, out, root));
+  const auto made = grids.made();
+  CALL(scatter(g, made.get(), in, out, root));
 }
 
 }  // namespace riffle::test

@@ -47,6 +47,8 @@ std::string thrown(const Body& body) {
 }
 
 #define EXPECT_SAYS(message, part) EXPECT_PRED_FORMAT2(::testing::IsSubstring, part, message)
+#define EXPECT_MISMATCH(statement, part) \
+  EXPECT_SAYS(::riffle::test::thrown<::riffle::Mismatch>([&] { statement; }), part)
 #define EXPECT_INVALID(statement, part) \
   EXPECT_SAYS(::riffle::test::thrown<::riffle::InvalidArgument>([&] { statement; }), part)
 #define REQUIRE_RANKS(condition) \

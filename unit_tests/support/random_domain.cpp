@@ -10,7 +10,7 @@ bool holds_cells(const RandomGrid& grid, int rank) { return product(grid.local_e
 
 RandomGrid grid_with_cells(Random& random, int ranks) {
   for (;;) {
-    RandomGrid grid(random, RandomGrid::random_extents(random), ranks);
+    RandomGrid grid(random, RandomGrid::random_extents(random), ranks, true);
     for (int rank = 0; rank < ranks; ++rank) {
       if (holds_cells(grid, rank)) return grid;
     }
@@ -44,7 +44,7 @@ int RandomDomain::owner(Point point) const {
       point[a] -= std::floor((point[a] - edge(0)) / period(a)) * period(a);
     while (cell[a] + 1 < grid_.extents[a] && edge(cell[a] + 1) <= point[a]) ++cell[a];
   }
-  int nearest = grid_.owner(cell);
+  int nearest = grid_.box_of(cell);
   if (nearest >= 0) return nearest;
   double least = HUGE_VAL;
   for (int rank = 0; rank < static_cast<int>(grid_.boxes.size()); ++rank) {

@@ -1,5 +1,6 @@
 #include "unit_tests/support/random_grid.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace riffle::test {
@@ -58,75 +59,174 @@ Shape RandomGrid::random_extents(Random& random) {
   return whole;
 }
 
-RandomGrid::RandomGrid(Random& random, Shape whole, int ranks) : extents(std::move(whole)) {
-  for (const Index extent : extents) {
-    const bool is_wide = axes() < 4 && random.one_in(2 * axes() + 1);
-    halo.push_back(random.between(0, is_wide ? extent + 2 : axes() < 4 ? 2 : 1));
-    periodic.push_back(random.one_in(3) ? 0 : 1);
-  }
-  if (random.one_in(2)) {
-    boxes = regular_boxes(extents, ranks_per_axis_.emplace(random_factors(random, ranks, axes())));
+RandomGrid::RandomGrid(Random& random, Shape whole, int ranks, bool plain)
+    : extents(std::move(whole)) {
+  has_box_axis = !plain && random.one_in(3);
+  const int count = has_box_axis ? 1 + random.below(Index{3} * ranks + 5) : ranks;
+  lines_up_ = random.one_in(2);
+  if (lines_up_) {
+    boxes = regular_boxes(extents, ranks_per_axis_.emplace(random_factors(random, count, axes())));
   } else {
-    boxes = irregular_boxes(random, extents, ranks);
+    boxes = irregular_boxes(random, extents, count);
+  }
+  for (int box = 0; box < count; ++box) owners.push_back(has_box_axis ? random.below(ranks) : box);
+  choose_fields(random, plain || random.one_in(5));
+}
+
+void RandomGrid::choose_fields(Random& random, bool plain) {
+  const auto for_each_axis = [&](const auto& choose) {
+    Shape values;
+    for (const Index extent : extents) values.push_back(choose(extent));
+    return values;
+  };
+  const auto width = [&](Index extent) {
+    const bool is_wide = axes() < 4 && random.one_in((has_box_axis ? 8 : 2) * axes() + 1);
+    return random.between(0, is_wide ? extent + 2 : axes() < 4 ? 2 : 1);
+  };
+  const auto sometimes = [&](int n) { return !plain && random.one_in(n); };
+  below = for_each_axis(width);
+  above = sometimes(3) ? for_each_axis(width) : below;
+  depth = sometimes(4) ? std::optional(for_each_axis(width)) : std::nullopt;
+  periodic = for_each_axis([&](Index) { return random.one_in(3) ? 0 : 1; });
+  const bool staggers = sometimes(2);
+  staggered = for_each_axis([&](Index) { return staggers && !random.one_in(3) ? 1 : 0; });
+  kept = staggered != Shape(axes(), 0) && random.one_in(2);
+  leading = sometimes(3) ? 1 + random.below(axes() < 4 ? 2 : 1) : 0;
+  along = lines_up_ && sometimes(4) ? random.below(axes()) : -1;
+}
+
+RandomGrid RandomGrid::with_other_fields(Random& random) const {
+  RandomGrid other = *this;
+  other.choose_fields(random, random.one_in(5));
+  return other;
+}
+
+void RandomGrid::match(const RandomGrid& other) {
+  staggered = other.staggered;
+  kept = other.kept;
+  leading = other.leading;
+  for (int a = 0; a < axes(); ++a) {
+    if (staggered[a] != 0 && !kept) periodic[a] = other.periodic[a];
   }
 }
 
 Grid RandomGrid::grid() const {
-  const Grid plain =
-      ranks_per_axis_ ? Grid::blocks(extents, *ranks_per_axis_) : Grid::from_boxes(extents, boxes);
-  return plain.periodic(periodic).with_halo(halo);
+  Grid made = has_box_axis      ? Grid::from_boxes(extents, boxes, owners)
+              : ranks_per_axis_ ? Grid::blocks(extents, *ranks_per_axis_)
+                                : Grid::from_boxes(extents, boxes);
+  if (depth) made = made.with_depth(*depth);
+  if (along >= 0) made = made.along(along);
+  return made.periodic(periodic)
+      .with_halo(below, above)
+      .staggered(staggered, kept ? Shared::kept : Shared::owned)
+      .with_leading_axes(leading);
 }
 
-int RandomGrid::owner(const Shape& cell) const {
-  for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
+int RandomGrid::box_of(const Shape& cell) const {
+  for (std::size_t box = 0; box < boxes.size(); ++box) {
     bool holds = true;
     for (int a = 0; a < axes(); ++a) {
-      holds = holds && boxes[rank].begin[a] <= cell[a] && cell[a] < boxes[rank].end[a];
+      holds = holds && boxes[box].begin[a] <= cell[a] && cell[a] < boxes[box].end[a];
     }
-    if (holds) return static_cast<int>(rank);
+    if (holds) return static_cast<int>(box);
   }
   return -1;
 }
 
+std::vector<int> RandomGrid::boxes_of(int rank) const {
+  std::vector<int> found;
+  for (std::size_t box = 0; box < boxes.size(); ++box) {
+    if (owners[box] == rank) found.push_back(static_cast<int>(box));
+  }
+  return found;
+}
+
 Shape RandomGrid::local_extents(int rank) const {
   Shape local(axes());
-  for (int a = 0; a < axes(); ++a) {
-    if (boxes[rank].begin[a] == boxes[rank].end[a]) return Shape(local.size());
-    local[a] = boxes[rank].end[a] - boxes[rank].begin[a] + 2 * halo[a];
+  for (const Point& point : points(rank)) {
+    for (int a = 0; a < axes(); ++a) {
+      local[a] = std::max(local[a], point.at[a] - boxes[point.box].begin[a] + below[a] + 1);
+    }
   }
   return local;
 }
 
-std::vector<RandomGrid::Meaning> RandomGrid::meanings(int rank) const {
-  const Shape local = local_extents(rank);
-  const Box& box = boxes[rank];
-  std::vector<Meaning> all;
-  for (Index place = 0; place < product(local); ++place) {
-    Meaning& meaning = all.emplace_back(Meaning{0, -1, Shape(axes())});
-    Index rest = place;
-    for (int a = axes() - 1; a >= 0; rest /= local[a--]) {
-      Index& position = meaning.cell[a] = box.begin[a] - halo[a] + rest % local[a];
-      if (position < box.begin[a] || position >= box.end[a]) ++meaning.ghost_axes;
-      if (periodic[a] != 0) position = (position % extents[a] + extents[a]) % extents[a];
+Shape RandomGrid::whole_extents() const {
+  Shape whole = extents;
+  for (int a = 0; a < axes(); ++a) whole[a] += kept || periodic[a] == 0 ? staggered[a] : 0;
+  return whole;
+}
+
+std::vector<RandomGrid::Point> RandomGrid::points(int rank) const {
+  std::vector<Point> all;
+  for (const int number : boxes_of(rank)) {
+    const Box& box = boxes[number];
+    Shape stored(axes());
+    for (int a = 0; a < axes(); ++a) {
+      const Index cells = box.end[a] - box.begin[a];
+      stored[a] = cells == 0 ? 0 : below[a] + cells + staggered[a] + above[a];
     }
-    meaning.owner = owner(meaning.cell);
+    for (Index place = 0; place < product(stored); ++place) {
+      Point& point = all.emplace_back(Point{number, Shape(axes())});
+      Index rest = place;
+      for (int a = axes() - 1; a >= 0; rest /= stored[a--])
+        point.at[a] = box.begin[a] - below[a] + rest % stored[a];
+    }
   }
   return all;
 }
 
-Index RandomGrid::local_place(const Shape& cell) const {
-  const Box& box = boxes[owner(cell)];
-  Index place = 0;
+bool RandomGrid::is_own(const Point& point) const {
+  const Box& box = boxes[point.box];
   for (int a = 0; a < axes(); ++a) {
-    place = place * (box.end[a] - box.begin[a] + 2 * halo[a]) + cell[a] - box.begin[a] + halo[a];
+    const bool has_top =
+        staggered[a] != 0 && (kept || (periodic[a] == 0 && box.end[a] == extents[a]));
+    if (point.at[a] < box.begin[a] || point.at[a] >= box.end[a] + (has_top ? 1 : 0)) return false;
   }
-  return place;
+  return true;
 }
 
-Index RandomGrid::whole_place(const Shape& cell) const {
-  Index place = 0;
-  for (int a = 0; a < axes(); ++a) place = place * extents[a] + cell[a];
-  return place;
+std::optional<RandomGrid::Point> RandomGrid::original_of(const Point& ghost,
+                                                         Stencil stencil) const {
+  const Box& box = boxes[ghost.box];
+  Shape at = ghost.at;
+  Shape cell = box.begin;
+  int outside = 0;
+  for (int a = 0; a < axes(); ++a) {
+    const Index distance =
+        std::max({box.begin[a] - at[a], at[a] - box.end[a] - staggered[a] + 1, Index{0}});
+    if (depth && distance > (*depth)[a]) return std::nullopt;
+    if (along >= 0 && a != along) {
+      if (distance > 0 && (a > along || stencil == Stencil::star)) return std::nullopt;
+      continue;
+    }
+    outside += distance > 0 ? 1 : 0;
+    if (periodic[a] != 0) at[a] = (at[a] % extents[a] + extents[a]) % extents[a];
+    cell[a] = staggered[a] != 0 && at[a] == extents[a] ? at[a] - 1 : at[a];
+  }
+  const Point original{box_of(cell), at};
+  const bool is_itself = original.box == ghost.box && at == ghost.at;
+  if (original.box < 0 || is_itself || (kept && outside == 0) ||
+      (stencil == Stencil::star && outside > 1)) {
+    return std::nullopt;
+  }
+  return original;
+}
+
+std::optional<RandomGrid::Point> RandomGrid::source_of(const Shape& at, const Box& box) const {
+  Shape cell = at;
+  for (int a = 0; a < axes(); ++a) cell[a] = std::min(at[a], box.end[a] - 1);
+  const int source = box_of(cell);
+  return source < 0 ? std::nullopt : std::optional(Point{source, at});
+}
+
+Shape RandomGrid::index_of(const Point& point) const {
+  Shape index;
+  if (has_box_axis)
+    index.push_back(std::count(owners.begin(), owners.begin() + point.box, owners[point.box]));
+  for (int a = 0; a < axes(); ++a)
+    index.push_back(point.at[a] - boxes[point.box].begin[a] + below[a]);
+  return index;
 }
 
 }  // namespace riffle::test

@@ -15,7 +15,8 @@ Scenario::Scenario(const Group& group, std::uint64_t seed, int round)
 void Scenario::add(const Dense& in, const Dense& before, const Dense& after) {
   Random& layouts = own_layouts ? own_random : random;
   in_.emplace_back(in, random_layout(layouts), &own_random);
-  out_.emplace_back(before, random_layout(layouts), &own_random);
+  Random shared(seed_ + out_.size());
+  out_.emplace_back(before, random_layout(layouts), shares_strides ? &shared : &own_random);
   in_values_.push_back(in);
   out_values_.push_back(before);
   expected_.push_back(after);

@@ -41,6 +41,8 @@ class Scenario {
   int tensors;
   /// Set where ranks may have different layout types.
   bool own_layouts = false;
+  /// Set for outputs whose strides have the same order on all ranks.
+  bool shares_strides = false;
   std::function<Task(const Group&, const In&, const Out&)> call;
 
  private:

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <riffle/grid.hpp>
 #include <riffle/prepared.hpp>
 #include <riffle/tensor_list.hpp>
 
@@ -31,6 +32,10 @@ struct Origin {
 /// outgoing one.
 Group for_derivative(const Group& group, const Origin& outgoing, const Origin& incoming,
                      bool of_message, bool is_tangent);
+/// The adjoint of `reshard`, which adds the two copies of a point that `Shared::kept` makes. A
+/// null grid stands for the whole array on `root`. `out` must start as zeros.
+Task reshard_back(const Group& group, const Grids* from, const Grids* to, const In& in,
+                  const Out& out, int root);
 /// The adjoint of a scan: the sum over the later ranks, and with `inclusive` over this one too.
 Task reverse_scan(const Group& group, const In& in, const Out& out, bool inclusive);
 

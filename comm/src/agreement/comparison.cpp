@@ -44,7 +44,7 @@ Comparison::Comparison(Links& links, const Audience& audience)
 }
 
 SignatureMessages& Comparison::messages() {
-  if (!messages_) messages_ = std::make_unique<SignatureMessages>(links_.control, channel_);
+  if (!messages_) messages_ = std::make_unique<SignatureMessages>(links_, channel_);
   return *messages_;
 }
 
@@ -104,6 +104,7 @@ void Comparison::add_absent(std::vector<int>& ranks) {
 }
 
 void Comparison::overdue() {
+  if (messages_) messages_->overdue();
   if (extremes_ && !decided_) links_.roll_call.announce(links_, occasion_.sequence);
 }
 

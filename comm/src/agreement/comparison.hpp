@@ -29,6 +29,10 @@ class Comparison {
   }
   Letters& letters() { return letters_; }
   SignatureMessages& messages();
+  /// For a prepared call, once its transports have attached their data.
+  void make_persistent() {
+    if (messages_) messages_->make_persistent();
+  }
 
   /// Done once the verdict is in.
   Progress listen();

@@ -65,6 +65,25 @@ Statement state_form(const Fact& fact, const Fact& other, const std::string& ten
           mine.column_order != 0 ? "LayoutLeft" : "LayoutRight or strided"};
 }
 
+Statement state_points(const Fact& fact, const Fact& other) {
+  const auto mine = same_bits<PackedPoints>(fact.value);
+  const auto theirs = same_bits<PackedPoints>(other.value);
+  if (mine.first_field != theirs.first_field)
+    return {"the next field with a grid of its own", text(mine.first_field)};
+  const std::string whose = mine.first_field == 0 ? "" : text(" of field ", mine.first_field);
+  if (mine.staggered != theirs.staggered)
+    return {"the staggered axes" + whose, list_bits(mine.staggered)};
+  if (mine.leading_axes != theirs.leading_axes)
+    return {"the leading axes" + whose, text(+mine.leading_axes)};
+  if (mine.keeps_shared != theirs.keeps_shared)
+    return {"the shared points" + whose, mine.keeps_shared ? "kept" : "owned"};
+  if (mine.along != theirs.along)
+    return {"the axis to go along" + whose, mine.along < 0 ? "all" : text(+mine.along)};
+  if (mine.is_uneven != theirs.is_uneven)
+    return {"the halo" + whose, mine.is_uneven ? "unequal sides" : "equal sides"};
+  return {"the depth" + whose, mine.is_shallow ? "part of the halo" : "all of it"};
+}
+
 Statement state_derivative(const Fact& fact, const Fact& other) {
   const auto mine = same_bits<PackedDerivative>(fact.value);
   const auto theirs = same_bits<PackedDerivative>(other.value);
@@ -105,6 +124,10 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::grid_extent: return {text("extent ", +fact.axis, " of the grid"), text(value)};
     case Field::boxes: return {"the grid's boxes", text("hash ", std::hex, value)};
     case Field::halo: return {text("the halo's width on axis ", +fact.axis), text(value)};
+    case Field::points: return state_points(fact, other);
+    case Field::halo_above:
+      return {text("the halo's upper width on axis ", +fact.axis), text(value)};
+    case Field::depth: return {text("the depth on axis ", +fact.axis), text(value)};
     case Field::periodic: return {"the periodic axes", list_bits(value)};
     case Field::stencil: return {"the stencil", either("star", "box")};
     case Field::domain: return {"the domain's corners", text("hash ", std::hex, value)};
@@ -150,6 +173,12 @@ Disagreement on_facts(const Account& a, const Account& b, const Tensors* tensors
       return fact.field == Field::derivative ? state(fact, fact, nullptr).value : "a forward call";
     };
     return {"the backward pass", pass(*x), pass(*y)};
+  }
+  if ((x->field == Field::points) != (y->field == Field::points)) {
+    const auto grid = [](const Fact& fact) {
+      return fact.field == Field::points ? "another" : "the same";
+    };
+    return {"the grid of a later field", grid(*x), grid(*y)};
   }
   if (x->field != y->field) return {};
   const Statement first = state(*x, *y, tensors);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "comm/src/agreement/board.hpp"
+#include "comm/src/agreement/reminders.hpp"
 #include "comm/src/agreement/roll_call.hpp"
 #include "comm/src/system/mailbox.hpp"
 #include "comm/src/system/node_map.hpp"
@@ -13,6 +14,10 @@ namespace riffle::detail {
 inline constexpr int roll_call_tag = channels;
 inline constexpr int notice_tag = channels + 1;
 inline constexpr int consensus_tag = channels + 2;
+inline constexpr int reminder_tag = channels + 4;
+/// The long messages of prepared calls take turns with these, for each channel.
+inline constexpr int first_prepared_tag = 16;
+inline constexpr int prepared_tags = 32000 / channels;
 
 /// Where a rank stands in a list of peers that ascend by their `rank`.
 template <class List>
@@ -28,7 +33,7 @@ std::size_t place_of(const List& list, int rank) {
 /// A group's ways of comparing calls.
 struct Links {
   Links(const NodeMap& map, MPI_Comm comm, std::uint64_t id)
-      : nodes(map), control(comm), group(id) {}
+      : nodes(map), control(comm), group(id), reminders(map.size) {}
 
   /// Whether headers go to a rank as letters, and not as MPI messages.
   bool writes_to(int peer) const { return mailbox != nullptr && nodes.on_node(peer); }
@@ -45,6 +50,7 @@ struct Links {
   Operator keep_extremes;
   RollCall roll_call;
   Notices notices;
+  Reminders reminders;
 };
 
 }  // namespace riffle::detail

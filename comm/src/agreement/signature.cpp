@@ -7,6 +7,21 @@ namespace {
 
 int axes_of(const ConstTensor& tensor) { return tensor.is_partial() ? 1 : tensor.rank(); }
 
+PackedPoints points_of(std::size_t first_field, const GridState& grid) {
+  PackedPoints points{static_cast<std::uint32_t>(first_field),
+                      0,
+                      static_cast<std::uint8_t>(grid.leading_axes),
+                      GridState::all_axes,
+                      grid.keeps_shared,
+                      false,
+                      false,
+                      0};
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    points.staggered |= static_cast<std::uint8_t>(grid.staggered[axis] << axis);
+  }
+  return points;
+}
+
 }  // namespace
 
 void Facts::add(const Sharding& sharding) {
@@ -28,10 +43,29 @@ void Facts::add_periodic(const GridState& grid) {
   add(Field::periodic, periodic);
 }
 
-void Facts::add_halo(const GridState& grid, Stencil stencil) {
-  for (int axis = 0; axis < grid.axes(); ++axis) add(Field::halo, grid.halo[axis], 0, axis);
+void Facts::add_points(std::size_t first_field, const GridState& grid) {
+  add(Field::points, same_bits<Index>(points_of(first_field, grid)));
+  // It decides whether a staggered axis has its last point.
+  if (grid.staggered != PerAxis{}) add_periodic(grid);
+}
+
+void Facts::add_halo(std::size_t first_field, const GridState& grid) {
+  PackedPoints points = points_of(first_field, grid);
+  const auto is_shallow = [&](int axis) {
+    return grid.depth[axis] < std::max(grid.below[axis], grid.above[axis]);
+  };
+  points.along = static_cast<std::int8_t>(grid.along);
+  points.is_uneven = grid.below != grid.above;
+  for (int axis = 0; axis < grid.axes(); ++axis)
+    points.is_shallow = points.is_shallow || is_shallow(axis);
+  add(Field::points, same_bits<Index>(points));
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    add(Field::halo, grid.below[axis], 0, axis);
+    if (points.is_uneven) add(Field::halo_above, grid.above[axis], 0, axis);
+    if (points.is_shallow)
+      add(Field::depth, std::max(grid.moved_below(axis), grid.moved_above(axis)), 0, axis);
+  }
   add_periodic(grid);
-  add(Field::stencil, static_cast<Index>(stencil));
 }
 
 void Facts::add_form(std::size_t index, const ConstTensor& tensor, Form form) {
@@ -53,8 +87,9 @@ void Facts::add_extents(std::size_t index, const ConstTensor& tensor, int except
   }
 }
 
-void Facts::add_extents_from(std::size_t index, const ConstTensor& tensor, int first_axis) {
-  for (int axis = first_axis; axis < tensor.rank(); ++axis) {
+void Facts::add_extents_between(std::size_t index, const ConstTensor& tensor, int first_axis,
+                                int end_axis) {
+  for (int axis = first_axis; axis < end_axis; ++axis) {
     add(Field::extent, tensor.extent(axis), index, axis);
   }
 }

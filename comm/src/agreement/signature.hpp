@@ -39,7 +39,10 @@ enum class Field : std::uint8_t {
   grid_axes,
   grid_extent,
   boxes,
+  points,
   halo,
+  halo_above,
+  depth,
   periodic,
   stencil,
   domain,
@@ -112,6 +115,19 @@ struct PackedForm {
   std::int8_t second_axis;
 };
 
+/// The value of a `Field::points` fact.
+struct PackedPoints {
+  std::uint32_t first_field;
+  std::uint8_t staggered;  ///< A bit for each axis.
+  std::uint8_t leading_axes;
+  // These are for a halo. Where the last two are set, facts of their own follow.
+  std::int8_t along;
+  std::uint8_t keeps_shared : 1;
+  std::uint8_t is_uneven : 1;
+  std::uint8_t is_shallow : 1;
+  std::uint8_t unused : 5;
+};
+
 /// The value of a `Field::derivative` fact.
 struct PackedDerivative {
   std::uint64_t of : 42;       ///< The number of a collective, or of a message between two ranks.
@@ -144,12 +160,15 @@ class Facts {
   /// The axes and extents of a whole grid.
   void add_extents(const Cells& whole);
   void add_periodic(const GridState& grid);
-  void add_halo(const GridState& grid, Stencil stencil);
+  /// For the fields of a grid from that one on. Only a halo call compares the ghosts.
+  void add_points(std::size_t first_field, const GridState& grid);
+  void add_halo(std::size_t first_field, const GridState& grid);
   void add_form(std::size_t index, const ConstTensor& tensor, Form form);
   /// All extents but those along the given axes. A `partial` tensor has one, its size.
   void add_extents(std::size_t index, const ConstTensor& tensor, int except = -1,
                    int also_except = -1);
-  void add_extents_from(std::size_t index, const ConstTensor& tensor, int first_axis);
+  void add_extents_between(std::size_t index, const ConstTensor& tensor, int first_axis,
+                           int end_axis);
   /// The number of axes and the extents, for a tensor that one peer must match. All empty tensors
   /// are alike.
   void add_shape(std::size_t index, const ConstTensor& tensor);

@@ -1,10 +1,14 @@
 #include "comm/src/agreement/signature_messages.hpp"
 
+#include "core/src/tuning.hpp"
+
 namespace riffle::detail {
 namespace {
 
-static_assert(sizeof(Signature) + SignatureMessages::longest_attachment <=
-              SignatureMessages::longest_message);
+/// Every receive of a short message has room for this, since a rank in another call may send it.
+constexpr Index longest_short_message = Index{16} << 10;
+constexpr Index signature_room = 512;
+static_assert(sizeof(Signature) <= signature_room);
 
 /// It is aligned for any type of number.
 Index attachment_offset(const Signature& signature) {
@@ -15,64 +19,124 @@ std::byte* attachment_of(Signature* message) {
   return reinterpret_cast<std::byte*>(message) + attachment_offset(*message);
 }
 
-std::size_t room_for(Index attached) { return round_up(sizeof(Signature), 16) + attached; }
-
 }  // namespace
 
+Index SignatureMessages::short_attachment() {
+  return std::min(tuning().small_bytes, longest_short_message - signature_room);
+}
+
 SignatureMessages::~SignatureMessages() {
-  for (const Out& out : out_) {
-    if (out.message != nullptr) return_block(out.message, room_for(out.attached));
+  for (auto* const ends : {&out_, &in_}) {
+    for (End& end : *ends) {
+      if (end.request != MPI_REQUEST_NULL && mpi_is_running()) MPI_Request_free(&end.request);
+      if (end.message != nullptr && !end.is_long) return_block(end.message, end.room);
+    }
   }
-  for (const In& in : in_) {
-    if (in.heard != nullptr) return_block(in.heard, longest_message);
-  }
 }
 
-void SignatureMessages::hear(int rank, const Signature& expected) {
-  In& in = in_.emplace_back(rank, &expected);
-  in.heard = new (take_block(longest_message)) Signature;
+void SignatureMessages::make_room(End& end, Index attached, Pool* pool) {
+  end.is_long = attached > short_attachment();
+  end.room = signature_room + attached;
+  void* const memory = end.is_long ? long_messages_.emplace_back(pool->lease(end.room)).data()
+                                   : take_block(end.room);
+  end.message = new (memory) Signature;
 }
 
-void SignatureMessages::make_message(Out& out, Index attached) {
-  out.message = new (take_block(room_for(attached))) Signature;
-  out.attached = attached;
-  out.original->copy_to(*out.message);
+void SignatureMessages::make_message(End& out, Index attached, Pool* pool) {
+  make_room(out, attached, pool);
+  out.own->copy_to(*out.message);
+  out.bytes = static_cast<int>(attachment_offset(*out.message) + attached);
 }
 
-std::byte* SignatureMessages::attach(int rank, Index bytes) {
-  Out& out = out_[place_of(out_, rank)];
-  return_block(std::exchange(out.message, nullptr), room_for(0));
-  make_message(out, bytes);
+std::byte* SignatureMessages::attach(int rank, Index bytes, Pool& pool) {
+  End& out = out_[place_of(out_, rank)];
+  make_message(out, bytes, &pool);
   return attachment_of(out.message);
 }
 
+std::size_t SignatureMessages::expect(int rank, Index bytes, Pool& pool) {
+  const std::size_t place = place_of(in_, rank);
+  if (bytes > short_attachment()) make_room(in_[place], bytes, &pool);
+  return place;
+}
+
+void SignatureMessages::make_the_rest() {
+  for (End& out : out_) {
+    if (out.message == nullptr) make_message(out, 0, nullptr);
+  }
+  for (End& in : in_) {
+    if (in.message != nullptr) continue;
+    in.message = new (take_block(longest_short_message)) Signature;
+    in.room = longest_short_message;
+  }
+}
+
+// Prepared calls that share a tag by chance still match, since their messages keep their order.
+int SignatureMessages::tag_of(const End& end) const {
+  const auto channel = static_cast<int>(channel_);
+  if (!end.is_long) return channel;
+  return first_prepared_tag + channels * static_cast<int>(end.own->prepared_as % prepared_tags) +
+         channel;
+}
+
+void SignatureMessages::make_persistent() {
+  make_the_rest();
+  is_persistent_ = true;
+  for (End& in : in_) {
+    RIFFLE_MPI(MPI_Recv_init, in.message, static_cast<int>(in.room), MPI_BYTE, in.rank, tag_of(in),
+               links_.control, &in.request);
+  }
+  for (End& out : out_) {
+    RIFFLE_MPI(MPI_Send_init, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out),
+               links_.control, &out.request);
+  }
+}
+
 void SignatureMessages::begin(Occasion occasion) {
-  for (Out& out : out_) out.message->header = occasion.stamp(*out.original);
-  for (In& in : in_) {
-    in.accepted_bytes = 0;
-    RIFFLE_MPI(MPI_Irecv, in.heard, longest_message, MPI_BYTE, in.rank, tag_, control_,
-               &in.request);
+  if (!is_persistent_) make_the_rest();
+  is_overdue_ = false;
+  for (End& out : out_) {
+    out.message->header = occasion.stamp(*out.own);
+    out.number = links_.reminders.count_sent(channel_, out.rank);
+  }
+  for (End& in : in_) {
+    in.bytes = 0;
+    in.number = links_.reminders.count_expected(channel_, in.rank);
+    if (is_persistent_) {
+      RIFFLE_MPI(MPI_Start, &in.request);
+    } else {
+      RIFFLE_MPI(MPI_Irecv, in.message, static_cast<int>(in.room), MPI_BYTE, in.rank, tag_of(in),
+                 links_.control, &in.request);
+    }
+    in.is_active = true;
   }
 }
 
 void SignatureMessages::post() {
-  for (Out& out : out_) {
-    const Index bytes = out.attached > 0 ? attachment_offset(*out.message) + out.attached
-                                         : static_cast<Index>(out.message->used_bytes());
-    RIFFLE_MPI(MPI_Isend, out.message, static_cast<int>(bytes), MPI_BYTE, out.rank, tag_, control_,
-               &out.request);
+  for (End& out : out_) {
+    if (is_persistent_) {
+      RIFFLE_MPI(MPI_Start, &out.request);
+    } else {
+      RIFFLE_MPI(MPI_Isend, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out), links_.control,
+                 &out.request);
+    }
+    out.is_active = true;
   }
 }
 
 Progress SignatureMessages::listen(Verdict& verdict) {
   bool all = true;
   bool moved = false;
-  for (In& in : in_) {
-    if (in.request == MPI_REQUEST_NULL) continue;
+  for (End& in : in_) {
+    if (!in.is_active) continue;
     const std::optional<int> bytes = test_receive(in.request);
-    if (bytes && verdict.hear(*in.expected, {in.rank, in.heard->header, in.heard})) {
-      in.accepted_bytes = *bytes;
-    }
+    const Signature* const heard =
+        bytes         ? in.message
+        : is_overdue_ ? links_.reminders.find(links_.control, channel_, in.rank, in.number)
+                      : nullptr;
+    if (heard != nullptr && verdict.hear(*in.own, {in.rank, heard->header, heard}))
+      in.bytes = bytes.value_or(0);
+    in.is_active = !bytes;
     moved = moved || bytes;
     all = all && bytes;
   }
@@ -80,24 +144,35 @@ Progress SignatureMessages::listen(Verdict& verdict) {
 }
 
 std::optional<Span<std::byte>> SignatureMessages::accepted(std::size_t writer) const {
-  const In& in = in_[writer];
-  if (in.accepted_bytes == 0) return std::nullopt;
-  return Span<std::byte>(attachment_of(in.heard),
-                         std::max<Index>(in.accepted_bytes - attachment_offset(*in.heard), 0));
+  const End& in = in_[writer];
+  if (in.bytes == 0) return std::nullopt;
+  return Span<std::byte>(attachment_of(in.message), in.bytes - attachment_offset(*in.message));
 }
 
 bool SignatureMessages::delivered() {
-  return std::all_of(out_.begin(), out_.end(), [](Out& out) { return test(out.request); });
+  return std::all_of(out_.begin(), out_.end(), [](End& out) {
+    out.is_active = out.is_active && !test(out.request);
+    return !out.is_active;
+  });
 }
 
 void SignatureMessages::add_absent(std::vector<int>& ranks) const {
-  for (const In& in : in_) {
-    if (in.request != MPI_REQUEST_NULL) ranks.push_back(in.rank);
+  for (const End& in : in_) {
+    if (in.is_active) ranks.push_back(in.rank);
+  }
+}
+
+void SignatureMessages::overdue() {
+  is_overdue_ = true;
+  for (const End& out : out_) {
+    if (out.is_long) Reminders::send(links_.control, channel_, out.rank, out.number, *out.message);
   }
 }
 
 void SignatureMessages::cancel() noexcept {
-  for (In& in : in_) cancel_receive(in.request);
+  for (End& in : in_) {
+    if (std::exchange(in.is_active, false)) cancel_receive(in.request);
+  }
 }
 
 }  // namespace riffle::detail

@@ -5,30 +5,36 @@
 #include "comm/src/agreement/links.hpp"
 #include "comm/src/agreement/verdict.hpp"
 #include "comm/src/system/pacer.hpp"
+#include "core/src/pool.hpp"
 
 namespace riffle::detail {
 
 /// One call's signatures to and from single ranks, as MPI messages. A transport may attach data.
+///
+/// Short messages share a tag, so that those of calls that differ meet, and show the difference. A
+/// long one would overrun another call's receive. So only a prepared call has those, under a tag of
+/// its own, and a rank that has waited long sends their signatures once more on their own.
 class SignatureMessages : public RecycledObject {
  public:
-  /// Every receive has room for the longest message, since a rank in another call may send it.
-  static constexpr Index longest_message = Index{16} << 10;
-  static constexpr Index longest_attachment = longest_message - 512;
+  /// The most that a short message has attached.
+  static Index short_attachment();
 
-  SignatureMessages(MPI_Comm control, Channel channel)
-      : control_(control), tag_(static_cast<int>(channel)) {}
+  SignatureMessages(Links& links, Channel channel) : links_(links), channel_(channel) {}
   SignatureMessages(const SignatureMessages&) = delete;
   SignatureMessages& operator=(const SignatureMessages&) = delete;
   ~SignatureMessages();
 
   // Peers are added once, by ascending rank, and are known by their place in that order.
-  void tell(int rank, const Signature& signature) {
-    make_message(out_.emplace_back(rank, &signature), 0);
-  }
-  void hear(int rank, const Signature& expected);
-  std::size_t writer(int rank) const { return place_of(in_, rank); }
-  /// Before any `begin`: room for that much in each message to a rank, to fill before `post`.
-  std::byte* attach(int rank, Index bytes);
+  void tell(int rank, const Signature& signature) { out_.emplace_back(rank, &signature); }
+  void hear(int rank, const Signature& expected) { in_.emplace_back(rank, &expected); }
+
+  // These three come before any `begin`.
+  /// Room for that much in each message to a rank, to fill before `post`.
+  std::byte* attach(int rank, Index bytes, Pool& pool);
+  /// The other end of that. Returns the rank's place, for `accepted`.
+  std::size_t expect(int rank, Index bytes, Pool& pool);
+  /// Makes MPI's requests once, for all the runs of a prepared call.
+  void make_persistent();
 
   void begin(Occasion occasion);
   void post();
@@ -37,33 +43,39 @@ class SignatureMessages : public RecycledObject {
   std::optional<Span<std::byte>> accepted(std::size_t writer) const;
   bool delivered();
   void add_absent(std::vector<int>& ranks) const;
+  /// For when a wait has grown long.
+  void overdue();
   void cancel() noexcept;
 
   /// What the first rank that it hears from said.
-  const Header* first_heard() const { return in_.empty() ? nullptr : &in_[0].heard->header; }
+  const Header* first_heard() const { return in_.empty() ? nullptr : &in_[0].message->header; }
 
  private:
-  struct Out {
+  /// This rank's end of the message to, or from, one peer.
+  struct End {
     int rank;
-    const Signature* original;
-    Signature* message = nullptr;  ///< A copy, with any attachment behind its last fact.
-    Index attached = 0;
-    MPI_Request request = MPI_REQUEST_NULL;
-  };
-  struct In {
-    int rank;
-    const Signature* expected;
-    Signature* heard = nullptr;
-    int accepted_bytes = 0;  ///< Of the whole message.
+    const Signature* own;          ///< What this rank tells, or expects.
+    Signature* message = nullptr;  ///< With any attachment behind its last fact.
+    Index room = 0;
+    int bytes = 0;  ///< Of the whole message. One that arrives has none until it has agreed.
+    bool is_long = false;
+    bool is_active = false;
+    std::uint32_t number = 0;  ///< Among the messages between the two ranks.
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  static void make_message(Out& out, Index attached);
+  void make_room(End& end, Index attached, Pool* pool);
+  void make_message(End& out, Index attached, Pool* pool);
+  void make_the_rest();
+  int tag_of(const End& end) const;
 
-  MPI_Comm control_;
-  int tag_;
-  SmallVector<Out, 4> out_;
-  SmallVector<In, 4> in_;
+  Links& links_;
+  Channel channel_;
+  SmallVector<End, 4> out_;
+  SmallVector<End, 4> in_;
+  RecycledVector<Pool::Lease> long_messages_;
+  bool is_persistent_ = false;
+  bool is_overdue_ = false;
 };
 
 }  // namespace riffle::detail

@@ -1,8 +1,12 @@
 #include <riffle/grid_operations.hpp>
 
+#include <forward_list>
+
+#include <riffle/for_bindings.hpp>
+
+#include "comm/src/operations/fields.hpp"
 #include "comm/src/operations/integers.hpp"
 #include "comm/src/operations/shapes.hpp"
-#include "comm/src/plan/grid_planners.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/arithmetic.hpp"
 
@@ -12,162 +16,221 @@ using namespace detail;
 
 namespace {
 
-/// One list of a call, and the cells that its tensors must hold.
-struct Side {
-  const char* role;
-  const Tensors* tensors;  ///< Null if this rank has none.
-  Cells cells;
-  const char* because;  ///< Completes "..., but <because> <extents>".
+using FieldSets = SmallVector<MappedFields, 2>;
 
-  bool has_cells() const { return tensors != nullptr && !cells.empty(); }
-};
-
-Side local_side(const char* role, const Tensors* tensors, const GridState& grid, int rank) {
-  return {role, tensors, grid.stored(rank), "this rank's box with its halo is"};
+/// Calls `visit(range)` for each run of fields that `are_alike(i - 1, i)`, and at least once.
+template <class AreAlike, class Visitor>
+void for_each_run(std::size_t fields, const AreAlike& are_alike, const Visitor& visit) {
+  std::size_t first = 0;
+  for (std::size_t i = 1; i < fields; ++i) {
+    if (!are_alike(i - 1, i)) visit(TensorRange{std::exchange(first, i), i});
+  }
+  visit(TensorRange{first, fields});
 }
 
-Side whole_side(const char* role, const Tensors* tensors, const GridState& grid) {
-  return {role, tensors, grid.whole, "the whole grid is"};
-}
-
-// Where there are no cells, any tensor without elements will do.
-void require_extents(const Side& side) {
-  const int axes = side.cells.axes;
-  PerAxis extents{};
-  for (int axis = 0; axis < axes; ++axis) extents[axis] = side.cells.extent(axis);
-  for (std::size_t i = 0; side.tensors != nullptr && i < side.tensors->size(); ++i) {
-    const ConstTensor& tensor = (*side.tensors)[i];
-    bool fits = tensor.rank() >= axes;
-    for (int axis = 0; fits && axis < axes; ++axis) fits = tensor.extent(axis) == extents[axis];
-    if (fits || (side.cells.empty() && tensor.rank() >= axes && tensor.size() == 0)) continue;
-    reject(name_of(side.role, i, tensor), " has shape ", shape_of(tensor), ", but ", side.because,
-           ' ', shape_of(extents, axes));
+void plan_folding(Call& call, const GridPlanner& planner, Combine combine, const Tensors& out) {
+  if (needs_all_terms(call, combine, out)) {
+    call.may_follow_memory = false;
+    planner.plan_fold_by_merging(call.builder, combine, out, call.scratch());
+  } else {
+    planner.plan_fold(call.builder, combine);
   }
 }
 
-void require_same_components(const Side& in, const Side& out) {
-  const bool both_have_cells = in.has_cells() && out.has_cells();
-  for (std::size_t i = 0; in.tensors && out.tensors && i < in.tensors->size(); ++i) {
-    const ConstTensor& from = (*in.tensors)[i];
-    const ConstTensor& to = (*out.tensors)[i];
-    bool fits = from.rank() == to.rank();
-    for (int axis = in.cells.axes; fits && both_have_cells && axis < from.rank(); ++axis) {
-      fits = from.extent(axis) == to.extent(axis);
-    }
-    if (fits) continue;
-    reject(name_of("input", i, from), " has shape ", shape_of(from), " and ",
-           name_of("output", i, to), " has ", shape_of(to),
-           ", but their axes after the grid's must be the same");
-  }
-}
-
-/// A rank with no cells agrees with any components.
-void add_components(Call& call, const Side& side) {
-  for (std::size_t i = 0; side.has_cells() && i < side.tensors->size(); ++i) {
-    call.identity.facts.add_extents_from(i, (*side.tensors)[i], side.cells.axes);
-  }
-}
-
-Arguments use_sides(Call& call, const Side& in, const Side& out, Lead lead) {
-  const Arguments arguments = call.use(in.tensors, out.tensors, lead);
-  arguments.require_whole();
-  arguments.require_same_types();
-  require_extents(in);
-  require_extents(out);
-  require_same_components(in, out);
-  call.add_forms(lead == Lead::outputs ? *out.tensors : *in.tensors);
-  add_components(call, in.has_cells() ? in : out);
-  return arguments;
-}
-
-/// Describes a halo call, and has `plan(halo)` plan it.
-template <class Planner>
-void use_halo(Call& call, const Grid& handle, const Tensors& fields, Stencil stencil,
-              const Planner& plan) {
+/// Describes a halo call, and has `plan(planner)` plan it.
+template <class Plan>
+void use_halo(Call& call, const Grids& grids, const Tensors& fields, Stencil stencil,
+              const Plan& plan) {
   if (stencil != Stencil::box && stencil != Stencil::star) {
     reject(static_cast<int>(stencil), " is not a value of riffle::Stencil");
   }
-  const GridState& grid = use_grid(call, handle);
-  call.identity.facts.add_halo(grid, stencil);
+  use_grids(call, grids, fields.size());
+  Facts& facts = call.identity.facts;
+  FieldSets sets;
+  const auto are_alike = [&](std::size_t i, std::size_t j) {
+    return have_same_points(grids[i].state(), grids[j].state());
+  };
+  for_each_run(fields.size(), are_alike, [&](TensorRange run) {
+    facts.add_halo(run.first, grids[run.first].state());
+    sets.push_back({Mapping::halo(grids[run.first].state(), stencil), run});
+  });
+  facts.add(Field::stencil, static_cast<Index>(stencil));
   call.use(&fields, &fields, Lead::inputs);
-  call.halo = {handle, stencil};
+  call.halo_grids.assign(&grids[0], &grids[0] + grids.size());
+  call.stencil = stencil;
   const Arguments written(nullptr, &fields);
-  const Side side = local_side("field", &fields, grid, call.rank());
   written.require_whole();
-  require_extents(side);
-  written.require_disjoint();
   call.add_forms(fields);
-  add_components(call, side);
-  const RecycledVector<int> neighbours = grid.neighbours(call.rank(), stencil);
-  call.keep_to(neighbours);
-  plan(Halo{grid, stencil, neighbours, call.memory});
+  for (const auto& [mapping, run] : sets) {
+    // A rank with no points agrees with any components.
+    if (require_extents({"field", &fields, false}, *mapping.copies, run, call.rank())) {
+      add_components(facts, fields, *mapping.copies, run);
+    }
+  }
+  written.require_disjoint();
+  const GridPlanner planner(sets, call.rank());
+  call.keep_to(planner.peers());
+  call.may_follow_memory = true;
+  plan(planner);
+}
+
+void require_same_points(const GridState& from, const GridState& to) {
+  const auto require = [](const char* what, const std::string& first, const std::string& second) {
+    if (first != second)
+      reject("the grids have ", what, first, " and ", second, ", which must be the same");
+  };
+  const auto lacks_last_point = [](const GridState& grid, int axis) {
+    return grid.staggered[axis] != 0 && grid.periodic[axis] && !grid.keeps_shared;
+  };
+  if (from.axes() != to.axes() || from.whole.end != to.whole.end ||
+      from.staggered != to.staggered || from.keeps_shared != to.keeps_shared ||
+      from.leading_axes != to.leading_axes) {
+    require("extents ", shape_of(from.whole.end, from.axes()), shape_of(to.whole.end, to.axes()));
+    require("the staggering ", shape_of(from.staggered, from.axes()),
+            shape_of(to.staggered, to.axes()));
+    require("", from.keeps_shared ? "Shared::kept" : "Shared::owned",
+            to.keeps_shared ? "Shared::kept" : "Shared::owned");
+    require("leading axes ", text(from.leading_axes), text(to.leading_axes));
+  }
+  for (int axis = 0; axis < from.axes(); ++axis) {
+    if (lacks_last_point(from, axis) == lacks_last_point(to, axis)) continue;
+    reject("axis ", axis, " is staggered, and so must be periodic in both grids or in neither");
+  }
+}
+
+/// The arguments of a call that gives the own points of some grids their values from others.
+struct Regridding {
+  /// Null stands for the whole array on the root.
+  const Grids* from;
+  const Grids* to;
+  int root;
+  /// For the adjoint, whose inputs lie on `to`.
+  bool is_backward = false;
+};
+
+/// Whether, for `gather` and `scatter`, the root holds its one box in place within the whole.
+bool is_in_place(const Call& call, const GridPlanner& planner, std::size_t field) {
+  std::array<SmallVector<LinkEnd, 1>, 2> ends;
+  for (const End end : {End::originals, End::copies}) {
+    planner.for_each_end(end, nullptr, [&](int peer, const MappedFields& set, const LinkEnd& box) {
+      if (peer == call.rank() && field >= set.fields.first && field < set.fields.last) {
+        ends[end == End::copies ? 1 : 0].push_back(box);
+      }
+    });
+  }
+  return ends[0].size() == 1 && call.builder.in_place(field, ends[0][0], ends[1][0]);
+}
+
+void regrid(Call& call, const Regridding& grids, const Tensors& in, const Tensors& out) {
+  const Grids* const of_inputs = grids.is_backward ? grids.to : grids.from;
+  const Grids* const of_outputs = grids.is_backward ? grids.from : grids.to;
+  const bool is_rooted = grids.from == nullptr || grids.to == nullptr;
+  if (is_rooted) use_root(call, grids.root);
+  const auto side = [&](const char* role, const Tensors& tensors, const Grids* own) {
+    return Side{role, own != nullptr || call.rank() == grids.root ? &tensors : nullptr,
+                own == nullptr};
+  };
+  const Side inputs = side("input", in, of_inputs);
+  const Side outputs = side("output", out, of_outputs);
+  const Tensors& local = of_inputs != nullptr ? in : out;
+  const Grids& before = grids.from != nullptr ? *grids.from : *grids.to;
+  const Grids& after = grids.to != nullptr ? *grids.to : *grids.from;
+  use_grids(call, before, local.size());
+  if (!is_rooted) use_grids(call, after, local.size());
+
+  for (std::size_t i = 0; i < std::max(before.size(), after.size()); ++i) {
+    require_same_points(before[i].state(), after[i].state());
+  }
+  FieldSets sets;
+  std::forward_list<GridState, Recycling<GridState>> wholes;
+  const auto are_alike = [&](std::size_t, std::size_t) {
+    return !before.is_list() && !after.is_list();
+  };
+  for_each_run(local.size(), are_alike, [&](TensorRange run) {
+    const GridState* from = &before[run.first].state();
+    const GridState* to = &after[run.first].state();
+    call.identity.facts.add_points(run.first, *from);
+    if (is_rooted)
+      (grids.from == nullptr ? from : to) = &wholes.emplace_front(from->undivided(grids.root));
+    sets.push_back({Mapping::between(*from, *to), run});
+  });
+
+  const Arguments arguments = call.use(inputs.tensors, outputs.tensors,
+                                       !is_rooted             ? Lead::both
+                                       : of_inputs != nullptr ? Lead::inputs
+                                                              : Lead::outputs);
+  arguments.require_whole();
+  arguments.require_same_types();
+  call.add_forms(local);
+  for (const auto& [mapping, run] : sets) {
+    const GridState& input_grid = *(grids.is_backward ? mapping.copies : mapping.originals);
+    const GridState& output_grid = *(grids.is_backward ? mapping.originals : mapping.copies);
+    const bool sends = require_extents(inputs, input_grid, run, call.rank());
+    const bool receives = require_extents(outputs, output_grid, run, call.rank());
+    if (inputs.tensors != nullptr && outputs.tensors != nullptr) {
+      require_same_components(in, out, {Mapping::between(input_grid, output_grid), run},
+                              sends && receives);
+    }
+    if (sends || receives)
+      add_components(call.identity.facts, sends ? in : out, sends ? input_grid : output_grid, run);
+  }
+  const GridPlanner planner(sets, call.rank());
+  arguments.require_disjoint(
+      [&](std::size_t i) { return is_rooted && is_in_place(call, planner, i); });
+  if (of_outputs == nullptr) call.builder.converge();
+  const auto keeps_shared = [](const MappedFields& set) {
+    return set.mapping.copies->keeps_shared;
+  };
+  if (!grids.is_backward) {
+    planner.plan_move(call.builder, End::originals, call.memory);
+  } else if (std::any_of(sets.begin(), sets.end(), keeps_shared)) {
+    plan_folding(call, planner, Combine::add, outputs.tensors != nullptr ? out : local);
+  } else {
+    planner.plan_move(call.builder, End::copies, call.memory);
+  }
 }
 
 }  // namespace
 
-Task fill_halo(const Group& group, const Grid& grid, const Out& fields, Stencil stencil) {
+Task fill_halo(const Group& group, const Grids& grid, const Out& fields, Stencil stencil) {
   return execute(group, Operation::fill_halo, [&](Call& call) {
-    use_halo(call, grid, fields.list(), stencil,
-             [&](const Halo& halo) { plan_fill_halo(call.builder, halo); });
-  });
-}
-
-Task fold_halo(const Group& group, const Grid& grid, const Out& fields, Combine combine,
-               Stencil stencil) {
-  return execute(group, Operation::fold_halo, [&](Call& call) {
-    const Tensors& list = fields.list();
-    use_combine(call, combine, "field", list, list);
-    use_halo(call, grid, list, stencil, [&](const Halo& halo) {
-      if (needs_all_terms(call, combine, list)) {
-        plan_fold_halo_by_merging(call.builder, halo, combine, list, call.scratch());
-      } else {
-        plan_fold_halo(call.builder, halo, combine);
-      }
+    use_halo(call, grid, fields.list(), stencil, [&](const GridPlanner& planner) {
+      planner.plan_move(call.builder, End::originals, call.memory);
     });
   });
 }
 
-Task reshard(const Group& group, const Grid& from, const Grid& to, const In& in, const Out& out) {
-  return execute(group, Operation::reshard_grid, [&](Call& call) {
-    const GridState& before = use_grid(call, from);
-    const GridState& after = use_grid(call, to);
-    if (before.axes() != after.axes() || before.whole.end != after.whole.end) {
-      reject("the grids have extents ", shape_of(before.whole.end, before.axes()), " and ",
-             shape_of(after.whole.end, after.axes()), ", which must be the same");
-    }
-    use_sides(call, local_side("input", &in.list(), before, call.rank()),
-              local_side("output", &out.list(), after, call.rank()), Lead::both)
-        .require_disjoint();
-    plan_reshard(call.builder, before, after);
+Task fold_halo(const Group& group, const Grids& grid, const Out& fields, Combine combine,
+               Stencil stencil) {
+  return execute(group, Operation::fold_halo, [&](Call& call) {
+    const Tensors& list = fields.list();
+    use_combine(call, combine, "field", list, list);
+    use_halo(call, grid, list, stencil,
+             [&](const GridPlanner& planner) { plan_folding(call, planner, combine, list); });
   });
 }
 
-Task gather(const Group& group, const Grid& grid, const In& local, const Out& whole, int root) {
+Task reshard(const Group& group, const Grids& from, const Grids& to, const In& in, const Out& out) {
+  return execute(group, Operation::reshard_grid,
+                 [&](Call& call) { regrid(call, {&from, &to, 0}, in.list(), out.list()); });
+}
+
+Task gather(const Group& group, const Grids& grid, const In& local, const Out& whole, int root) {
   return execute(group, Operation::gather_grid, [&](Call& call) {
-    use_root(call, root);
-    const GridState& cells = use_grid(call, grid);
-    const Tensors* const outputs = call.rank() == root ? &whole.list() : nullptr;
-    use_sides(call, local_side("input", &local.list(), cells, call.rank()),
-              whole_side("output", outputs, cells), Lead::inputs)
-        .require_disjoint([&](std::size_t i) {
-          return call.builder.in_place(i, interior(cells, root), BoxOf(cells.box(root)));
-        });
-    plan_gather(call.builder, cells, root);
+    regrid(call, {&grid, nullptr, root}, local.list(), whole.list());
   });
 }
 
-Task scatter(const Group& group, const Grid& grid, const In& whole, const Out& local, int root) {
+Task scatter(const Group& group, const Grids& grid, const In& whole, const Out& local, int root) {
   return execute(group, Operation::scatter_grid, [&](Call& call) {
-    use_root(call, root);
-    const GridState& cells = use_grid(call, grid);
-    const Tensors* const inputs = call.rank() == root ? &whole.list() : nullptr;
-    use_sides(call, whole_side("input", inputs, cells),
-              local_side("output", &local.list(), cells, call.rank()), Lead::outputs)
-        .require_disjoint([&](std::size_t i) {
-          return call.builder.in_place(i, BoxOf(cells.box(root)), interior(cells, root));
-        });
-    plan_scatter(call.builder, cells, root);
+    regrid(call, {nullptr, &grid, root}, whole.list(), local.list());
   });
+}
+
+Task detail::reshard_back(const Group& group, const Grids* from, const Grids* to, const In& in,
+                          const Out& out, int root) {
+  return execute(group, Operation::reshard_grid,
+                 [&](Call& call) { regrid(call, {from, to, root, true}, in.list(), out.list()); });
 }
 
 Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_box) {
@@ -177,7 +240,7 @@ Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_
   execute(at_once(group, name_of(operation)), operation, [&](Call& call) {
     call.shares_refusal = true;
     const Cells whole = whole_of(extents);
-    const Cells cells = cells_of(my_box, call.rank(), whole);
+    const Cells cells = cells_of(my_box, "the box of rank ", call.rank(), whole);
     std::vector<Index> corners(cells.begin.begin(), cells.begin.begin() + cells.axes);
     corners.insert(corners.end(), cells.end.begin(), cells.end.begin() + cells.axes);
     all = Integers<Index>(std::vector<Index>(corners.size() * call.ranks()));

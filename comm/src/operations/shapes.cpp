@@ -69,7 +69,7 @@ void use_sharding(Call& call, const Sharding* sharding) {
 }
 
 const GridState& use_grid(Call& call, const Grid& grid) {
-  if (grid.ranks() != call.ranks()) {
+  if (grid.state().has_box_axis ? grid.ranks() > call.ranks() : grid.ranks() != call.ranks()) {
     reject("the grid is for ", grid.ranks(), " ranks, but the group has ", call.ranks());
   }
   call.identity.facts.add_extents(grid.state().whole);

@@ -114,26 +114,32 @@ bool PlanBuilder::in_place(std::size_t tensor, Alongs in, Alongs out) const {
   return same_bytes(ends[0].region, ends[1].region);
 }
 
-template <bool sending>
-void PlanBuilder::add(int peer, int peers, Alongs box) {
-  const std::size_t tensors = (sending ? *in_ : *out_).size();
-  Leg leg{peer, peers, static_cast<int>(plan_.pieces.size())};
-  for (std::size_t tensor = 0; tensor < tensors; ++tensor) {
-    Piece& piece = add_piece(plan_.pieces, tensor, sending, box);
-    if (piece.region.bytes == 0) {
-      plan_.pieces.pop_back();
-      continue;
-    }
-    piece.tensor = static_cast<int>(tensor);
-    plan_.transposes = plan_.transposes || (!sending && piece.crossing_pitch > 0);
-    append(leg, piece);
+[[gnu::always_inline]] inline void PlanBuilder::assign(bool sending, int first, int peer,
+                                                       int peers) {
+  const auto with_new_pieces = [&](Leg leg) {
+    std::for_each(plan_.pieces.begin() + first, plan_.pieces.end(),
+                  [&](Piece& piece) { append(leg, piece); });
+    return leg;
+  };
+  if (first == static_cast<int>(plan_.pieces.size())) return;
+  Legs& legs = sending ? plan_.sends : plan_.receives;
+  Leg& own = sending ? plan_.own_from : plan_.own_to;
+  const bool has_own_part = !sends_to_self_ && me() >= peer && me() < peer + peers;
+  // Box after box for one peer makes its leg longer, with nothing left to join.
+  const Addressee addressee{sending, peers == 1 ? peer : -1};
+  if (std::exchange(last_addressee_, addressee) == addressee && peers == 1 && ascending_) {
+    Leg* const last = has_own_part ? &own : &legs.back();
+    const Index before = last->bytes;
+    *last = with_new_pieces(*last);
+    Index& total = sending ? plan_.bytes_out : plan_.bytes_in;
+    if (!has_own_part) total = checked_sum(total, last->bytes - before);
+    return;
   }
-  if (leg.bytes == 0) return;
-  if (sends_to_self_ || me() < peer || me() >= peer + peers)
-    return add_leg(sending, leg, peer, peers);
+  const Leg leg = with_new_pieces({peer, peers, first});
+  if (!has_own_part) return add_leg(sending, leg, peer, peers);
+  shares_own_pieces_ = shares_own_pieces_ || peers > 1;
   add_leg(sending, leg, peer, me() - peer);
   add_leg(sending, leg, me() + 1, peer + peers - me() - 1);
-  Leg& own = sending ? plan_.own_from : plan_.own_to;
   if (own.count == 0) {
     own = {me(), 1, leg.first, leg.count, leg.bytes};
   } else {
@@ -142,8 +148,28 @@ void PlanBuilder::add(int peer, int peers, Alongs box) {
   }
 }
 
-template void PlanBuilder::add<true>(int peer, int peers, Alongs box);
-template void PlanBuilder::add<false>(int peer, int peers, Alongs box);
+template <bool sending>
+void PlanBuilder::add(int peer, int peers, TensorRange tensors, Alongs box) {
+  const auto first = static_cast<int>(plan_.pieces.size());
+  for (std::size_t tensor = tensors.first; tensor < tensors.last; ++tensor) {
+    Piece& piece = add_piece(plan_.pieces, tensor, sending, box);
+    if (piece.region.bytes == 0) {
+      plan_.pieces.pop_back();
+      continue;
+    }
+    piece.tensor = static_cast<int>(tensor);
+    plan_.transposes = plan_.transposes || (!sending && piece.crossing_pitch > 0);
+  }
+  assign(sending, first, peer, peers);
+}
+
+template void PlanBuilder::add<true>(int peer, int peers, TensorRange tensors, Alongs box);
+template void PlanBuilder::add<false>(int peer, int peers, TensorRange tensors, Alongs box);
+
+void PlanBuilder::receive_into(int peer, const Region& scratch) {
+  plan_.pieces.emplace_back(scratch);
+  assign(false, static_cast<int>(plan_.pieces.size()) - 1, peer, 1);
+}
 
 inline void PlanBuilder::add_leg(bool sending, const Leg& pieces, int peer, int peers) {
   if (peers == 0) return;
@@ -214,15 +240,27 @@ void PlanBuilder::finish() {
   if (plan_.write == Write::store) plan_.write = write_for(plan_.bytes_in + plan_.own_to.bytes);
   in_ = out_ = nullptr;
   if (plan_.collective.reduces()) return;
+  plan_.own.reserve(plan_.own_to.count);
+  const bool has_own_pieces = !shares_own_pieces_ && plan_.collective.kind == Collective::none;
   for (int i = 0; i < plan_.own_to.count; ++i) {
-    const Region& to = plan_.pieces[plan_.own_to.first + i].region;
+    Region& to = plan_.pieces[plan_.own_to.first + i].region;
     if (i >= plan_.own_from.count ||
         plan_.pieces[plan_.own_from.first + i].region.bytes != to.bytes) {
       throw std::logic_error("riffle: a planner sends a rank other boxes than it receives");
     }
-    const Region& from = plan_.pieces[plan_.own_from.first + i].region;
+    Region& from = plan_.pieces[plan_.own_from.first + i].region;
     if (same_bytes(from, to)) continue;
+    if (has_own_pieces) put_in_memory_order(from, to);
     plan_.own.emplace_back(Place::in(from), Place::in(to), to.bytes, plan_.write);
+  }
+}
+
+void PlanBuilder::follow_memory() {
+  for (const Legs* legs : {&plan_.sends, &plan_.receives}) {
+    for (const Leg& leg : *legs) {
+      for (int i = leg.first; i < leg.first + leg.count; ++i)
+        plan_.pieces[i].region.follow_memory();
+    }
   }
 }
 

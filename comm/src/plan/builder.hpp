@@ -35,6 +35,12 @@ struct Along {
 /// A box of each tensor of a call: at most one `Along` for each axis.
 using Alongs = Span<Along>;
 
+/// The tensors of a list from `first` up to `last`.
+struct TensorRange {
+  std::size_t first;
+  std::size_t last;
+};
+
 /// Whose layout type sets the order in which elements travel. It must be one that every rank has.
 enum class Lead : std::uint8_t { both, inputs, outputs, each_side, row_order };
 
@@ -66,11 +72,16 @@ class PlanBuilder {
   /// Whether a tensor's box of the input and its box of the output are the same memory.
   bool in_place(std::size_t tensor, Alongs in, Alongs out) const;
 
-  void send(int peer, Alongs box = {}) { add<true>(peer, 1, box); }
-  void receive(int peer, Alongs box = {}) { add<false>(peer, 1, box); }
-  void send_to_all(Alongs box = {}) { add<true>(0, ranks(), box); }
-  void send_to_ranks(int first, int count) { add<true>(first, count, {}); }
-  void receive_from_all(Alongs box = {}) { add<false>(0, ranks(), box); }
+  void send(int peer, Alongs box = {}) { add<true>(peer, 1, all_of(*in_), box); }
+  void receive(int peer, Alongs box = {}) { add<false>(peer, 1, all_of(*out_), box); }
+  /// The same for only some of the tensors.
+  void send(int peer, TensorRange tensors, Alongs box) { add<true>(peer, 1, tensors, box); }
+  void receive(int peer, TensorRange tensors, Alongs box) { add<false>(peer, 1, tensors, box); }
+  /// For memory of the plan's own, in place of an output.
+  void receive_into(int peer, const Region& scratch);
+  void send_to_all(Alongs box = {}) { add<true>(0, ranks(), all_of(*in_), box); }
+  void send_to_ranks(int first, int count) { add<true>(first, count, all_of(*in_), {}); }
+  void receive_from_all(Alongs box = {}) { add<false>(0, ranks(), all_of(*out_), box); }
 
   void is_collective(Collective::Kind kind, int root = 0, Op op = Op::sum);
   /// What arrives is added to the outputs, or replaces rows that may repeat.
@@ -89,12 +100,18 @@ class PlanBuilder {
   void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }
 
   void finish();
+  /// After `finish`, where all legs are boxes, and the ranks have found that the strides of their
+  /// tensors have the same order: elements travel in that order.
+  void follow_memory();
   /// After `finish`, for a point-to-point call of which only one side can go ahead.
   void drop_side(bool sending);
 
  private:
+  static TensorRange all_of(const Tensors& tensors) { return {0, tensors.size()}; }
   template <bool sending>
-  void add(int peer, int peers, Alongs box);
+  void add(int peer, int peers, TensorRange tensors, Alongs box);
+  /// Gives the pieces from `first` on to those peers.
+  void assign(bool sending, int first, int peer, int peers);
   Piece& add_piece(SmallVector<Piece, 4>& pieces, std::size_t tensor, bool sending,
                    Alongs box) const;
   void add_leg(bool sending, const Leg& pieces, int peer, int peers);
@@ -106,6 +123,10 @@ class PlanBuilder {
   Lead lead_ = Lead::both;
   bool sends_to_self_ = false;
   bool ascending_ = true;
+  bool shares_own_pieces_ = false;  ///< With the leg of another rank.
+  /// Whether the last box was sent, and its one peer or -1.
+  using Addressee = std::pair<bool, int>;
+  Addressee last_addressee_{false, -1};
 };
 
 }  // namespace riffle::detail

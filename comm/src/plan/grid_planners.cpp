@@ -1,131 +1,79 @@
 #include "comm/src/plan/grid_planners.hpp"
 
-#include "comm/src/plan/halo_links.hpp"
 #include "comm/src/plan/merges.hpp"
 
 namespace riffle::detail {
-namespace {
 
-using End = Start HaloLink::Axis::*;
-constexpr End ghosts = &HaloLink::Axis::ghosts;
-constexpr End owned = &HaloLink::Axis::owned;
-
-/// One end of a link, as a box of this rank's tensors.
-class EndOf {
- public:
-  EndOf(PlanBuilder& plan, const HaloLink& link, End end) : axes_(link.axes) {
-    for (int axis = 0; axis < axes_; ++axis) {
-      const Index size = link.along[axis].size;
-      const auto [first, second] = link.along[axis].*end;
-      if (!link.along[axis].twice) {
-        alongs_[axis] = Along::run(axis, first, size);
-        continue;
-      }
-      Selection both;
-      both.append({first, 2 * size, size, second - first});
-      alongs_[axis] = plan.positions(axis, std::move(both));
+LinkEnd::LinkEnd(const GridState& grid, int slot, const Link& link, End end, PlanBuilder* plan) {
+  if (grid.has_box_axis) alongs_[count_++] = Along::run(0, slot, 1);
+  for (int i = 0; i < link.axes; ++i) {
+    const int axis = grid.first_axis() + i;
+    const Index size = link.along[i].size;
+    const auto [first, second] = link.along[i].at(end);
+    if (!link.along[i].twice) {
+      alongs_[count_++] = Along::run(axis, first, size);
+      continue;
     }
+    Selection both;
+    both.append({first, 2 * size, size, second - first});
+    alongs_[count_++] = plan->positions(axis, std::move(both));
   }
-  operator Alongs() const { return {alongs_.data(), static_cast<std::size_t>(axes_)}; }
+}
 
- private:
-  int axes_;
-  std::array<Along, max_rank> alongs_;
-};
+GridPlanner::GridPlanner(Span<MappedFields> sets, int me) : sets_(sets), me_(me) {
+  auto& [at_copies, at_originals] = pairs_;
+  for (const MappedFields& set : sets) {
+    add_pairs(set.mapping, End::copies, me, at_copies);
+    if (!set.mapping.stencil) add_pairs(set.mapping, End::originals, me, at_originals);
+  }
+  sort_pairs(at_copies);
+  // In a halo, a box is near those that are near it.
+  if (sets[0].mapping.stencil) {
+    at_originals = at_copies;
+    for (BoxPair& pair : at_originals) std::swap(pair.copies, pair.originals);
+  }
+  sort_pairs(at_originals);
+}
 
-/// Calls `visit(peer, link)` for the links that have one end on this rank, by ascending peer. A
-/// rank may be its own peer.
-template <class Visitor>
-void for_each_link_at(End end, int me, const Halo& halo, bool paired, const Visitor& visit) {
-  const auto visit_peer = [&](int peer) {
-    for_each_link(halo.grid, end == ghosts ? me : peer, end == ghosts ? peer : me, halo.stencil,
-                  paired, [&](const HaloLink& link) { visit(peer, link); });
-  };
-  const int* const later = std::lower_bound(halo.neighbours.begin(), halo.neighbours.end(), me);
-  std::for_each(halo.neighbours.begin(), later, visit_peer);
-  visit_peer(me);
-  std::for_each(later, halo.neighbours.end(), visit_peer);
+RecycledVector<int> GridPlanner::peers() const {
+  RecycledVector<int> ranks;
+  for (const BoxPair& pair : pairs_[0]) {
+    if (pair.peer != me_ && (ranks.empty() || ranks.back() != pair.peer))
+      ranks.push_back(pair.peer);
+  }
+  return ranks;
 }
 
 // A GPU is fastest with plain boxes, and has no cache lines to keep from one face to the next.
-void move_along_links(PlanBuilder& plan, const Halo& halo, End from, End to) {
-  const bool paired = halo.memory == Memory::host;
-  for_each_link_at(from, plan.me(), halo, paired, [&](int peer, const HaloLink& link) {
-    plan.send(peer, EndOf(plan, link, from));
+void GridPlanner::plan_move(PlanBuilder& plan, End from, Memory memory) const {
+  const End to = from == End::copies ? End::originals : End::copies;
+  PlanBuilder* const pairing = memory == Memory::host ? &plan : nullptr;
+  for_each_end(from, pairing, [&](int peer, const MappedFields& set, Alongs box) {
+    plan.send(peer, set.fields, box);
   });
-  for_each_link_at(to, plan.me(), halo, paired, [&](int peer, const HaloLink& link) {
-    plan.receive(peer, EndOf(plan, link, to));
+  for_each_end(to, pairing, [&](int peer, const MappedFields& set, Alongs box) {
+    plan.receive(peer, set.fields, box);
   });
 }
 
-/// Calls `visit(peer, box)` for each part of this rank's box in one grid that a rank holds in the
-/// other.
-template <class Visitor>
-void for_each_share(int me, const GridState& grid, const GridState& other, const Visitor& visit) {
-  const Cells mine = grid.box(me);
-  const PerAxis origin = grid.stored(me).begin;
-  for (const int peer : other.holders(mine)) {
-    visit(peer, BoxOf(mine.within(other.box(peer)), origin));
-  }
-}
-
-}  // namespace
-
-BoxOf::BoxOf(const Cells& cells, const PerAxis& origin) : axes_(cells.axes) {
-  const bool empty = cells.empty();
-  for (int axis = 0; axis < axes_; ++axis) {
-    alongs_[axis] = empty ? Along::run(axis, 0, 0)
-                          : Along::run(axis, cells.begin[axis] - origin[axis], cells.extent(axis));
-  }
-}
-
-BoxOf interior(const GridState& grid, int rank) {
-  return BoxOf(grid.box(rank), grid.stored(rank).begin);
-}
-
-void plan_fill_halo(PlanBuilder& plan, const Halo& halo) {
-  move_along_links(plan, halo, owned, ghosts);
-}
-
-void plan_fold_halo(PlanBuilder& plan, const Halo& halo, Combine combine) {
+void GridPlanner::plan_fold(PlanBuilder& plan, Combine combine) const {
   plan.combine_by(combine == Combine::add ? Write::add : Write::replace, true);
-  move_along_links(plan, halo, ghosts, owned);
+  plan_move(plan, End::copies, Memory::host);
 }
 
-void plan_fold_halo_by_merging(PlanBuilder& plan, const Halo& halo, Combine combine,
-                               const Tensors& fields, Pool& pool) {
-  for_each_link_at(ghosts, plan.me(), halo, false, [&](int peer, const HaloLink& link) {
-    plan.send(peer, EndOf(plan, link, ghosts));
+void GridPlanner::plan_fold_by_merging(PlanBuilder& plan, Combine combine, const Tensors& originals,
+                                       Pool& pool) const {
+  for_each_end(End::copies, nullptr, [&](int peer, const MappedFields& set, Alongs box) {
+    plan.send(peer, set.fields, box);
   });
   RecycledVector<ArrivingBox> arriving;
-  for_each_link_at(owned, plan.me(), halo, false, [&](int peer, const HaloLink& link) {
-    Cells cells{link.axes};
-    for (int axis = 0; axis < link.axes; ++axis) {
-      cells.begin[axis] = link.along[axis].owned.first;
-      cells.end[axis] = cells.begin[axis] + link.along[axis].size;
+  for_each_end(End::originals, nullptr, [&](int peer, const MappedFields& set, Alongs box) {
+    for (std::size_t field = set.fields.first; field < set.fields.last; ++field) {
+      const Cells elements = elements_of(originals[field], box);
+      if (!elements.empty()) arriving.push_back({peer, field, plan.order(field, false), elements});
     }
-    arriving.push_back({peer, cells});
   });
-  receive_and_merge(plan, arriving, fields, combine, pool);
-}
-
-// A cell goes from its old owner to its new one.
-void plan_reshard(PlanBuilder& plan, const GridState& from, const GridState& to) {
-  for_each_share(plan.me(), from, to, [&](int peer, Alongs box) { plan.send(peer, box); });
-  for_each_share(plan.me(), to, from, [&](int peer, Alongs box) { plan.receive(peer, box); });
-}
-
-void plan_gather(PlanBuilder& plan, const GridState& grid, int root) {
-  plan.converge();
-  plan.send(root, interior(grid, plan.me()));
-  if (plan.me() != root) return;
-  for (int peer = 0; peer < plan.ranks(); ++peer) plan.receive(peer, BoxOf(grid.box(peer)));
-}
-
-void plan_scatter(PlanBuilder& plan, const GridState& grid, int root) {
-  plan.receive(root, interior(grid, plan.me()));
-  if (plan.me() != root) return;
-  for (int peer = 0; peer < plan.ranks(); ++peer) plan.send(peer, BoxOf(grid.box(peer)));
+  receive_and_merge(plan, arriving, originals, combine, pool);
 }
 
 }  // namespace riffle::detail

@@ -1,43 +1,74 @@
 #pragma once
 
 #include "comm/src/plan/builder.hpp"
-#include "core/src/grid/state.hpp"
+#include "comm/src/plan/links.hpp"
 
-// The planners for tensors that lie on a grid. Arguments have been checked.
+// The planner for tensors that lie on a grid. Arguments have been checked.
 namespace riffle::detail {
 
-/// `cells`, as a box of tensors whose first element is the cell `origin`.
-class BoxOf {
+/// Consecutive fields of a call that have one mapping.
+struct MappedFields {
+  Mapping mapping;
+  TensorRange fields;
+};
+
+/// One end of a link, as a box of a rank's fields.
+class LinkEnd {
  public:
-  explicit BoxOf(const Cells& cells, const PerAxis& origin = {});
-  operator Alongs() const { return {alongs_.data(), static_cast<std::size_t>(axes_)}; }
+  /// `slot` is the place of the link's box among the rank's. Only a link that is `twice` on some
+  /// axis needs the builder.
+  LinkEnd(const GridState& grid, int slot, const Link& link, End end, PlanBuilder* plan = nullptr);
+  operator Alongs() const { return {alongs_.data(), count_}; }
 
  private:
-  int axes_;
+  std::size_t count_ = 0;
   std::array<Along, max_rank> alongs_;
 };
 
-/// A rank's own cells within its tensors.
-BoxOf interior(const GridState& grid, int rank);
+/// The links that have an end on one rank.
+class GridPlanner {
+ public:
+  /// All the mappings are over the same boxes. They must outlive this.
+  GridPlanner(Span<MappedFields> sets, int me);
 
-/// What a halo call covers on this rank.
-struct Halo {
-  const GridState& grid;
-  Stencil stencil;
-  Span<int> neighbours;
-  Memory memory;
+  /// The other ranks with which it may have links, in ascending order.
+  RecycledVector<int> peers() const;
+
+  /// Each link's other end gets the values of that end.
+  void plan_move(PlanBuilder& plan, End from, Memory memory) const;
+  /// Each copy is combined into its original as it arrives, which only the host can do.
+  void plan_fold(PlanBuilder& plan, Combine combine) const;
+  /// The same result in the same order. Copies first arrive in scratch from `pool`, and all those
+  /// of one point are then combined in one step.
+  void plan_fold_by_merging(PlanBuilder& plan, Combine combine, const Tensors& originals,
+                            Pool& pool) const;
+
+  /// Calls `visit(peer, set, box)` in the order in which data travels. `box` is a `LinkEnd`.
+  template <class Visitor>
+  void for_each_end(End end, PlanBuilder* pairing, const Visitor& visit) const {
+    const RecycledVector<BoxPair>& all = pairs_[static_cast<int>(end)];
+    const auto grid_of = [&](const MappedFields& set) {
+      return end == End::copies ? set.mapping.copies : set.mapping.originals;
+    };
+    const int first_box = grid_of(sets_[0])->partition->boxes_of(me_).first;
+    for (auto first = all.begin(), last = first; first != all.end(); first = last) {
+      while (last != all.end() && last->peer == first->peer) ++last;
+      for (const MappedFields& set : sets_) {
+        auto pair = first;
+        const auto visit_link = [&](const Link& link) {
+          const int slot = (end == End::copies ? pair->copies : pair->originals) - first_box;
+          visit(pair->peer, set, LinkEnd(*grid_of(set), slot, link, end, pairing));
+        };
+        for (; pair != last; ++pair)
+          for_each_link(set.mapping, *pair, pairing != nullptr, std::cref(visit_link));
+      }
+    }
+  }
+
+ private:
+  Span<MappedFields> sets_;
+  int me_;
+  std::array<RecycledVector<BoxPair>, 2> pairs_;  ///< By the end that is this rank's.
 };
-
-void plan_fill_halo(PlanBuilder& plan, const Halo& halo);
-/// Ghosts are combined into the fields as they arrive, which only the host can do.
-void plan_fold_halo(PlanBuilder& plan, const Halo& halo, Combine combine);
-/// The same result in the same order. Ghosts first arrive in scratch from `pool`, and all those
-/// for one cell are then combined in one step.
-void plan_fold_halo_by_merging(PlanBuilder& plan, const Halo& halo, Combine combine,
-                               const Tensors& fields, Pool& pool);
-
-void plan_reshard(PlanBuilder& plan, const GridState& from, const GridState& to);
-void plan_gather(PlanBuilder& plan, const GridState& grid, int root);
-void plan_scatter(PlanBuilder& plan, const GridState& grid, int root);
 
 }  // namespace riffle::detail

@@ -1,8 +1,6 @@
-// Each box arrives in scratch of its own. The fields are then divided into parts whose cells all
-// lie in the same boxes, and so the parts can be merged at once, and with no atomics.
+// Each box arrives in scratch of its own. The outputs are then divided into parts whose elements
+// all lie in the same boxes, and so the parts can be merged at once, and with no atomics.
 #include "comm/src/plan/merges.hpp"
-
-#include <numeric>
 
 #include "core/src/arithmetic.hpp"
 #include "kernels/src/operators.hpp"
@@ -19,91 +17,93 @@ void split_up(const Cells& cells, Span<ArrivingBox> boxes, const Choice& candida
               const Visitor& visit) {
   Choice touching;
   for (const std::size_t i : candidates) {
-    if (boxes[i].cells.overlaps(cells)) touching.push_back(i);
+    if (boxes[i].elements.overlaps(cells)) touching.push_back(i);
   }
   for (int axis = 0; axis < cells.axes; ++axis) {
+    RecycledVector<Index> faces;
     for (const std::size_t i : touching) {
-      for (const Index face : {boxes[i].cells.begin[axis], boxes[i].cells.end[axis]}) {
-        if (face <= cells.begin[axis] || face >= cells.end[axis]) continue;
-        Cells below = cells;
-        Cells above = cells;
-        below.end[axis] = above.begin[axis] = face;
-        split_up(below, boxes, touching, visit);
-        return split_up(above, boxes, touching, visit);
+      for (const Index face : {boxes[i].elements.begin[axis], boxes[i].elements.end[axis]}) {
+        if (face > cells.begin[axis] && face < cells.end[axis]) faces.push_back(face);
       }
     }
+    if (faces.empty()) continue;
+    // Cutting at the middle one keeps the time in proportion to the boxes.
+    const auto middle = faces.begin() + size_of(faces) / 2;
+    std::nth_element(faces.begin(), middle, faces.end());
+    Cells below = cells;
+    Cells above = cells;
+    below.end[axis] = above.begin[axis] = *middle;
+    split_up(below, boxes, touching, visit);
+    return split_up(above, boxes, touching, visit);
   }
   if (!touching.empty()) visit(cells, touching);
 }
 
-/// Dense memory at `data` for a box of a field, with its elements in the order in which they
+/// Dense memory at `data` for a box of a tensor, with its elements in the order in which they
 /// travel.
-ConstTensor dense_box(const std::byte* data, const ConstTensor& field, const Cells& cells) {
-  const bool by_column = order_of(field, field) == Order::column;
-  TensorFields box{
-      data, field.type(), field.memory(), by_column ? Layout::left : Layout::right, field.rank(),
-      {},   {},           nullptr};
+ConstTensor dense_box(const std::byte* data, const ConstTensor& tensor,
+                      const ArrivingBox& arriving) {
+  TensorFields box{data, tensor.type(), tensor.memory(), Layout::strided, tensor.rank(), {},
+                   {},   nullptr};
   Index stride = 1;
-  for (int i = 0; i < field.rank(); ++i) {
-    const int axis = by_column ? i : field.rank() - 1 - i;
-    box.extents[axis] = axis < cells.axes ? cells.extent(axis) : field.extent(axis);
+  for (int i = 0; i < tensor.rank(); ++i) {
+    const int axis = arriving.order == Order::column ? i : tensor.rank() - 1 - i;
+    box.extents[axis] = arriving.elements.extent(axis);
     box.strides[axis] = stride;
     stride *= box.extents[axis];
   }
   return ConstTensor(box);
 }
 
-Index padded_bytes(const ConstTensor& box) {
-  return round_up(box.size() * box.type().size, piece_alignment);
-}
-
-Region region_of(const ConstTensor& tensor, const Cells& cells, const PerAxis& origin) {
+Region region_of(const ConstTensor& tensor, Order order, const Cells& elements,
+                 const PerAxis& origin) {
   SmallVector<Cut, max_rank> cuts;
-  for (int axis = 0; axis < cells.axes; ++axis) {
-    cuts.push_back(Cut::run(axis, cells.begin[axis] - origin[axis], cells.extent(axis)));
+  for (int axis = 0; axis < elements.axes; ++axis) {
+    cuts.push_back(Cut::run(axis, elements.begin[axis] - origin[axis], elements.extent(axis)));
   }
-  return {tensor, order_of(tensor, tensor), cuts};
+  return {tensor, order, cuts};
 }
 
 }  // namespace
 
-void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors& fields,
+Cells elements_of(const ConstTensor& tensor, Alongs box) {
+  Cells elements{tensor.rank(), {}, tensor.fields().extents};
+  for (const Along& along : box) {
+    elements.begin[along.cut.axis] = along.cut.run_begin;
+    elements.end[along.cut.axis] = along.cut.run_begin + along.cut.run_size;
+  }
+  return elements;
+}
+
+void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors& out,
                        Combine combine, Pool& pool) {
-  if (boxes.empty() || fields.empty()) return;
-  Index bytes = 0;
-  for (const ArrivingBox& box : boxes) {
-    for (const ConstTensor& field : fields) {
-      bytes = checked_sum(bytes, padded_bytes(dense_box(nullptr, field, box.cells)));
-    }
-  }
-  Pool::Lease scratch = pool.lease(bytes);
-
-  RecycledVector<Tensors> arrived(boxes.size());
-  std::byte* next = scratch.data();
+  RecycledVector<Index> offsets(1, 0);
+  RecycledVector<Choice> by_tensor(out.size());
   for (std::size_t i = 0; i < boxes.size(); ++i) {
-    for (std::size_t f = 0; f < fields.size(); ++f) {
-      arrived[i].push_back(dense_box(next, fields[f], boxes[i].cells));
-      next += padded_bytes(arrived[i][f]);
-    }
-    plan.bind(&fields, &arrived[i], Lead::inputs);
-    plan.receive(boxes[i].peer);
+    const ConstTensor box = dense_box(nullptr, out[boxes[i].tensor], boxes[i]);
+    offsets.push_back(
+        checked_sum(offsets.back(), round_up(box.size() * box.type().size, piece_alignment)));
+    by_tensor[boxes[i].tensor].push_back(i);
   }
+  Pool::Lease scratch = pool.lease(offsets.back());
+  const auto arrived = [&](std::size_t i) {
+    return dense_box(scratch.data() + offsets[i], out[boxes[i].tensor], boxes[i]);
+  };
+  for (std::size_t i = 0; i < boxes.size(); ++i)
+    plan.receive_into(boxes[i].peer, Region(arrived(i), boxes[i].order));
 
-  Cells all{boxes[0].cells.axes};
-  for (int axis = 0; axis < all.axes; ++axis) all.end[axis] = fields[0].extent(axis);
-  Choice every(boxes.size());
-  std::iota(every.begin(), every.end(), 0);
   RecycledVector<Merge> merges;
-  split_up(all, boxes, every, [&](const Cells& part, const Choice& covering) {
-    for (std::size_t f = 0; f < fields.size(); ++f) {
-      if (fields[f].size() == 0) continue;
-      Merge& merge =
-          merges.emplace_back(Merge{region_of(fields[f], part, {}), {}, operator_of(combine)});
-      for (const std::size_t i : covering) {
-        merge.terms.push_back(region_of(arrived[i][f], part, boxes[i].cells.begin));
-      }
-    }
-  });
+  for (std::size_t tensor = 0; tensor < out.size(); ++tensor) {
+    split_up(elements_of(out[tensor], {}), boxes, by_tensor[tensor],
+             [&](const Cells& part, const Choice& covering) {
+               const Order order = boxes[covering[0]].order;
+               Merge& merge = merges.emplace_back(
+                   Merge{region_of(out[tensor], order, part, {}), {}, operator_of(combine)});
+               for (const std::size_t i : covering) {
+                 merge.terms.push_back(region_of(arrived(i), order, part, boxes[i].elements.begin));
+               }
+             });
+  }
   plan.merge(std::move(merges), std::move(scratch));
 }
 

@@ -16,6 +16,7 @@ inline constexpr Index piece_alignment = 16;
 /// One box of one tensor, and where it starts among the bytes that go to or come from a peer.
 struct Piece {
   Piece(const ConstTensor& whole, Order order, Span<Cut> cuts) : region(whole, order, cuts) {}
+  explicit Piece(const Region& whole) : region(whole) {}
 
   Region region;
   Index offset = 0;

@@ -1,6 +1,8 @@
 #include "comm/src/runtime/body_agreement.hpp"
 
+#include <limits>
 #include <map>
+#include <numeric>
 
 #include "comm/src/runtime/checked_call.hpp"
 #include "core/src/overlap.hpp"
@@ -139,6 +141,47 @@ Problem compare_pairs(GroupState& group, const Calls& calls, const std::vector<I
   return first;
 }
 
+/// The order of the strides of a rank's tensors.
+struct StrideOrder {
+  explicit StrideOrder(const Tensors& tensors) {
+    for (const ConstTensor& tensor : tensors) {
+      if (tensor.size() == 0) continue;
+      std::vector<int> axes(tensor.rank());
+      std::iota(axes.rbegin(), axes.rend(), 0);
+      std::stable_sort(axes.begin(), axes.end(),
+                       [&](int a, int b) { return tensor.stride(a) < tensor.stride(b); });
+      Index span = 1;
+      int last = tensor.rank();
+      for (const int axis : axes) {
+        hash = mix(hash + 1, axis);
+        if (tensor.extent(axis) == 1) continue;
+        is_permuted =
+            is_permuted || (tensor.layout() == Layout::strided && axis > std::exchange(last, axis));
+        nests = nests && tensor.stride(axis) >= span;
+        span += tensor.stride(axis) * (tensor.extent(axis) - 1);
+      }
+    }
+  }
+
+  std::uint64_t hash = 0;  ///< 0 for a rank with no elements, which agrees with any order.
+  bool is_permuted = false;
+  bool nests = true;  ///< Whether each axis steps over all that the nearer ones reach.
+};
+
+/// Collective. A plain call cannot know its peers' strides, and so has to send a permuted field
+/// across the order of its memory.
+bool have_same_permuted_strides(CheckedCall& check, const Tensors& tensors) {
+  const StrideOrder order(tensors);
+  if (check.smallest(!order.nests ? 0 : order.is_permuted ? 1 : 2) != 1) return false;
+  constexpr int abstains = std::numeric_limits<int>::max();
+  const auto is_same = [&](int shift) {
+    const auto part = static_cast<int>(order.hash >> shift & 0x3fffffff);
+    const int least = check.smallest(order.hash == 0 ? abstains : part);
+    return least == -check.smallest(order.hash == 0 ? abstains : -part);
+  };
+  return is_same(0) && is_same(30);
+}
+
 void compare_collectives(GroupState& group, const Calls& calls, std::vector<Agreed>& agreed) {
   const bool any_checked =
       std::any_of(calls.begin(), calls.end(), [](const auto& call) { return call->checked; });
@@ -151,6 +194,8 @@ void compare_collectives(GroupState& group, const Calls& calls, std::vector<Agre
       identity.ends->outgoing.prepare_as(check->sequence());
       identity.ends->incoming.prepare_as(check->sequence());
     }
+    if (call->may_follow_memory && have_same_permuted_strides(*check, *call->out))
+      call->builder.follow_memory();
     const bool may_ask = identity.whole_group && !any_checked;
     const bool gains = may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared),
                                                       call->plan.bytes_out, group.abilities);

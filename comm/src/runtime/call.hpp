@@ -77,11 +77,11 @@ struct Call final : Footprint {
   /// For the first step of building a route or a grid. The ranks compare it before they move
   /// anything, checked or not, so that all throw what any has refused.
   bool shares_refusal = false;
-  struct HaloOf {
-    Grid grid;
-    Stencil stencil;
-  };
-  std::optional<HaloOf> halo;
+  /// For a halo call: its one grid, or that of each field.
+  RecycledVector<Grid> halo_grids;
+  Stencil stencil = Stencil::box;
+  /// Whether its plan allows `PlanBuilder::follow_memory`. The same on all ranks.
+  bool may_follow_memory = false;
 
   Identity identity;
   Plan plan;

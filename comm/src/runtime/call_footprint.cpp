@@ -1,18 +1,17 @@
 // What a call reads and writes, where that is less than its whole tensors.
-#include "comm/src/plan/halo_links.hpp"
+#include "comm/src/plan/grid_planners.hpp"
 #include "comm/src/runtime/call.hpp"
 #include "comm/src/runtime/group_state.hpp"
 
 namespace riffle::detail {
 namespace {
 
-ConstTensor box_of(const ConstTensor& field, const HaloLink& link, bool ghosts) {
+ConstTensor box_of(const ConstTensor& field, Alongs alongs) {
   TensorFields box = field.fields();
   Index offset = 0;
-  for (int axis = 0; axis < link.axes; ++axis) {
-    const HaloLink::Axis& along = link.along[axis];
-    offset += (ghosts ? along.ghosts : along.owned).first * box.strides[axis];
-    box.extents[axis] = along.size;
+  for (const Along& along : alongs) {
+    offset += along.cut.run_begin * box.strides[along.cut.axis];
+    box.extents[along.cut.axis] = along.cut.run_size;
   }
   box.data = static_cast<const std::byte*>(box.data) + offset * box.type.size;
   return ConstTensor(std::move(box));
@@ -22,17 +21,16 @@ ConstTensor box_of(const ConstTensor& field, const HaloLink& link, bool ghosts) 
 
 // The inner cells of a field are free for other calls while its halo is on the way.
 bool Call::any_part(const ConstTensor& tensor, bool written, const Test& test) const {
-  if (!halo) return test(tensor);
-  const GridState& grid = halo->grid.state();
+  if (halo_grids.empty()) return test(tensor);
+  const std::size_t field = halo_grids.size() == 1 ? 0 : &tensor - &(written ? out : in)->front();
+  const MappedFields set{Mapping::halo(halo_grids[field].state(), stencil), {}};
   const bool ghosts = written == (operation == Operation::fill_halo);
-  RecycledVector<int> peers = grid.neighbours(rank(), halo->stencil);
-  peers.push_back(rank());
   bool found = false;
-  for (const int peer : peers) {
-    for_each_link(
-        grid, ghosts ? rank() : peer, ghosts ? peer : rank(), halo->stencil, false,
-        [&](const HaloLink& link) { found = found || test(box_of(tensor, link, ghosts)); });
-  }
+  GridPlanner({&set, 1}, rank())
+      .for_each_end(ghosts ? End::copies : End::originals, nullptr,
+                    [&](int /*peer*/, const MappedFields& /*set*/, Alongs box) {
+                      found = found || test(box_of(tensor, box));
+                    });
   return found;
 }
 

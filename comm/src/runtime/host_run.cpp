@@ -37,7 +37,8 @@ void HostRun::set_up(Mode mode) {
     add(group_.shared->transport.by_ring(work, legs.sends, legs.receives));
   }
   if (const Traffic& legs = schedule.attachments; !legs.empty()) {
-    add(MpiTransport::by_attachment(work, comparison_->messages(), legs.sends, legs.receives));
+    add(MpiTransport::by_attachment(work, comparison_->messages(), legs.sends, legs.receives,
+                                    group_.host_pool));
   }
   if (const Schedule::Messages* const messages = schedule.messages.get()) {
     add(group_.mpi.by_messages(work, *messages->out, *messages->in, messages->confirms_to,

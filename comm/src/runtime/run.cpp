@@ -39,6 +39,7 @@ Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
     run->schedule_.emplace(run->call_->plan, path, near, group.pool(path.staging));
     run->comparison_.emplace(group.links, run->call_->identity.audience());
     run->set_up(mode);
+    if (mode == Mode::prepared) run->comparison_->make_persistent();
   });
   return run;
 }
@@ -182,7 +183,7 @@ Activity::Stall Run::stall() {
 
 void Run::overdue() {
   if (data_error_) std::rethrow_exception(data_error_);
-  if (phase_ == Phase::agreeing) comparison_->overdue();
+  comparison_->overdue();
 }
 
 void Run::cancel(bool withdraw) noexcept {

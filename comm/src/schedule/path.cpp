@@ -97,7 +97,8 @@ Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
     path.bounded = call.mode == Mode::blocking;
     // A large group compares a collective by a reduction, which has no message for each peer.
     if (call.point_to_point || call.among_neighbours || group.ranks <= tuning().one_round_ranks) {
-      path.attachment_bytes = std::min(tuning().small_bytes, SignatureMessages::longest_attachment);
+      path.attachment_bytes =
+          call.mode == Mode::prepared ? tuning().mpi_count : SignatureMessages::short_attachment();
     }
     if (group.sharing_ranks == 0) return path;
     // The ring needs both ends in a loop at once, which only a blocking collective promises.
@@ -116,7 +117,7 @@ Path choose_path(const Situation& call, const Abilities& group) {
   if (!call.overwrites_inputs) return path_with_separate_outputs(call, group);
   // It must pack all that it sends before it hears from anybody, as a call that may not block does.
   Situation packing = call;
-  packing.mode = Mode::async;
+  if (call.mode == Mode::blocking) packing.mode = Mode::async;
   Path path = path_with_separate_outputs(packing, group);
   path.direct = false;
   return path;

@@ -1,15 +1,11 @@
 #include "comm/src/transport/work.hpp"
 
-#include "core/src/arithmetic.hpp"
 #include "kernels/src/host/merge.hpp"
-#include "kernels/src/host/transposition.hpp"
 
 namespace riffle::detail {
 
 Work::Work(const Plan& planned, const Jobs& jobs, Span<Copy> own, const Stream& stream)
-    : plan(planned), host(stream), jobs_(jobs), own_(own) {
-  for (const Copy& copy : own_) own_total_ += copy.bytes;
-}
+    : plan(planned), host(stream), jobs_(jobs), own_(host, own) {}
 
 void Work::use_device(std::unique_ptr<DeviceWork> kernels) {
   device_ = std::move(kernels);
@@ -18,8 +14,8 @@ void Work::use_device(std::unique_ptr<DeviceWork> kernels) {
 
 void Work::begin(bool async) {
   first_launched_ = last_launched_ = false;
-  turn_ = own_index_ = 0;
-  own_offset_ = own_copied_ = 0;
+  turn_ = 0;
+  own_.restart();
   if (device_) device_stream_ = device_->follow_caller(async);
 }
 
@@ -42,33 +38,6 @@ void Work::finish() {
   if (!jobs_.empty()) launch(jobs_.last());
   for (const Fold& fold : plan.folds) host::fold(fold);
   for (const Merge& merge : plan.merges) host::merge(host, merge);
-}
-
-void Work::copy_more(Index bytes) {
-  if (own_copied_ > 0 || bytes < own_total_) return copy_in_steps(bytes);
-  host.copy(own_);
-  own_copied_ = own_total_;
-}
-
-void Work::copy_in_steps(Index bytes) {
-  while (bytes > 0 && own_index_ < own_.size()) {
-    Copy part = own_[own_index_];
-    const Index left = part.bytes - own_offset_;
-    if (bytes < left) {
-      // Stopping only between cache lines keeps elements and streamed lines whole. A transpose
-      // needs many rows at a time.
-      const Index pitch = host::matrix_of(part).pitch;
-      part.bytes = std::min(left, round_up(bytes, pitch > 0 ? pitch * host::block_side : 64));
-    } else {
-      part.bytes = left;
-    }
-    part.from.offset = part.to.offset = own_offset_;
-    host.copy(part);
-    bytes -= part.bytes;
-    own_copied_ += part.bytes;
-    own_offset_ = part.bytes == left ? 0 : own_offset_ + part.bytes;
-    if (own_offset_ == 0) ++own_index_;
-  }
 }
 
 bool Work::is_turn_of(int peer) {

@@ -8,7 +8,7 @@
 #include "comm/src/plan/plan.hpp"
 #include "comm/src/transport/device_work.hpp"
 #include "comm/src/transport/jobs.hpp"
-#include "kernels/src/host/host_engine.hpp"
+#include "kernels/src/host/stepped_copies.hpp"
 
 namespace riffle::detail {
 
@@ -38,9 +38,9 @@ class Work {
   bool finished() const { return reached(jobs_.last()); }
 
   /// On the host, copies up to that much more of this rank's own part. False if none was left.
-  bool copy_own(Index bytes) { return own_copied_ < own_total_ && (copy_more(bytes), true); }
-  Index own_bytes() const { return own_total_; }
-  Index own_bytes_copied() const { return own_copied_; }
+  bool copy_own(Index bytes) { return own_.step(bytes); }
+  Index own_bytes() const { return own_.total_bytes(); }
+  Index own_bytes_copied() const { return own_.bytes_done(); }
 
   /// Whether a peer's data may be written now. In an ordered plan, each peer in turn says when it
   /// has been `received`, and the rank's own part is copied when its turn comes.
@@ -53,22 +53,16 @@ class Work {
   SmallVector<const std::byte*, 8> terms;
 
  private:
-  void copy_more(Index bytes);
-  [[gnu::noinline]] void copy_in_steps(Index bytes);
   bool is_turn_of(int peer);
 
   const Jobs& jobs_;
-  Span<Copy> own_;
+  SteppedCopies own_;
   std::unique_ptr<DeviceWork> device_;
   void* device_stream_ = nullptr;
   SmallVector<void*, 4> marks_;  ///< On a device, an event for each job.
   bool first_launched_ = false;
   bool last_launched_ = false;
   std::size_t turn_ = 0;
-  std::size_t own_index_ = 0;
-  Index own_offset_ = 0;
-  Index own_copied_ = 0;
-  Index own_total_ = 0;
 };
 
 }  // namespace riffle::detail

@@ -1,4 +1,7 @@
 // The partition into any boxes, which it finds through a bounding volume hierarchy.
+#include <mutex>
+#include <numeric>
+
 #include "core/src/arithmetic.hpp"
 #include "core/src/grid/partition.hpp"
 
@@ -8,12 +11,15 @@ namespace {
 /// A stretch of `order_` is a subtree. Its middle is where it divides, and where its bounds are.
 class ListedPartition final : public Partition {
  public:
-  explicit ListedPartition(std::vector<Cells> boxes) : boxes_(std::move(boxes)) {
-    for (int rank = 0; rank < size_of(boxes_); ++rank) {
-      const Cells& box = boxes_[rank];
+  /// The owners ascend.
+  ListedPartition(std::vector<Cells> boxes, std::vector<int> owners)
+      : boxes_(std::move(boxes)), owners_(std::move(owners)) {
+    for (int number = 0; number < size_of(boxes_); ++number) {
+      const Cells& box = boxes_[number];
+      if (!owners_.empty()) fingerprint_ = mix(fingerprint_ + 1, owners_[number]);
       if (box.empty()) continue;
-      order_.push_back(rank);
-      fingerprint_ = mix(fingerprint_, rank);
+      order_.push_back(number);
+      fingerprint_ = mix(fingerprint_, number);
       for (int axis = 0; axis < box.axes; ++axis) {
         fingerprint_ = mix(mix(fingerprint_, box.begin[axis]), box.end[axis]);
       }
@@ -22,11 +28,33 @@ class ListedPartition final : public Partition {
     build(0, size_of(order_));
   }
 
-  int ranks() const override { return static_cast<int>(boxes_.size()); }
+  int ranks() const override { return owner(static_cast<int>(boxes_.size()) - 1) + 1; }
   std::uint64_t fingerprint() const override { return fingerprint_; }
-  Cells box(int rank) const override { return boxes_[rank]; }
-  void add_holders(const Cells& cells, RecycledVector<int>& ranks) const override {
-    search(0, size_of(order_), cells, ranks);
+  Cells box(int number) const override { return boxes_[number]; }
+  int owner(int number) const override { return owners_.empty() ? number : owners_[number]; }
+  std::pair<int, int> boxes_of(int rank) const override {
+    if (owners_.empty()) return {rank, rank + 1};
+    const auto [first, last] = std::equal_range(owners_.begin(), owners_.end(), rank);
+    return {static_cast<int>(first - owners_.begin()), static_cast<int>(last - owners_.begin())};
+  }
+  void add_holders(const Cells& cells, RecycledVector<int>& boxes) const override {
+    search(0, size_of(order_), cells, boxes);
+  }
+
+  // Codes ask for each axis in every step, so the answer is kept.
+  void require_lined_up() const override {
+    std::call_once(misfits_are_known_, [&] { misfits_ = find_misfits(); });
+    if (!misfits_.empty()) reject(misfits_);
+  }
+
+  /// As in "the box of rank 2, [0, 4] to [4, 8]".
+  std::string in_words(int number, bool is_first) const {
+    const Cells& cells = boxes_[number];
+    return text(!owners_.empty() ? "a box"
+                : is_first       ? "the box"
+                                 : "that",
+                " of rank ", owner(number), ", ", shape_of(cells.begin, cells.axes), " to ",
+                shape_of(cells.end, cells.axes));
   }
 
   std::vector<Index> tree() const override {
@@ -37,6 +65,23 @@ class ListedPartition final : public Partition {
 
  private:
   static Index middle_of(Index first, Index last) { return first + (last - first) / 2; }
+
+  std::string find_misfits() const {
+    std::vector<int> sorted = order_;
+    for (int axis = 0; axis < boxes_[0].axes; ++axis) {
+      const auto span = [&](int number) {
+        return std::pair(boxes_[number].begin[axis], boxes_[number].end[axis]);
+      };
+      std::sort(sorted.begin(), sorted.end(), [&](int a, int b) { return span(a) < span(b); });
+      const auto misfit = std::adjacent_find(sorted.begin(), sorted.end(), [&](int a, int b) {
+        return span(a) != span(b) && span(a).second > span(b).first;
+      });
+      if (misfit == sorted.end()) continue;
+      return text("the boxes must line up as blocks do, but ", in_words(misfit[0], true), ", and ",
+                  in_words(misfit[1], false), ", are cut differently on axis ", axis);
+    }
+    return {};
+  }
 
   void build(Index first, Index last) {
     if (first == last) return;
@@ -64,12 +109,12 @@ class ListedPartition final : public Partition {
     build(middle + 1, last);
   }
 
-  void search(Index first, Index last, const Cells& cells, RecycledVector<int>& ranks) const {
+  void search(Index first, Index last, const Cells& cells, RecycledVector<int>& found) const {
     const Index middle = middle_of(first, last);
     if (first == last || !bounds_[middle].overlaps(cells)) return;
-    if (boxes_[order_[middle]].overlaps(cells)) ranks.push_back(order_[middle]);
-    search(first, middle, cells, ranks);
-    search(middle + 1, last, cells, ranks);
+    if (boxes_[order_[middle]].overlaps(cells)) found.push_back(order_[middle]);
+    search(first, middle, cells, found);
+    search(middle + 1, last, cells, found);
   }
 
   // Each box in the stretch makes two nodes: the bounds of its subtree, and itself.
@@ -89,27 +134,41 @@ class ListedPartition final : public Partition {
   }
 
   std::vector<Cells> boxes_;
-  std::vector<int> order_;  ///< The ranks that hold something.
+  std::vector<int> owners_;
+  std::vector<int> order_;  ///< The boxes that are not empty.
   std::vector<Cells> bounds_;
   std::uint64_t fingerprint_ = 1;
+  mutable std::once_flag misfits_are_known_;
+  mutable std::string misfits_;
 };
-
-std::string in_words(const Cells& box) {
-  return text(shape_of(box.begin, box.axes), " to ", shape_of(box.end, box.axes));
-}
 
 }  // namespace
 
-std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes) {
-  const auto partition = std::make_shared<ListedPartition>(std::move(boxes));
+std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes,
+                                                  const std::vector<int>& owners) {
+  const auto count = static_cast<int>(boxes.size());
+  std::vector<int> sorted_owners = owners;
+  if (!std::is_sorted(owners.begin(), owners.end())) {
+    std::vector<int> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return owners[a] < owners[b]; });
+    const std::vector<Cells> given = boxes;
+    for (int number = 0; number < count; ++number) {
+      boxes[number] = given[order[number]];
+      sorted_owners[number] = owners[order[number]];
+    }
+  }
+  const auto partition =
+      std::make_shared<ListedPartition>(std::move(boxes), std::move(sorted_owners));
   RecycledVector<int> holders;
-  for (int rank = 0; rank < partition->ranks(); ++rank) {
+  for (int number = 0; number < count; ++number) {
     holders.clear();
-    partition->add_holders(partition->box(rank), holders);
+    partition->add_holders(partition->box(number), holders);
     if (holders.size() < 2) continue;
     std::sort(holders.begin(), holders.end());
-    reject("the box of rank ", rank, ", ", in_words(partition->box(rank)),
-           ", overlaps that of rank ", holders[1], ", ", in_words(partition->box(holders[1])));
+    reject(partition->in_words(number, true), ", overlaps ",
+           partition->in_words(holders[1], false));
   }
   return partition;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/src/containers.hpp"
@@ -9,7 +10,8 @@
 
 namespace riffle::detail {
 
-/// One way of dealing boxes to ranks.
+/// One way of dealing boxes to ranks. Boxes are numbered in the order of their ranks, so where each
+/// rank has one, its number is the rank.
 class Partition {
  public:
   Partition() = default;
@@ -18,10 +20,15 @@ class Partition {
   virtual ~Partition() = default;
 
   virtual int ranks() const = 0;
-  virtual Cells box(int rank) const = 0;
-  /// Appends, in any order, the ranks that hold some of `cells`, which lie in the grid. The time
+  virtual Cells box(int number) const = 0;
+  virtual int owner(int number) const { return number; }
+  /// The numbers of a rank's boxes, from the first up to the second.
+  virtual std::pair<int, int> boxes_of(int rank) const { return {rank, rank + 1}; }
+  /// Appends, in any order, the boxes that hold some of `cells`, which lie in the grid. The time
   /// grows with their number, and at most with the logarithm of the grid's.
-  virtual void add_holders(const Cells& cells, RecycledVector<int>& ranks) const = 0;
+  virtual void add_holders(const Cells& cells, RecycledVector<int>& boxes) const = 0;
+  /// Throws `InvalidArgument` unless, on each axis, any two boxes have the same cells or none.
+  virtual void require_lined_up() const {}
   /// A hash of how it was made.
   virtual std::uint64_t fingerprint() const = 0;
 
@@ -38,7 +45,8 @@ class Partition {
 std::shared_ptr<const Partition> block_partition(const Cells& whole, const PerAxis& ranks_per_axis);
 /// The ranks per axis that give blocks the least surface.
 PerAxis most_compact(const Cells& whole, int ranks);
-/// Throws `InvalidArgument` if two boxes overlap.
-std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes);
+/// Throws `InvalidArgument` if two boxes overlap. With no `owners`, each rank has one box.
+std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes,
+                                                  const std::vector<int>& owners = {});
 
 }  // namespace riffle::detail

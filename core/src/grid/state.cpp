@@ -1,19 +1,21 @@
 #include "core/src/grid/state.hpp"
 
+#include <tuple>
+
 namespace riffle::detail {
 namespace {
 
 /// Adds the holders of cells that may pass the grid's edges on the axes from `axis` on.
 void add_holders_of_images(const GridState& grid, Cells cells, int axis,
-                           RecycledVector<int>& ranks) {
-  if (axis == grid.axes()) return grid.partition->add_holders(cells, ranks);
+                           RecycledVector<int>& boxes) {
+  if (axis == grid.axes()) return grid.partition->add_holders(cells, boxes);
   const Index extent = grid.whole.extent(axis);
   const Index begin = cells.begin[axis];
   const Index end = cells.end[axis];
   const auto add = [&](Index from, Index to) {
     cells.begin[axis] = std::max<Index>(from, 0);
     cells.end[axis] = std::min(to, extent);
-    add_holders_of_images(grid, cells, axis + 1, ranks);
+    add_holders_of_images(grid, cells, axis + 1, boxes);
   };
   if (grid.periodic[axis] && end - begin >= extent) return add(0, extent);
   add(begin, end);
@@ -26,38 +28,102 @@ void grow(Cells& cells, int axis, Index width) {
   cells.end[axis] += width;
 }
 
+/// All cells in one box.
+class Undivided final : public Partition {
+ public:
+  Undivided(const Cells& whole, int rank) : whole_(whole), rank_(rank) {}
+
+  int ranks() const override { return rank_ + 1; }
+  Cells box(int /*number*/) const override { return whole_; }
+  int owner(int /*number*/) const override { return rank_; }
+  std::pair<int, int> boxes_of(int rank) const override { return {0, rank == rank_ ? 1 : 0}; }
+  void add_holders(const Cells& cells, RecycledVector<int>& boxes) const override {
+    if (!cells.empty()) boxes.push_back(0);
+  }
+  std::uint64_t fingerprint() const override { return 0; }
+
+ private:
+  Cells whole_;
+  int rank_;
+};
+
 }  // namespace
 
-Cells GridState::stored(int rank) const {
-  Cells cells = box(rank);
-  if (cells.empty()) return {axes()};
-  for (int axis = 0; axis < axes(); ++axis) grow(cells, axis, halo[axis]);
-  return cells;
+Cells GridState::stored(int number) const {
+  Cells points = box(number);
+  if (points.empty()) return {axes()};
+  for (int axis = 0; axis < axes(); ++axis) {
+    points.begin[axis] -= below[axis];
+    points.end[axis] += staggered[axis] + above[axis];
+  }
+  return points;
+}
+
+Cells GridState::own_points(int number) const {
+  Cells points = box(number);
+  if (points.empty()) return {axes()};
+  for (int axis = 0; axis < axes(); ++axis) {
+    const bool is_last = !periodic[axis] && points.end[axis] == whole.end[axis];
+    if (keeps_shared || is_last) points.end[axis] += staggered[axis];
+  }
+  return points;
+}
+
+PerAxis GridState::local_extents(int rank) const {
+  PerAxis extents{};
+  const auto [first, last] = partition->boxes_of(rank);
+  for (int number = first; number < last; ++number) {
+    const Cells points = stored(number);
+    for (int axis = 0; axis < axes(); ++axis)
+      extents[axis] = std::max(extents[axis], points.extent(axis));
+  }
+  return extents;
 }
 
 RecycledVector<int> GridState::holders(const Cells& cells) const {
-  RecycledVector<int> ranks;
-  partition->add_holders(cells, ranks);
-  std::sort(ranks.begin(), ranks.end());
-  return ranks;
+  RecycledVector<int> boxes;
+  partition->add_holders(cells, boxes);
+  std::sort(boxes.begin(), boxes.end());
+  return boxes;
 }
 
-RecycledVector<int> GridState::neighbours(int rank, Stencil stencil) const {
-  const Cells own = box(rank);
-  if (own.empty()) return {};
-  RecycledVector<int> ranks;
-  Cells reach = own;
-  for (int axis = 0; axis < axes(); ++axis) {
-    if (stencil == Stencil::star) reach = own;
-    grow(reach, axis, std::max<Index>(halo[axis], 1));
-    if (stencil == Stencil::star || axis + 1 == axes()) {
-      add_holders_of_images(*this, reach, 0, ranks);
-    }
+void GridState::add_near_boxes(int number, Stencil stencil, RecycledVector<int>& boxes) const {
+  const Cells own = box(number);
+  if (own.empty()) return;
+  // It grows on both sides alike, so that two boxes find each other.
+  const auto add_within = [&](const auto& width_of) {
+    Cells reach = own;
+    for (int axis = 0; axis < axes(); ++axis) grow(reach, axis, width_of(axis));
+    add_holders_of_images(*this, reach, 0, boxes);
+  };
+  const auto widest = [&](int axis) {
+    return std::max({moved_below(axis), staggered[axis] + moved_above(axis), Index{1}});
+  };
+  if (along != all_axes)
+    return add_within([&](int axis) { return axis == along ? widest(axis) : 0; });
+  if (stencil == Stencil::box) return add_within(widest);
+  for (int arm = 0; arm < axes(); ++arm) {
+    add_within([&](int axis) { return axis == arm ? widest(axis) : staggered[axis]; });
   }
-  ranks.erase(std::remove(ranks.begin(), ranks.end(), rank), ranks.end());
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  return ranks;
+}
+
+GridState GridState::undivided(int rank) const {
+  GridState one = *this;
+  one.partition = make_recycled<Undivided>(whole, rank);
+  one.has_box_axis = false;
+  one.below = one.above = {};
+  for (int axis = 0; axis < axes(); ++axis) {
+    if (periodic[axis] && !keeps_shared) one.staggered[axis] = 0;
+  }
+  return one;
+}
+
+bool have_same_points(const GridState& a, const GridState& b) {
+  const auto points = [](const GridState& grid) {
+    return std::tie(grid.periodic, grid.below, grid.above, grid.depth, grid.staggered,
+                    grid.keeps_shared, grid.leading_axes, grid.along);
+  };
+  return &a == &b || points(a) == points(b);
 }
 
 }  // namespace riffle::detail

@@ -1,31 +1,68 @@
 #pragma once
 
+#include <limits>
+
 #include <riffle/grid.hpp>
 
 #include "core/src/grid/partition.hpp"
 
 namespace riffle::detail {
 
-/// What a `Grid` knows.
+/// What a `Grid` knows. Boxes are named by their number in the partition. Point i of an axis is
+/// cell i, or on a staggered axis that cell's lower face.
 struct GridState {
+  static constexpr int all_axes = -1;
+  static constexpr Index all_ghosts = std::numeric_limits<Index>::max();
+
   int axes() const { return whole.axes; }
-  Cells box(int rank) const { return partition->box(rank); }
-  /// The cells that a rank's tensors hold, ghosts included. They may pass the grid's edges.
-  Cells stored(int rank) const;
-  /// The ranks that hold some of `cells`, which lie in the grid, in ascending order.
+  /// The axis of a field at which the grid's start.
+  int first_axis() const { return (has_box_axis ? 1 : 0) + leading_axes; }
+  Cells box(int number) const { return partition->box(number); }
+  /// The points that a field holds of a box, ghosts included. They may pass the grid's edges.
+  Cells stored(int number) const;
+  /// The points of a box that are no ghosts.
+  Cells own_points(int number) const;
+  /// The greatest extents of what is stored of a rank's boxes.
+  PerAxis local_extents(int rank) const;
+  /// How many ghosts halo calls move on each side of an axis.
+  Index moved_below(int axis) const { return std::min(below[axis], depth[axis]); }
+  Index moved_above(int axis) const { return std::min(above[axis], depth[axis]); }
+
+  /// The boxes that hold some of `cells`, which lie in the grid, in ascending order.
   RecycledVector<int> holders(const Cells& cells) const;
-  /// As `Grid::neighbours`. For a star, only those across a face.
-  RecycledVector<int> neighbours(int rank, Stencil stencil) const;
+  /// Appends, in any order and perhaps twice, the boxes that adjoin a box, or with which a halo
+  /// call may link it. If a lists b, then b lists a.
+  void add_near_boxes(int number, Stencil stencil, RecycledVector<int>& boxes) const;
+  /// The grid of the whole array: one box, on that rank, with no halo.
+  GridState undivided(int rank) const;
 
   Cells whole;
   std::shared_ptr<const Partition> partition;
-  PerAxis halo{};
+  bool has_box_axis = false;
   std::array<bool, max_rank> periodic{};
+  PerAxis below{};
+  PerAxis above{};
+  PerAxis depth = unlimited();
+  PerAxis staggered{};  ///< 0 or 1.
+  bool keeps_shared = false;
+  int leading_axes = 0;
+  int along = all_axes;
+
+ private:
+  static constexpr PerAxis unlimited() {
+    PerAxis depths{};
+    for (Index& one : depths) one = all_ghosts;
+    return depths;
+  }
 };
+
+/// Whether halo calls treat the fields of two grids over the same boxes alike.
+bool have_same_points(const GridState& a, const GridState& b);
 
 // Each of these checks what a user passed, and throws `InvalidArgument`.
 Cells whole_of(const IndexList& extents);
-Cells cells_of(const Box& box, int rank, const Cells& whole);
+/// `kind` and `number` name the box, as in "the box of rank " and 2.
+Cells cells_of(const Box& box, const char* kind, Index number, const Cells& whole);
 
 GridState state_for_boxes(const IndexList& extents, const std::vector<Box>& boxes);
 

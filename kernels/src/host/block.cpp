@@ -10,18 +10,22 @@ namespace {
 
 /// From this length on, a line is worth the kernels that prefetch and stream.
 constexpr Index long_line_bytes = 2048;
+/// An axis that is shorter than this is no side of a matrix to transpose.
+constexpr Index thin = 16;
 
-/// Whether a region is walked in the order of its memory, so that plain loops suit the cache.
+/// Whether plain loops suit it, once they follow the order of its memory.
 bool is_narrow_box(const Region& region) {
   if (region.rank < 2 || region.run > Block::widest) return false;
-  if (region.run * region.axes[0].extent >= long_line_bytes) return false;
-  Index last_stride = 0;
+  const Region::Axis* nearest = region.axes.data();
+  bool is_in_order = true;
   for (int i = 0; i < region.rank; ++i) {
     const Region::Axis& axis = region.axes[i];
-    if (axis.pick != nullptr || std::abs(axis.stride) < last_stride) return false;
-    last_stride = std::abs(axis.stride);
+    if (axis.pick != nullptr) return false;
+    is_in_order =
+        is_in_order && (i == 0 || std::abs(axis.stride) >= std::abs(region.axes[i - 1].stride));
+    if (std::abs(axis.stride) < std::abs(nearest->stride)) nearest = &axis;
   }
-  return true;
+  return is_in_order ? region.run * nearest->extent < long_line_bytes : nearest->extent < thin;
 }
 
 Index start_of(const Place& place) { return place.region->skip + place.offset; }
@@ -46,13 +50,15 @@ BlockKernel kernel_for(const Copy& copy, const LineKernels& kernels) {
 
 /// A place in a box: the byte within its item, and then the item's index along each axis.
 struct Position {
-  Position(const Region& box, Index offset) : in_item(offset % box.run) {
+  Position(const Region& box, Index offset) {
+    if (offset == 0) return;
+    in_item = offset % box.run;
     for (Index rest = offset / box.run, i = 0; rest > 0; rest /= box.axes[i++].extent) {
       along[i] = rest % box.axes[i].extent;
     }
   }
 
-  Index in_item;
+  Index in_item = 0;
   std::array<Index, max_rank + 2> along{};
 };
 
@@ -62,7 +68,8 @@ Index shape(Block& block, const Region& box, const Position& at, Index limit) {
   bool is_whole = bytes == box.run;
   for (int i = 0; i < Block::axes; ++i) {
     is_whole = is_whole && i < box.rank;
-    block.counts[i] = is_whole ? std::min(box.axes[i].extent - at.along[i], limit / bytes) : 1;
+    const Index left = is_whole ? box.axes[i].extent - at.along[i] : 1;
+    block.counts[i] = bytes * left <= limit ? left : limit / bytes;
     bytes *= block.counts[i];
     is_whole = is_whole && block.counts[i] == box.axes[i].extent;
   }
@@ -71,8 +78,9 @@ Index shape(Block& block, const Region& box, const Position& at, Index limit) {
 
 Block::End end_of(const Place& place, Index offset, const Position& at, const Block& block) {
   if (std::byte* const flat = place.flat_address()) {
-    const Index line = block.width * block.counts[0];
-    return {flat + offset, {block.width, line, line * block.counts[1]}};
+    Block::End end{flat + offset, {block.width}};
+    for (int i = 1; i < Block::axes; ++i) end.strides[i] = end.strides[i - 1] * block.counts[i - 1];
+    return end;
   }
   const Region& box = *place.region;
   Block::End end{box.base + at.in_item, {}};
@@ -83,23 +91,75 @@ Block::End end_of(const Place& place, Index offset, const Position& at, const Bl
   return end;
 }
 
+/// Makes the loops follow the memory of one end.
+void sort_axes(Block& block, const Block::End& end) {
+  const auto goes_inside = [&](int i) {
+    return block.counts[i] > 1 &&
+           (block.counts[i - 1] == 1 || std::abs(end.strides[i]) < std::abs(end.strides[i - 1]));
+  };
+  for (int next = 1; next < Block::axes; ++next) {
+    for (int i = next; i > 0 && goes_inside(i); --i) {
+      for (Index* const values : {block.counts, block.to.strides, block.from.strides})
+        std::swap(values[i], values[i - 1]);
+    }
+  }
+}
+
+/// A few slabs that lie far apart, such as the variables of a box, are best copied side by side. A
+/// core then fetches the lines of all at once.
+void interleave_slabs(Block& block) {
+  constexpr Index most_slabs = 8;
+  constexpr Index page = 4096;
+  int last = Block::axes - 1;
+  while (last > 0 && block.counts[last] == 1) --last;
+  if (last < 2 || block.counts[last] > most_slabs || block.to.strides[last] < page) return;
+  for (Index* const values : {block.counts, block.to.strides, block.from.strides}) {
+    std::rotate(values, values + last, values + last + 1);
+  }
+}
+
+/// A copy, if plain loops suit it.
+class Blocks {
+ public:
+  Blocks(const Copy& copy, const LineKernels& kernels)
+      : copy_(copy), box_(copy.to.flat_address() == nullptr ? copy.to : copy.from) {
+    if (box_.region != nullptr && is_narrow_box(*box_.region) && keeps_step(copy.from, box_)) {
+      kernel = kernel_for(copy, kernels);
+    }
+  }
+
+  /// Finds the largest block from `begin` on, and returns its size.
+  Index find(Block& block, Index begin, Index end) const {
+    const Position at(*box_.region, start_of(box_) + begin);
+    const Index bytes = shape(block, *box_.region, at, end - begin);
+    block.to = end_of(copy_.to, begin, at, block);
+    block.from = end_of(copy_.from, begin, at, block);
+    sort_axes(block, &box_ == &copy_.to ? block.to : block.from);
+    return bytes;
+  }
+
+  BlockKernel kernel = nullptr;
+
+ private:
+  const Copy& copy_;
+  const Place& box_;
+};
+
 }  // namespace
 
 bool copy_in_blocks(const Copy& copy, Index begin, Index end, const LineKernels& kernels) {
-  const Place& box = copy.to.flat_address() == nullptr ? copy.to : copy.from;
-  if (box.region == nullptr || !is_narrow_box(*box.region)) return false;
-  const BlockKernel kernel = kernel_for(copy, kernels);
-  if (kernel == nullptr || !keeps_step(copy.from, box)) return false;
-  while (begin < end) {
-    const Position at(*box.region, start_of(box) + begin);
-    Block block;
-    const Index bytes = shape(block, *box.region, at, end - begin);
-    block.to = end_of(copy.to, begin, at, block);
-    block.from = end_of(copy.from, begin, at, block);
-    kernel(block);
-    begin += bytes;
-  }
+  const Blocks blocks(copy, kernels);
+  if (blocks.kernel == nullptr) return false;
+  for (Block block; begin < end; blocks.kernel(block)) begin += blocks.find(block, begin, end);
   return true;
+}
+
+WholeBlock whole_block(const Copy& copy, const LineKernels& kernels) {
+  const Blocks blocks(copy, kernels);
+  WholeBlock whole{blocks.kernel, copy.bytes, {}};
+  if (blocks.kernel == nullptr || blocks.find(whole.block, 0, copy.bytes) < copy.bytes) return {};
+  interleave_slabs(whole.block);
+  return whole;
 }
 
 }  // namespace riffle::detail::host

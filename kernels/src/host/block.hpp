@@ -10,4 +10,12 @@ namespace riffle::detail::host {
 /// not.
 bool copy_in_blocks(const Copy& copy, Index begin, Index end, const LineKernels& kernels);
 
+/// A copy that is one block.
+struct WholeBlock {
+  BlockKernel kernel = nullptr;  ///< Null if it is not.
+  Index bytes = 0;
+  Block block;
+};
+WholeBlock whole_block(const Copy& copy, const LineKernels& kernels);
+
 }  // namespace riffle::detail::host

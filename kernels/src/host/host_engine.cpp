@@ -63,7 +63,6 @@ void copy_patch(const Patch& to, const Patch& from, host::LineKernel kernel,
 }  // namespace
 
 void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
-  if (host::copy_in_blocks(copy, begin, end, kernels_)) return;
   const host::LineKernel cached = copy.write == Write::add
                                       ? kernels_.add(real_part(copy.to.region->type).scalar)
                                       : kernels_.copy;
@@ -80,6 +79,7 @@ void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
 
 // Where one end is a matrix, its whole rows are transposed, and what lies around them is not.
 void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
+  if (host::copy_in_blocks(copy, begin, end, kernels_)) return;
   if (const Index pitch = host::matrix_of(copy).pitch; pitch > 0) {
     const Index head = host::to_next_row(copy, begin);
     const Index first = std::min(begin + head, end);
@@ -98,36 +98,28 @@ void HostEngine::copy(const Copy& first_row, const Rows& rows) const {
   if (rows.count == 1) return copy(first_row);
   if (!host::transpose_rows(first_row, rows, kernels_)) {
     for (Index row = 0; row < rows.count; ++row) {
-      copy_patches({first_row.from.after(row * rows.from_pitch),
-                    first_row.to.after(row * rows.to_pitch), first_row.bytes, first_row.write},
-                   0, first_row.bytes);
+      const Copy one{first_row.from.after(row * rows.from_pitch),
+                     first_row.to.after(row * rows.to_pitch), first_row.bytes, first_row.write};
+      if (!host::copy_in_blocks(one, 0, one.bytes, kernels_)) copy_patches(one, 0, one.bytes);
     }
   }
   if (first_row.write == Write::stream) kernels_.drain();
 }
 
 void HostEngine::share_out(const Copy& copy) const {
-  const Index most_threads =
-      copy.bytes < 2 * tuning().thread_bytes ? 1 : copy.bytes / tuning().thread_bytes;
   const bool in_order = copy.write == Write::replace || copy.write == Write::add;
-  const HostThreads* threads = most_threads > 1 && !in_order ? host_threads(stream_) : nullptr;
-  const Index parts = threads == nullptr ? 1 : std::min<Index>(most_threads, threads->count());
-  if (parts > 1) {
-    const Index share = round_up(divide_up(copy.bytes, parts), 64);
-    const auto part = [&](int i) {
-      copy_range(copy, std::min(i * share, copy.bytes), std::min((i + 1) * share, copy.bytes));
-    };
-    const auto call = [](const void* body, int i) { (*static_cast<decltype(&part)>(body))(i); };
-    threads->run(static_cast<int>(parts), call, &part);
-    return;
-  }
-  std::byte* const to = copy.write == Write::store ? copy.to.flat_address() : nullptr;
-  const std::byte* const from = copy.from.flat_address();
-  if (to != nullptr && from != nullptr) {
-    std::memcpy(to, from, copy.bytes);
-  } else {
-    copy_range(copy, 0, copy.bytes);
-  }
+  share(in_order ? 0 : copy.bytes, [&](int part, int parts) {
+    std::byte* const to = copy.write == Write::store ? copy.to.flat_address() : nullptr;
+    const std::byte* const from = copy.from.flat_address();
+    if (parts > 1) {
+      const Index size = round_up(divide_up(copy.bytes, parts), 64);
+      copy_range(copy, std::min(part * size, copy.bytes), std::min((part + 1) * size, copy.bytes));
+    } else if (to != nullptr && from != nullptr) {
+      std::memcpy(to, from, copy.bytes);
+    } else {
+      copy_range(copy, 0, copy.bytes);
+    }
+  });
 }
 
 }  // namespace riffle::detail

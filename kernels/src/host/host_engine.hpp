@@ -4,9 +4,10 @@
 
 #include <riffle/stream.hpp>
 
+#include "core/src/kokkos_bridge.hpp"
 #include "core/src/tuning.hpp"
 #include "kernels/src/engine.hpp"
-#include "kernels/src/host/lines.hpp"
+#include "kernels/src/host/block.hpp"
 
 namespace riffle::detail {
 
@@ -30,6 +31,21 @@ class HostEngine {
   }
   /// A tile: the same window of several rows.
   void copy(const Copy& first_row, const Rows& rows) const;
+
+  /// Calls `body(part, parts)` on as many of the caller's threads as work of that size is worth.
+  template <class Body>
+  void share(Index bytes, const Body& body) const {
+    const Index most = bytes < 2 * tuning().thread_bytes ? 1 : bytes / tuning().thread_bytes;
+    const HostThreads* const threads = most > 1 ? host_threads(stream_) : nullptr;
+    const int parts =
+        threads == nullptr ? 1 : static_cast<int>(std::min<Index>(most, threads->count()));
+    if (parts <= 1) return body(0, 1);
+    const auto part = [&](int i) { body(i, parts); };
+    const auto call = [](const void* of, int i) { (*static_cast<decltype(&part)>(of))(i); };
+    threads->run(parts, call, &part);
+  }
+
+  const host::LineKernels& kernels() const { return kernels_; }
 
  private:
   void share_out(const Copy& copy) const;

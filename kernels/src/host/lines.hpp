@@ -26,11 +26,12 @@ struct Line {
 
 using LineKernel = void (*)(const Line&);
 
-/// Items of at most a cache line, at even steps along three axes, of which the first is innermost.
-/// The arrays are plain, since each instruction set must have its own code for all that it uses.
+/// Items of at most two cache lines, at even steps along four axes, of which the first is
+/// innermost. The arrays are plain, since each instruction set must have its own code for all that
+/// it uses.
 struct Block {
-  static constexpr int axes = 3;
-  static constexpr Index widest = 64;
+  static constexpr int axes = 4;
+  static constexpr Index widest = 128;
 
   struct End {
     std::byte* first;

@@ -34,6 +34,9 @@ def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int
             kinds.append("none")
         elif isinstance(x, Enum):
             kinds.append(f"{type(x).__name__}.{x.name}")
+        elif isinstance(x, tuple):
+            kinds.append(str(len(x)))
+            keys.extend(grid._facts.key for grid in x)
         elif isinstance(x, int):
             kinds.append("int")
             integers.append(x)

@@ -12,7 +12,7 @@ from torch import Tensor
 from .._arrays import Array, New, Shape, allocate, new_tensor
 from .._core import Combine, InvalidArgument, Op, Unsupported, no_rank
 from .._modes import needs_derivatives
-from .._operation import Operation
+from .._operation import Operation, for_fields
 
 
 class Form(NamedTuple):
@@ -159,7 +159,7 @@ class Move:
         for how in self.parameters:
             if isinstance(how, (Op, Combine)) and how not in (Op.sum, Op.avg, Combine.add):
                 raise Unsupported(f"riffle: a call with {how} has no gradient; detach its inputs")
-        group, parameters = self.group, self.parameters
+        group, parameters = self.group, for_fields(self.parameters, self.input_places)
         if group is not None:
             sides = list(
                 zip(self.made.numbers, (self.input_places, self.result_places), strict=True)
@@ -189,6 +189,9 @@ class Move:
         assert self.results is not None
         return replace(
             self,
+            parameters=for_fields(
+                self.parameters, [i // count for i in range(count * len(self.results))]
+            ),
             results=[form for form in self.results for _ in range(count)],
             input_places=spread(self.input_places),
             result_places=spread(self.result_places),

@@ -75,6 +75,8 @@ def _parameters(kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any
     objects, numbers = map(target_of, keys), iter(integers)
 
     def parameter(kind: str) -> Any:
+        if kind.isdecimal():
+            return tuple(next(objects) for _ in range(int(kind)))
         enumeration, _, name = kind.partition(".")
         if name:
             return getattr(_core, enumeration)[name]

@@ -1,4 +1,4 @@
-// Short legs to other nodes, in the same message as the call's signature.
+// Legs to other nodes, in the same message as the call's signature.
 #include "comm/src/transport/mpi/mpi_transport.hpp"
 
 namespace riffle::detail {
@@ -7,10 +7,12 @@ namespace {
 class AttachmentTransfer final : public Transfer {
  public:
   AttachmentTransfer(Work& work, SignatureMessages& messages, const Legs& sends,
-                     const Legs& receives)
+                     const Legs& receives, Pool& pool)
       : work_(work), plan_(work.plan), messages_(messages) {
-    for (const Leg& leg : sends) out_.emplace_back(&leg, messages.attach(leg.peer, leg.bytes));
-    for (const Leg& leg : receives) in_.emplace_back(&leg, messages.writer(leg.peer));
+    for (const Leg& leg : sends)
+      out_.emplace_back(&leg, messages.attach(leg.peer, leg.bytes, pool));
+    for (const Leg& leg : receives)
+      in_.emplace_back(&leg, messages.expect(leg.peer, leg.bytes, pool));
   }
 
   void begin(const Departure& /*departure*/) override {
@@ -77,8 +79,9 @@ class AttachmentTransfer final : public Transfer {
 }  // namespace
 
 std::unique_ptr<Transfer> MpiTransport::by_attachment(Work& work, SignatureMessages& messages,
-                                                      const Legs& sends, const Legs& receives) {
-  return std::make_unique<AttachmentTransfer>(work, messages, sends, receives);
+                                                      const Legs& sends, const Legs& receives,
+                                                      Pool& pool) {
+  return std::make_unique<AttachmentTransfer>(work, messages, sends, receives, pool);
 }
 
 }  // namespace riffle::detail

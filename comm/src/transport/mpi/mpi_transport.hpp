@@ -31,7 +31,8 @@ class MpiTransport {
   ~MpiTransport() { retire(std::move(comm_)); }
 
   static std::unique_ptr<Transfer> by_attachment(Work& work, SignatureMessages& messages,
-                                                 const Legs& sends, const Legs& receives);
+                                                 const Legs& sends, const Legs& receives,
+                                                 Pool& pool);
   /// After its data, a rank confirms to the first list that it had not given up while MPI read its
   /// tensors, and waits for the same from the second.
   std::unique_ptr<Transfer> by_messages(Work& work, const Wire& out, const Wire& in,

@@ -1,0 +1,166 @@
+// Two boxes overlap where they do so on every axis. So each axis is worked out alone, and the links
+// are all combinations of the answers.
+#include "comm/src/plan/links.hpp"
+
+#include <cstdlib>
+#include <tuple>
+
+namespace riffle::detail {
+namespace {
+
+using Overlaps = SmallVector<Link::Axis, 4>;
+
+/// One axis of a pair of boxes.
+struct PairAxis {
+  /// For the points from `begin` to `end`, which are those of the originals moved on by `shift`.
+  void add(Overlaps& overlaps, Index begin, Index end, Index shift, bool is_outside) const {
+    if (begin >= end) return;
+    const Index copy = begin - holder.begin[axis] + mapping.copies->below[axis];
+    const Index original = begin - shift - owner.begin[axis] + mapping.originals->below[axis];
+    overlaps.push_back({{copy, 0}, {original, 0}, end - begin, false, is_outside});
+  }
+
+  const Mapping& mapping;
+  const Cells& holder;  ///< The cells of the box with the copies.
+  const Cells& owner;
+  int axis;
+};
+
+/// The top point of a box comes with its last cell, if the box has it as its own.
+void find_shared_cells(const PairAxis& pair, Overlaps& overlaps) {
+  const auto& [mapping, holder, owner, axis] = pair;
+  const GridState& grid = *mapping.copies;
+  const Index begin = std::max(holder.begin[axis], owner.begin[axis]);
+  const Index end = std::min(holder.end[axis], owner.end[axis]);
+  const bool has_top = grid.keeps_shared || (!grid.periodic[axis] && end == grid.whole.end[axis]);
+  if (begin >= end) return;
+  pair.add(overlaps, begin, end + (has_top && end == holder.end[axis] ? grid.staggered[axis] : 0),
+           0, false);
+}
+
+/// For a call along another axis, whose boxes line up. It takes the points as they are.
+void find_carried_points(const PairAxis& pair, Overlaps& overlaps) {
+  const auto& [mapping, holder, owner, axis] = pair;
+  const GridState& grid = *mapping.copies;
+  if (holder.begin[axis] != owner.begin[axis]) return;
+  const bool with_ghosts = axis < grid.along && mapping.stencil == Stencil::box;
+  const Index top = holder.end[axis] + grid.staggered[axis];
+  pair.add(overlaps, holder.begin[axis] - (with_ghosts ? grid.moved_below(axis) : 0),
+           top + (with_ghosts ? grid.moved_above(axis) : 0), 0, false);
+}
+
+/// Lists where the periodic images of the owner's points meet the holder's points and ghosts.
+void find_images(const PairAxis& pair, Overlaps& overlaps) {
+  const auto& [mapping, holder, owner, axis] = pair;
+  const GridState& grid = *mapping.copies;
+  const Index period = grid.whole.end[axis];
+  const Index bottom = holder.begin[axis];
+  const Index top = holder.end[axis] + grid.staggered[axis];
+  const Index low = bottom - grid.moved_below(axis);
+  const Index high = top + grid.moved_above(axis);
+  const bool has_last_point = !grid.periodic[axis] && owner.end[axis] == period;
+  const Index owned_end = owner.end[axis] + (has_last_point ? grid.staggered[axis] : 0);
+  const bool tells_sides_apart = grid.keeps_shared || mapping.stencil == Stencil::star;
+  Index shift = 0;
+  while (grid.periodic[axis] && owned_end + shift - period > low) shift -= period;
+  do {
+    const Index begin = std::max(low, owner.begin[axis] + shift);
+    const Index end = std::min(high, owned_end + shift);
+    if (tells_sides_apart) {
+      pair.add(overlaps, begin, std::min(end, bottom), shift, true);
+      pair.add(overlaps, std::max(begin, bottom), std::min(end, top), shift, false);
+      pair.add(overlaps, std::max(begin, top), end, shift, true);
+    } else {
+      pair.add(overlaps, begin, end, shift, false);
+    }
+    shift += period;
+  } while (grid.periodic[axis] && owner.begin[axis] + shift < high);
+}
+
+void pair_up(Overlaps& overlaps, bool paired) {
+  if (overlaps.size() < 2) return;
+  Link::Axis& first = overlaps[0];
+  const Link::Axis last = overlaps.back();
+  if (first.size != last.size || first.is_outside != last.is_outside ||
+      std::abs(first.originals.first - last.originals.first) < last.size) {
+    return;
+  }
+  if (!paired) {
+    std::rotate(overlaps.begin() + 1, overlaps.end() - 1, overlaps.end());
+    return;
+  }
+  first.copies.second = last.copies.first;
+  first.originals.second = last.originals.first;
+  first.twice = true;
+  overlaps.pop_back();
+}
+
+/// Whether the copies of a halo's link are ghosts that the call covers.
+bool is_covered(const Mapping& halo, const BoxPair& pair, const Link& link) {
+  const auto count = [&](const auto& holds) {
+    return std::count_if(link.along.begin(), link.along.begin() + link.axes, holds);
+  };
+  const auto outside = count([](const Link::Axis& axis) { return axis.is_outside; });
+  if (halo.stencil == Stencil::star && outside > 1) return false;
+  if (halo.copies->keeps_shared) return outside > 0;
+  return pair.copies != pair.originals || count([](const Link::Axis& axis) {
+                                            return axis.copies.first != axis.originals.first;
+                                          }) > 0;
+}
+
+}  // namespace
+
+void add_pairs(const Mapping& mapping, End end, int rank, RecycledVector<BoxPair>& pairs) {
+  const GridState& mine = *(end == End::copies ? mapping.copies : mapping.originals);
+  const GridState& theirs = *(end == End::copies ? mapping.originals : mapping.copies);
+  RecycledVector<int> others;
+  const auto [first, last] = mine.partition->boxes_of(rank);
+  for (int box = first; box < last; ++box) {
+    others.clear();
+    if (mapping.stencil) {
+      mine.add_near_boxes(box, *mapping.stencil, others);
+    } else {
+      theirs.partition->add_holders(mine.box(box), others);
+    }
+    for (const int other : others) {
+      const int peer = theirs.partition->owner(other);
+      pairs.push_back(end == End::copies ? BoxPair{peer, box, other} : BoxPair{peer, other, box});
+    }
+  }
+}
+
+void sort_pairs(RecycledVector<BoxPair>& pairs) {
+  const auto key = [](const BoxPair& pair) {
+    return std::tie(pair.peer, pair.copies, pair.originals);
+  };
+  std::sort(pairs.begin(), pairs.end(),
+            [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  const auto same = [&](const auto& a, const auto& b) { return key(a) == key(b); };
+  pairs.erase(std::unique(pairs.begin(), pairs.end(), same), pairs.end());
+}
+
+void for_each_link(const Mapping& mapping, const BoxPair& pair, bool paired,
+                   const std::function<void(const Link&)>& visit) {
+  const Cells holder = mapping.copies->box(pair.copies);
+  const Cells owner = mapping.originals->box(pair.originals);
+  const int along = mapping.copies->along;
+  std::array<Overlaps, max_rank> overlaps;
+  Cells choices{holder.axes};
+  for (int axis = 0; axis < holder.axes; ++axis) {
+    const auto find = !mapping.stencil                                ? find_shared_cells
+                      : along != GridState::all_axes && axis != along ? find_carried_points
+                                                                      : find_images;
+    find({mapping, holder, owner, axis}, overlaps[axis]);
+    if (overlaps[axis].empty()) return;
+    pair_up(overlaps[axis], paired);
+    choices.end[axis] = static_cast<Index>(overlaps[axis].size());
+  }
+  Link link;
+  link.axes = holder.axes;
+  choices.for_each([&](const PerAxis& choice) {
+    for (int axis = 0; axis < link.axes; ++axis) link.along[axis] = overlaps[axis][choice[axis]];
+    if (!mapping.stencil || is_covered(mapping, pair, link)) visit(link);
+  });
+}
+
+}  // namespace riffle::detail
