@@ -101,8 +101,6 @@ void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
   }
   Wire::Options receiving{false, message_bytes, path.direct && !lands_whole,
                           path.bounded && !lands_whole, alignment_for(path)};
-  // A leg this short is copied on its way to another node in any case.
-  sending.least_divided_leg = receiving.least_divided_leg = path.confirmed_bytes;
   Wire& out = messages->out.emplace(plan, messages->legs.sends, sending, staging);
   Wire& in = messages->in.emplace(plan, messages->legs.receives, receiving, staging);
   if (path.kind == Path::stream_legs) {

@@ -28,8 +28,7 @@ void Wire::cut(const Leg& leg, const Options& options) {
   bool last_is_small = false;
   for (const Piece& piece : plan_.pieces_of(leg)) {
     const Region& region = piece.region;
-    const bool small =
-        region.bytes < tuning().coalesce_bytes || leg.bytes < options.least_divided_leg;
+    const bool small = region.bytes < tuning().coalesce_bytes;
     if (small && last_is_small &&
         piece.offset + region.bytes - messages_.back().offset <= options.message_bytes) {
       Message& last = messages_.back();

@@ -27,7 +27,6 @@ class Wire {
     bool bounded;  ///< Whether only `window()` messages are under way at once, and share staging.
     Index alignment = 1;          ///< Of the bytes that travel from where they are.
     Index least_direct_leg = 0;   ///< Shorter legs are staged.
-    Index least_divided_leg = 0;  ///< In shorter legs, even large pieces share a message.
   };
 
   /// Consecutive messages that one job packs or unpacks.
