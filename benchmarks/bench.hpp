@@ -14,6 +14,8 @@ namespace riffle::bench {
 struct Contender {
   std::string name;
   std::function<void()> run;
+  /// If set, it goes before each run, outside the time.
+  std::function<void()> untimed = nullptr;
 };
 
 /// How Riffle is called.
@@ -111,6 +113,10 @@ Workload permuted_halo(const Caller& caller);
 /// Each rank asks for `count` of the rows that the others hold, of which each has `rows`.
 Workload ghosts(const Caller& caller, Index rows, Index count);
 Workload migration(const Caller& caller, Index rows);
+/// These have that many particles on each rank.
+Workload reneighbouring(const Group& group, Index count);
+Workload idle_rehoming(const Group& group, Index count);
+Workload ghost_update(const Caller& caller, Index count);
 /// Of four doubles.
 Workload tiny_gather(const Caller& caller);
 Workload tiny_reduce(const Caller& caller);

@@ -100,31 +100,37 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
     throw std::invalid_argument("--gpu needs a build with NCCL or RCCL");
 #endif
   } else if (o.sweep.empty()) {
-    makers = {{"unshard", [=] { return zigzag_unshard(caller, 32768); }},
-              {"ulysses", [=] { return ulysses(caller, 16384); }},
-              {"splats", [=] { return splats(caller, 500000); }},
-              {"particles", [=] { return particles(caller, 2000000); }},
-              {"unshard-small", [=] { return zigzag_unshard(caller, 128); }},
-              {"ulysses-small", [=] { return ulysses(caller, 128); }},
-              {"splats-small", [=] { return splats(caller, 4000); }},
-              {"counts", [=] { return counts(world); }},
-              {"tiny-gather", [=] { return tiny_gather(caller.as(true, o.async)); }},
-              {"tiny-reduce", [=] { return tiny_reduce(caller.as(true, o.async)); }},
-              {"tiny-plain", [=] { return tiny_gather(caller.as(false, o.async)); }},
-              {"async-256K",
-               [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{256} << 10); }},
-              {"async-4M",
-               [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{4} << 20); }},
-              {"pencils", [=] { return pencils(caller); }},
-              {"halo", [=] { return halo(caller.as(true, o.async)); }},
-              {"deposit", [=] { return deposit(caller.as(true, o.async)); }},
-              {"halo-small", [=] { return small_halo(caller.as(true, o.async)); }},
-              {"halo-permuted", [=] { return permuted_halo(caller.as(true, o.async)); }},
-              {"blocks", [=] { return blocks(caller.as(true, o.async)); }},
-              {"blocks-small", [=] { return small_blocks(caller.as(true, o.async)); }},
-              {"ghosts", [=] { return ghosts(caller.as(true, o.async), 1000000, 50000); }},
-              {"ghosts-small", [=] { return ghosts(caller.as(true, o.async), 10000, 500); }},
-              {"migrate", [=] { return migration(caller, 2000000); }}};
+    makers = {
+        {"unshard", [=] { return zigzag_unshard(caller, 32768); }},
+        {"ulysses", [=] { return ulysses(caller, 16384); }},
+        {"splats", [=] { return splats(caller, 500000); }},
+        {"particles", [=] { return particles(caller, 2000000); }},
+        {"unshard-small", [=] { return zigzag_unshard(caller, 128); }},
+        {"ulysses-small", [=] { return ulysses(caller, 128); }},
+        {"splats-small", [=] { return splats(caller, 4000); }},
+        {"counts", [=] { return counts(world); }},
+        {"tiny-gather", [=] { return tiny_gather(caller.as(true, o.async)); }},
+        {"tiny-reduce", [=] { return tiny_reduce(caller.as(true, o.async)); }},
+        {"tiny-plain", [=] { return tiny_gather(caller.as(false, o.async)); }},
+        {"async-256K",
+         [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{256} << 10); }},
+        {"async-4M",
+         [=] { return overlapped_ulysses(caller.as(o.prepared, true), Index{4} << 20); }},
+        {"pencils", [=] { return pencils(caller); }},
+        {"halo", [=] { return halo(caller.as(true, o.async)); }},
+        {"deposit", [=] { return deposit(caller.as(true, o.async)); }},
+        {"halo-small", [=] { return small_halo(caller.as(true, o.async)); }},
+        {"halo-permuted", [=] { return permuted_halo(caller.as(true, o.async)); }},
+        {"blocks", [=] { return blocks(caller.as(true, o.async)); }},
+        {"blocks-small", [=] { return small_blocks(caller.as(true, o.async)); }},
+        {"ghosts", [=] { return ghosts(caller.as(true, o.async), 1000000, 50000); }},
+        {"ghosts-small", [=] { return ghosts(caller.as(true, o.async), 10000, 500); }},
+        {"migrate", [=] { return migration(caller, 2000000); }},
+        {"reneighbour", [=] { return reneighbouring(world, 500000); }},
+        {"reneighbour-small", [=] { return reneighbouring(world, 16000); }},
+        {"rehome-idle", [=] { return idle_rehoming(world, 16000); }},
+        {"ghost-update", [=] { return ghost_update(caller.as(true, o.async), 500000); }},
+        {"ghost-update-small", [=] { return ghost_update(caller.as(true, o.async), 16000); }}};
   }
   const auto unwanted = [&](const Maker& maker) {
     const auto names_it = [&](const std::string& part) {
@@ -138,13 +144,13 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
 }
 
 nlohmann::json report(const Result& r, bool verbose) {
-  std::printf("%-14s %11lld %11.3f %11.3f  %-14s %7.2fx %9.2fx\n", r.name.c_str(),
+  std::printf("%-18s %11lld %11.3f %11.3f  %-14s %7.2fx %9.2fx\n", r.name.c_str(),
               static_cast<long long>(r.bytes), 1e6 * r.riffle, 1e6 * r.best.seconds,
               r.best.name.c_str(), r.best.seconds / r.riffle, r.riffle / r.copy);
   nlohmann::json seconds;
   for (const Timing& timing : r.all) {
     seconds[timing.name] = timing.seconds;
-    if (verbose) std::printf("  %-24s %11.3f\n", timing.name.c_str(), 1e6 * timing.seconds);
+    if (verbose) std::printf("  %-28s %11.3f\n", timing.name.c_str(), 1e6 * timing.seconds);
   }
   std::fflush(stdout);
   return {{"name", r.name},
@@ -178,7 +184,7 @@ int run(const Group& world, int argc, char** argv) {
   if (!file) throw std::runtime_error(options.json + " cannot be written");
   const std::string path = world.backend(options.device ? Memory::device : Memory::host);
   if (prints) {
-    std::printf("%d ranks, %s\n%-14s %11s %11s %11s  %-14s %8s %10s\n", world.size(), path.c_str(),
+    std::printf("%d ranks, %s\n%-18s %11s %11s %11s  %-14s %8s %10s\n", world.size(), path.c_str(),
                 "workload", "bytes", "riffle (us)", "best (us)", "best baseline", "faster",
                 "of a copy");
   }

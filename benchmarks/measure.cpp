@@ -11,10 +11,15 @@ namespace {
 
 /// The slowest rank's time for one call, over `calls` in a row.
 double time_of(const Contender& contender, int calls) {
-  MPI_Barrier(MPI_COMM_WORLD);
-  const double start = MPI_Wtime();
-  for (int i = 0; i < calls; ++i) contender.run();
-  double seconds = (MPI_Wtime() - start) / calls;
+  const int bursts = contender.untimed ? calls : 1;
+  double seconds = 0;
+  for (int burst = 0; burst < bursts; ++burst) {
+    if (contender.untimed) contender.untimed();
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = MPI_Wtime();
+    for (int i = 0; i < calls / bursts; ++i) contender.run();
+    seconds += (MPI_Wtime() - start) / calls;
+  }
   MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   return seconds;
 }
@@ -24,6 +29,7 @@ void check(const std::string& name, const Workload& workload,
   std::uint64_t expected = 0;
   for (const Contender& contender : contenders) {
     workload.reset();
+    if (contender.untimed) contender.untimed();
     contender.run();
     const std::uint64_t digest = workload.digest();
     if (&contender == contenders.data()) expected = digest;

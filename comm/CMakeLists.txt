@@ -25,6 +25,7 @@ riffle_add_layer(comm
   src/operations/routes/by_request.cpp
   src/operations/routes/exchange.cpp
   src/operations/routes/ragged.cpp
+  src/operations/routes/row_tensors.cpp
   src/operations/routes/state.cpp
   src/operations/shapes.cpp
   src/plan/builder.cpp

@@ -2,6 +2,7 @@ riffle_add_layer(core
   src/arguments.cpp
   src/claims.cpp
   src/domain.cpp
+  src/domain_of_boxes.cpp
   src/gpu/cleanups.cpp
   src/grid/blocks.cpp
   src/grid/grid.cpp

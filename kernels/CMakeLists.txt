@@ -10,12 +10,15 @@ riffle_add_layer(kernels
   src/host/host_engine.cpp
   src/host/lines.cpp
   src/host/merge.cpp
+  src/host/particles.cpp
   src/host/patch.cpp
   src/host/reduce.cpp
   src/host/stepped_copies.cpp
   src/host/transposition.cpp
   src/lists/list_engine.cpp
-  src/lists/positions.cpp
+  src/lists/particles.cpp
+  src/lists/sifting.cpp
+  src/lists/windows.cpp
   src/markers.cpp
   src/shard.cpp)
 

@@ -103,7 +103,9 @@ void Arguments::reject_partial() const {
   for_each([](const char* role, std::size_t i, const ConstTensor& tensor) {
     if (!tensor.is_partial()) return;
     reject(name_of(role, i, tensor),
-           " is partial(), which only point-to-point calls and all_gather's input can be");
+           tensor.is_blocked()
+               ? " is blocked_rows(), which is for the rows of a route and for positions"
+               : " is partial(), which only point-to-point calls and all_gather's input can be");
   });
 }
 

@@ -14,31 +14,28 @@ namespace riffle::detail {
 struct Ruler {
   RIFFLE_DETAIL_ANYWHERE double period() const { return high - low; }
 
-  /// Where a cell begins. This is the definition, and all else is made to agree with it.
-  RIFFLE_DETAIL_ANYWHERE double edge(Index cell) const {
-    if (cell == cells) return high;
-    return low + period() * static_cast<double>(cell) / static_cast<double>(cells);
-  }
-
-  /// The nearest cell to any number.
-  RIFFLE_DETAIL_ANYWHERE Index cell_of(double x) const {
-    if (x <= low) return 0;
-    if (x >= high) return cells - 1;
-    auto cell = static_cast<Index>((x - low) / period() * static_cast<double>(cells));
-    while (x < edge(cell)) --cell;
-    while (x >= edge(cell + 1)) ++cell;
-    return cell;
-  }
-
   /// The image of a finite number in [low, high), as one that its type can hold.
   RIFFLE_DETAIL_ANYWHERE double wrapped(double x, bool is_float) const {
     if (!is_periodic || (x >= low && x < high)) return x;
-    const double rest = fmod(x - low, period());
+    double rest = x - low;
+    // Within a period of the domain, a subtraction gives exactly what `fmod` would.
+    if (rest >= period()) rest -= period();
+    if (fabs(rest) >= period()) rest = fmod(x - low, period());
     double image = low + (rest < 0 ? rest + period() : rest);
     if (is_float) image = static_cast<float>(image);
     // Rounding can land on `high`, which is the same place as `low`, or just below that.
     if (image >= low && image < high) return image;
     return is_float ? lowest_float : low;
+  }
+
+  /// About what rounding can change a position by.
+  RIFFLE_DETAIL_ANYWHERE double last_digit(bool is_float) const {
+    return fmax(fabs(low), fabs(high)) * (is_float ? 0x1p-25 : 0x1p-52);
+  }
+
+  /// A negative zero for none, since adding that changes no bit of any number.
+  RIFFLE_DETAIL_ANYWHERE double shift_by(Index periods) const {
+    return periods == 0 ? -0.0 : static_cast<double>(periods) * period();
   }
 
   /// What to add to `x` for its image that many periods on. Rounding could leave the image of a
@@ -48,16 +45,16 @@ struct Ruler {
       if (is_float) y = static_cast<float>(y);
       return y >= low && y < high;
     };
-    double shift = static_cast<double>(periods) * period();
+    double shift = shift_by(periods);
     if (periods == 0 || x < low || x >= high) return shift;
-    const double last_digit = fmax(fabs(low), fabs(high)) * (is_float ? 0x1p-25 : 0x1p-52);
-    while (is_inside(x + shift)) shift += periods > 0 ? 2 * last_digit : -2 * last_digit;
+    while (is_inside(x + shift)) shift += (periods > 0 ? 2 : -2) * last_digit(is_float);
     return shift;
   }
 
   double low;
   double high;
   Index cells;
+  Index first_edge;    ///< Where its edges start in `Geometry::edges`.
   float lowest_float;  ///< The least that is not below `low`.
   bool is_periodic;
 };
@@ -78,7 +75,42 @@ struct CellRange {
   AxisNumbers<Index> last;
 };
 
+/// The points from `low` up to `high` on every axis.
+struct Bounds {
+  double low[max_rank];
+  double high[max_rank];
+};
+
 struct Geometry {
+  /// Where a cell begins. This is the definition, and all else is made to agree with it.
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE double edge(int axis, Index cell, At at) const {
+    const Ruler& ruler = rulers[axis];
+    if (edges != nullptr) return at(edges + ruler.first_edge + cell);
+    if (cell == ruler.cells) return ruler.high;
+    return ruler.low +
+           ruler.period() * static_cast<double>(cell) / static_cast<double>(ruler.cells);
+  }
+
+  /// The nearest cell to any number.
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index cell_of(int axis, double x, At at) const {
+    const Ruler& ruler = rulers[axis];
+    if (x <= ruler.low || ruler.cells == 1) return 0;
+    if (x >= ruler.high) return ruler.cells - 1;
+    Index cell = 0;
+    if (edges != nullptr) {
+      for (Index left = ruler.cells; left > 1; left -= left / 2) {
+        if (edge(axis, cell + left / 2, at) <= x) cell += left / 2;
+      }
+      return cell;
+    }
+    cell = static_cast<Index>((x - ruler.low) / ruler.period() * static_cast<double>(ruler.cells));
+    while (x < edge(axis, cell, at)) --cell;
+    while (x >= edge(axis, cell + 1, at)) ++cell;
+    return cell;
+  }
+
   /// Calls `visit(rank)` for each rank that holds some of the cells.
   template <class At, class Visitor>
   RIFFLE_DETAIL_ANYWHERE void for_each_holder(const CellRange& range, At at,
@@ -107,8 +139,8 @@ struct Geometry {
       double squares = 0;
       for (int axis = 0; axis < axes; ++axis) {
         const Ruler& ruler = rulers[axis];
-        const double begin = ruler.edge(at(node + axis));
-        const double end = ruler.edge(at(node + axes + axis));
+        const double begin = edge(axis, at(node + axis), at);
+        const double end = edge(axis, at(node + axes + axis), at);
         double gap = fmax(fmax(begin - point[axis], point[axis] - end), 0.0);
         if (ruler.is_periodic) gap = fmin(gap, ruler.period() - (end - begin) - gap);
         squares += gap * gap;
@@ -151,13 +183,22 @@ struct Geometry {
   Index ranks_per_axis[max_rank];
   const Index* tree;
   Index nodes;
+  const double* edges;  ///< Those of each axis in turn, or null if the cells are equal.
 };
 
 struct DomainState {
+  Bounds box(int rank) const;
+  /// The points that a rank owns, which go on without end where its box is at an open edge.
+  Bounds reach(int rank) const;
+
   Grid grid;
-  Geometry geometry;  ///< Without the address of the tree, which each memory has its own copy of.
   std::vector<Index> tree;
+  std::vector<double> edges;
+  Geometry geometry;  ///< It points to these two, of which a device needs copies.
   std::uint64_t fingerprint;
 };
+
+/// The domain of the boxes whose corners follow each other in `corners`, each low and then high.
+Domain domain_of_boxes(const std::vector<double>& corners, int axes);
 
 }  // namespace riffle::detail

@@ -37,20 +37,18 @@ void* allocate_host(Index bytes) {
   return data;
 }
 
-// GPU buffers are never freed while calls run, since that waits for the device. Sizes that grow
-// in steps bound what a slowly growing workload leaves behind.
-Index size_class(Index bytes) {
-  Index step = 4096;
-  while (step * 4 < bytes) step *= 2;
-  return round_up(bytes, step);
-}
-
 /// A lease may last, as a route's does, and a small one must not keep a large buffer for so long.
 bool may_serve(Index buffer_bytes, Index bytes) {
   return buffer_bytes / 4 <= std::max<Index>(bytes, 1024);
 }
 
 }  // namespace
+
+Index size_class(Index bytes) {
+  Index step = 4096;
+  while (step < bytes / 4) step *= 2;
+  return checked_product(divide_up(bytes, step), step);
+}
 
 Buffer::Buffer(Space space, Index bytes) {
   if (bytes == 0) return;
@@ -104,6 +102,8 @@ Pool::Lease Pool::lease(Index bytes) {
       may_serve(bytes, std::prev(fitting)->first)) {
     shelf_->bytes -= free.extract(std::prev(fitting)).key();
   }
+  // GPU buffers are never freed while calls run, since that waits for the device. Size classes
+  // bound what a slowly growing workload leaves behind.
   const Index size = space_ == Space::host ? bytes : size_class(bytes);
   const auto made = free.emplace(size, Buffer(space_, size));
   shelf_->bytes += size;

@@ -12,6 +12,9 @@ namespace riffle::detail {
 
 enum class Space : std::uint8_t { host, pinned, device };
 
+/// At least `bytes`, and the same for sizes that are close, so that one buffer serves them all.
+Index size_class(Index bytes);
+
 /// Uninitialised memory, aligned to a cache line or better.
 class Buffer {
  public:

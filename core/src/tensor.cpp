@@ -73,11 +73,33 @@ ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel) {
   part.offset_ += offset;
   part.size_ = numel == -1 ? tensor.size() - offset : numel;
   part.partial_ = true;
+  part.blocked_rows_ = -1;
   return part;
 }
 
 Tensor partial(const Tensor& tensor, Index offset, Index numel) {
   return Tensor(partial(static_cast<const ConstTensor&>(tensor), offset, numel));
+}
+
+ConstTensor blocked_rows(const ConstTensor& blocks, Index rows, Index first) {
+  if (blocks.rank() < 2 || blocks.is_partial()) {
+    reject("riffle::blocked_rows: it takes a whole tensor [blocks, lanes, components...], but ",
+           detail::name_of("tensor", 0, blocks),
+           blocks.is_partial() ? " is a part of one" : " has shape " + detail::shape_of(blocks));
+  }
+  const Index room = checked_product(blocks.extent(0), blocks.extent(1));
+  if (first < 0 || rows < 0 || rows > room - first) {
+    reject("riffle::blocked_rows: ", rows, " rows from row ", first, " on do not fit in the ", room,
+           " of ", detail::name_of("tensor", 0, blocks), ", of shape ", detail::shape_of(blocks));
+  }
+  const Index components = blocks.size() / std::max<Index>(room, 1);
+  ConstTensor part = partial(blocks, first * components, rows * components);
+  part.blocked_rows_ = rows;
+  return part;
+}
+
+Tensor blocked_rows(const Tensor& blocks, Index rows, Index first) {
+  return Tensor(blocked_rows(static_cast<const ConstTensor&>(blocks), rows, first));
 }
 
 }  // namespace riffle

@@ -7,7 +7,6 @@
 // It fails if the energy drifts, or if the atoms end up anywhere else than they do on one rank.
 #include <cmath>
 #include <cstdio>
-#include <functional>
 
 #include <riffle/riffle.hpp>
 
@@ -36,7 +35,6 @@ struct Atoms {
     Kokkos::resize(id, room);
   }
   auto own_x() const { return Kokkos::subview(x, std::pair(Index{0}, own), Kokkos::ALL); }
-  auto ghost_x() const { return Kokkos::subview(x, std::pair(own, own + ghosts), Kokkos::ALL); }
 
   Vectors x{"x", 0};
   Vectors v{"v", 0};
@@ -46,35 +44,17 @@ struct Atoms {
   Index ghosts = 0;
 };
 
-/// All of the communication in a time step.
-class Exchanges {
- public:
-  Exchanges(Group group, riffle::Domain domain)
-      : group_(std::move(group)), domain_(std::move(domain)) {}
+/// Moves the atoms to their owners, and returns the call that brings their ghosts up to date.
+riffle::Prepared reneighbour(const Group& group, const riffle::Domain& domain, Atoms& atoms) {
+  domain.wrap(atoms.own_x());
+  const Route owners = Route::to_owners(group, domain, atoms.own_x());
+  atoms.reserve(atoms.own = owners.rows_out());
+  riffle::migrate(group, owners, {atoms.x, atoms.v, atoms.id});
 
-  void rebuild(Atoms& atoms) {
-    domain_.wrap(atoms.own_x());
-    const Route owners = Route::to_owners(group_, domain_, atoms.own_x());
-    atoms.reserve(atoms.own = owners.rows_out());
-    riffle::migrate(group_, owners, {atoms.x, atoms.v, atoms.id});
-
-    const Route ghosts = Route::to_ghosts(group_, domain_, atoms.own_x(), cutoff + skin);
-    atoms.reserve(atoms.own + (atoms.ghosts = ghosts.rows_out()));
-    const riffle::Prepared exchange = riffle::prepare(group_, [&](const Group& g) {
-      riffle::exchange(g, ghosts, atoms.own_x(), atoms.ghost_x());
-    });
-    update_ghosts = [=, ghost_x = atoms.ghost_x()] {
-      exchange.run();
-      riffle::add_images(ghosts, ghost_x);
-    };
-  }
-
-  std::function<void()> update_ghosts;
-
- private:
-  Group group_;
-  riffle::Domain domain_;
-};
+  const Route ghosts = Route::to_ghosts(group, domain, atoms.own_x(), cutoff + skin);
+  atoms.reserve(atoms.own + (atoms.ghosts = ghosts.rows_out()));
+  return riffle::prepare(group, [&](const Group& g) { riffle::fill_ghosts(g, ghosts, atoms.x); });
+}
 
 /// A face-centred cubic lattice. Each rank makes any share of it, and the first step sorts that
 /// out.
@@ -125,18 +105,20 @@ struct Outcome {
 };
 
 Outcome simulate(const Group& group) {
-  const auto grid = riffle::Grid::compact({60, 60, 60}, group.size()).periodic({1, 1, 1});
-  const riffle::Domain domain(grid, {0, 0, 0}, {side, side, side});
+  std::vector<int> ranks_per_axis(3);
+  MPI_Dims_create(group.size(), 3, ranks_per_axis.data());
+  const auto domain =
+      riffle::Domain::blocks({0, 0, 0}, {side, side, side}, ranks_per_axis).periodic({1, 1, 1});
   Atoms atoms = make_crystal(group);
-  Exchanges exchanges(group, domain);
+  riffle::Prepared update_ghosts;
   CellList cells(domain.low(group.rank()), domain.high(group.rank()), cutoff + skin);
   Outcome outcome{Vectors("by id", group.rank() == 0 ? atom_count : 0), 0, 0};
 
   for (int step = 0; step <= steps; ++step) {
     const bool rebuilds = step % steps_between_lists == 0;
     if (step > 0) kick_and_drift(atoms, step_time);
-    if (rebuilds) exchanges.rebuild(atoms);
-    exchanges.update_ghosts();
+    if (rebuilds) update_ghosts = reneighbour(group, domain, atoms);
+    update_ghosts.run();
     if (rebuilds) cells.fill(atoms.x, atoms.own + atoms.ghosts);
     const double potential = find_forces(cells, atoms.x, atoms.own, atoms.force);
     if (step > 0) kick_and_drift(atoms, 0);

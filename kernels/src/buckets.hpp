@@ -37,8 +37,6 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
                          DeviceResources& resources);
 
 gpu::IntegerList describe_integers(const IndexList& list);
-/// Returns when the sort is done, so that its scratch can go back to the pool.
-void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream);
 /// Loads the kernels that sort, on the current device.
 void preload_sort(void* stream);
 

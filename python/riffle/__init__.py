@@ -28,13 +28,14 @@ from ._core import (
     Unsupported,
     all_gather_int32,
     all_to_all_int32,
+    any_outside,
     no_rank,
 )
 from ._core import version as __version__
 from ._launch import launch, world
 from ._prepared import Prepared, prepare
 from ._reductions import all_reduce, exclusive_scan, inclusive_scan, reduce, reduce_scatter
-from ._rows import add_images, exchange, exchange_back, migrate
+from ._rows import add_images, exchange, exchange_back, fill_ghosts, fold_ghosts, migrate
 from ._slices import (
     all_gather,
     all_to_all,
@@ -100,14 +101,17 @@ __all__ = [
     "all_reduce",
     "all_to_all",
     "all_to_all_int32",
+    "any_outside",
     "barrier",
     "broadcast",
     "depend",
     "exchange",
     "exchange_back",
     "exclusive_scan",
+    "fill_ghosts",
     "fill_halo",
     "fill_indices",
+    "fold_ghosts",
     "fold_halo",
     "gather",
     "inclusive_scan",

@@ -44,6 +44,8 @@ class Operation:
     is_message: bool = False
     #: Whether it only adds constants to its arrays, so that derivatives pass it unchanged.
     is_shift: bool = False
+    #: If it adds constants besides moving data, the same without them. Derivatives use that.
+    linear_part: Operation | None = None
 
     def __post_init__(self) -> None:
         by_name[self.name] = self

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from . import _table as table
-from ._arrays import Array, Arrays
+from ._arrays import Array, Arrays, as_list
 from ._calls import run, run_in_place
 from ._choices import chosen
 from ._core import Combine, Domain, Group, InvalidArgument, Route
-from ._modes import is_compiling, recording
+from ._modes import is_compiling, is_followed, is_transformed, recording
+from ._tasks import Task
 
 
 def exchange(
@@ -53,6 +54,40 @@ def migrate(
     `route.rows_out()` are this rank's.
     """
     return run_in_place(table.MIGRATE, group, fields, async_op, (route, dim))
+
+
+def fill_ghosts(
+    group: Group, route: Route, positions: Array, fields: Arrays = None, *, async_op: bool = False
+) -> Any:
+    """Puts the ghosts after the first `route.rows_in()` rows of each array, in place.
+
+    Those of `positions`, which may be None, get their periodic shift. It returns whichever of the
+    two it was given, and for both a list of all the arrays.
+    """
+    if positions is None:
+        return run_in_place(table.FILL_GHOSTS_UNSHIFTED, group, fields, async_op, (route,))
+    if isinstance(positions, (list, tuple)):
+        raise InvalidArgument("riffle.fill_ghosts: positions is one array; pass others as fields")
+    arrays = positions if fields is None else [positions, *as_list(fields)]
+    if not (is_followed([positions]) and is_transformed()):
+        return run_in_place(table.FILL_GHOSTS, group, arrays, async_op, (route,))
+    # Under `vmap` the positions become several arrays, of which the call would shift only one.
+    result = run_in_place(table.FILL_GHOSTS_UNSHIFTED, group, arrays, False, (route,))
+    add_images(route, table.ghosts_of(route, positions))
+    return Task(None, result) if async_op else result
+
+
+def fold_ghosts(
+    group: Group,
+    route: Route,
+    fields: Arrays,
+    combine: Combine | str = Combine.add,
+    *,
+    async_op: bool = False,
+) -> Any:
+    """Combines each ghost into the row that it stands for, and returns the fields."""
+    parameters = (route, chosen(Combine, combine))
+    return run_in_place(table.FOLD_GHOSTS, group, fields, async_op, parameters)
 
 
 def add_images(route: Route, ghost_positions: Array) -> Array:

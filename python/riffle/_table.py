@@ -231,6 +231,26 @@ def _migrate_adjoint(
     _core.exchange_back(group, arrived, sent, False, route.in_place(), Combine.add, dim)
 
 
+def ghosts_of(route: Route, field: Array) -> Array:
+    return field[route.rows_in() : route.rows_in() + route.rows_out()]
+
+
+def _fill_ghosts_adjoint(group: Group, gradients: Tensors, out: Tensors, route: Route) -> None:
+    """A ghost passes its gradient on, and keeps none."""
+    FOLD_GHOSTS.into(group, gradients, out, route, Combine.add)
+    for result in out:
+        ghosts_of(route, result).zero_()
+
+
+def _fold_ghosts_adjoint(
+    group: Group, gradients: Tensors, out: Tensors, route: Route, _: Combine
+) -> None:
+    """A ghost keeps its gradient, and gains that of the row that it stands for."""
+    FILL_GHOSTS_UNSHIFTED.into(group, gradients, out, route)
+    for result, g in zip(out, gradients, strict=True):
+        ghosts_of(route, result).add_(ghosts_of(route, g))
+
+
 EXCHANGE: Operation = Operation(
     "exchange",
     _core.exchange,
@@ -247,6 +267,13 @@ EXCHANGE_BACK: Operation = Operation(
     ),
 )
 MIGRATE = Operation("migrate", _core.migrate, None, _migrate_adjoint)
+FILL_GHOSTS_UNSHIFTED = Operation(
+    "fill_ghosts without positions", _core.fill_ghosts_unshifted, None, _fill_ghosts_adjoint
+)
+FILL_GHOSTS = Operation(
+    "fill_ghosts", _core.fill_ghosts, None, _fill_ghosts_adjoint, linear_part=FILL_GHOSTS_UNSHIFTED
+)
+FOLD_GHOSTS = Operation("fold_ghosts", _core.fold_ghosts, None, _fold_ghosts_adjoint)
 WRAP = Operation("Domain.wrap", _core.wrap, None, _copy, is_shift=True)
 ADD_IMAGES = Operation("add_images", _core.add_images, None, _copy, is_shift=True)
 

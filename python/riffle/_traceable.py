@@ -41,7 +41,7 @@ _CONSTANTS: dict[type, tuple[str, ...]] = {
         "_box_axis",
         "_leading_axes",
     ),
-    Domain: ("grid", "low", "high"),
+    Domain: ("grid", "low", "high", "edges", "periodic"),
 }
 _CONSTRUCTORS: dict[type, tuple[str, ...]] = {
     Sharding: (

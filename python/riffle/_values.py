@@ -45,7 +45,16 @@ def _box_arguments(box: Box) -> tuple[Any, ...]:
 
 
 def _domain_arguments(domain: Domain) -> tuple[Any, ...]:
+    if edges := domain.edges():
+        return domain.grid(), tuple(map(tuple, edges))
     return domain.grid(), tuple(domain.low()), tuple(domain.high())
+
+
+def _reduced_domain(domain: Domain) -> tuple[Any, ...]:
+    arguments = _domain_arguments(domain)
+    if domain.edges():
+        return methodcaller("from_edges", *arguments), (Domain,)
+    return Domain, arguments
 
 
 _pickled_groups: weakref.WeakValueDictionary[str, Group] = weakref.WeakValueDictionary()
@@ -91,6 +100,6 @@ Remainder.__module__ = Shared.__module__ = "riffle"
 _make_value(Sharding, Sharding._recipe, lambda self: _reduced_sharding(self._recipe()))
 _make_value(Grid, Grid._recipes, lambda self: _Steps(Grid, self._recipes()).__reduce__())
 _make_value(Box, _box_arguments, lambda self: (Box, _box_arguments(self)))
-_make_value(Domain, _domain_arguments, lambda self: (Domain, _domain_arguments(self)))
+_make_value(Domain, _domain_arguments, _reduced_domain)
 _add_methods(Group, __reduce__=_reduced_group)
 _add_methods(Route, __reduce__=_refuse_route)

@@ -274,8 +274,31 @@ void bind_grid(nb::module_& m) {
 void bind_domain(nb::module_& m) {
   using Corner = std::vector<double>;
   traceable_class<Domain>(m, "Domain",
-                          "A grid of equal cells, laid over the physical box from low up to high.")
+                          "Which rank owns which part of the physical box from low up to high.")
       .def(nb::init<const Grid&, const Corner&, const Corner&>(), "grid"_a, "low"_a, "high"_a)
+      .def_static("from_edges", &Domain::from_edges, "grid"_a, "edges"_a,
+                  "The grid's cells have those edges on each axis.")
+      .def_static(
+          "blocks",
+          [](const Corner& low, const Corner& high, Integers ranks_per_axis) {
+            return Domain::blocks(low, high,
+                                  read(ranks_per_axis, "Domain.blocks", "ranks_per_axis"));
+          },
+          "low"_a, "high"_a, "ranks_per_axis"_a, "Equal boxes.")
+      .def_static(
+          "gathered",
+          [](const PyGroup& group, const Corner& low, const Corner& high) {
+            return without_gil([&] { return Domain::gathered(group.handle, low, high); });
+          },
+          "group"_a, "my_low"_a, "my_high"_a, "Collective. Each rank gives the corners of its box.")
+      .def(
+          "periodic",
+          [](const Domain& domain, Integers flags) {
+            flags.may_be_bool = true;
+            return domain.periodic(read(flags, "Domain.periodic", "flags"));
+          },
+          "flags"_a, "A copy that wraps round on the flagged axes.")
+      .def("edges", &Domain::edges, "As from_edges takes them. Empty if the cells are equal.")
       .def(
           "grid", [](const Domain& domain) { return domain.grid(); }, "Its grid.")
       .def(

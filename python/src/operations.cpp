@@ -174,6 +174,20 @@ void bind_rows_and_grids(nb::module_& m) {
       m, "migrate", "migrate",
       +[](G g, I, O out, R route, int dim) { return migrate(g, route, out, dim); });
   bind<Lists::outputs_only>(
+      m, "fill_ghosts", "fill_ghosts", +[](G g, I, O out, R route) {
+        std::array<std::vector<Tensor>, 2> parts;
+        for (const ConstTensor& tensor : out.list()) {
+          parts[parts[0].empty() ? 0 : 1].emplace_back(tensor.fields());
+        }
+        return fill_ghosts(g, route, parts[0], parts[1]);
+      });
+  bind<Lists::outputs_only>(
+      m, "fill_ghosts_unshifted", "fill_ghosts",
+      +[](G g, I, O out, R route) { return fill_ghosts(g, route, {}, out); });
+  bind<Lists::outputs_only>(
+      m, "fold_ghosts", "fold_ghosts",
+      +[](G g, I, O out, R route, Combine combine) { return fold_ghosts(g, route, out, combine); });
+  bind<Lists::outputs_only>(
       m, "fill_halo", "fill_halo",
       +[](G g, I, O out, Boxes grid, Stencil stencil) { return fill_halo(g, grid, out, stencil); });
   bind<Lists::outputs_only>(
@@ -207,9 +221,12 @@ void bind_rows_and_grids(nb::module_& m) {
       });
 }
 
-/// The package passes one array as a list of one.
-nb::object only(nb::handle arrays) {
-  return PyList_Check(arrays.ptr()) && nb::len(arrays) == 1 ? arrays[0] : nb::borrow(arrays);
+/// The package passes one array as a list of one, and a batch as a longer one.
+std::vector<Tensor> each_changed(Arrays& arrays, nb::handle given, const char* name) {
+  if (!PyList_Check(given.ptr())) return {arrays.changed(given, name)};
+  std::vector<Tensor> tensors;
+  for (const nb::handle array : given) tensors.push_back(arrays.changed(array, name));
+  return tensors;
 }
 
 /// As `bind`, for a call that needs no group, and returns when it is done.
@@ -244,13 +261,15 @@ void bind_local_calls(nb::module_& m) {
       });
   bind_local(
       m, "wrap", "Domain.wrap", +[](Arrays& arrays, H, H positions, const Domain& domain) {
-        const Tensor tensor = arrays.changed(only(positions), "positions");
-        without_gil([&] { domain.wrap(arrays.stream(), tensor); });
+        for (const Tensor& tensor : each_changed(arrays, positions, "positions")) {
+          without_gil([&] { domain.wrap(arrays.stream(), tensor); });
+        }
       });
   bind_local(
       m, "add_images", "add_images", +[](Arrays& arrays, H, H positions, const Route& route) {
-        const Tensor tensor = arrays.changed(only(positions), "ghost_positions");
-        without_gil([&] { add_images(arrays.stream(), route, tensor); });
+        for (const Tensor& tensor : each_changed(arrays, positions, "ghost_positions")) {
+          without_gil([&] { add_images(arrays.stream(), route, tensor); });
+        }
       });
 }
 

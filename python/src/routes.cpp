@@ -1,4 +1,4 @@
-// Building routes.
+// Building routes, and the other calls that look at where particles are.
 #include <riffle/route.hpp>
 
 #include "python/src/arrays.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 /// Calls `build(group, lists...)`, once the lists have said which stream the group must be on.
 template <class Build, class... Lists>
-Route built(const Arrays& arrays, const PyGroup& group, const Build& build, const Lists&... lists) {
+auto built(const Arrays& arrays, const PyGroup& group, const Build& build, const Lists&... lists) {
   const Group on_stream = arrays.on(group);
   return without_gil([&] { return build(on_stream, lists...); });
 }
@@ -71,6 +71,12 @@ Route to_ghosts(const PyGroup& group, const Domain& domain, nb::handle positions
   return built(a, group, Route::to_ghosts, domain, a.parameter(positions, "positions"), cutoff);
 }
 
+bool is_any_outside(const PyGroup& group, const Domain& domain, nb::handle positions,
+                    double margin) {
+  Arrays a("any_outside");
+  return built(a, group, any_outside, domain, a.parameter(positions, "positions"), margin);
+}
+
 Route ragged(const Route& route, const PyGroup& group, Integers counts) {
   Arrays a("Route.ragged");
   const auto build = [&](const Group& g, const IndexList& list) { return route.ragged(g, list); };
@@ -108,6 +114,8 @@ void bind_routes(nb::module_& m) {
       .def("rows_out", &Route::rows_out, "The rows of its result.")
       .def("send_counts", &Route::send_counts, "The rows that go to each rank.")
       .def("recv_counts", &Route::recv_counts, "The rows that come from each rank.");
+  m.def("any_outside", is_any_outside, "group"_a, "domain"_a, "positions"_a, "margin"_a = 0.0,
+        "Collective. Whether any rank holds a particle outside its own box grown by margin.");
 }
 
 }  // namespace riffle::python

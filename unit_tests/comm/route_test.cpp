@@ -1,4 +1,4 @@
-// Routes for meshes and particles: cases with known answers, and what they refuse.
+// Routes from lists: cases with known answers, and what they refuse.
 #include <cmath>
 
 #include "comm/src/runtime/group_state.hpp"
@@ -9,15 +9,6 @@ namespace riffle::test {
 namespace {
 
 using Reals = std::vector<double>;
-
-Domain slabs(bool periodic = true) {
-  const int ranks = world().size();
-  return {Grid::blocks({ranks}, {ranks}).periodic({periodic}), {0}, {1}};
-}
-
-Array column(const Reals& values) {
-  return Array::of({static_cast<Index>(values.size()), 1}, values);
-}
 
 TEST(Routes, DeliverRowsInTheOrderAskedFor) {
   REQUIRE_RANKS(ranks == 2);
@@ -77,7 +68,8 @@ TEST(Routes, RefuseWhatTheyCannotFollow) {
   EXPECT_INVALID(Route::balanced(g, Array::of<float>({2}, {1, -2}).tensor()), "weights[1] is -2");
   EXPECT_INVALID(Route::balanced(g, Reals{NAN}), "weights[0] is nan");
   EXPECT_INVALID(Route::balanced(g, Reals{1e308, 1e308}), "overflows a double");
-  EXPECT_INVALID(Route::balanced(g, column({1}).tensor()), "real numbers on one axis");
+  EXPECT_INVALID(Route::balanced(g, Array::filled({1, 1}, 1.0).tensor()),
+                 "real numbers on one axis");
 
   const Route two = Route::by_destination(g, {0, 0});
   EXPECT_INVALID(two.ragged(g, {1}), "counts has 1 entries, but the route takes 2 rows");
@@ -86,7 +78,8 @@ TEST(Routes, RefuseWhatTheyCannotFollow) {
   EXPECT_INVALID(migrate(g, two.ragged(g, {1, 1}), field.tensor()), "must stay in order");
   EXPECT_INVALID(migrate(g, Route::by_request(g, sharding, {0}), field.tensor()),
                  "Route::by_request, whose rows may repeat");
-  EXPECT_INVALID(add_images(two, column({0}).tensor()), "only Route::to_ghosts has images");
+  EXPECT_INVALID(add_images(two, Array::filled({1, 1}, 0.0).tensor()),
+                 "only Route::to_ghosts has images");
   const Array turned = Array::filled({3, 2}, 0);
   EXPECT_INVALID(exchange(g, two, turned.tensor(), Array::filled({5, 2}, 0).tensor()),
                  "has 3 rows, but the route takes 2; rows are on axis 0 of its shape [3, 2]");
@@ -142,64 +135,6 @@ TEST(Migration, IntoAnArrayThatIsTooShortCanBeMadeAgain) {
   if (odd()) expected = {3 * me(), 3 * me() + 1, 3 * me() + 2};
   for (int r = 0; odd() && r < me(); ++r) expected.insert(expected.end(), {3 * r, 3 * r + 2});
   EXPECT_EQ(values, expected);
-}
-
-TEST(Particles, JustBelowTheEdgeWrapToWhereTheirOwnerIs) {
-  const Array doubles = column({-1e-17, 1, 2.5, -0.25, HUGE_VAL});
-  slabs().wrap(test_stream(), doubles.tensor());
-  EXPECT_EQ(doubles.values<double>(), (Reals{0, 0, 0.5, 0.75, HUGE_VAL}));
-  EXPECT_EQ(Route::to_owners(world(), slabs(), column({-1e-17}).tensor()).send_counts()[0], 1);
-
-  // Neither corner is a float. The nearest to each lies outside the domain.
-  const Domain awkward(slabs().grid(), {0.7}, {1.1});
-  const Array floats = Array::of<float>({3}, {0.7F, 1.1F, 1.5F});
-  const Route before = Route::to_owners(world(), awkward, floats.tensor());
-  awkward.wrap(test_stream(), floats.tensor());
-  for (const float x : floats.values<float>()) EXPECT_TRUE(x >= 0.7 && x < 1.1) << x;
-  EXPECT_EQ(Route::to_owners(world(), awkward, floats.tensor()).send_counts(),
-            before.send_counts());
-}
-
-TEST(Particles, ReachTheirOwnerHoweverFarTheyGo) {
-  REQUIRE_RANKS(ranks == 4);
-  const Array x = column(me() == 0 ? Reals{0.8, 1000.3, -1e30} : Reals());
-  EXPECT_EQ(Route::to_owners(world(), slabs(), x.slice(0, 0, me() == 0 ? 2 : 0)).rows_out(),
-            me() % 2);
-  EXPECT_EQ(Route::to_owners(world(), slabs(false), x.tensor()).rows_out(),
-            (Shape{1, 0, 0, 2})[me()]);
-}
-
-TEST(Particles, RefuseWhatIsNowhere) {
-  const Group& g = world();
-  const Array lost = column({0.5, NAN});
-  EXPECT_INVALID(Route::to_owners(g, slabs(false), lost.tensor()), "row 1 is at (nan)");
-  EXPECT_INVALID(Route::to_owners(g, slabs(), column({HUGE_VAL}).tensor()), "row 0 is at (inf)");
-  EXPECT_INVALID(Route::to_ghosts(g, slabs(), lost.tensor(), 0.1), "row 1 is at (nan)");
-  EXPECT_INVALID(Route::to_ghosts(g, slabs(), column({1e300}).tensor(), 0.1), "is at (1e+300)");
-  const Array x = column({0.5});
-  EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), -1), "the cutoff is -1");
-  EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), 1e9), "which would give each of");
-  EXPECT_INVALID(Route::to_owners(g, slabs(), Array::filled({1, 3}, 0.0).tensor()),
-                 "rows on axis 0 and 1 coordinates in each, but tensor 0 has shape [1, 3]");
-  EXPECT_INVALID(slabs().wrap(Array::filled({1, 1}, 0).tensor()), "float or double");
-  const Route ghosts = Route::to_ghosts(g, slabs(), x.tensor(), 0);
-  EXPECT_INVALID(add_images(ghosts, Array::filled({99, 1}, 0.0).tensor()), "has 99 rows");
-  EXPECT_INVALID(Domain(slabs().grid(), {0, 0}, {1, 1}), "low has 2 entries");
-  EXPECT_INVALID(Domain(slabs().grid(), {1}, {1}), "axis 0 goes from 1 to 1");
-  EXPECT_INVALID(Domain(Grid::blocks({0}, {1}), {0}, {1}), "no cells on axis 0");
-  EXPECT_INVALID(Domain(Grid::from_boxes({4}, {Box{}}), {0}, {1}), "no rank holds any cell");
-}
-
-TEST(Particles, RanksThatDisagreeAreToldHow) {
-  REQUIRE_RANKS(ranks > 1);
-  const Group g = world().checked();
-  const Array x = column({0.5});
-  EXPECT_SAYS(
-      thrown<Mismatch>([&] { Route::to_ghosts(g, slabs(), x.tensor(), odd() ? 0.25 : 0.5); }),
-      "disagree on the cutoff: rank 0 has 0.5");
-  const Domain own(slabs().grid(), {0}, {odd() ? 2.0 : 1.0});
-  EXPECT_SAYS(thrown<Mismatch>([&] { Route::to_owners(g, own, x.tensor()); }),
-              "disagree on the domain's corners");
 }
 
 }  // namespace

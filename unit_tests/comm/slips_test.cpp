@@ -25,7 +25,7 @@ TEST(Slips, ABodyMakesOnlyCallsThatARunRepeats) {
   };
   EXPECT_INVALID(record([&] { all_reduce(row, x.tensor(), y.tensor()); }), "another group");
   EXPECT_INVALID(record([&] { line.wrap(x.tensor()); }), "a local call");
-  EXPECT_INVALID(record([&] { add_images(ghosts, x.slice(0, 0, 0)); }), "a local call");
+  EXPECT_INVALID(record([&] { add_images(ghosts, x.slice(0, 0, 0)); }), "use fill_ghosts");
   EXPECT_INVALID(record([&] { shard(Sharding::blocks(1, 1), 0, x.tensor(), y.tensor()); }),
                  "a local call");
   EXPECT_INVALID(record([&] { Route::by_destination(row, {0}); }), "cannot be recorded");

@@ -63,6 +63,18 @@ TEST(Streams, DeviceListsStayOnTheDevice) {
   EXPECT_LT(stand_in::Call::longest_copy, rows);
 }
 
+TEST(Streams, FindingOwnersWaitsForTheCountsAndThenForTheEnd) {
+  const Domain domain = Domain::blocks({0}, {1}, {world().size()}).periodic({1});
+  const Array x = Array::filled({5000, 1}, 0.99);
+  Route::to_owners(world(), domain, x.tensor());
+  const int launches = stand_in::launches();
+  const int waits = stand_in::Call::counts()["cudaStreamSynchronize"];
+  Route::to_owners(world(), domain, x.tensor());
+  // The counts then travel as host data, whose call finds the stream idle.
+  EXPECT_EQ(stand_in::Call::counts()["cudaStreamSynchronize"] - waits, 3);
+  EXPECT_LE(stand_in::launches() - launches, 6);
+}
+
 TEST(Streams, OneLaunchPacksAndOneUnpacksAllTensorsAndPeers) {
   REQUIRE_RANKS(ranks > 1);
   const Index p = world().size();

@@ -19,7 +19,8 @@ RandomGrid grid_with_cells(Random& random, int ranks) {
 
 }  // namespace
 
-RandomDomain::RandomDomain(Random& random, int ranks) : grid_(grid_with_cells(random, ranks)) {}
+RandomDomain::RandomDomain(Random& random, int ranks)
+    : grid_(grid_with_cells(random, ranks)), lists_edges_(random.one_in(3)) {}
 
 RandomDomain::Point RandomDomain::random_point(Random& random, int rank) const {
   const bool strays = random.one_in(3) || !holds_cells(grid_, rank);
@@ -37,11 +38,27 @@ double RandomDomain::random_cutoff(Random& random) const {
   return static_cast<double>(random.between(0, axes() > 2 ? 3 : axes() > 1 ? 10 : 40)) / 8;
 }
 
-int RandomDomain::owner(Point point) const {
-  Shape cell(axes());
+RandomDomain::Point RandomDomain::wrapped(Point point) const {
   for (int a = 0; a < axes(); ++a) {
     if (grid_.periodic[a] != 0)
       point[a] -= std::floor((point[a] - edge(0)) / period(a)) * period(a);
+  }
+  return point;
+}
+
+bool RandomDomain::is_inside(int rank, const Point& point, double margin) const {
+  for (int a = 0; a < axes() && holds_cells(grid_, rank); ++a) {
+    const Box& box = grid_.boxes[rank];
+    if (point[a] < edge(box.begin[a]) - margin || point[a] >= edge(box.end[a]) + margin)
+      return false;
+  }
+  return holds_cells(grid_, rank);
+}
+
+int RandomDomain::owner(Point point) const {
+  point = wrapped(point);
+  Shape cell(axes());
+  for (int a = 0; a < axes(); ++a) {
     while (cell[a] + 1 < grid_.extents[a] && edge(cell[a] + 1) <= point[a]) ++cell[a];
   }
   int nearest = grid_.box_of(cell);
@@ -89,7 +106,12 @@ std::vector<RandomDomain::Point> RandomDomain::images_near(int rank, const Point
 Domain RandomDomain::domain() const {
   Point high(axes());
   for (int a = 0; a < axes(); ++a) high[a] = edge(grid_.extents[a]);
-  return {grid_.grid(), Point(axes(), edge(0)), high};
+  if (!lists_edges_) return {grid_.grid(), Point(axes(), edge(0)), high};
+  std::vector<Point> edges(axes());
+  for (int a = 0; a < axes(); ++a) {
+    for (Index cell = 0; cell <= grid_.extents[a]; ++cell) edges[a].push_back(edge(cell));
+  }
+  return Domain::from_edges(grid_.grid(), edges);
 }
 
 }  // namespace riffle::test

@@ -20,6 +20,8 @@ class RandomDomain {
   /// It may pass the period.
   double random_cutoff(Random& random) const;
 
+  Point wrapped(Point point) const;
+  bool is_inside(int rank, const Point& point, double margin) const;
   int owner(Point point) const;
   /// The images in a rank's grown box, in ascending order.
   std::vector<Point> images_near(int rank, const Point& point, double cutoff) const;
@@ -31,6 +33,7 @@ class RandomDomain {
   double period(int axis) const { return edge(grid_.extents[axis]) - edge(0); }
 
   RandomGrid grid_;
+  bool lists_edges_;
 };
 
 }  // namespace riffle::test

@@ -153,6 +153,7 @@ Shape RandomGrid::local_extents(int rank) const {
 
 Shape RandomGrid::whole_extents() const {
   Shape whole = extents;
+  if (product(extents) == 0) return whole;
   for (int a = 0; a < axes(); ++a) whole[a] += kept || periodic[a] == 0 ? staggered[a] : 0;
   return whole;
 }

@@ -196,6 +196,8 @@ const std::vector<Recipe>& recipes() {
                                        {"exchange", make_exchange},
                                        {"exchange_back", make_exchange_back},
                                        {"migrate", make_migrate},
+                                       {"fill_ghosts", make_fill_ghosts},
+                                       {"fold_ghosts", make_fold_ghosts},
                                        {"fill_halo", make_fill_halo},
                                        {"fold_halo", make_fold_halo},
                                        {"reshard_grid", make_reshard_grid},

@@ -64,6 +64,8 @@ void make_scan(Scenario& s, const Group& group);
 void make_exchange(Scenario& s, const Group& group);
 void make_exchange_back(Scenario& s, const Group& group);
 void make_migrate(Scenario& s, const Group& group);
+void make_fill_ghosts(Scenario& s, const Group& group);
+void make_fold_ghosts(Scenario& s, const Group& group);
 void make_fill_halo(Scenario& s, const Group& group);
 void make_fold_halo(Scenario& s, const Group& group);
 void make_reshard_grid(Scenario& s, const Group& group);

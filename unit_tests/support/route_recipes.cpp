@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/src/rows.hpp"
 #include "core/src/scalars.hpp"
 #include "unit_tests/support/recipes.hpp"
 #include "unit_tests/support/traffic.hpp"
@@ -12,7 +13,9 @@ struct RowAxis {
   explicit RowAxis(Scenario& s)
       : rank(1 + s.random.below(3)),
         axis(s.random.one_in(2) ? 0 : s.random.below(rank)),
-        dim(s.dim(axis, rank)) {}
+        dim(s.dim(axis, rank)) {
+    s.may_block_rows = dim == 0;
+  }
 
   /// Tensors may differ in their number of axes, as long as `dim` means this axis in all.
   Shape any_shape(Random& random) const {
@@ -90,6 +93,28 @@ void take_rows(Dense& to, int axis, const std::vector<Traffic::Source>& sources,
   }
 }
 
+/// `copies(rank)` gives the rows that have arrived on a rank.
+template <class Copies>
+Dense with_copies_combined(const Dense& before, Combine how, int axis, const Traffic& traffic,
+                           int me, const Copies& copies) {
+  const bool widens = how != Combine::replace && detail::is_short_float(before.type.scalar);
+  Dense after = widens ? converted(before, element_type_of<float>()) : before;
+  for (int r = 0; r < static_cast<int>(traffic.arrivals.size()); ++r) {
+    const Dense theirs = copies(r);
+    for (Index slot = 0; slot < traffic.rows_out(r); ++slot) {
+      const auto [rank, row] = traffic.arrivals[r][slot];
+      if (rank == me) combine_row(how, axis, after, row, theirs, slot);
+    }
+  }
+  return widens ? converted(after, before.type) : after;
+}
+
+Dense some_rows(const Dense& dense, Index first, Index count) {
+  Dense rows = Dense::noise(dense.type, with_extent(dense.shape, 0, count), 0);
+  rows.assign(0, iota(count), dense, iota(count, first));
+  return rows;
+}
+
 }  // namespace
 
 void make_exchange(Scenario& s, const Group& group) {
@@ -122,23 +147,15 @@ void make_exchange_back(Scenario& s, const Group& group) {
       return how == Combine::replace ? noise : uneven_numbers(noise);
     };
     const Dense before = values(-1, traffic.rows_in[s.me]);
-    const bool widens = how != Combine::replace && detail::is_short_float(type.scalar);
-    Dense after = widens ? converted(before, element_type_of<float>()) : before;
-    for (int r = 0; r < s.ranks; ++r) {
-      const Dense theirs = values(r, traffic.rows_out(r));
-      for (Index slot = 0; slot < traffic.rows_out(r); ++slot) {
-        const auto [rank, row] = traffic.arrivals[r][slot];
-        if (rank == s.me) combine_row(how, a.axis, after, row, theirs, slot);
-      }
-    }
-    s.add(values(s.me, traffic.rows_out(s.me)), before, widens ? converted(after, type) : after);
+    const auto copies = [&](int r) { return values(r, traffic.rows_out(r)); };
+    s.add(copies(s.me), before, with_copies_combined(before, how, a.axis, traffic, s.me, copies));
   }
   const Route& route = traffic.route();
   CALL(exchange_back(g, route, in, out, how, a.dim));
 }
 
 void make_migrate(Scenario& s, const Group& group) {
-  const Traffic traffic(s, group, true);
+  const Traffic traffic(s, group, Traffic::migration);
   const RowAxis a(s);
   const std::vector<Traffic::Source> sources = after_migration(traffic, s.me);
   for (int t = 0; t < s.tensors; ++t) {
@@ -155,6 +172,66 @@ void make_migrate(Scenario& s, const Group& group) {
   }
   const Route& route = traffic.route();
   CALL(migrate(g, route, out, a.dim));
+}
+
+void make_fill_ghosts(Scenario& s, const Group& group) {
+  const Traffic traffic(s, group, Traffic::ghosts);
+  const bool has_positions = traffic.axes > 0 && !s.random.one_in(4);
+  s.may_block_rows = true;
+  for (int t = 0; t < s.tensors; ++t) {
+    const bool is_shifted = has_positions && t == 0;
+    const ElementType real =
+        s.random.one_in(2) ? element_type_of<float>() : element_type_of<double>();
+    const ElementType type = is_shifted ? real : random_type(s.random);
+    const Shape shape =
+        is_shifted ? Shape{0, traffic.axes} : random_shape(s.random, 1 + s.random.below(3));
+    const Index spare = s.random.below(3);
+    const auto field = [&](int r) {
+      const Index room = traffic.rows_in[r] + traffic.rows_out(r) + spare;
+      const Dense noise = s.data(r, type, with_extent(shape, 0, room));
+      return is_shifted ? uneven_numbers(noise) : noise;
+    };
+    Dense after = field(s.me);
+    Dense ghosts = some_rows(after, 0, traffic.rows_out(s.me));
+    take_rows(ghosts, 0, traffic.arrivals[s.me], s.ranks, field);
+    for (Index i = 0; is_shifted && i < ghosts.numbers(); ++i) {
+      ghosts.set_number(i, ghosts.number(i) + traffic.shifts[i]);
+    }
+    after.assign(0, iota(ghosts.shape[0], traffic.rows_in[s.me]), ghosts, iota(ghosts.shape[0]));
+    s.add(field(s.me), field(s.me), after);
+  }
+  s.call = [route = traffic.route(), has_positions](const Group& g, const In&, const Out& out) {
+    std::array<std::vector<Tensor>, 2> parts;
+    for (const ConstTensor& tensor : out.list()) {
+      const Tensor whole(tensor.fields());
+      parts[has_positions && parts[0].empty() ? 0 : 1].push_back(
+          tensor.is_blocked() ? blocked_rows(whole, tensor.rows(), detail::spacing_of(tensor).first)
+                              : whole);
+    }
+    return fill_ghosts(g, route, parts[0], parts[1]);
+  };
+}
+
+void make_fold_ghosts(Scenario& s, const Group& group) {
+  const Traffic traffic(s, group, Traffic::ghosts);
+  const Combine how = random_combine(s.random);
+  s.may_block_rows = true;
+  for (int t = 0; t < s.tensors; ++t) {
+    const ElementType type = random_type_for(s.random, how);
+    const Shape shape = random_shape(s.random, 1 + s.random.below(3));
+    const auto field = [&](int r) {
+      const Index room = traffic.rows_in[r] + traffic.rows_out(r) + 1;
+      const Dense noise = s.data(r, type, with_extent(shape, 0, room));
+      return how == Combine::replace ? noise : uneven_numbers(noise);
+    };
+    const auto ghosts = [&](int r) {
+      return some_rows(field(r), traffic.rows_in[r], traffic.rows_out(r));
+    };
+    const Dense before = field(s.me);
+    s.add(before, before, with_copies_combined(before, how, 0, traffic, s.me, ghosts));
+  }
+  const Route& route = traffic.route();
+  CALL(fold_ghosts(g, route, out, how));
 }
 
 }  // namespace riffle::test

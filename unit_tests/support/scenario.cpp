@@ -12,14 +12,29 @@ Scenario::Scenario(const Group& group, std::uint64_t seed, int round)
       seed_(seed),
       round_(round) {}
 
+Dense RowBlocks::stored(const Dense& dense) const {
+  if (lanes == 0) return dense;
+  const Index blocks = (first + rows) / lanes + 1;
+  Dense padded = Dense::noise(dense.type, with_extent(dense.shape, 0, blocks * lanes), 7);
+  padded.assign(0, iota(rows, first), dense, iota(rows));
+  padded.shape[0] = lanes;
+  padded.shape.insert(padded.shape.begin(), blocks);
+  return padded;
+}
+
 void Scenario::add(const Dense& in, const Dense& before, const Dense& after) {
+  const auto blocks_for = [&](const Dense& dense) {
+    if (!may_block_rows || !random.one_in(3)) return RowBlocks();
+    return RowBlocks{own_random.between(1, 8), own_random.below(10), dense.shape[0]};
+  };
+  in_values_.push_back(in_blocks_.emplace_back(blocks_for(in)).stored(in));
+  out_values_.push_back(out_blocks_.emplace_back(blocks_for(before)).stored(before));
+  expected_.push_back(out_blocks_.back().stored(after));
   Random& layouts = own_layouts ? own_random : random;
-  in_.emplace_back(in, random_layout(layouts), &own_random);
+  in_.emplace_back(in_values_.back(), random_layout(layouts), &own_random);
   Random shared(seed_ + out_.size());
-  out_.emplace_back(before, random_layout(layouts), shares_strides ? &shared : &own_random);
-  in_values_.push_back(in);
-  out_values_.push_back(before);
-  expected_.push_back(after);
+  out_.emplace_back(out_values_.back(), random_layout(layouts),
+                    shares_strides ? &shared : &own_random);
 }
 
 Dense Scenario::data(int rank, ElementType type, const Shape& shape) const {
@@ -30,8 +45,8 @@ Task Scenario::start(const Group& group) const {
   std::vector<ConstTensor> in;
   std::vector<Tensor> out;
   for (std::size_t i = 0; i < in_.size(); ++i) {
-    in.push_back(in_[i].tensor());
-    out.push_back(out_[i].tensor());
+    in.push_back(in_blocks_[i].rows_of(in_[i].tensor()));
+    out.push_back(out_blocks_[i].rows_of(out_[i].tensor()));
   }
   return call(group, in, out);
 }

@@ -8,6 +8,19 @@
 
 namespace riffle::test {
 
+/// How the rows of a tensor are stored in blocks, if they are.
+struct RowBlocks {
+  /// As `[blocks, lanes, components...]`, with noise in the rows around its own.
+  Dense stored(const Dense& dense) const;
+  Tensor rows_of(const Tensor& blocks) const {
+    return lanes > 0 ? blocked_rows(blocks, rows, first) : blocks;
+  }
+
+  Index lanes = 0;
+  Index first = 0;
+  Index rows = 0;
+};
+
 /// One random call and its right result. Every rank makes it from the same seed, and so knows
 /// every other rank's data.
 class Scenario {
@@ -43,6 +56,8 @@ class Scenario {
   bool own_layouts = false;
   /// Set for outputs whose strides have the same order on all ranks.
   bool shares_strides = false;
+  /// Set where tensors may be `blocked_rows`.
+  bool may_block_rows = false;
   std::function<Task(const Group&, const In&, const Out&)> call;
 
  private:
@@ -50,6 +65,8 @@ class Scenario {
   int round_;
   std::vector<Array> in_;
   std::vector<Array> out_;
+  std::vector<RowBlocks> in_blocks_;
+  std::vector<RowBlocks> out_blocks_;
   std::vector<Dense> in_values_;
   std::vector<Dense> out_values_;
   std::vector<Dense> expected_;

@@ -7,10 +7,10 @@
 
 namespace riffle::test {
 
-Traffic::Traffic(Scenario& s, const Group& group, bool for_migration)
+Traffic::Traffic(Scenario& s, const Group& group, Purpose purpose)
     : rows_in(s.ranks), arrivals(s.ranks), s_(s), group_(group) {
   for (Index& rows : rows_in) rows = random_length(s.random);
-  switch (s.random.below(for_migration ? 4 : 8)) {
+  switch (s.random.below(purpose == migration ? 4 : purpose == ghosts ? 20 : 8)) {
     case 0: from_lists(splits); break;
     case 1: from_lists(destinations); break;
     case 2: from_weights(); break;
@@ -20,7 +20,7 @@ Traffic::Traffic(Scenario& s, const Group& group, bool for_migration)
     case 6: from_ids(); break;
     default: from_particles(true); break;
   }
-  if (!for_migration && s.random.one_in(4)) make_ragged();
+  if (purpose == any && s.random.one_in(4)) make_ragged();
   for (int r = 0; r < s.ranks; ++r) {
     EXPECT_EQ(route().send_counts()[r], rows_between(s.me, r));
     EXPECT_EQ(route().recv_counts()[r], rows_between(r, s.me));
@@ -184,7 +184,9 @@ void Traffic::from_particles(bool as_ghosts) {
         for (const RandomDomain::Point& image : domain.images_near(to, point, cutoff)) {
           if (to == r && image == point) continue;
           arrivals[to].push_back({r, row});
-          if (to == s_.me) images.insert(images.end(), image.begin(), image.end());
+          if (to != s_.me) continue;
+          images.insert(images.end(), image.begin(), image.end());
+          for (int a = 0; a < domain.axes(); ++a) shifts.push_back(image[a] - point[a]);
         }
       }
     }
@@ -202,11 +204,12 @@ void Traffic::from_particles(bool as_ghosts) {
     return;
   }
   route_ = Route::to_ghosts(group_, domain.domain(), positions.tensor(), cutoff);
+  axes = domain.axes();
   const Dense expected = as_dense(images);
-  const Array ghosts(s_.poison(expected.type, expected.shape), layout, &s_.own_random);
-  exchange(group_, route(), positions.tensor(), ghosts.tensor());
-  add_images(test_stream(), route(), ghosts.tensor());
-  EXPECT_EQ(ghosts.read().bytes, expected.bytes);
+  const Array arrived(s_.poison(expected.type, expected.shape), layout, &s_.own_random);
+  exchange(group_, route(), positions.tensor(), arrived.tensor());
+  add_images(test_stream(), route(), arrived.tensor());
+  EXPECT_EQ(arrived.read().bytes, expected.bytes);
 }
 
 void Traffic::make_ragged() {

@@ -15,8 +15,9 @@ class Traffic {
     Index row;
   };
 
-  /// With `for_migration`, only the kinds that `migrate` takes.
-  Traffic(Scenario& s, const Group& group, bool for_migration = false);
+  /// For `migrate` only the kinds that it takes, and for ghosts most often `to_ghosts`.
+  enum Purpose : std::uint8_t { any, migration, ghosts };
+  Traffic(Scenario& s, const Group& group, Purpose purpose = any);
 
   Index rows_out(int rank) const { return static_cast<Index>(arrivals[rank].size()); }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
@@ -24,6 +25,9 @@ class Traffic {
 
   Shape rows_in;
   std::vector<std::vector<Source>> arrivals;
+  /// For `to_ghosts`: what is added to each coordinate of this rank's arrivals.
+  std::vector<double> shifts;
+  int axes = 0;
 
  private:
   enum Listing : std::uint8_t { splits, destinations, pairs };

@@ -55,8 +55,8 @@ class Route {
   /// past an open edge or in a hole goes to the nearest rank. A NaN is an `InvalidArgument`.
   static Route to_owners(const Group& group, const Domain& domain, const ConstTensor& positions);
   /// Each rank gets every periodic image that lies in its box grown by `cutoff` on each axis,
-  /// except its own particles unshifted. `exchange` moves rows as they are, and `add_images` shifts
-  /// them.
+  /// except its own particles unshifted. `fill_ghosts` shifts the positions, and `exchange` moves
+  /// rows as they are.
   static Route to_ghosts(const Group& group, const Domain& domain, const ConstTensor& positions,
                          double cutoff);
 
@@ -98,8 +98,23 @@ Task exchange_back(const Group& group, const Route& route, const In& in, const O
 /// the other calls, so only a route from `in_place` serves both kinds.
 Task migrate(const Group& group, const Route& route, const Out& fields, int dim = 0);
 
-/// Adds its periodic shift to each position that has arrived by a route from `to_ghosts`. Needs no
-/// MPI, and returns when that is done.
+/// `exchange` within each field, whose first `rows_in` rows are this rank's. The ghosts land in the
+/// `rows_out` rows after them, and a field may be longer. `positions` is one tensor, or `{}`, whose
+/// ghosts also get their periodic shift.
+Task fill_ghosts(const Group& group, const Route& route, const Out& positions,
+                 const Out& fields = {});
+
+/// The adjoint: `exchange_back` from the ghosts of each field to the rows that they stand for.
+Task fold_ghosts(const Group& group, const Route& route, const Out& fields,
+                 Combine combine = Combine::add);
+
+/// Collective, and it blocks. Whether any rank holds a particle that is not in its own box, grown
+/// by `margin` on every side. Periodic images do not count, and a NaN is outside.
+bool any_outside(const Group& group, const Domain& domain, const ConstTensor& positions,
+                 double margin = 0);
+
+/// For ghosts in an array of their own: adds its periodic shift to each position that `exchange`
+/// has brought by a route from `to_ghosts`. Needs no MPI, and returns when that is done.
 void add_images(const Route& route, const Tensor& ghost_positions);
 /// The same, after the work queued on `stream`, which is all that it waits for.
 void add_images(const Stream& stream, const Route& route, const Tensor& ghost_positions);

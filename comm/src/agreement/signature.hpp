@@ -47,6 +47,7 @@ enum class Field : std::uint8_t {
   stencil,
   domain,
   cutoff,
+  has_positions,
   collectives,
   route_order,
   tensors,

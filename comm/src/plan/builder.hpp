@@ -97,6 +97,8 @@ class PlanBuilder {
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
   /// Likewise.
   void merge(RecycledVector<Merge> merges, Pool::Lease scratch);
+  /// For ghosts, once they have arrived. The job must last as long as the plan.
+  void add_shifts(const AddShifts& job) { plan_.shifts = &job; }
   void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }
 
   void finish();

@@ -10,6 +10,8 @@
 
 namespace riffle::detail {
 
+struct AddShifts;
+
 /// Pieces start at multiples of this in a leg, which suits every number type and vector access.
 inline constexpr Index piece_alignment = 16;
 
@@ -101,6 +103,7 @@ struct Plan {
   /// These run after everything has arrived.
   RecycledVector<Fold> folds;
   RecycledVector<Merge> merges;
+  const AddShifts* shifts = nullptr;
   Write write = Write::store;
   /// Outputs must be written in order of source rank. The same on all ranks.
   bool ordered = false;

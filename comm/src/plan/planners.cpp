@@ -10,12 +10,25 @@ Along rows_of(PlanBuilder& plan, int axis, RowList rows, Index begin, Index coun
   return plan.positions(axis, Selection(rows.from(begin), count));
 }
 
-Along sent_rows(PlanBuilder& plan, const RouteRows& route, const Partner& partner) {
-  return rows_of(plan, route.axis, route.leaving, partner.send_begin, partner.send_count);
+void add_rows(PlanBuilder& plan, bool sending, int peer, int axis, const ListedRows& listed,
+              Index begin, Index count) {
+  if (listed.of_each_tensor.empty()) {
+    const Along rows = rows_of(plan, axis, listed.rows, begin, count);
+    return sending ? plan.send(peer, {rows}) : plan.receive(peer, {rows});
+  }
+  for (std::size_t i = 0; i < listed.of_each_tensor.size(); ++i) {
+    const Along rows = rows_of(plan, axis, listed.of_each_tensor[i], begin, count);
+    sending ? plan.send(peer, {i, i + 1}, {rows}) : plan.receive(peer, {i, i + 1}, {rows});
+  }
 }
 
-Along received_rows(PlanBuilder& plan, const RouteRows& route, const Partner& partner) {
-  return rows_of(plan, route.axis, route.arriving, partner.receive_begin, partner.receive_count);
+void plan_rows(PlanBuilder& plan, const RouteRows& route, bool forward) {
+  for (const Partner& partner : route.partners) {
+    add_rows(plan, forward, partner.rank, route.axis, route.leaving, partner.send_begin,
+             partner.send_count);
+    add_rows(plan, !forward, partner.rank, route.axis, route.arriving, partner.receive_begin,
+             partner.receive_count);
+  }
 }
 
 }  // namespace
@@ -104,39 +117,10 @@ void plan_reduce_scatter(PlanBuilder& plan, const Split& split, Op op) {
   plan.receive_from_all({split.slots(plan.me())});
 }
 
-void plan_exchange(PlanBuilder& plan, const RouteRows& route) {
-  for (const Partner& partner : route.partners) {
-    plan.send(partner.rank, {sent_rows(plan, route, partner)});
-    plan.receive(partner.rank, {received_rows(plan, route, partner)});
-  }
-}
+void plan_exchange(PlanBuilder& plan, const RouteRows& route) { plan_rows(plan, route, true); }
 
 void plan_exchange_back(PlanBuilder& plan, const RouteRows& route) {
-  for (const Partner& partner : route.partners) {
-    plan.send(partner.rank, {received_rows(plan, route, partner)});
-    plan.receive(partner.rank, {sent_rows(plan, route, partner)});
-  }
-}
-
-// Rows that arrive take the places of those that leave. Any places that are left go to the rows
-// that stay, but lie past the new end.
-void plan_migrate(PlanBuilder& plan, const RouteRows& route, Index moving) {
-  plan.overwrite_inputs();
-  Index arriving = 0;
-  for (const Partner& partner : route.partners) {
-    if (partner.rank != plan.me()) arriving += partner.receive_count;
-  }
-  Index filled = 0;
-  for (Partner partner : route.partners) {
-    if (partner.rank == plan.me()) {
-      partner = {plan.me(), partner.send_begin + partner.send_count - moving, moving, arriving,
-                 moving};
-    } else {
-      partner.receive_begin = std::exchange(filled, filled + partner.receive_count);
-    }
-    plan.send(partner.rank, {sent_rows(plan, route, partner)});
-    plan.receive(partner.rank, {received_rows(plan, route, partner)});
-  }
+  plan_rows(plan, route, false);
 }
 
 }  // namespace riffle::detail

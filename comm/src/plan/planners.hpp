@@ -45,11 +45,16 @@ struct Partner {
   Index receive_count;
 };
 
-/// A route, with its lists in the memory of a call. A null list stands for 0, 1, 2, ...
+/// The rows at one end of a route, in the memory of a call. A null list stands for 0, 1, 2, ...
+struct ListedRows {
+  RowList rows;
+  Span<RowList> of_each_tensor{};  ///< Where tensors differ in them, these take their place.
+};
+
 struct RouteRows {
   Span<Partner> partners;
-  RowList leaving;
-  RowList arriving;
+  ListedRows leaving;
+  ListedRows arriving;
   int axis;
 };
 
@@ -66,8 +71,5 @@ void plan_reduce(PlanBuilder& plan, int root, Op op);
 void plan_reduce_scatter(PlanBuilder& plan, const Split& split, Op op);
 void plan_exchange(PlanBuilder& plan, const RouteRows& route);
 void plan_exchange_back(PlanBuilder& plan, const RouteRows& route);
-/// `route.arriving` has the places of the rows that come from other ranks, and then those of the
-/// last `moving` rows that stay.
-void plan_migrate(PlanBuilder& plan, const RouteRows& route, Index moving);
 
 }  // namespace riffle::detail

@@ -50,8 +50,8 @@ void Call::add_forms(const Tensors& tensors, int axis, int second_axis) {
   }
 }
 
-void Call::add_extents_but(int axis, int second_axis) {
-  for (const Tensors* list : {in, out}) {
+void Call::add_extents_but(std::array<const Tensors*, 2> lists, int axis, int second_axis) {
+  for (const Tensors* list : lists) {
     if (list == nullptr || list->empty()) continue;
     const auto empty_along = [&](int a) {
       return list->front().extent(axis_of(list->front(), a)) == 0;

@@ -51,7 +51,10 @@ struct Call final : Footprint {
   void add_forms(const Tensors& tensors, int axis = no_axis, int second_axis = no_axis);
   /// Records the extents off the given axes, from whichever list has elements along them. A rank
   /// with none agrees with everyone.
-  void add_extents_but(int axis, int second_axis = no_axis);
+  void add_extents_but(std::array<const Tensors*, 2> lists, int axis, int second_axis = no_axis);
+  void add_extents_but(int axis, int second_axis = no_axis) {
+    add_extents_but({in, out}, axis, second_axis);
+  }
   void add_extents(const Tensors& tensors);
 
   /// Compares the call with these ranks only, which ascend.

@@ -1,6 +1,7 @@
 #include "comm/src/transport/device_work.hpp"
 
 #include "core/src/kokkos_bridge.hpp"
+#include "kernels/src/lists/steps.hpp"
 
 namespace riffle::detail {
 
@@ -12,7 +13,8 @@ DeviceWork::DeviceWork(const Plan& plan, const Jobs& jobs, const Stream& callers
       engine_(resources, async ? own_stream : first_stream_),
       callers_work_(engine_.take_event()),
       folds_(engine_.upload(plan.folds)),
-      merges_(engine_.upload(plan.merges)) {
+      merges_(engine_.upload(plan.merges)),
+      shifts_(plan.shifts) {
   for (int job = 0; job < jobs.count(); ++job) tables_.push_back(engine_.upload(jobs[job]));
 }
 
@@ -30,6 +32,8 @@ void DeviceWork::launch_last(void* stream) const {
   DeviceEngine::launch(tables_.back(), stream);
   DeviceEngine::launch(folds_, stream);
   DeviceEngine::launch(merges_, stream);
+  if (shifts_ == nullptr) return;
+  gpu::launch_step(steps::number_of<AddShifts>(), shifts_, shifts_->positions.rows, stream);
 }
 
 }  // namespace riffle::detail

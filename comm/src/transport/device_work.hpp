@@ -22,7 +22,7 @@ class DeviceWork : public RecycledObject {
   void* follow_caller(bool async) const;
 
   void launch(int job, void* stream) const { DeviceEngine::launch(tables_[job], stream); }
-  /// The last job, the folds and the merges.
+  /// The last job, and all that the plan does after arrival.
   void launch_last(void* stream) const;
 
   /// An event that lasts as long as this does.
@@ -37,6 +37,7 @@ class DeviceWork : public RecycledObject {
   SmallVector<CopyLaunches, 2> tables_;
   gpu::Table<gpu::FoldJob> folds_;
   gpu::Table<gpu::MergeJob> merges_;
+  const AddShifts* shifts_;
 };
 
 }  // namespace riffle::detail

@@ -1,6 +1,7 @@
 #include "comm/src/transport/work.hpp"
 
 #include "kernels/src/host/merge.hpp"
+#include "kernels/src/host/particles.hpp"
 
 namespace riffle::detail {
 
@@ -38,6 +39,7 @@ void Work::finish() {
   if (!jobs_.empty()) launch(jobs_.last());
   for (const Fold& fold : plan.folds) host::fold(fold);
   for (const Merge& merge : plan.merges) host::merge(host, merge);
+  if (plan.shifts != nullptr) host::add_shifts(host, *plan.shifts);
 }
 
 bool Work::is_turn_of(int peer) {

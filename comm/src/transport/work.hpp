@@ -33,7 +33,7 @@ class Work {
   void launch_and_mark(int job);
   bool reached(int job) const { return !device_ || gpu::reached(marks_[job]); }
 
-  /// Launches the last job, the folds and the merges, once.
+  /// Launches the last job, and all that the plan does after arrival, once.
   void finish();
   bool finished() const { return reached(jobs_.last()); }
 

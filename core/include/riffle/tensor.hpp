@@ -12,7 +12,14 @@
 
 namespace riffle {
 
+class ConstTensor;
 class IndexList;
+class Tensor;
+
+/// Specialise this to pass an array class of your own wherever a View goes. Give it
+/// `static Tensor describe(const Array&)`, or return a `ConstTensor` if it can only be an input.
+template <class Array, class = void>
+struct TensorTraits {};
 
 namespace detail {
 
@@ -74,6 +81,16 @@ TensorFields describe_vector(const std::shared_ptr<VectorOwner<T>>& owner) {
 /// Specialised for Kokkos Views in <riffle/view.hpp>, so that the rest compiles without Kokkos.
 template <class View, class = void>
 struct ViewAdaptor {};
+
+template <class Array>
+using Described = decltype(TensorTraits<Array>::describe(std::declval<const Array&>()));
+
+template <class Array>
+struct ViewAdaptor<Array, std::enable_if_t<std::is_base_of_v<ConstTensor, Described<Array>>>>
+    : TensorTraits<Array> {
+  static constexpr bool readable = true;
+  static constexpr bool writable = std::is_same_v<Described<Array>, Tensor>;
+};
 
 template <class View>
 using IfView = std::enable_if_t<ViewAdaptor<View>::readable, int>;
@@ -140,6 +157,10 @@ class ConstTensor {
   bool is_partial() const { return partial_; }
   /// The row-major index of the first element that takes part.
   Index offset() const { return offset_; }
+  /// Whether it was made by `blocked_rows`. It then is partial too.
+  bool is_blocked() const { return blocked_rows_ >= 0; }
+  /// Its extent on axis 0, or the rows that `blocked_rows` was given.
+  Index rows() const { return is_blocked() ? blocked_rows_ : extent(0); }
 
   const detail::TensorFields& fields() const { return fields_; }
   /// Changes what keeps its memory alive.
@@ -147,10 +168,12 @@ class ConstTensor {
 
  private:
   friend ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel);
+  friend ConstTensor blocked_rows(const ConstTensor& blocks, Index rows, Index first);
 
   detail::TensorFields fields_;
   Index size_ = 0;
   Index offset_ = 0;
+  Index blocked_rows_ = -1;
   bool partial_ = false;
 };
 
@@ -188,6 +211,7 @@ class Tensor : public ConstTensor {
 
  private:
   friend Tensor partial(const Tensor& tensor, Index offset, Index numel);
+  friend Tensor blocked_rows(const Tensor& blocks, Index rows, Index first);
 
   explicit Tensor(ConstTensor tensor) : ConstTensor(std::move(tensor)) {}
 };
@@ -206,6 +230,18 @@ auto partial(const View& view, Index offset, Index numel = -1) {
 template <class T, detail::IfVectorOf<T> = 0>
 Tensor partial(std::vector<T>& values, Index offset, Index numel = -1) {
   return partial(Tensor(values), offset, numel);
+}
+
+/// `rows` rows, from row `first` on, of a tensor `[blocks, lanes, components...]` in which row i is
+/// `(i / lanes, i % lanes)`, as in a slice of Cabana's AoSoA. Calls on routes and domains take it
+/// as `[rows, components...]`.
+ConstTensor blocked_rows(const ConstTensor& blocks, Index rows, Index first = 0);
+Tensor blocked_rows(const Tensor& blocks, Index rows, Index first = 0);
+
+template <class View, detail::IfView<View> = 0>
+auto blocked_rows(const View& blocks, Index rows, Index first = 0) {
+  using Whole = std::conditional_t<detail::ViewAdaptor<View>::writable, Tensor, ConstTensor>;
+  return blocked_rows(Whole(blocks), rows, first);
 }
 
 }  // namespace riffle

@@ -260,7 +260,7 @@ std::vector<Index> Grid::extents() const { return listed(state_->whole.end, axes
 
 std::vector<Index> Grid::whole_extents() const {
   std::vector<Index> points = extents();
-  for (int axis = 0; axis < axes(); ++axis) {
+  for (int axis = 0; axis < axes() && !state_->whole.empty(); ++axis) {
     if (state_->keeps_shared || !state_->periodic[axis]) points[axis] += state_->staggered[axis];
   }
   return points;

@@ -167,8 +167,9 @@ std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes,
     partition->add_holders(partition->box(number), holders);
     if (holders.size() < 2) continue;
     std::sort(holders.begin(), holders.end());
-    reject(partition->in_words(number, true), ", overlaps ",
-           partition->in_words(holders[1], false));
+    throw BoxesOverlap(
+        partition->in_words(number, true) + ", overlaps " + partition->in_words(holders[1], false),
+        number, holders[1]);
   }
   return partition;
 }

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include <riffle/error.hpp>
+
 #include "core/src/containers.hpp"
 #include "core/src/grid/cells.hpp"
 
@@ -45,7 +47,13 @@ class Partition {
 std::shared_ptr<const Partition> block_partition(const Cells& whole, const PerAxis& ranks_per_axis);
 /// The ranks per axis that give blocks the least surface.
 PerAxis most_compact(const Cells& whole, int ranks);
-/// Throws `InvalidArgument` if two boxes overlap. With no `owners`, each rank has one box.
+struct BoxesOverlap : InvalidArgument {
+  BoxesOverlap(const std::string& message, int one, int other)
+      : InvalidArgument(message), first(one), second(other) {}
+  int first;
+  int second;
+};
+/// Throws `BoxesOverlap` if two do. With no `owners`, each rank has one box.
 std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes,
                                                   const std::vector<int>& owners = {});
 

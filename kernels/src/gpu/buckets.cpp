@@ -12,6 +12,13 @@ constexpr Index index_bytes = sizeof(Index);
 
 Index* as_indices(std::byte* data) { return reinterpret_cast<Index*>(data); }
 
+/// Returns when the sort is done, so that its scratch can go back to the pool.
+void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
+  const Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
+  gpu::sort(job, scratch.data(), stream);
+  gpu::synchronize(stream);
+}
+
 /// Halves the bytes that kernels read for a list whose numbers fit 32 bits. GPUs are little-endian.
 void narrow(Buckets& buckets, Index size, DeviceResources& resources, void* stream) {
   Pool::Lease storage = resources.device.lease(size * index_bytes / 2);
@@ -58,12 +65,6 @@ gpu::IntegerList describe_integers(const IndexList& list) {
   const ConstTensor& tensor = list.tensor();
   return {static_cast<const std::byte*>(tensor.data()), tensor.stride(0) * tensor.type().size,
           tensor.type().scalar};
-}
-
-void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
-  const Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
-  gpu::sort(job, scratch.data(), stream);
-  gpu::synchronize(stream);
 }
 
 // The vendor's kernels have no names by which to ask for them, so this sorts two lists: one that

@@ -32,17 +32,24 @@ class HostEngine {
   /// A tile: the same window of several rows.
   void copy(const Copy& first_row, const Rows& rows) const;
 
-  /// Calls `body(part, parts)` on as many of the caller's threads as work of that size is worth.
-  template <class Body>
-  void share(Index bytes, const Body& body) const {
+  /// How many of the caller's threads work of that size is worth.
+  int parts_for(Index bytes) const {
     const Index most = bytes < 2 * tuning().thread_bytes ? 1 : bytes / tuning().thread_bytes;
     const HostThreads* const threads = most > 1 ? host_threads(stream_) : nullptr;
-    const int parts =
-        threads == nullptr ? 1 : static_cast<int>(std::min<Index>(most, threads->count()));
-    if (parts <= 1) return body(0, 1);
-    const auto part = [&](int i) { body(i, parts); };
-    const auto call = [](const void* of, int i) { (*static_cast<decltype(&part)>(of))(i); };
-    threads->run(parts, call, &part);
+    return threads == nullptr ? 1 : static_cast<int>(std::clamp<Index>(threads->count(), 1, most));
+  }
+  /// Calls `body(part)` for each of them, on a thread of its own.
+  template <class Body>
+  void run(int parts, const Body& body) const {
+    if (parts == 1) return body(0);
+    const auto call = [](const void* of, int part) { (*static_cast<const Body*>(of))(part); };
+    host_threads(stream_)->run(parts, call, &body);
+  }
+  /// Both at once, with `body(part, parts)`.
+  template <class Body>
+  void share(Index bytes, const Body& body) const {
+    const int parts = parts_for(bytes);
+    run(parts, [&](int part) { body(part, parts); });
   }
 
   const host::LineKernels& kernels() const { return kernels_; }

@@ -5,6 +5,7 @@
 
 #include "core/src/settings.hpp"
 #include "kernels/src/host/block_loops.hpp"
+#include "kernels/src/host/sieve_loops.hpp"
 #include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
 #include "kernels/src/operators.hpp"
@@ -35,7 +36,7 @@ const LineKernels& portable_kernels() {
   static constexpr LineKernels kernels{
       "portable",       copy_line,         copy_line_by_loops, copy_line,         [] {},
       add_reals<float>, add_reals<double>, transpose<Cached>,  transpose<Cached>, copy_block,
-      add_block<float>, add_block<double>};
+      add_block<float>, add_block<double>, sieve<float>,       sieve<double>};
   return kernels;
 }
 

@@ -55,6 +55,31 @@ struct Transpose {
   Index width;  ///< Of an element, from 1 to 16 bytes.
 };
 
+/// Groups of rows of coordinates, and the bounds to compare them with. A row's numbers lie in one
+/// run or in several, and the rows of a run follow each other without gaps.
+struct Sieve {
+  static constexpr int group = 16;
+  static constexpr int widest = 4;
+  /// How many entries it may write past the last.
+  static constexpr int spare = 4;
+
+  const std::byte* first;
+  Index groups;
+  int width;  ///< The numbers of a row in each run, of which only the first `used` are coordinates.
+  int used;
+  int runs;
+  Index run_stride;
+  /// For each coordinate. They are numbers that the coordinates' type holds.
+  const double* low;
+  const double* high;
+  /// Gets the rows that are not inside, in order and counted from `first_row`.
+  std::int32_t* outside;
+  std::int32_t first_row;
+};
+
+/// Returns the end of `outside`.
+using SieveKernel = std::int32_t* (*)(const Sieve&);
+
 /// The inner loops, for one instruction set.
 struct LineKernels {
   const char* name;
@@ -71,6 +96,8 @@ struct LineKernels {
   BlockKernel copy_block;
   BlockKernel add_float_block;
   BlockKernel add_double_block;
+  SieveKernel sieve_floats;
+  SieveKernel sieve_doubles;
 
   /// Adds items in order, as numbers of a real type.
   LineKernel add(Scalar scalar) const;

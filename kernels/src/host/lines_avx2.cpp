@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "kernels/src/host/block_loops.hpp"
+#include "kernels/src/host/sieve_loops.hpp"
 #include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
 
@@ -190,6 +191,8 @@ const LineKernels avx2_table{"avx2",
                              transpose<Streamed>,
                              copy_block,
                              add_block<float>,
-                             add_block<double>};
+                             add_block<double>,
+                             sieve<float>,
+                             sieve<double>};
 
 }  // namespace riffle::detail::host

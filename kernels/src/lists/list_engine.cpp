@@ -25,10 +25,32 @@ void counting_sort(RowList keys, Index limit, const ListEngine::Sorted& sorted) 
 
 }  // namespace
 
-Pool::Lease ListEngine::lease(Index bytes) const {
-  if (memory_ == Memory::host) return host_.lease(bytes);
+// A route that is built again has lists of nearly the same sizes, which then find their buffers.
+std::shared_ptr<const LeaseOwner> ListEngine::lease(Index bytes) const {
+  if (memory_ == Memory::host) return make_recycled<LeaseOwner>(host_.lease(size_class(bytes)));
   const DeviceGuard guard(device_);
-  return resources_->device.lease(bytes);
+  auto owner = make_recycled<LeaseOwner>(resources_->device.lease(bytes));
+  if (batched_ != nullptr) batched_->push_back(owner);
+  return owner;
+}
+
+void ListEngine::wait() const {
+  const DeviceGuard guard(device_);
+  gpu::synchronize(usable_stream(stream_));
+}
+
+void ListEngine::batch_on_device(const std::function<void(const ListEngine&)>& work) const {
+  if (batched_ != nullptr) return work(*this);
+  Owners lists;
+  ListEngine queueing = *this;
+  queueing.batched_ = &lists;
+  try {
+    work(queueing);
+  } catch (...) {
+    wait();
+    throw;
+  }
+  wait();
 }
 
 void ListEngine::copy(void* to, const void* from, Index bytes, bool involves_device) const {
@@ -42,9 +64,8 @@ void ListEngine::copy(void* to, const void* from, Index bytes, bool involves_dev
 
 void ListEngine::launch(std::size_t number, const void* step, Index size) const {
   const DeviceGuard guard(device_);
-  void* const native = usable_stream(stream_);
-  gpu::launch_step(number, step, size, native);
-  gpu::synchronize(native);
+  gpu::launch_step(number, step, size, usable_stream(stream_));
+  if (batched_ == nullptr) wait();
 }
 
 List<Index> ListEngine::integers(const IndexList& list) const {
@@ -61,19 +82,32 @@ std::optional<Index> ListEngine::find_out_of_range(const List<Index>& list, Inde
 }
 
 ListEngine::Sorted ListEngine::sort(RowList keys, Index size, Index limit) const {
-  if (size == 0) return {make(0), make(0), upload(std::vector<Index>(limit + 2))};
+  if (size == 0) return {make(0), make(0), filled(limit + 2, 0)};
   Sorted sorted{make(size), make(size), make(limit + 2)};
   if (memory_ == Memory::host) {
     counting_sort(keys, limit, sorted);
     return sorted;
   }
+  sort_on_device(keys, limit, sorted);
+  return sorted;
+}
+
+ListEngine::Sorted ListEngine::sort_sparse(const List<Index>& keys, Index limit) const {
+  Sorted sorted{make(keys.size), make(keys.size), {}};
+  sort_on_device({keys.data, true}, limit, sorted);
+  return sorted;
+}
+
+void ListEngine::sort_on_device(RowList keys, Index limit, const Sorted& sorted) const {
   const DeviceGuard guard(device_);
+  const Index size = sorted.keys.size;
   const gpu::IntegerList list{static_cast<const std::byte*>(keys.data), keys.number_bytes(),
                               keys.wide ? Scalar::int64 : Scalar::int32};
-  sort_and_wait(
-      {list, {}, size, 0, limit, size, sorted.keys.data, sorted.order.data, sorted.starts.data},
-      resources_->device, usable_stream(stream_));
-  return sorted;
+  const gpu::SortJob job{
+      list, {}, size, 0, limit, size, sorted.keys.data, sorted.order.data, sorted.starts.data};
+  const List<std::byte> scratch = make<std::byte>(static_cast<Index>(gpu::sort_scratch_bytes(job)));
+  gpu::sort(job, scratch.data, usable_stream(stream_));
+  if (batched_ == nullptr) wait();
 }
 
 Buckets ListEngine::bucket(const BucketRequest& request) const {

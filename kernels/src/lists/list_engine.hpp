@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -37,7 +38,7 @@ struct LeaseOwner final : Owner {
   Pool::Lease lease;
 };
 
-/// Works on lists in one memory. Every function returns when its work is done.
+/// Works on lists in one memory. Outside `batch`, every function returns when its work is done.
 class ListEngine {
  public:
   /// Without `resources` it cannot touch a device. `device` is their GPU, or -1 for the current
@@ -54,8 +55,22 @@ class ListEngine {
   /// Its entries are not initialised.
   template <class T = Index>
   List<T> make(Index size) const {
-    const auto owner = std::make_shared<LeaseOwner>(lease(checked_product(size, sizeof(T))));
+    const std::shared_ptr<const LeaseOwner> owner = lease(checked_product(size, sizeof(T)));
     return {reinterpret_cast<T*>(owner->lease.data()), size, memory_, owner};
+  }
+
+  /// Calls `work(engine)` with an engine that only queues its steps on a device, and keeps its
+  /// lists until they are done. It waits only to read a list, and at the end.
+  template <class Work>
+  void batch(const Work& work) const {
+    if (memory_ == Memory::host) return work(*this);
+    batch_on_device(work);
+  }
+
+  List<Index> filled(Index size, Index value) const {
+    List<Index> list = make(size);
+    run(size, steps::Fill{list.data, value});
+    return list;
   }
 
   /// A list from either memory, in this one. It is copied only if it must be.
@@ -81,9 +96,14 @@ class ListEngine {
   /// A user's list, from either memory.
   List<Index> integers(const IndexList& list) const;
 
+  /// For a step that only a device has.
+  template <class Step>
+  void launch(Index size, const Step& step) const {
+    launch(steps::number_of<Step>(), &step, size);
+  }
   template <class Step>
   void run(Index size, const Step& step) const {
-    if (memory_ == Memory::device) return launch(steps::number_of<Step>(), &step, size);
+    if (memory_ == Memory::device) return launch(size, step);
     const Step own = step;  // No store can reach a copy, so its members stay in registers.
     for (Index i = 0; i < size; ++i) own(i, DirectAccess());
   }
@@ -91,7 +111,7 @@ class ListEngine {
   /// Calls `search(finding)`, and returns the entry that its steps have reported.
   template <class Search>
   std::optional<Index> find(const Search& search) const {
-    const List<Index> entry = upload(std::vector<Index>{greatest<Index>});
+    const List<Index> entry = filled(1, greatest<Index>);
     search(steps::Finding{entry.data});
     const Index found = read(entry, 0);
     return found == greatest<Index> ? std::nullopt : std::optional(found);
@@ -132,17 +152,26 @@ class ListEngine {
   /// A stable sort of keys in [0, limit), in time that grows with their number and with the limit.
   Sorted sort(RowList keys, Index size, Index limit) const;
 
+  /// The same on a device, without `starts`, in time that does not grow with the limit.
+  Sorted sort_sparse(const List<Index>& keys, Index limit) const;
+
   /// Both lists are in this memory.
   Buckets bucket(const BucketRequest& request) const;
 
  private:
+  using Owners = std::vector<std::shared_ptr<const Owner>>;
+
+  void batch_on_device(const std::function<void(const ListEngine&)>& work) const;
+
   template <class T>
   List<T> copy_of(const T* values, Index size, Memory from) const {
     List<T> list = make<T>(size);
     copy(list.data, values, size * sizeof(T), from == Memory::device || memory_ == Memory::device);
     return list;
   }
-  Pool::Lease lease(Index bytes) const;
+  std::shared_ptr<const LeaseOwner> lease(Index bytes) const;
+  void wait() const;
+  void sort_on_device(RowList keys, Index limit, const Sorted& sorted) const;
   void copy(void* to, const void* from, Index bytes, bool involves_device) const;
   void launch(std::size_t number, const void* step, Index size) const;
 
@@ -151,6 +180,7 @@ class ListEngine {
   Pool& host_;
   DeviceResources* resources_;
   int device_;
+  Owners* batched_ = nullptr;  ///< In a batch on a device, all the lists that it has made.
 };
 
 }  // namespace riffle::detail

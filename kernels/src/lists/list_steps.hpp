@@ -16,6 +16,25 @@ RIFFLE_DETAIL_ANYWHERE Index row_of(RowList rows, Index i, At at) {
                    : at(static_cast<const std::int32_t*>(rows.data) + i);
 }
 
+template <class At>
+RIFFLE_DETAIL_ANYWHERE void write_row(void* rows, bool is_wide, Index i, Index row, At at) {
+  if (is_wide) {
+    at(static_cast<std::int64_t*>(rows) + i) = row;
+  } else {
+    at(static_cast<std::int32_t*>(rows) + i) = static_cast<std::int32_t>(row);
+  }
+}
+
+struct Fill {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    at(values + i) = value;
+  }
+
+  Index* values;
+  Index value;
+};
+
 /// Where a step reports an entry. The host keeps the first. A device's threads race, and keep any.
 struct Finding {
   template <class At>
@@ -44,12 +63,7 @@ struct ReadIntegers {
 struct Gather {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
-    const Index value = row_of(from, row_of(picks, i, at), at);
-    if (is_wide) {
-      at(static_cast<std::int64_t*>(to) + i) = value;
-    } else {
-      at(static_cast<std::int32_t*>(to) + i) = static_cast<std::int32_t>(value);
-    }
+    write_row(to, is_wide, i, row_of(from, row_of(picks, i, at), at), at);
   }
 
   RowList from;

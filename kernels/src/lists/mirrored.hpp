@@ -47,13 +47,22 @@ class MirroredRows {
     bytes_ = Mirrored<std::byte>({owner->lease.data(), bytes, memory, owner});
   }
 
-  /// Entry i is entry `picks[i]` of `rows`, all of which lie below `limit`.
-  MirroredRows(const ListEngine& engine, const List<Index>& rows, Index limit, RowList picks = {})
-      : is_wide_(needs_wide_rows(limit)) {
-    const List<std::byte> numbers = engine.make<std::byte>(rows.size * (is_wide_ ? 8 : 4));
-    engine.run(rows.size, steps::Gather{{rows.data, true}, picks, numbers.data, is_wide_});
-    bytes_ = Mirrored<std::byte>(numbers);
+  /// `write(numbers, is_wide)` makes `size` of them, all of which lie below `limit`.
+  template <class Write>
+  static MirroredRows made_by(const ListEngine& engine, Index size, Index limit,
+                              const Write& write) {
+    MirroredRows rows;
+    rows.is_wide_ = needs_wide_rows(limit);
+    const List<std::byte> numbers = engine.make<std::byte>(size * (rows.is_wide_ ? 8 : 4));
+    write(numbers.data, rows.is_wide_);
+    rows.bytes_ = Mirrored<std::byte>(numbers);
+    return rows;
   }
+
+  MirroredRows(const ListEngine& engine, const List<Index>& rows, Index limit)
+      : MirroredRows(made_by(engine, rows.size, limit, [&](void* numbers, bool is_wide) {
+          engine.run(rows.size, steps::Gather{{rows.data, true}, {}, numbers, is_wide});
+        })) {}
 
   explicit operator bool() const { return static_cast<bool>(bytes_); }
   RowList in(const ListEngine& engine) const {

@@ -1,58 +1,14 @@
 #pragma once
 
-#include "core/src/geometry.hpp"
 #include "kernels/src/lists/list_steps.hpp"
+#include "kernels/src/lists/windows.hpp"
 #include "kernels/src/operators.hpp"
+#include "kernels/src/positions.hpp"
 
 // The steps that look at the positions of particles.
 namespace riffle::detail::steps {
 
-struct Positions {
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE double get(Index row, int axis, At at) const {
-    std::byte* const address = data + row * row_stride + axis * axis_stride;
-    return is_float ? at(reinterpret_cast<float*>(address))
-                    : at(reinterpret_cast<double*>(address));
-  }
-
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE void set(Index row, int axis, double x, At at) const {
-    std::byte* const address = data + row * row_stride + axis * axis_stride;
-    if (is_float) {
-      at(reinterpret_cast<float*>(address)) = static_cast<float>(x);
-    } else {
-      at(reinterpret_cast<double*>(address)) = x;
-    }
-  }
-
-  std::byte* data;
-  Index rows;
-  Index row_stride;  ///< In bytes, as is the next.
-  Index axis_stride;
-  bool is_float;
-};
-
 RIFFLE_DETAIL_ANYWHERE inline bool is_finite(double x) { return fabs(x) < greatest<double>; }
-
-/// The box of the rank that holds the particles. Most of them are well inside it.
-struct Home {
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE bool surrounds(const Positions& positions, Index row, double margin,
-                                        At at) const {
-    int inside = 0;
-    for (int axis = 0; axis < axes; ++axis) {
-      const double x = positions.get(row, axis, at);
-      inside +=
-          static_cast<int>(x - margin >= low[axis]) * static_cast<int>(x + margin < high[axis]);
-    }
-    return inside == axes;
-  }
-
-  Index rank;
-  int axes;
-  double low[max_rank];
-  double high[max_rank];
-};
 
 struct WrapPositions {
   template <class At>
@@ -69,76 +25,128 @@ struct WrapPositions {
   Positions positions;
 };
 
-struct AddShifts {
+struct FindOutside {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    for (int axis = 0; axis < axes; ++axis) {
-      const double shift = at(shifts + row * axes + axis);
-      if (shift != 0) positions.set(row, axis, positions.get(row, axis, at) + shift, at);
-    }
+    if (!positions.is_inside(row, bounds, at)) found.report(row, at);
   }
 
   Positions positions;
-  int axes;
-  const double* shifts;
+  Bounds bounds;
+  Finding found;
 };
 
-/// Finds a particle that is nowhere: at a NaN, or infinitely far along a periodic axis.
-struct FindOwners {
+// A rule says where particles go, and is asked only of those that are not inside its `settled`.
+// `mark(points, row, at)`, where `points` equals its `positions`, gives 0 for a particle that goes
+// nowhere, `lost` for one that is an error, and otherwise what `visit(row, mark, at, send)` needs
+// to call `send(rank, shift)` for each copy. `shift(axis)` gives what that copy adds to a
+// coordinate.
+
+using Mark = std::uint64_t;
+inline constexpr Mark lost = ~Mark{0};
+
+struct NoShift {
+  RIFFLE_DETAIL_ANYWHERE double operator()(int /*axis*/) const { return 0; }
+};
+
+/// Sends a particle to its owner, unless that is this rank. One is lost at a NaN, or infinitely far
+/// along a periodic axis.
+struct Departures {
+  static constexpr bool has_shifts = false;
+
   template <class At>
-  RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    at(owners + row) = home.rank;
-    if (home.surrounds(positions, row, 0, at)) return;
+  RIFFLE_DETAIL_ANYWHERE Mark mark(const Positions& points, Index row, At at) const {
     AxisNumbers<double> point;
     CellRange cell;
     for (int axis = 0; axis < geometry.axes; ++axis) {
       const Ruler& ruler = geometry.rulers[axis];
-      const double x = positions.get(row, axis, at);
-      if (is_nan(x) || (ruler.is_periodic && !is_finite(x))) return found.report(row, at);
-      point[axis] = ruler.wrapped(x, positions.is_float);
-      cell.first[axis] = cell.last[axis] = ruler.cell_of(point[axis]);
+      const double x = points.get(row, axis, at);
+      if (is_nan(x) || (ruler.is_periodic && !is_finite(x))) return lost;
+      point[axis] = ruler.wrapped(x, points.is_float);
+      cell.first[axis] = cell.last[axis] = geometry.cell_of(axis, point[axis], at);
     }
     Index owner = -1;
     geometry.for_each_holder(cell, at, [&](Index rank) { owner = rank; });
-    at(owners + row) = owner >= 0 ? owner : geometry.nearest_holder(point, at);
+    if (owner < 0) owner = geometry.nearest_holder(point, at);
+    return owner == me ? 0 : static_cast<Mark>(owner + 1);
   }
 
-  Geometry geometry;
-  Home home;
+  template <class At, class Send>
+  RIFFLE_DETAIL_ANYWHERE void visit(Index /*row*/, Mark mark, At /*at*/, const Send& send) const {
+    send(static_cast<Index>(mark - 1), NoShift());
+  }
+
   Positions positions;
-  Index* owners;
-  Finding found;
+  Bounds settled;
+  Geometry geometry;
+  Index me;
 };
 
 /// Further than this many periods from the domain, a position has lost too many of its digits.
 inline constexpr double most_periods = 1e9;
 
-/// A source: each image of a particle, for each rank that it is near. It finds a particle that is
-/// at a NaN, or more than `most_periods` away.
+RIFFLE_DETAIL_ANYWHERE inline int lowest_bit(Mark bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+
+/// Sends each image of a particle to each rank that it is near. One is lost at a NaN, or more than
+/// `most_periods` away. A mark has a bit for each of the particle's windows, or asks for a search.
 struct Ghosts {
+  static constexpr bool has_shifts = true;
+
   template <class At>
-  RIFFLE_DETAIL_ANYWHERE Index operator()(Index row, At at, Index first) const {
-    if (home.surrounds(positions, row, cutoff, at)) return 0;
+  RIFFLE_DETAIL_ANYWHERE Mark mark(const Positions& points, Index row, At at) const {
+    Mark near = lost;
+    Mark any = 0;
+    for (int axis = 0; axis < points.axes; ++axis) {
+      const double x = points.get(row, axis, at);
+      const Windows::Axis& along = windows.axes[axis];
+      int above = 0;
+      for (int i = 0; i < Windows::usual_cuts; ++i) above += static_cast<int>(x >= along.cuts[i]);
+      for (int i = Windows::usual_cuts; i < along.count; ++i)
+        above += static_cast<int>(x >= along.cuts[i]);
+      near &= along.windows[above];
+      any |= along.windows[above];
+    }
+    if ((any & Windows::unknown) == 0) return near;
+    for (int axis = 0; axis < positions.axes; ++axis) {
+      const Ruler& ruler = geometry.rulers[axis];
+      const double x = positions.get(row, axis, at);
+      if (is_nan(x) || (ruler.is_periodic && fabs(x - ruler.low) > most_periods * ruler.period()))
+        return lost;
+    }
+    return Windows::unknown;
+  }
+
+  template <class At, class Send>
+  RIFFLE_DETAIL_ANYWHERE void visit(Index row, Mark mark, At at, const Send& send) const {
+    if (mark == Windows::unknown) return search(row, at, send);
+    for (; mark != 0; mark &= mark - 1) {
+      const int window = lowest_bit(mark);
+      send(windows.ranks[window], [&](int axis) {
+        return windows.axes[axis].shifts[windows.shift_numbers[window][axis]];
+      });
+    }
+  }
+
+  template <class At, class Send>
+  RIFFLE_DETAIL_ANYWHERE void search(Index row, At at, const Send& send) const {
     const int axes = geometry.axes;
     AxisNumbers<double> point;
     CellRange periods;
-    bool has_images = true;
     for (int axis = 0; axis < axes; ++axis) {
-      const Ruler& ruler = geometry.rulers[axis];
-      const double x = point[axis] = positions.get(row, axis, at);
-      if (is_nan(x) || (ruler.is_periodic && fabs(x - ruler.low) > most_periods * ruler.period())) {
-        found.report(row, at);
-        return 0;
-      }
       Index least = 0;
       Index most = 0;
-      has_images = find_periods(ruler, x, least, most) && has_images;
+      point[axis] = positions.get(row, axis, at);
+      if (!find_periods(geometry.rulers[axis], point[axis], least, most)) return;
       periods.first[axis] = least;
       periods.last[axis] = most;
     }
-    if (!has_images) return 0;
 
-    Index count = 0;
     // Its `first` counts through the images, with the last axis fastest.
     CellRange image = periods;
     for (int turning = 0; turning >= 0;) {
@@ -149,50 +157,123 @@ struct Ghosts {
         const Ruler& ruler = geometry.rulers[axis];
         shift[axis] = ruler.shift_of(point[axis], image.first[axis], positions.is_float);
         is_shifted = is_shifted || image.first[axis] != 0;
-        near.first[axis] = ruler.cell_of(point[axis] + shift[axis] - cutoff);
-        near.last[axis] = ruler.cell_of(point[axis] + shift[axis] + cutoff);
+        near.first[axis] = geometry.cell_of(axis, point[axis] + shift[axis] - cutoff, at);
+        near.last[axis] = geometry.cell_of(axis, point[axis] + shift[axis] + cutoff, at);
       }
       geometry.for_each_holder(near, at, [&](Index rank) {
-        if (rank == home.rank && !is_shifted) return;
-        const Index entry = first + count++;
-        if (first < 0) return;
-        at(rows + entry) = row;
-        at(ranks + entry) = rank;
-        for (int axis = 0; axis < axes; ++axis) at(shifts + entry * axes + axis) = shift[axis];
+        if (rank != me || is_shifted) send(rank, [&](int axis) -> double { return shift[axis]; });
       });
       for (turning = axes - 1; turning >= 0 && image.first[turning]++ == periods.last[turning];) {
         image.first[turning] = periods.first[turning];
         --turning;
       }
     }
-    return count;
   }
 
   /// The least and the most periods that shift `x` to within the cutoff of the domain, if any do.
   RIFFLE_DETAIL_ANYWHERE bool find_periods(const Ruler& ruler, double x, Index& first,
                                            Index& last) const {
-    const auto image = [&](Index periods) {
-      return x + static_cast<double>(periods) * ruler.period();
-    };
     // The boxes at an open edge reach outward, as they do for owners.
     if (!ruler.is_periodic) return true;
-    if (x - cutoff < ruler.low || x + cutoff >= ruler.high) {
-      first = static_cast<Index>(floor((ruler.low - cutoff - x) / ruler.period()));
-      last = static_cast<Index>(ceil((ruler.high + cutoff - x) / ruler.period()));
-    }
-    while (first <= last && image(first) + cutoff < ruler.low) ++first;
-    while (first <= last && image(last) - cutoff >= ruler.high) --last;
+    first = static_cast<Index>(floor((ruler.low - cutoff - x) / ruler.period()));
+    last = static_cast<Index>(ceil((ruler.high + cutoff - x) / ruler.period()));
+    while (first <= last && x + ruler.shift_by(first) + cutoff < ruler.low) ++first;
+    while (first <= last && x + ruler.shift_by(last) - cutoff >= ruler.high) --last;
     return first <= last;
   }
 
-  Geometry geometry;
-  Home home;
   Positions positions;
+  Bounds settled;
+  Geometry geometry;
+  Index me;
   double cutoff;
-  Finding found;
-  Index* rows;
-  Index* ranks;
+  Windows windows;
+};
+
+/// A particle that a rule sends somewhere.
+struct Marked {
+  Index row;
+  Mark mark;
+};
+
+/// The places of the counters of the passes over particles. Those of the copies for each rank come
+/// last.
+struct Tally {
+  static constexpr Index lost_row = 0;  ///< Its number plus one, or 0.
+  static constexpr Index marked = 1;
+  static constexpr Index listed = 2;
+  static constexpr Index first_rank = 3;
+};
+
+/// On a device, the one pass over all particles. It lists those that go somewhere, and counts their
+/// copies.
+template <class Rule>
+struct MarkParticles {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
+    if (rule.positions.is_inside(row, rule.settled, at)) return;
+    const Mark mark = rule.mark(rule.positions, row, at);
+    if (mark == lost) {
+      at(tallies + Tally::lost_row) = row + 1;
+    } else if (mark != 0) {
+      at(marked + at.add(tallies + Tally::marked, 1)) = {row, mark};
+      rule.visit(row, mark, at, [&](Index rank, const auto& /*shift*/) {
+        at.add(tallies + Tally::first_rank + rank, 1);
+      });
+    }
+  }
+
+  Rule rule;
+  Marked* marked;
+  Index* tallies;
+};
+
+/// On a device, lists the copies of the marked particles with the key `rank * rows + row`. They
+/// come in any order, but for those of one particle.
+template <class Rule>
+struct ListCopies {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    const Marked particle = at(marked + i);
+    const int axes = Rule::has_shifts ? rule.positions.axes : 0;
+    // The first round counts them. One loop keeps the search from being compiled twice.
+    Index next = 0;
+    for (int round = 0; round < 2; ++round) {
+      rule.visit(particle.row, particle.mark, at, [&](Index rank, const auto& shift) {
+        const Index copy = next++;
+        if (round == 0) return;
+        at(keys + copy) = rank * rule.positions.rows + particle.row;
+        for (int axis = 0; axis < axes; ++axis) at(shifts + copy * axes + axis) = shift(axis);
+      });
+      if (round == 0) next = at.add(tallies + Tally::listed, next);
+    }
+  }
+
+  Rule rule;
+  const Marked* marked;
+  Index* tallies;
+  Index* keys;
   double* shifts;
+};
+
+/// After those keys have been sorted.
+struct PlaceCopies {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    write_row(rows, is_wide, i, at(keys + i) % rows_in, at);
+    for (int axis = 0; axis < axes; ++axis) {
+      at(shifts + i * axes + axis) = at(unsorted_shifts + at(order + i) * axes + axis);
+    }
+  }
+
+  const Index* keys;
+  const Index* order;
+  const double* unsorted_shifts;
+  Index rows_in;
+  void* rows;
+  bool is_wide;
+  double* shifts;
+  int axes;
 };
 
 }  // namespace riffle::detail::steps

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/rows.hpp"
 #include "core/src/sharding/held_runs.hpp"
 #include "kernels/src/lists/list_steps.hpp"
 #include "kernels/src/operators.hpp"
@@ -59,30 +60,49 @@ struct WriteAddresses {
   Index* addresses;
 };
 
-/// The directory is a hash table: `order` has its entries by hash, and `starts` where each begins.
+/// A hash table: its entries are sorted by hash, and `starts` has where each hash begins.
+struct IdTable {
+  IdHash hash;
+  const Index* ids;
+  const Index* addresses;
+  const Index* starts;
+};
+
 struct LookUpIds {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
     const Index id = at(questions + i);
-    const Index place = hash(id);
+    const Index place = table.hash(id);
+    const Index end = at(table.starts + place + 1);
     Index answer = no_owner;
-    for (Index k = at(starts + place); k < at(starts + place + 1) && answer >= no_owner; ++k) {
-      if (at(ids + at(order + k)) != id) continue;
-      const Index address = at(addresses + at(order + k));
+    for (Index k = at(table.starts + place); k < end && answer >= no_owner; ++k) {
+      if (at(table.ids + k) != id) continue;
+      const Index address = at(table.addresses + k);
       answer =
           answer == no_owner ? address : no_owner - 1 - (answer % ranks * ranks + address % ranks);
     }
     at(answers + i) = answer;
   }
 
-  IdHash hash;
-  const Index* ids;
-  const Index* addresses;
-  const Index* order;
-  const Index* starts;
+  IdTable table;
   Index ranks;
   const Index* questions;
   Index* answers;
+};
+
+/// Finds an entry whose id comes again. It reads the table in order, as looking up would not.
+struct FindRepeatedId {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    const Index end = at(table.starts + at(hashes + i) + 1);
+    for (Index k = i + 1; k < end; ++k) {
+      if (at(table.ids + k) == at(table.ids + i)) return found.report(i, at);
+    }
+  }
+
+  IdTable table;
+  const Index* hashes;
+  Finding found;
 };
 
 struct SplitAddresses {
@@ -160,25 +180,78 @@ struct ValuesOfRows {
   Index* values;
 };
 
+/// The rows that leave a rank or are dropped, within a list that has `gap` others in their midst.
+struct LeavingRows {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index operator()(Index i, At at) const {
+    return row_of(rows, i < before_gap ? i : i + gap, at);
+  }
+
+  RowList rows;
+  Index count;
+  Index before_gap;
+  Index gap;
+};
+
+/// Clears the flag of each row that leaves, where flag i is that of row `first + i`.
+struct ClearLeaving {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    if (const Index row = leaving(i, at); row >= first) at(flags + row - first) = 0;
+  }
+
+  LeavingRows leaving;
+  Index first;
+  Index* flags;
+};
+
+/// Once those flags have been scanned, lists the rows that leave, and in their midst those that are
+/// still flagged.
+struct ListWithStaying {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    if (i < leaving.count) {
+      write_row(rows, is_wide, i < leaving.before_gap ? i : i + staying, leaving(i, at), at);
+    } else if (const Index flag = i - leaving.count; at(starts + flag + 1) > at(starts + flag)) {
+      write_row(rows, is_wide, leaving.before_gap + at(starts + flag), first + flag, at);
+    }
+  }
+
+  LeavingRows leaving;
+  Index first;
+  const Index* starts;
+  Index staying;
+  void* rows;
+  bool is_wide;
+};
+
 /// A source: the places that a migration can fill. They are those of the rows that leave from below
 /// `rows_out`, and then any from `rows_in` up to `rows_out`.
 struct FreePlaces {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE Index operator()(Index i, At at, Index first) const {
-    const Index leaving = rows_in - staying;
-    const Index row = i >= leaving ? rows_in + i - leaving
-                                   : row_of(rows, i < first_staying ? i : i + staying, at);
+    const Index row = i < leaving.count ? leaving(i, at) : rows_in + i - leaving.count;
     if (row >= rows_out) return 0;
     if (first >= 0) at(places + first) = row;
     return 1;
   }
 
-  RowList rows;  ///< All `rows_in` of them, by destination.
-  Index first_staying;
-  Index staying;
+  LeavingRows leaving;
   Index rows_in;
   Index rows_out;
   Index* places;
+};
+
+/// Where each listed row of `blocked_rows` starts.
+struct FindRowStarts {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    at(starts + i) = spacing.start_of(row_of(rows, i, at));
+  }
+
+  RowList rows;
+  RowSpacing spacing;
+  Index* starts;
 };
 
 /// The row in which a migration leaves each entry that arrives, the rank's own among them. The free

@@ -169,7 +169,7 @@ class Move:
         if self.op.is_message and not self.result_places and not self.is_derivative:
             parameters = (parameters[0], no_rank)  # The sender of integers expects no gradient.
         return Move(
-            self.op,
+            self.op.linear_part or self.op,
             group,
             parameters,
             results,

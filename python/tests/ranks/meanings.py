@@ -201,7 +201,33 @@ def rows(world):
         last = torch.cat([xs[-1][:3], *arrivals, xs[-1][2 * p + 1 :]])
         return [torch.cat([x[1:2], x[1:]]) for x in xs[:-1]] + [last]
 
+    # Each rank's one particle is a ghost of the rank below, and rank 0's comes round the edge.
+    ring = riffle.Domain.blocks([0], [p], [p]).periodic([True])
+    ghosts = Route.to_ghosts(world, ring, torch.tensor([[world.rank + 0.25]]), 0.5)
+
+    def with_ghosts(xs, period):
+        above = [x[:1] for x in xs[1:]] + [xs[0][:1] + period]
+        return [torch.cat([x[:1], ghost, x[2:]]) for x, ghost in zip(xs, above, strict=True)]
+
     return {
+        "fill_ghosts": Meaning(
+            lambda r: (3, 1),
+            lambda x, **k: riffle.fill_ghosts(world, ghosts, x, **k),
+            lambda xs: with_ghosts(xs, p),
+            False,
+        ),
+        "fill_ghosts_of_fields": Meaning(
+            lambda r: (3,),
+            lambda x, **k: riffle.fill_ghosts(world, ghosts, None, x, **k),
+            lambda xs: with_ghosts(xs, 0),
+            False,
+        ),
+        "fold_ghosts": Meaning(
+            lambda r: (3,),
+            lambda x, **k: riffle.fold_ghosts(world, ghosts, x, **k),
+            lambda xs: [torch.cat([x[:1] + xs[r - 1][1:2], x[1:]]) for r, x in enumerate(xs)],
+            False,
+        ),
         "exchange": Meaning(
             lambda r: (2, blocks.local_size(r)),
             lambda x, **k: riffle.exchange(world, asked, x, 1, **k),

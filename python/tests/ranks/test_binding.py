@@ -252,6 +252,18 @@ def test_particles_find_their_owners_and_ghosts(world, device):
     assert x.grad.tolist() == [[1]]
 
 
+def test_ghosts_land_behind_the_rows_of_boxes_that_ranks_choose(world, device):
+    me = world.rank
+    domain = Domain.gathered(world, [me**2], [(me + 1) ** 2]).periodic([True])
+    x = torch.tensor([[me**2 + 0.25], [-1]], device=device)
+    ids = torch.tensor([me, -1], device=device)
+    assert not riffle.any_outside(world, domain, x[:1])
+    assert riffle.any_outside(world, domain, x, margin=0.5)
+    route = Route.to_ghosts(world, domain, x[:1], 0.5)
+    riffle.fill_ghosts(world, route, x, ids)
+    assert (x[1].item(), ids[1].item()) == ((me + 1) ** 2 + 0.25, (me + 1) % world.size)
+
+
 def test_layouts_answer_questions():
     sharding = Sharding.nested(Sharding.from_segments(4, [[(2, 2)], [(0, 2)]]), 2)
     assert [sharding.segments(r) for r in range(4)] == [[(2, 1)], [(3, 1)], [(0, 1)], [(1, 1)]]

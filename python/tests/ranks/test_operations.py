@@ -27,6 +27,7 @@ def expect(result, expected):
 @every_call
 @pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16, torch.complex64])
 def test_on_a_strided_tensor(world, device, name, dtype):
+    dtype = torch.float64 if name == "fill_ghosts" else dtype
     meaning = MEANINGS[name]
     xs = inputs_of(meaning, world.size, device, dtype)
     expect(meaning.call(strided(xs[world.rank])), meaning.reference(xs)[world.rank])
@@ -34,6 +35,8 @@ def test_on_a_strided_tensor(world, device, name, dtype):
 
 @every_call
 def test_on_a_list_of_numpy_arrays_without_blocking(world, name):
+    if name == "fill_ghosts":
+        pytest.skip("it takes one array of positions")
     meaning = MEANINGS[name]
     xs = inputs_of(meaning, world.size)
     mine = xs[world.rank].numpy()

@@ -36,6 +36,8 @@ def values():
         Grid.from_boxes([4, 6], [Box([0, 0], [2, 6]), Box(), Box([2, 1], [4, 5])]),
         Domain(blocks, [0, 0], [1, 2]),
         Domain(blocks.periodic([True, True]), [0, 0], [1, 2]),
+        Domain.blocks([0], [1], [2]),
+        Domain.from_edges(Grid.blocks([2], [2]), [[0, 0.25, 1]]).periodic([True]),
     ]
 
 

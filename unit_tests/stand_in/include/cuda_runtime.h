@@ -53,6 +53,14 @@ struct alignas(16) uint4 {
 extern dim3 threadIdx, blockIdx, gridDim;
 
 void __syncthreads();
+/// The threads of a kernel take turns.
+inline unsigned long long atomicAdd(unsigned long long* address, unsigned long long term) {
+  unsigned long long before = 0;
+  __builtin_memcpy(&before, address, sizeof before);
+  term += before;
+  __builtin_memcpy(address, &term, sizeof term);
+  return before;
+}
 inline std::uint32_t __umulhi(std::uint32_t a, std::uint32_t b) {
   return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
 }

@@ -36,21 +36,32 @@ struct Enquiry {
 class Directory {
  public:
   Directory(const RouteBuilder& builder, const ListEngine& lists, const Enquiry& owned)
-      : builder_(builder), lists_(lists), ids_(owned.arrived), hash_{2, ids_.size + 1} {
+      : builder_(builder), lists_(lists), hash_{2, owned.arrived.size + 1} {
     const List<Index> own = lists.make(owned.ids.size);
     lists.run(own.size, steps::WriteAddresses{builder.rank(), builder.ranks(), own.data});
-    addresses_ = builder.carry(owned.route, lists, own);
-    const List<Index> hashes = lists.make(ids_.size);
-    lists.run(ids_.size, steps::HashIds{hash_, ids_.data, hashes.data});
-    table_ = lists.sort({hashes.data, true}, hashes.size, hash_.limit);
+    const List<Index> addresses = builder.carry(owned.route, lists, own);
+    const List<Index> hashes = lists.make(addresses.size);
+    lists.run(hashes.size, steps::HashIds{hash_, owned.arrived.data, hashes.data});
+    sorted_ = lists.sort({hashes.data, true}, hashes.size, hash_.limit);
+    ids_ = in_order(owned.arrived);
+    addresses_ = in_order(addresses);
+  }
+
+  /// Collective. Whether any id is owned twice.
+  bool has_repeats() const {
+    const std::optional<Index> entry = lists_.find([&](steps::Finding found) {
+      lists_.run(ids_.size, steps::FindRepeatedId{table(), sorted_.keys.data, found});
+    });
+    const Integers<Index> any({entry ? 1 : 0});
+    builder_.all_reduce(any, Op::max);
+    return any.values()[0] != 0;
   }
 
   /// Collective. The address of each id of this rank's list.
   List<Index> look_up(const Enquiry& enquiry) const {
     const List<Index> answers = lists_.make(enquiry.arrived.size);
-    lists_.run(answers.size, steps::LookUpIds{hash_, ids_.data, addresses_.data, table_.order.data,
-                                              table_.starts.data, builder_.ranks(),
-                                              enquiry.arrived.data, answers.data});
+    lists_.run(answers.size,
+               steps::LookUpIds{table(), builder_.ranks(), enquiry.arrived.data, answers.data});
     return builder_.carry(enquiry.route.reversed(), lists_, answers);
   }
 
@@ -70,12 +81,20 @@ class Directory {
   }
 
  private:
+  List<Index> in_order(const List<Index>& values) const {
+    List<Index> result = lists_.make(values.size);
+    lists_.run(result.size,
+               steps::Gather{{values.data, true}, {sorted_.order.data, true}, result.data, true});
+    return result;
+  }
+  steps::IdTable table() const { return {hash_, ids_.data, addresses_.data, sorted_.starts.data}; }
+
   const RouteBuilder& builder_;
   const ListEngine& lists_;
+  steps::IdHash hash_;
+  ListEngine::Sorted sorted_;
   List<Index> ids_;
   List<Index> addresses_;
-  steps::IdHash hash_;
-  ListEngine::Sorted table_;
 };
 
 }  // namespace
@@ -122,7 +141,10 @@ Route Route::by_ids(const Group& group, const IndexList& owned_ids, const IndexL
     const Enquiry needed(builder, lists, needed_ids);
     const Directory directory(builder, lists, owned);
     const List<Index> addresses = directory.look_up(needed);
-    std::string mine = directory.complaint("owned_ids", owned_ids, owned, directory.look_up(owned));
+    std::string mine;
+    if (directory.has_repeats()) {
+      mine = directory.complaint("owned_ids", owned_ids, owned, directory.look_up(owned));
+    }
     if (mine.empty()) mine = directory.complaint("needed_ids", needed_ids, needed, addresses);
     // Ranks that name no such id throw too, since they could only wait for the others.
     if (const std::string first = builder.first_complaint(mine); !first.empty()) {

@@ -1,9 +1,10 @@
 // The calls that move rows along a route.
-#include "comm/src/operations/routes/state.hpp"
+#include "comm/src/operations/routes/row_tensors.hpp"
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/plan/scratch_rows.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/axes.hpp"
+#include "kernels/src/lists/particles.hpp"
 
 namespace riffle {
 
@@ -11,24 +12,23 @@ using namespace detail;
 
 namespace {
 
-const RouteState& use_route(Call& call, const Route& handle) {
-  const RouteState& route = *Access::state(handle);
-  route.use_in(call);
-  if (route.neighbours) call.keep_to(*route.neighbours);
-  call.builder.keep(Access::state(handle));
-  return route;
-}
-
-void use_rows(Call& call, const Arguments& arguments, const RouteState& route, int dim, bool back) {
+void use_rows(Call& call, const RowTensors& tensors, int dim, bool back) {
+  const RouteState& route = tensors.route;
   const Expected taken{dim, route.leaving.extent, "the route takes"};
   const Expected delivered{dim, route.arriving.extent, "the route delivers"};
-  arguments.require_same_shapes({dim});
-  arguments.require_in(back ? delivered : taken);
-  arguments.require_out(back ? taken : delivered);
-  arguments.require_disjoint();
+  const Arguments shapes(&tensors.shapes(true), &tensors.shapes(false));
+  shapes.require_same_shapes({dim});
+  shapes.require_in(back ? delivered : taken);
+  shapes.require_out(back ? taken : delivered);
+  Arguments(call.in, call.out).require_disjoint();
   route.require_one_order(call.operation);
-  call.add_forms(arguments.in(), dim);
-  call.add_extents_but(dim);
+  call.add_forms(shapes.in(), dim);
+  call.add_extents_but({&shapes.in(), &shapes.out()}, dim);
+}
+
+void send_rows(Call& call, const RowTensors& tensors, int dim) {
+  use_rows(call, tensors, dim, false);
+  plan_exchange(call.builder, tensors.rows_of(tensors.route.ends(tensors.lists), false));
 }
 
 Tensors with_rows_first(const Tensors& tensors, int dim) {
@@ -40,92 +40,141 @@ Tensors with_rows_first(const Tensors& tensors, int dim) {
 }
 
 /// Rows first return to dense scratch, and are then folded into place.
-void plan_folds(Call& call, const RouteState& route, const ListEngine& lists, Combine combine,
-                int dim) {
-  const Tensors in = with_rows_first(*call.in, dim);
-  const Tensors out = with_rows_first(*call.out, dim);
-  ScratchRows returned(out, route.rows_sent, route.leaving.extent, call.scratch());
+void plan_folds(Call& call, const RowTensors& tensors, Combine combine, int dim) {
+  const RouteState& route = tensors.route;
+  const ListEngine& lists = tensors.lists;
+  const RouteEnds& ends = route.ends(lists);
+  const Tensors in = with_rows_first(tensors.memory(true), dim);
+  const Tensors out = with_rows_first(tensors.memory(false), dim);
+  ScratchRows returned(with_rows_first(tensors.shapes(false), dim), route.rows_sent,
+                       route.leaving.extent, call.scratch());
   const RouteState::Inverse order =
-      route.may_repeat ? route.inverse(lists) : RouteState::Inverse{route.leaving.rows, {}};
+      route.may_repeat ? route.inverse(lists) : RouteState::Inverse{ends.leaving.rows, {}};
   RecycledVector<Fold> folds;
   for (std::size_t i = 0; i < out.size(); ++i) {
     const ConstTensor& rows = returned.tensors[i];
     folds.push_back({static_cast<const std::byte*>(rows.data()), Region(out[i], Order::row),
-                     rows.extent(1) * rows.type().size, order.rows.in(lists),
+                     rows.extent(1) * rows.type().size,
+                     tensors.rows_of((*call.out)[i], order.rows.in(lists), route.rows_sent),
                      order.sources.in(lists), route.rows_sent, operator_of(combine)});
   }
   call.builder.fold(std::move(folds), std::move(returned.lease));
   call.builder.bind(&in, &returned.tensors, Lead::row_order);
-  plan_exchange_back(call.builder,
-                     {route.partners, {}, route.ends(lists).arriving.rows.in(lists), 0});
+  const ListedRows copies =
+      tensors.rows_of(true, ends.arriving.rows.in(lists), ends.arriving.extent);
+  plan_exchange_back(call.builder, {route.partners, {}, copies, 0});
 }
 
-void require_room(const Tensors& fields, const RouteState& route, int dim) {
-  const Index needed = std::max(route.leaving.extent, route.arriving.extent);
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const int axis = axis_of(fields[i], dim);
-    if (fields[i].extent(axis) >= needed) continue;
-    reject(name_of("field", i, fields[i]), " has room for ", fields[i].extent(axis),
-           " rows on axis ", axis, ", but needs ", needed, ": the route takes ",
-           route.leaving.extent, " and delivers ", route.arriving.extent, ". Nothing has moved");
+void return_rows(Call& call, const RowTensors& tensors, const char* role, Combine combine,
+                 int dim) {
+  const RouteState& route = tensors.route;
+  Arguments(call.in, call.out).require_same_types();
+  use_combine(call, combine, role, *call.in, *call.out);
+  use_rows(call, tensors, dim, true);
+  if (combine != Combine::replace || route.may_repeat) {
+    // A row that gets one term is rounded once in any case.
+    const bool adds_once =
+        combine == Combine::add && call.memory == Memory::host && !route.may_repeat;
+    if (!adds_once && needs_all_terms(call, combine, *call.in)) {
+      return plan_folds(call, tensors, combine, dim);
+    }
+    call.builder.combine_by(combine == Combine::add ? Write::add : Write::replace,
+                            route.may_repeat);
   }
+  plan_exchange_back(call.builder, tensors.rows_of(route.ends(tensors.lists), true));
 }
+
+/// `what` names the tensor, as in `field 1 ("ids")`.
+template <class Name>
+void require_room(const ConstTensor& field, const Name& what, int dim, Index needed,
+                  const RouteState& route) {
+  const int axis = axis_of(field, dim);
+  if (field.extent(axis) >= needed) return;
+  reject(what(), " has room for ", field.extent(axis), " rows on axis ", axis, ", but needs ",
+         needed, ": the route takes ", route.leaving.extent, " and delivers ",
+         route.arriving.extent, ". Nothing has moved");
+}
+
+/// The two parts of fields that hold a rank's own rows, and after them its ghosts.
+struct GhostFields {
+  void add(const char* role, const Tensors& fields, const RouteState& route) {
+    const Index rows = route.leaving.extent;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const ConstTensor shape = shaped_as_rows(fields[i]);
+      const auto what = [&] { return name_of(role, i, shape); };
+      if (shape.rank() == 0 || shape.is_partial()) reject(what(), " has no rows");
+      require_room(shape, what, 0, rows + route.arriving.extent, route);
+      own.push_back(some_rows(fields[i], 0, rows));
+      ghosts.push_back(some_rows(fields[i], rows, route.arriving.extent));
+    }
+  }
+
+  Tensors own;
+  Tensors ghosts;
+};
 
 }  // namespace
 
 Task exchange(const Group& group, const Route& route, const In& in, const Out& out, int dim) {
   return execute(group, Operation::exchange, [&](Call& call) {
-    const Arguments arguments = call.use(&in.list(), &out.list());
-    const RouteState& state = use_route(call, route);
-    use_rows(call, arguments, state, dim, false);
-    const ListEngine lists = lists_for(call.group, call.stream, call.memory);
-    plan_exchange(call.builder, state.ends(lists).rows(lists, dim));
+    send_rows(call, {call, route, in.list(), out.list(), dim}, dim);
   });
 }
 
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
                    Combine combine, int dim) {
   return execute(group, Operation::exchange_back, [&](Call& call) {
-    const Arguments arguments = call.use(&in.list(), &out.list());
-    arguments.require_same_types();
-    use_combine(call, combine, "input", in.list(), out.list());
-    const RouteState& state = use_route(call, route);
-    use_rows(call, arguments, state, dim, true);
-    const ListEngine lists = lists_for(call.group, call.stream, call.memory);
-    if (combine != Combine::replace || state.may_repeat) {
-      // A row that gets one term is rounded once in any case.
-      const bool adds_once =
-          combine == Combine::add && call.memory == Memory::host && !state.may_repeat;
-      if (!adds_once && needs_all_terms(call, combine, in.list())) {
-        return plan_folds(call, state, lists, combine, dim);
-      }
-      call.builder.combine_by(combine == Combine::add ? Write::add : Write::replace,
-                              state.may_repeat);
-    }
-    plan_exchange_back(call.builder, state.ends(lists).rows(lists, dim));
+    return_rows(call, {call, route, in.list(), out.list(), dim}, "input", combine, dim);
   });
 }
 
 Task migrate(const Group& group, const Route& route, const Out& fields, int dim) {
   return execute(group, Operation::migrate, [&](Call& call) {
-    const Tensors& list = fields.list();
-    call.use(&list, &list, Lead::inputs);
-    const RouteState& state = use_route(call, route);
+    const RowTensors tensors(call, route, fields.list(), fields.list(), dim, Lead::inputs);
+    const RouteState& state = tensors.route;
+    const Tensors& shapes = tensors.shapes(true);
+    const Index needed = std::max(state.leaving.extent, state.arriving.extent);
     state.require_migratable();
-    const Arguments written(nullptr, &list);
+    const Arguments written(nullptr, &shapes);
     written.require_whole();
     written.require_axis(dim);
-    require_room(list, state, dim);
-    written.require_disjoint();
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      require_room(shapes[i], [&] { return name_of("field", i, shapes[i]); }, dim, needed, state);
+    }
+    Arguments(nullptr, &fields.list()).require_disjoint();
     state.require_one_order(Operation::migrate);
-    call.add_forms(list, dim);
+    call.add_forms(shapes, dim);
     // Only a rank that holds no row, before or after, may have fields of any shape.
-    if (state.leaving.extent > 0 || state.arriving.extent > 0) call.add_extents_but(dim);
-    const ListEngine lists = lists_for(call.group, call.stream, call.memory);
-    const RouteState::Migration& migration = state.migration(lists);
-    plan_migrate(call.builder,
-                 {state.partners, state.leaving.rows.in(lists), migration.places.in(lists), dim},
-                 migration.moving);
+    if (needed > 0) call.add_extents_but({&shapes, nullptr}, dim);
+    call.builder.overwrite_inputs();
+    plan_exchange(call.builder, tensors.rows_of(state.migration(tensors.lists), false));
+  });
+}
+
+Task fill_ghosts(const Group& group, const Route& route, const Out& positions, const Out& fields) {
+  GhostFields parts;
+  return execute(group, Operation::fill_ghosts, [&](Call& call) {
+    const RouteState& state = *Access::state(route);
+    const Tensors& points = positions.list();
+    if (points.size() > 1) {
+      reject("there are ", points.size(),
+             " tensors of positions. Pass one, and the others as fields");
+    }
+    if (!points.empty() && state.shifts) positions_of(points[0], state.axes);
+    parts.add("positions", points, state);
+    parts.add("field", fields.list(), state);
+    const RowTensors tensors(call, route, parts.own, parts.ghosts, 0);
+    call.identity.facts.add(Field::has_positions, size_of(points));
+    send_rows(call, tensors, 0);
+    if (!points.empty() && state.shifts) tensors.add_shifts(parts.ghosts[0]);
+  });
+}
+
+Task fold_ghosts(const Group& group, const Route& route, const Out& fields, Combine combine) {
+  GhostFields parts;
+  return execute(group, Operation::fold_ghosts, [&](Call& call) {
+    parts.add("field", fields.list(), *Access::state(route));
+    return_rows(call, {call, route, parts.ghosts, parts.own, 0}, "field", combine, 0);
   });
 }
 

@@ -32,39 +32,89 @@ const RouteState::Inverse& RouteState::inverse(const ListEngine& lists) const {
       Inverse{{lists, sorted.keys, leaving.extent}, {lists, sorted.order, rows_sent}});
 }
 
-const RouteState::Migration& RouteState::migration(const ListEngine& lists) const {
-  const std::lock_guard lock(mutex_);
-  if (migration_) return *migration_;
-  steps::FreePlaces source{leaving.rows.in(lists), 0,      leaving.counts[rank], leaving.extent,
-                           arriving.extent,        nullptr};
+Partner RouteState::own_partner() const {
+  Partner own{rank, 0, leaving.counts[rank], 0, arriving.counts[rank]};
   for (const Partner& partner : partners) {
-    if (partner.rank == rank) source.first_staying = partner.send_begin;
+    if (partner.rank >= rank) break;
+    own.send_begin += partner.send_count;
+    own.receive_begin += partner.receive_count;
   }
-  const Index candidates = std::max(leaving.extent, arriving.extent) - source.staying;
-  const List<Index> starts = lists.count_outputs(candidates, source);
-  const List<Index> places = lists.make(lists.read(starts, candidates));
-  source.places = places.data;
-  lists.write_outputs(starts, source);
-  return migration_.emplace(Migration{{lists, places, arriving.extent},
-                                      places.size - (arriving.extent - source.staying)});
+  return own;
 }
 
-const RouteEnds& RouteState::ends(const ListEngine& lists) const {
-  if (!is_in_place) return *this;
+steps::LeavingRows RouteState::leaving_rows(const ListEngine& lists) const {
+  const Partner own = own_partner();
+  return {leaving.rows.in(lists), leaving.extent - own.send_count, own.send_begin,
+          omits_staying ? 0 : own.send_count};
+}
+
+MirroredRows RouteState::with_staying(const ListEngine& lists, Index first, Index count) const {
+  const steps::LeavingRows others = leaving_rows(lists);
+  const Index flags = count > 0 ? leaving.extent - first : 0;
+  const List<Index> starts = lists.filled(count > 0 ? flags + 1 : 0, 1);
+  if (count > 0) {
+    lists.run(others.count, steps::ClearLeaving{others, first, starts.data});
+    lists.scan(starts);
+  }
+  return MirroredRows::made_by(
+      lists, others.count + count, leaving.extent, [&](void* rows, bool is_wide) {
+        lists.run(others.count + flags,
+                  steps::ListWithStaying{others, first, starts.data, count, rows, is_wide});
+      });
+}
+
+// Rows that arrive take the places of those that leave. Any places that are left go to the rows
+// that stay, but lie past the new end.
+const RouteEnds& RouteState::migration(const ListEngine& engine) const {
   const std::lock_guard lock(mutex_);
-  if (ends_in_place_) return *ends_in_place_;
-  const auto is_me = [&](const Partner& partner) { return partner.rank == rank; };
-  const auto own = std::find_if(partners.begin(), partners.end(), is_me);
-  const Partner staying = own != partners.end() ? *own : Partner{};
-  const Migration& moves = migration(lists);
-  const List<Index> rows = lists.make(arriving.extent);
-  lists.run(rows.size,
-            steps::PlaceArrivals{leaving.rows.in(lists), moves.places.in(lists), staying.send_begin,
-                                 staying.receive_begin, staying.send_count, moves.moving, rows.size,
-                                 rows.data});
-  RouteEnds in_place = static_cast<const RouteEnds&>(*this);
-  in_place.arriving.rows = {lists, rows, rows.size};
-  return ends_in_place_.emplace(std::move(in_place));
+  if (migration_) return *migration_;
+  const Index staying = leaving.counts[rank];
+  const Index candidates = std::max(leaving.extent, arriving.extent) - staying;
+  const Index incoming = arriving.extent - staying;
+  if (candidates == 0) return migration_.emplace();
+  RouteEnds moves;
+  Index moving = 0;
+  engine.batch([&](const ListEngine& lists) {
+    steps::FreePlaces source{leaving_rows(lists), leaving.extent, arriving.extent, nullptr};
+    const List<Index> starts = lists.count_outputs(candidates, source);
+    const List<Index> places = lists.make(lists.read(starts, candidates));
+    source.places = places.data;
+    lists.write_outputs(starts, source);
+    moving = places.size - incoming;
+    moves.arriving = {places.size, {}, {lists, places, arriving.extent}};
+    moves.leaving.rows = with_staying(lists, arriving.extent, moving);
+  });
+  Index filled = 0;
+  for (Partner partner : partners) {
+    if (partner.rank == rank) {
+      partner = {rank, 0, moving, incoming, moving};
+    } else {
+      partner.receive_begin = std::exchange(filled, filled + partner.receive_count);
+    }
+    partner.send_begin = std::exchange(moves.rows_sent, moves.rows_sent + partner.send_count);
+    moves.partners.push_back(partner);
+  }
+  return migration_.emplace(std::move(moves));
+}
+
+const RouteEnds& RouteState::ends(const ListEngine& engine) const {
+  if (!is_in_place && !omits_staying) return *this;
+  const std::lock_guard lock(mutex_);
+  if (ends_) return *ends_;
+  RouteEnds all = static_cast<const RouteEnds&>(*this);
+  const Partner own = own_partner();
+  const RouteEnd* const places = is_in_place ? &migration(engine).arriving : nullptr;
+  engine.batch([&](const ListEngine& lists) {
+    if (omits_staying) all.leaving.rows = with_staying(lists, 0, own.send_count);
+    if (places == nullptr) return;
+    const Index moving = places->extent - (arriving.extent - own.send_count);
+    const List<Index> rows = lists.make(arriving.extent);
+    lists.run(rows.size, steps::PlaceArrivals{all.leaving.rows.in(lists), places->rows.in(lists),
+                                              own.send_begin, own.receive_begin, own.send_count,
+                                              moving, rows.size, rows.data});
+    all.arriving.rows = {lists, rows, rows.size};
+  });
+  return ends_.emplace(std::move(all));
 }
 
 void RouteState::require_one_order(Operation operation) const {
@@ -105,6 +155,7 @@ Route Route::in_place() const try {
   copy->made_by = state_->made_by;
   copy->made_in = state_->made_in;
   copy->rank = state_->rank;
+  copy->omits_staying = state_->omits_staying;
   copy->is_in_place = true;
   return Route(copy);
 } catch (...) {

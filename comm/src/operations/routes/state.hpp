@@ -23,7 +23,7 @@ struct RouteEnds {
   /// Sets what follows from the counts.
   void find_partners();
   RouteRows rows(const ListEngine& lists, int axis) const {
-    return {partners, leaving.rows.in(lists), arriving.rows.in(lists), axis};
+    return {partners, {leaving.rows.in(lists)}, {arriving.rows.in(lists)}, axis};
   }
   /// The same rows going the other way.
   RouteEnds reversed() const;
@@ -44,18 +44,15 @@ class RouteState : public RouteEnds {
     MirroredRows rows;
     MirroredRows sources;
   };
-  /// The arguments of `plan_migrate`.
-  struct Migration {
-    MirroredRows places;
-    Index moving;
-  };
 
   explicit RouteState(RouteEnds ends) : RouteEnds(std::move(ends)) {}
 
   const Inverse& inverse(const ListEngine& lists) const;
-  const Migration& migration(const ListEngine& lists) const;
+  /// The rows that `migrate` moves, and the places that it puts them in.
+  const RouteEnds& migration(const ListEngine& lists) const;
 
-  /// Its ends, with the arriving rows in the places that `migrate` gives them if it `is_in_place`.
+  /// Its ends, with all rows listed, and the arriving rows in the places that `migrate` gives them
+  /// if it `is_in_place`.
   const RouteEnds& ends(const ListEngine& lists) const;
 
   /// Checks that it was built for the rank and the size of the call's group, and records it.
@@ -72,16 +69,24 @@ class RouteState : public RouteEnds {
   int rank = 0;
   bool may_repeat = false;  ///< The same on all ranks.
   bool is_in_place = false;
+  /// Whether `leaving.rows` leaves out those that stay on this rank, which `migrate` never needs.
+  bool omits_staying = false;
   /// For ghosts: what to add to each coordinate of each row that arrives.
   Mirrored<double> shifts;
   int axes = 0;
 
  private:
+  Partner own_partner() const;
+  steps::LeavingRows leaving_rows(const ListEngine& lists) const;
+  /// The rows that leave, and in the place of this rank's own, the `count` from `first` on that
+  /// stay.
+  MirroredRows with_staying(const ListEngine& lists, Index first, Index count) const;
+
   mutable std::atomic<Operation> first_use_{Operation::finish};  ///< `finish` until there is one.
   mutable std::recursive_mutex mutex_;
-  mutable std::optional<RouteEnds> ends_in_place_;
+  mutable std::optional<RouteEnds> ends_;
   mutable std::optional<Inverse> inverse_;
-  mutable std::optional<Migration> migration_;
+  mutable std::optional<RouteEnds> migration_;
 };
 
 /// For work on lists in that memory, on a group's stream and with its pools.

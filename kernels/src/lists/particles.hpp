@@ -7,11 +7,11 @@
 namespace riffle::detail {
 
 /// Checks that a tensor holds positions with that many axes. Throws `InvalidArgument`.
-steps::Positions positions_of(const ConstTensor& tensor, int axes);
+Positions positions_of(const ConstTensor& tensor, int axes);
 
 /// For a call without a group that changes positions: checks them, waits for the caller's work on
 /// the host, and calls `body`.
 void change_positions(const Stream& stream, const Tensor& tensor, int axes,
-                      const std::function<void(const ListEngine&, const steps::Positions&)>& body);
+                      const std::function<void(const ListEngine&, const Positions&)>& body);
 
 }  // namespace riffle::detail

@@ -1,14 +1,30 @@
-#include "kernels/src/lists/positions.hpp"
+#include "kernels/src/lists/particles.hpp"
 
 #include "core/src/arguments.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "kernels/src/gpu/local_resources.hpp"
+#include "kernels/src/host/particles.hpp"
 
 namespace riffle {
 
 using namespace detail;
 
-steps::Positions detail::positions_of(const ConstTensor& tensor, int axes) {
+namespace {
+
+Bounds needs_no_wrapping(const Geometry& geometry) {
+  Bounds bounds{};
+  for (int axis = 0; axis < geometry.axes; ++axis) {
+    const Ruler& ruler = geometry.rulers[axis];
+    bounds.low[axis] = ruler.is_periodic ? ruler.low : -HUGE_VAL;
+    bounds.high[axis] = ruler.is_periodic ? ruler.high : HUGE_VAL;
+  }
+  return bounds;
+}
+
+}  // namespace
+
+Positions detail::positions_of(const ConstTensor& given, int axes) {
+  const ConstTensor tensor = shaped_as_rows(given);
   const Tensors list{tensor};
   Arguments(&list, nullptr).require_whole();
   const Scalar numbers = tensor.numbers();
@@ -26,15 +42,18 @@ steps::Positions detail::positions_of(const ConstTensor& tensor, int axes) {
            name_of("tensor", 0, tensor), " has shape ", shape_of(tensor), " of ",
            to_string(tensor.type()));
   }
-  return {static_cast<std::byte*>(const_cast<void*>(tensor.data())), tensor.extent(0),
-          tensor.stride(0) * element_bytes, (has_columns ? tensor.stride(1) : 1) * number_bytes,
+  return {static_cast<std::byte*>(const_cast<void*>(tensor.data())),
+          tensor.extent(0),
+          spacing_of(given, element_bytes),
+          (has_columns ? tensor.stride(1) : 1) * number_bytes,
+          axes,
           numbers == Scalar::float32};
 }
 
 void detail::change_positions(
     const Stream& stream, const Tensor& tensor, int axes,
-    const std::function<void(const ListEngine&, const steps::Positions&)>& body) {
-  const steps::Positions positions = positions_of(tensor, axes);
+    const std::function<void(const ListEngine&, const Positions&)>& body) {
+  const Positions positions = positions_of(tensor, axes);
   const Tensors list{tensor};
   const Arguments arguments(nullptr, &list);
   arguments.require_disjoint();
@@ -50,9 +69,13 @@ void detail::change_positions(
 
 void Domain::wrap(const Stream& stream, const Tensor& positions) const try {
   const ProfileRegion region("Domain::wrap");
-  change_positions(stream, positions, grid().axes(),
-                   [&](const ListEngine& engine, const steps::Positions& points) {
-                     engine.run(points.rows, steps::WrapPositions{state_->geometry, points});
+  const Geometry& geometry = state_->geometry;
+  change_positions(stream, positions, geometry.axes,
+                   [&](const ListEngine& lists, const Positions& points) {
+                     const steps::WrapPositions step{geometry, points};
+                     if (lists.memory() == Memory::device) return lists.launch(points.rows, step);
+                     host::for_each_outlier(stream, points, needs_no_wrapping(geometry),
+                                            [&](Index row) { step(row, DirectAccess()); });
                    });
 } catch (...) {
   rethrow_with("riffle::Domain::wrap");

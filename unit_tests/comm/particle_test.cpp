@@ -1,0 +1,350 @@
+// Domains, and the calls that look at where particles are.
+#include <cmath>
+#include <thread>
+
+#include "unit_tests/support/random_domain.hpp"
+#include "unit_tests/support/scenario.hpp"
+
+namespace riffle::test {
+
+/// An array class that knows nothing of Riffle, in the style of `std::mdspan`.
+template <class T>
+struct Matrix {
+  T* first;
+  Index rows;
+};
+
+}  // namespace riffle::test
+
+template <class T>
+struct riffle::TensorTraits<riffle::test::Matrix<T>> {
+  static auto describe(const test::Matrix<T>& matrix) {
+    return Tensor::wrap(matrix.first, {matrix.rows, 2}, {2, 1});
+  }
+};
+
+namespace riffle::test {
+namespace {
+
+using Coordinates = std::vector<double>;
+
+Domain slabs(bool periodic = true) {
+  return Domain::blocks({0}, {1}, {world().size()}).periodic({periodic});
+}
+
+Array column(const Coordinates& values) {
+  return Array::of({static_cast<Index>(values.size()), 1}, values);
+}
+
+/// Threads that do not depend on which Kokkos this is.
+class SomeThreads final : public detail::HostThreads {
+ public:
+  explicit SomeThreads(int count) : count_(count) {}
+  int count() const override { return count_; }
+  void fence() const override {}
+  void run(int n, Body body, const void* context) const override {
+    std::vector<std::thread> threads;
+    for (int i = 1; i < n; ++i) threads.emplace_back(body, context, i);
+    body(context, 0);
+    for (std::thread& thread : threads) thread.join();
+  }
+
+ private:
+  int count_;
+};
+
+/// Positions in one of the layouts that have loops of their own: in rows, in rows with a gap, in
+/// columns, or in blocks of columns.
+class StoredPositions {
+ public:
+  StoredPositions(Random& random, const Coordinates& x, int axes, bool is_float)
+      : axes_(axes), rows_(static_cast<Index>(x.size()) / axes), kind_(random.below(4)) {
+    if (kind_ == in_blocks) blocks_ = {random.one_in(2) ? 16 : 37, random.below(20), rows_};
+    array_.emplace_back(stored(x, is_float), kind_ == in_columns ? Layout::left : Layout::right);
+  }
+
+  Tensor tensor() const {
+    if (kind_ != in_blocks) return array_[0].slice(1, 0, axes_);
+    detail::TensorFields fields = array_[0].tensor().fields();
+    std::swap(fields.extents[1], fields.extents[2]);
+    std::swap(fields.strides[1], fields.strides[2]);
+    return blocks_.rows_of(Tensor(fields));
+  }
+
+  bool holds(const Coordinates& x) const {
+    const Dense now = array_[0].read(true);
+    return now.bytes == stored(x, now.type.size == sizeof(float)).bytes;
+  }
+
+ private:
+  enum Kind : std::uint8_t { in_rows, with_gaps, in_columns, in_blocks };
+
+  Dense stored(const Coordinates& x, bool is_float) const {
+    const Index lanes = blocks_.lanes;
+    const Shape shape = kind_ == in_blocks
+                            ? Shape{(blocks_.first + rows_) / lanes + 1, axes_, lanes}
+                            : Shape{rows_, axes_ + (kind_ == with_gaps ? 1 : 0)};
+    Coordinates all(product(shape), NAN);
+    for (Index i = 0; i < rows_ * axes_; ++i) {
+      const Index row = blocks_.first + i / axes_;
+      const Index axis = i % axes_;
+      all[kind_ == in_blocks ? (row / lanes * axes_ + axis) * lanes + row % lanes
+                             : row * shape[1] + axis] = x[i];
+    }
+    return is_float ? Dense::of(shape, std::vector<float>(all.begin(), all.end()))
+                    : Dense::of(shape, all);
+  }
+
+  Index axes_;
+  Index rows_;
+  int kind_;
+  RowBlocks blocks_;
+  std::vector<Array> array_;
+};
+
+Shape ids_that_arrive(const Group& group, const Route& route) {
+  Shape ids(route.rows_out());
+  exchange(group, route, iota(route.rows_in(), 1000 * Index{me()}), ids);
+  return ids;
+}
+
+TEST(Particles, GoWhereAPlainLoopSendsThemInEveryLayoutAndOnAnyThreads) {
+  for (std::uint64_t n = seed(); n < seed() + cases(); ++n) {
+    SCOPED_TRACE("--seed " + std::to_string(n) + " --cases 1");
+    Random random(n);
+    const RandomTuning tuning(random);
+    const RandomDomain plain(random, world().size());
+    const double cutoff = plain.random_cutoff(random);
+    const bool is_float = random.one_in(2);
+    const bool all_are_near = random.one_in(3);
+    Coordinates mine;
+    Coordinates wrapped;
+    Coordinates images;
+    Shape owned;
+    Shape ghosts;
+    bool strays = false;
+    for (int rank = 0; rank < world().size(); ++rank) {
+      for (Index tries = random.below(120), row = 0; tries > 0; --tries) {
+        const Coordinates point = plain.random_point(random, rank);
+        if (all_are_near && !plain.is_inside(rank, point, cutoff)) continue;
+        strays = strays || !plain.is_inside(rank, point, cutoff);
+        const Index id = 1000 * Index{rank} + row++;
+        if (plain.owner(point) == me()) owned.push_back(id);
+        for (const Coordinates& image : plain.images_near(me(), point, cutoff)) {
+          if (rank == me() && image == point) continue;
+          ghosts.push_back(id);
+          images.insert(images.end(), image.begin(), image.end());
+        }
+        if (rank != me()) continue;
+        mine.insert(mine.end(), point.begin(), point.end());
+        for (const double x : plain.wrapped(point)) wrapped.push_back(x);
+      }
+    }
+
+    Random own(n * 64 + me());
+    const Stream stream =
+        test_memory() == Memory::device
+            ? test_stream()
+            : Stream({false, nullptr, std::make_shared<SomeThreads>(1 + own.below(4)), {}});
+    const Group group = world().on(stream);
+    const Domain domain = plain.domain();
+    const StoredPositions x(own, mine, plain.axes(), is_float);
+    EXPECT_EQ(any_outside(group, domain, x.tensor(), cutoff), strays);
+    EXPECT_EQ(ids_that_arrive(group, Route::to_owners(group, domain, x.tensor())), owned);
+    const Route route = Route::to_ghosts(group, domain, x.tensor(), cutoff);
+    EXPECT_EQ(ids_that_arrive(group, route), ghosts);
+
+    Coordinates both = mine;
+    both.resize(mine.size() + route.rows_out() * plain.axes(), -7);
+    const StoredPositions with_ghosts(random, both, plain.axes(), is_float);
+    fill_ghosts(group, route, with_ghosts.tensor());
+    mine.insert(mine.end(), images.begin(), images.end());
+    EXPECT_TRUE(both.size() == mine.size() && with_ghosts.holds(mine));
+    domain.wrap(stream, x.tensor());
+    EXPECT_TRUE(x.holds(wrapped));
+  }
+}
+
+TEST(Particles, MoveInAnArrayOfStructsOfArrays) {
+  constexpr Index lanes = 16;
+  struct Block {
+    double x[3][lanes];  // NOLINT(modernize-avoid-c-arrays)
+    int id[lanes];       // NOLINT(modernize-avoid-c-arrays)
+  };
+  const int ranks = world().size();
+  const Index count = 40;
+  std::vector<Block> blocks(8);
+  const auto x = [&](Index row, int axis) -> double& {
+    return blocks[row / lanes].x[axis][row % lanes];
+  };
+  const auto id = [&](Index row) -> int& { return blocks[row / lanes].id[row % lanes]; };
+  const auto place_of = [](int number) { return (number + 0.5) / count; };
+  for (Index row = 0; row < count; ++row) {
+    id(row) = static_cast<int>(row * ranks + me());
+    x(row, 0) = place_of(id(row)) + ranks;
+    x(row, 1) = x(row, 2) = 0.5;
+  }
+  const Tensor xs = Tensor::wrap(blocks[0].x[0], {8, lanes, 3}, {sizeof(Block) / 8, 1, lanes});
+  const Tensor ids = Tensor::wrap(blocks[0].id, {8, lanes}, {sizeof(Block) / 4, 1});
+  const Domain domain =
+      Domain::blocks({0, 0, 0}, {1.0 * ranks, 1, 1}, {ranks, 1, 1}).periodic({1, 0, 0});
+
+  domain.wrap(blocked_rows(xs, count));
+  migrate(world(), Route::to_owners(world(), domain, blocked_rows(xs, count)),
+          {blocked_rows(xs, count), blocked_rows(ids, count)});
+  const Route route = Route::to_ghosts(world(), domain, blocked_rows(xs, count), 0.25);
+  ASSERT_EQ(route.rows_out(), 20);
+  fill_ghosts(world(), route, blocked_rows(xs, 128), blocked_rows(ids, 128));
+  for (Index row = 0; row < count + 20; ++row) {
+    EXPECT_NEAR(std::remainder(x(row, 0) - place_of(id(row)), ranks), 0, 1e-12);
+    EXPECT_EQ(std::abs(x(row, 0) - me() - 0.5) < 0.5, row < count);
+    EXPECT_LT(std::abs(x(row, 0) - me() - 0.5), 0.75);
+  }
+}
+
+TEST(Particles, AnArrayClassWithTraitsGoesWhereAViewDoes) {
+  static_assert(std::is_convertible_v<Matrix<const int>, In>);
+  static_assert(!std::is_convertible_v<Matrix<const int>, Tensor>);
+  const std::array<int, 2> own{me(), -1};
+  std::vector<int> all(2 * static_cast<std::size_t>(world().size()));
+  all_gather(world(), Matrix<const int>{own.data(), 1}, Matrix<int>{all.data(), world().size()});
+  for (std::size_t i = 0; i < all.size(); ++i)
+    EXPECT_EQ(all[i], i % 2 == 0 ? static_cast<int>(i / 2) : -1);
+  EXPECT_EQ(blocked_rows(Matrix<int>{all.data(), 1}, 1, 1).offset(), 1);
+}
+
+TEST(Particles, GhostsThatDoNotFitAreRefusedBeforeAnythingIsWritten) {
+  const Group group = world().checked();
+  const Coordinates start{slabs().low(me())[0] + 0.01, 7};
+  const Array x = column(start);
+  const Route route = Route::to_ghosts(group, slabs(), x.slice(0, 0, 1), 0.02);
+  const Array ids = Array::filled({odd() ? 1 : 2}, 5);
+  EXPECT_INVALID(fill_ghosts(group, route, x.tensor(), ids.tensor()),
+                 "field 0 has room for 1 rows on axis 0, but needs 2");
+  EXPECT_INVALID(fold_ghosts(group, route, ids.tensor()), "but needs 2");
+  EXPECT_INVALID(fill_ghosts(group, route, {x.tensor(), x.tensor()}), "2 tensors of positions");
+  EXPECT_INVALID(fill_ghosts(group, route, Array::filled({2}, 0).tensor()), "float or double");
+  EXPECT_EQ(x.values<double>(), start);
+  EXPECT_INVALID(blocked_rows(x.tensor(), 2, 1), "2 rows from row 1 on do not fit in the 2");
+  EXPECT_INVALID(blocked_rows(ids.tensor(), 1), "it takes a whole tensor [blocks, lanes");
+  EXPECT_INVALID(
+      migrate(group, Route::by_destination(group, {me()}), blocked_rows(x.tensor(), 1), -1),
+      "blocked_rows() has its rows on axis 0");
+  EXPECT_INVALID(any_outside(group, slabs(), x.tensor(), -1), "the margin is -1");
+  EXPECT_TRUE(any_outside(group, slabs(), column({odd() ? NAN : start[0]}).tensor(), 1e9));
+}
+
+TEST(Particles, RoutesThatAreBuiltAgainReuseTheirMemory) {
+  const Group group = fresh_group();
+  Random random(me());
+  Index settled = 0;
+  for (int round = 0; round < 12; ++round) {
+    Coordinates x(3000 - round);
+    for (double& at : x) at = random.below(1000) / 1000.0;
+    const Array positions = column(x);
+    Route::to_owners(group, slabs(), positions.tensor());
+    Route::to_ghosts(group, slabs(), positions.tensor(), 0.05);
+    if (round == 3) settled = group.buffer_bytes();
+  }
+  EXPECT_LE(group.buffer_bytes(), settled + settled / 4);
+}
+
+TEST(Domains, GatheredBoxesMayDifferByRoundingAndLoseNoParticle) {
+  const int ranks = world().size();
+  const auto cut = [](int rank) { return 0.1 * rank * rank + 0.7; };
+  const double jitter = me() % 2 == 0 ? 3e-15 : -3e-15;
+  for (const double sign : {1.0, -1.0}) {
+    const Domain domain = Domain::gathered(world(), {cut(me()) + sign * jitter, -1 + jitter},
+                                           {cut(me() + 1) - sign * jitter / 3, 2})
+                              .periodic({0, 1});
+    EXPECT_NEAR(domain.high()[0], cut(ranks), 1e-14);
+    Coordinates x;
+    for (int step = -40; step <= 40; ++step) x.insert(x.end(), {cut(me()) + step * 1e-16, 1.9});
+    const Array sent = Array::of({81, 2}, x);
+    const Route route = Route::to_owners(world(), domain, sent.tensor());
+    EXPECT_EQ(all_reduce(world(), route.rows_out()), 81 * ranks);
+    const Array held = Array::filled({route.rows_out(), 2}, 0.0);
+    exchange(world(), route, sent.tensor(), held.tensor());
+    // Only past the open edge does a particle lie in no box.
+    EXPECT_FALSE(any_outside(world(), domain, me() == 0 ? held.slice(0, 0, 0) : held.tensor()));
+  }
+}
+
+TEST(Domains, GatheredBoxesThatOverlapAreAnErrorOnEveryRank) {
+  const Group& g = world();
+  const double low = me();
+  if (g.size() > 1) {
+    EXPECT_INVALID(Domain::gathered(g, {low}, {low + (me() == 0 ? 1.00001 : 1)}),
+                   "the box of rank 0, from (0) to (1.00001), overlaps that of rank 1");
+    EXPECT_MISMATCH(
+        Domain::gathered(g, Coordinates(odd() ? 2 : 1, low), Coordinates(odd() ? 2 : 1, low + 1)),
+        "disagree");
+    EXPECT_EQ(Domain::gathered(g, {low}, {odd() ? low : low + 1}).high()[0], g.size() - 1);
+  }
+  EXPECT_INVALID(Domain::gathered(g, {low}, {odd() ? NAN : low + 1}), "to nan on axis 0");
+  EXPECT_INVALID(Domain::gathered(g, {0}, {0}), "the box of every rank is empty");
+  EXPECT_INVALID(Domain::blocks({0}, {1}, {1, 1}), "but ranks_per_axis has 2");
+  EXPECT_INVALID(Domain::from_edges(Grid::blocks({2}, {1}), {{0, 2, 1}}), "but 1 follows 2");
+  EXPECT_INVALID(Domain::from_edges(Grid::blocks({2}, {1}), {{0, 1}}), "one more edge, not 2");
+}
+
+TEST(Particles, JustBelowTheEdgeWrapToWhereTheirOwnerIs) {
+  const Array doubles = column({-1e-17, 1, 2.5, -0.25, HUGE_VAL});
+  slabs().wrap(test_stream(), doubles.tensor());
+  EXPECT_EQ(doubles.values<double>(), (Coordinates{0, 0, 0.5, 0.75, HUGE_VAL}));
+  EXPECT_EQ(Route::to_owners(world(), slabs(), column({-1e-17}).tensor()).send_counts()[0], 1);
+
+  // Neither corner is a float. The nearest to each lies outside the domain.
+  const Domain awkward(slabs().grid(), {0.7}, {1.1});
+  const Array floats = Array::of<float>({3}, {0.7F, 1.1F, 1.5F});
+  const Route before = Route::to_owners(world(), awkward, floats.tensor());
+  awkward.wrap(test_stream(), floats.tensor());
+  for (const float x : floats.values<float>()) EXPECT_TRUE(x >= 0.7 && x < 1.1) << x;
+  EXPECT_EQ(Route::to_owners(world(), awkward, floats.tensor()).send_counts(),
+            before.send_counts());
+}
+
+TEST(Particles, ReachTheirOwnerHoweverFarTheyGo) {
+  REQUIRE_RANKS(ranks == 4);
+  const Array x = column(me() == 0 ? Coordinates{0.8, 1000.3, -1e30} : Coordinates());
+  EXPECT_EQ(Route::to_owners(world(), slabs(), x.slice(0, 0, me() == 0 ? 2 : 0)).rows_out(),
+            me() % 2);
+  EXPECT_EQ(Route::to_owners(world(), slabs(false), x.tensor()).rows_out(),
+            (Shape{1, 0, 0, 2})[me()]);
+}
+
+TEST(Particles, RefuseWhatIsNowhere) {
+  const Group& g = world();
+  const Array lost = column({0.5, NAN});
+  EXPECT_INVALID(Route::to_owners(g, slabs(false), lost.tensor()), "row 1 is at (nan)");
+  EXPECT_INVALID(Route::to_owners(g, slabs(), column({HUGE_VAL}).tensor()), "row 0 is at (inf)");
+  EXPECT_INVALID(Route::to_ghosts(g, slabs(), lost.tensor(), 0.1), "row 1 is at (nan)");
+  EXPECT_INVALID(Route::to_ghosts(g, slabs(), column({1e300}).tensor(), 0.1), "is at (1e+300)");
+  const Array x = column({0.5});
+  EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), -1), "the cutoff is -1");
+  EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), 1e9), "which would give each of");
+  EXPECT_INVALID(Route::to_owners(g, slabs(), Array::filled({1, 3}, 0.0).tensor()),
+                 "rows on axis 0 and 1 coordinates in each, but tensor 0 has shape [1, 3]");
+  EXPECT_INVALID(slabs().wrap(Array::filled({1, 1}, 0).tensor()), "float or double");
+  const Route ghosts = Route::to_ghosts(g, slabs(), x.tensor(), 0);
+  EXPECT_INVALID(add_images(ghosts, Array::filled({99, 1}, 0.0).tensor()), "has 99 rows");
+  EXPECT_INVALID(Domain(slabs().grid(), {0, 0}, {1, 1}), "low has 2 entries");
+  EXPECT_INVALID(Domain(slabs().grid(), {1}, {1}), "axis 0 goes from 1 to 1");
+  EXPECT_INVALID(Domain(Grid::blocks({0}, {1}), {0}, {1}), "no cells on axis 0");
+  EXPECT_INVALID(Domain(Grid::from_boxes({4}, {Box{}}), {0}, {1}), "no rank holds any cell");
+}
+
+TEST(Particles, RanksThatDisagreeAreToldHow) {
+  REQUIRE_RANKS(ranks > 1);
+  const Group g = world().checked();
+  const Array x = column({0.5});
+  EXPECT_SAYS(
+      thrown<Mismatch>([&] { Route::to_ghosts(g, slabs(), x.tensor(), odd() ? 0.25 : 0.5); }),
+      "disagree on the cutoff: rank 0 has 0.5");
+  const Domain own(slabs().grid(), {0}, {odd() ? 2.0 : 1.0});
+  EXPECT_SAYS(thrown<Mismatch>([&] { Route::to_owners(g, own, x.tensor()); }),
+              "disagree on the domain's corners");
+}
+
+}  // namespace
+}  // namespace riffle::test
