@@ -35,7 +35,7 @@ def folder_of(path: str) -> str | None:
 
 
 def violations(path: str, source: str) -> Iterator[str]:
-    if path.startswith("python/"):
+    if path.startswith(("python/", "c/", "fortran/")):
         for included in re.findall(r'#include "((?:core|kernels|comm)/src/.*?)"', source):
             yield f"{path}: the binding may use only the public headers, and not {included}"
         return

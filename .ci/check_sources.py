@@ -13,10 +13,12 @@ def squeezed(code: str) -> str:
 
 
 def uncompiled_snippets() -> Iterator[str]:
-    sources = [*ROOT.glob("examples/**/*.?pp"), *ROOT.glob("python/examples/*.py")]
+    sources = [*ROOT.glob("examples/**/*.?pp"), *ROOT.glob("*/examples/*.[pcf]*")]
     programs = [squeezed(path.read_text()) for path in sources]
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for snippet in re.findall(r"```(?:cpp|python)\n(.*?)```", page.read_text(), re.DOTALL):
+        for snippet in re.findall(
+            r"```(?:cpp|python|fortran)\n(.*?)```", page.read_text(), re.DOTALL
+        ):
             if not any(squeezed(snippet) in program for program in programs):
                 yield f"{page.name}: this code is in no example: {snippet.splitlines()[0]}"
 
@@ -26,7 +28,7 @@ def unknown_recipe_options() -> Iterator[str]:
     known = set(re.findall(r'^(?:option|set)\((RIFFLE_\w+) "', cmake, re.MULTILINE))
     known |= {"BUILD_SHARED_LIBS", "Kokkos_ROOT", "Python_EXECUTABLE", "RIFFLE_PYTHON_INSTALL_DIR"}
     known |= {"CMAKE_CUDA_ARCHITECTURES", "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH"}
-    known |= {"CUDAToolkit_ROOT"}
+    known |= {"CUDAToolkit_ROOT", "CMAKE_HIP_ARCHITECTURES", "RIFFLE_GPU"}
     recipe = (ROOT / "spack/spack_repo/riffle/packages/riffle/package.py").read_text()
     used = re.findall(r'\.define(?:_from_variant)?\(\s*"(\w+)"', recipe)
     if not used:

@@ -10,7 +10,7 @@ endif()
 set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 set(example_folder ${CMAKE_INSTALL_FULL_LIBEXECDIR}/riffle)
 file(RELATIVE_PATH examples_to_lib ${example_folder} ${CMAKE_INSTALL_FULL_LIBDIR})
-foreach(example tutorial ring_attention particles mesh heat poisson splat)
+foreach(example tutorial ring_attention particles mesh waves heat poisson splat sort_by_key shallow_water)
   if(RIFFLE_BUILD_EXAMPLES AND TARGET ${example})
     set_property(TARGET ${example} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${examples_to_lib}")
     set_property(TARGET ${example} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
@@ -21,10 +21,16 @@ set_property(TARGET riffle ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS riffle EXPORT riffle-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS ${programs})
-install(DIRECTORY core/include/ kernels/include/ comm/include/ TYPE INCLUDE
-  PATTERN job.hpp EXCLUDE PATTERN for_bindings.hpp EXCLUDE)
+set(left_out "job|for_bindings")
+if(NOT RIFFLE_WITH_KOKKOS)
+  string(APPEND left_out "|allocate|execution_space|extract_local|one_call|view")
+endif()
+install(DIRECTORY core/include/ kernels/include/ comm/include/ c/include/ TYPE INCLUDE
+  REGEX "/(${left_out})\\.hpp$" EXCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT riffle-targets NAMESPACE riffle:: DESTINATION ${package_folder})
+
+include(RiffleBindings)
 
 get_target_property(RIFFLE_LIBRARY_TYPE riffle TYPE)
 configure_package_config_file(cmake/riffle-config.cmake.in riffle-config.cmake

@@ -15,6 +15,13 @@ function(riffle_enable_warnings target)
     endif()
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+
+  set(strict $<$<BOOL:${RIFFLE_WARNINGS_AS_ERRORS}>:-Werror>)
+  # The tests compare reals that are exact, and gfortran takes unallocated arrays for uninitialised ones.
+  set(spared -Wno-compare-reals -Wno-uninitialized -Wno-maybe-uninitialized)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:C,GNU,Clang>:-Wall;-Wextra;-Wpedantic;${strict}>"
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-fimplicit-none;-Wall;-Wextra;${spared};${strict}>")
 endfunction()
 
 # Lets a target include the library's private headers, by their path from the project's root.
@@ -22,7 +29,7 @@ function(riffle_private_target target)
   set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
   cmake_path(NORMAL_PATH root)
   target_include_directories(${target} PRIVATE
-    ${root} ${root}core/include ${root}kernels/include ${root}comm/include)
+    ${root} ${root}core/include ${root}kernels/include ${root}comm/include ${root}c/include)
   target_compile_features(${target} PRIVATE cxx_std_17)
   riffle_enable_warnings(${target})
 endfunction()

@@ -14,7 +14,7 @@ endif()
 
 # For `scripts/gpu-check --pack`.
 file(CONFIGURE OUTPUT built.sh CONTENT "gpu=${RIFFLE_GPU}\nkokkos=${Kokkos_VERSION}\n")
-if(NOT RIFFLE_BUILD_TESTS)
+if(NOT RIFFLE_BUILD_TESTS OR NOT RIFFLE_WITH_KOKKOS)
   return()
 endif()
 if(NOT RIFFLE_GPU STREQUAL "none")

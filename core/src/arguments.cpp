@@ -17,7 +17,8 @@ constexpr std::size_t most_tensors = std::size_t{1} << 17;
 
 void check_axis(const char* role, std::size_t i, const ConstTensor& tensor, int axis) {
   if (axis < -tensor.rank() || axis >= tensor.rank()) {
-    reject(name_of(role, i, tensor), " has shape ", shape_of(tensor), ", and so no axis ", axis);
+    reject(name_of(role, i, tensor), " has shape ", shape_of(tensor), ", and so no axis ",
+           counted_axis(axis));
   }
 }
 
@@ -28,11 +29,12 @@ void check_extents(const char* role, const Tensors& tensors, const Expected& exp
     const Index extent = tensors[i].extent(axis);
     if (extent == expected.extent) continue;
     reject(name_of(role, i, tensors[i]), " has ",
-           axis == 0 ? text(extent, " rows") : text("extent ", extent, " on axis ", axis), ", but ",
-           expected.because, ' ', expected.extent,
-           tensors[i].rank() > 1
-               ? text("; rows are on axis ", axis, " of its shape ", shape_of(tensors[i]))
-               : "");
+           axis == 0 ? text(extent, " rows")
+                     : text("extent ", extent, " on axis ", counted_axis(axis)),
+           ", but ", expected.because, ' ', expected.extent,
+           tensors[i].rank() > 1 ? text("; rows are on axis ", counted_axis(axis), " of its shape ",
+                                        shape_of(tensors[i]))
+                                 : "");
   }
 }
 
@@ -130,7 +132,8 @@ void Arguments::require_same_shapes(std::initializer_list<int> except) const {
     reject(name_of("input", i, in()[i]), " has shape ", shape_of(in()[i]), ", which does not fit ",
            name_of("output", i, out()[i]), " of shape ", shape_of(out()[i]),
            except.size() == 1
-               ? text("; they may differ only on axis ", *except.begin(), ", where the rows are")
+               ? text("; they may differ only on axis ", counted(axis_of(in()[i], *except.begin())),
+                      ", where the rows are")
                : "");
   }
 }

@@ -17,7 +17,8 @@ namespace {
 Ruler ruler_for(const GridState& grid, int axis, double low, double high) {
   constexpr double largest_float = std::numeric_limits<float>::max();
   if (!std::isfinite(high - low) || high <= low) {
-    reject("axis ", axis, " goes from ", low, " to ", high, ", and needs a finite length above 0");
+    reject("axis ", counted_axis(axis), " goes from ", low, " to ", high,
+           ", and needs a finite length above 0");
   }
   Ruler ruler{low,
               high,
@@ -25,14 +26,14 @@ Ruler ruler_for(const GridState& grid, int axis, double low, double high) {
               0,
               static_cast<float>(std::clamp(low, -largest_float, largest_float)),
               grid.periodic[axis]};
-  if (ruler.cells == 0) reject("the grid has no cells on axis ", axis);
+  if (ruler.cells == 0) reject("the grid has no cells on axis ", counted_axis(axis));
   if (!std::isfinite(ruler.period() * static_cast<double>(ruler.cells))) {
-    reject("axis ", axis, " goes from ", low, " to ", high,
+    reject("axis ", counted_axis(axis), " goes from ", low, " to ", high,
            ", which is too long for a double to place ", ruler.cells, " cells in");
   }
   const double width = ruler.period() / static_cast<double>(ruler.cells);
   if (low + width == low || high - width == high) {
-    reject("the ", ruler.cells, " cells on axis ", axis,
+    reject("the ", ruler.cells, " cells on axis ", counted_axis(axis),
            " are too narrow for a double to tell apart");
   }
   if (ruler.lowest_float < low) ruler.lowest_float = std::nextafter(ruler.lowest_float, HUGE_VALF);
@@ -130,11 +131,13 @@ Domain Domain::from_edges(const Grid& grid, const std::vector<std::vector<double
   for (int axis = 0; axis < grid.axes(); ++axis) {
     const std::vector<double>& own = edges[axis];
     if (const Index cells = grid.state().whole.extent(axis); size_of(own) - 1 != cells) {
-      reject("axis ", axis, " has ", cells, " cells, and so needs one more edge, not ", own.size());
+      reject("axis ", counted_axis(axis), " has ", cells,
+             " cells, and so needs one more edge, not ", own.size());
     }
     for (std::size_t i = 1; i < own.size(); ++i) {
       if (own[i - 1] < own[i]) continue;
-      reject("the edges of axis ", axis, " must ascend, but ", own[i], " follows ", own[i - 1]);
+      reject("the edges of axis ", counted_axis(axis), " must ascend, but ", own[i], " follows ",
+             own[i - 1]);
     }
     low.push_back(own.front());
     high.push_back(own.back());

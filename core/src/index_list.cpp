@@ -13,8 +13,8 @@ namespace {
 /// An unsigned number that is too large would otherwise pass for a negative one, such as -1.
 Index in_range(Index value, bool is_unsigned, std::size_t entry) {
   if (value >= 0 || !is_unsigned) return value;
-  detail::reject("entry ", entry, " of a list is ", static_cast<std::uint64_t>(value),
-                 ", which is too large for any index");
+  detail::reject("entry ", detail::counted(entry), " of a list is ",
+                 static_cast<std::uint64_t>(value), ", which is too large for any index");
 }
 
 std::vector<Index> unwrap(std::initializer_list<detail::AnyInteger> values) {

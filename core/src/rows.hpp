@@ -53,17 +53,17 @@ inline ConstTensor with_a_row_at_each_element(const ConstTensor& blocked) {
                                         (blocked.extent(1) - 1) * blocked.stride(1) + 1);
 }
 
-/// `count` of a tensor's rows, from `first` on.
-inline ConstTensor some_rows(const ConstTensor& tensor, Index first, Index count) {
+/// `count` of a tensor's rows, from `first` on. Unless it is blocked, they lie along `axis`.
+inline ConstTensor some_rows(const ConstTensor& tensor, int axis, Index first, Index count) {
   TensorFields fields = tensor.fields();
   if (tensor.is_blocked()) {
     return blocked_rows(ConstTensor(std::move(fields)), count, spacing_of(tensor).first + first);
   }
   if (count > 0 && tensor.size() > 0) {
     fields.data =
-        static_cast<const std::byte*>(fields.data) + first * tensor.stride(0) * fields.type.size;
+        static_cast<const std::byte*>(fields.data) + first * tensor.stride(axis) * fields.type.size;
   }
-  fields.extents[0] = count;
+  fields.extents[axis] = count;
   return ConstTensor(std::move(fields));
 }
 

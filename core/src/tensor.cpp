@@ -51,8 +51,8 @@ ConstTensor ConstTensor::wrap(const void* data, ElementType type, const IndexLis
   std::copy_n(strides.values().begin(), fields.rank, fields.strides.begin());
   for (int axis = 0; axis < fields.rank; ++axis) {
     if (fields.extents[axis] < 0 || fields.strides[axis] < 0) {
-      reject("axis ", axis, " has extent ", fields.extents[axis], " and stride ",
-             fields.strides[axis], "; neither may be negative");
+      reject("axis ", detail::counted_axis(axis), " has extent ", fields.extents[axis],
+             " and stride ", fields.strides[axis], "; neither may be negative");
     }
   }
   ConstTensor tensor(std::move(fields));

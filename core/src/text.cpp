@@ -61,7 +61,12 @@ void rethrow_with(const std::string& context, const std::string& appendix) {
 
 std::string name_of(const char* role, std::size_t index, const ConstTensor& tensor) {
   const std::string label = tensor.label();
-  return label.empty() ? text(role, ' ', index) : text(role, ' ', index, " (\"", label, "\")");
+  const std::string name = text(role, ' ', counted(static_cast<Index>(index)));
+  return label.empty() ? name : text(name, " (\"", label, "\")");
+}
+
+std::string entry_of(const char* list, Index index) {
+  return first_index == 0 ? text(list, '[', index, ']') : text(list, '(', counted(index), ')');
 }
 
 std::string shape_of(const ConstTensor& tensor) {

@@ -25,6 +25,16 @@ template <class... Parts>
 /// Running out of memory becomes a `TransportError`.
 [[noreturn]] void rethrow_with(const std::string& context, const std::string& appendix = {});
 
+/// What this thread's caller counts axes and indices from. It is 1 during a call from Fortran.
+inline thread_local int first_index = 0;
+
+/// An index as the caller counts it.
+inline Index counted(Index index) { return index + first_index; }
+/// Likewise. An axis that counts from the end stays as it is.
+inline Index counted_axis(Index axis) { return axis < 0 ? axis : counted(axis); }
+/// As in `weights[3]`, or in Fortran `weights(4)`.
+std::string entry_of(const char* list, Index index);
+
 /// As in `output 1 ("ids")`.
 std::string name_of(const char* role, std::size_t index, const ConstTensor& tensor);
 

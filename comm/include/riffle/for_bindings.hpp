@@ -15,6 +15,13 @@ namespace riffle::detail {
 /// Long waits ask this about 20 times a second, and give up if it returns true.
 void set_interruption(bool (*is_interrupted)());
 
+/// What this thread's messages count axes and indices from, which is 0 unless it is changed here.
+int& first_index_of_caller();
+/// Whether its fields have an axis that counts a rank's boxes.
+bool has_box_axis(const Grid& grid);
+/// `device` for an address in the memory of a GPU.
+Memory memory_of(const void* address);
+
 /// Collective over those ranks of `group` alone, which become a group in that order.
 Group subgroup(const Group& group, const std::vector<int>& ranks);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <memory>
 
@@ -9,7 +10,8 @@
 namespace riffle {
 namespace detail {
 class PreparedCalls;
-}
+struct Recording;
+}  // namespace detail
 
 /// Calls that have been checked and planned once, to be run many times. It keeps their Views,
 /// routes and buffers alive, and the stream and timeout of their group. A cheap handle: copies are
@@ -52,5 +54,25 @@ class Prepared {
 ///
 /// Collective. It blocks, and compares the ranks' calls as checked mode does.
 [[nodiscard]] Prepared prepare(const Group& group, const std::function<void(const Group&)>& body);
+
+/// `prepare` in two halves, for code that cannot pass a function. From its making until `prepare`,
+/// this thread's operations on the group are recorded. Dropping it earlier forgets them.
+class Recorder {
+ public:
+  explicit Recorder(const Group& group);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  /// Collective, and for one call only. If this rank's recording has ended in an exception, pass
+  /// that: the other ranks are told, and it is thrown again.
+  [[nodiscard]] Prepared prepare(const std::exception_ptr& thrown = nullptr);
+
+ private:
+  std::unique_ptr<detail::Recording> stop() noexcept;
+
+  Group group_;
+  std::unique_ptr<detail::Recording> recording_;
+};
 
 }  // namespace riffle

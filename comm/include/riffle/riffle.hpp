@@ -4,13 +4,11 @@
 #include <riffle/collectives.hpp>
 #include <riffle/domain.hpp>
 #include <riffle/error.hpp>
-#include <riffle/execution_space.hpp>
-#include <riffle/extract_local.hpp>
 #include <riffle/grid.hpp>
 #include <riffle/grid_operations.hpp>
 #include <riffle/group.hpp>
+#include <riffle/int32.hpp>
 #include <riffle/launch.hpp>
-#include <riffle/one_call.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/prepared.hpp>
 #include <riffle/reductions.hpp>
@@ -19,4 +17,10 @@
 #include <riffle/sharding.hpp>
 #include <riffle/task.hpp>
 #include <riffle/version.hpp>
+
+#ifndef RIFFLE_WITHOUT_KOKKOS
+#include <riffle/execution_space.hpp>
+#include <riffle/extract_local.hpp>
+#include <riffle/one_call.hpp>
 #include <riffle/view.hpp>
+#endif

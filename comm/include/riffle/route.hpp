@@ -102,11 +102,11 @@ Task migrate(const Group& group, const Route& route, const Out& fields, int dim 
 /// `rows_out` rows after them, and a field may be longer. `positions` is one tensor, or `{}`, whose
 /// ghosts also get their periodic shift.
 Task fill_ghosts(const Group& group, const Route& route, const Out& positions,
-                 const Out& fields = {});
+                 const Out& fields = {}, int dim = 0);
 
 /// The adjoint: `exchange_back` from the ghosts of each field to the rows that they stand for.
 Task fold_ghosts(const Group& group, const Route& route, const Out& fields,
-                 Combine combine = Combine::add);
+                 Combine combine = Combine::add, int dim = 0);
 
 /// Collective, and it blocks. Whether any rank holds a particle that is not in its own box, grown
 /// by `margin` on every side. Periodic images do not count, and a NaN is outside.

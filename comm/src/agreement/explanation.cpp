@@ -29,7 +29,7 @@ const char* in_words(Purpose purpose) {
 std::string list_bits(Index bits) {
   std::string list;
   for (int bit = 0; bit < max_rank; ++bit) {
-    if ((bits >> bit & 1) != 0) list += text(list.empty() ? "" : ", ", bit);
+    if ((bits >> bit & 1) != 0) list += text(list.empty() ? "" : ", ", counted(bit));
   }
   return list.empty() ? "none" : list;
 }
@@ -57,9 +57,9 @@ Statement state_form(const Fact& fact, const Fact& other, const std::string& ten
   if (mine.axes != theirs.axes) {
     return {"the number of axes of " + tensor, text(+mine.axes)};
   }
-  if (mine.axis != theirs.axis) return {"the axis for " + tensor, text(+mine.axis)};
+  if (mine.axis != theirs.axis) return {"the axis for " + tensor, text(counted_axis(mine.axis))};
   if (mine.second_axis != theirs.second_axis) {
-    return {"the second axis for " + tensor, text(+mine.second_axis)};
+    return {"the second axis for " + tensor, text(counted_axis(mine.second_axis))};
   }
   return {"the layout type of " + tensor,
           mine.column_order != 0 ? "LayoutLeft" : "LayoutRight or strided"};
@@ -78,7 +78,8 @@ Statement state_points(const Fact& fact, const Fact& other) {
   if (mine.keeps_shared != theirs.keeps_shared)
     return {"the shared points" + whose, mine.keeps_shared ? "kept" : "owned"};
   if (mine.along != theirs.along)
-    return {"the axis to go along" + whose, mine.along < 0 ? "all" : text(+mine.along)};
+    return {"the axis to go along" + whose,
+            mine.along < 0 ? "all" : text(counted_axis(mine.along))};
   if (mine.is_uneven != theirs.is_uneven)
     return {"the halo" + whose, mine.is_uneven ? "unequal sides" : "equal sides"};
   return {"the depth" + whose, mine.is_shallow ? "part of the halo" : "all of it"};
@@ -121,13 +122,14 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::knows_counts: return {"recv_counts", either("passed them", "not passed them")};
     case Field::has_neighbours: return {"neighbours", either("passed them", "not passed them")};
     case Field::grid_axes: return {"the number of the grid's axes", text(value)};
-    case Field::grid_extent: return {text("extent ", +fact.axis, " of the grid"), text(value)};
+    case Field::grid_extent:
+      return {text("extent ", counted(fact.axis), " of the grid"), text(value)};
     case Field::boxes: return {"the grid's boxes", text("hash ", std::hex, value)};
-    case Field::halo: return {text("the halo's width on axis ", +fact.axis), text(value)};
+    case Field::halo: return {text("the halo's width on axis ", counted(fact.axis)), text(value)};
     case Field::points: return state_points(fact, other);
     case Field::halo_above:
-      return {text("the halo's upper width on axis ", +fact.axis), text(value)};
-    case Field::depth: return {text("the depth on axis ", +fact.axis), text(value)};
+      return {text("the halo's upper width on axis ", counted(fact.axis)), text(value)};
+    case Field::depth: return {text("the depth on axis ", counted(fact.axis)), text(value)};
     case Field::periodic: return {"the periodic axes", list_bits(value)};
     case Field::stencil: return {"the stencil", either("star", "box")};
     case Field::domain: return {"the domain's corners", text("hash ", std::hex, value)};
@@ -140,7 +142,7 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::form: return state_form(fact, other, tensor_name(fact, tensors));
     case Field::axes: return {"the number of axes of " + tensor_name(fact, tensors), text(value)};
     case Field::extent:
-      return {text("extent ", +fact.axis, " of ", tensor_name(fact, tensors)), text(value)};
+      return {text("extent ", counted(fact.axis), " of ", tensor_name(fact, tensors)), text(value)};
   }
   return {};
 }

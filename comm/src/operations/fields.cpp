@@ -28,8 +28,20 @@ struct Wanted {
         text(grid.leading_axes, " leading ", grid.leading_axes == 1 ? "axis" : "axes");
     if (!grid.has_box_axis)
       return grid.leading_axes == 0 ? shape : text(shape, ", after ", leading);
+    if (first_index == 1) {
+      return text(shape, grid.leading_axes == 0 ? "" : ", after " + leading,
+                  ", with a last axis for its ", boxes, " boxes");
+    }
     return text(shape, ", after an axis for its ", boxes, " boxes",
                 grid.leading_axes == 0 ? "" : " and " + leading);
+  }
+
+  /// Fortran has the axis of the boxes last, and its binding has moved that to the front.
+  std::string shape_as_given(const ConstTensor& field) const {
+    PerAxis given = field.fields().extents;
+    if (first_index == 1 && grid.has_box_axis && field.rank() > 0)
+      std::rotate(given.begin(), given.begin() + 1, given.begin() + field.rank());
+    return shape_of(given, field.rank());
   }
 
   /// The calls that would give a grid which the field fits, if there are any.
@@ -43,11 +55,15 @@ struct Wanted {
         const Index flag =
             field.extent(box_axes + leading + axis) - extents[axis] + grid.staggered[axis];
         would_fit = would_fit && (flag == 0 || flag == 1);
-        flags += text(axis > 0 ? ", " : "", flag);
+        flags += text(axis > 0 ? ", " : "", first_index == 0 ? text(flag)
+                                            : flag != 0      ? ".true."
+                                                             : ".false.");
       }
+      const char* const of = first_index == 0 ? "." : "%";
+      const std::string list = first_index == 0 ? '{' + flags + '}' : '[' + flags + ']';
       const std::string calls =
-          (leading != grid.leading_axes ? text(".with_leading_axes(", leading, ")") : "") +
-          (fits(field, box_axes + leading) ? "" : text(".staggered({", flags, "})"));
+          (leading != grid.leading_axes ? text(of, "with_leading_axes(", leading, ")") : "") +
+          (fits(field, box_axes + leading) ? "" : text(of, "staggered(", list, ")"));
       if (would_fit && (best.empty() || calls.size() < best.size())) best = calls;
     }
     return best.empty() ? "" : "; it would fit grid" + best;
@@ -72,7 +88,8 @@ void use_grids(Call& call, const Grids& grids, std::size_t fields) {
     if (grid.whole.end != first.whole.end || grid.axes() != first.axes() ||
         boxes.fingerprint() != first.partition->fingerprint() ||
         boxes.ranks() != first.partition->ranks()) {
-      reject("grid ", i, " has other boxes than grid 0; make them all from one grid");
+      reject("grid ", counted(static_cast<Index>(i)), " has other boxes than grid ", counted(0),
+             "; make them all from one grid");
     }
   }
 }
@@ -85,7 +102,7 @@ bool require_extents(const Side& side, const GridState& grid, TensorRange fields
     const ConstTensor& field = (*side.tensors)[i];
     const bool is_empty = field.rank() >= grid.first_axis() + grid.axes() && field.size() == 0;
     if (wanted.fits(field, grid.first_axis()) || (is_empty && !wanted.has_points())) continue;
-    reject(name_of(side.role, i, field), " has shape ", shape_of(field), ", but ",
+    reject(name_of(side.role, i, field), " has shape ", wanted.shape_as_given(field), ", but ",
            side.is_whole       ? "the whole grid is "
            : grid.has_box_axis ? "this rank's largest box with its halo is "
                                : "this rank's box with its halo is ",

@@ -94,7 +94,8 @@ void require_same_points(const GridState& from, const GridState& to) {
   }
   for (int axis = 0; axis < from.axes(); ++axis) {
     if (lacks_last_point(from, axis) == lacks_last_point(to, axis)) continue;
-    reject("axis ", axis, " is staggered, and so must be periodic in both grids or in neither");
+    reject("axis ", counted_axis(axis),
+           " is staggered, and so must be periodic in both grids or in neither");
   }
 }
 

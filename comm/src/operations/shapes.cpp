@@ -45,8 +45,8 @@ void require_equal_parts(const Arguments& arguments, int ranks, int split, int j
       Index& extent = expected[axis] = in.extent(axis);
       if (axis == axis_of(in, split)) {
         if (extent % ranks != 0) {
-          reject(name_of("input", i, in), " has extent ", extent, " on axis ", axis, ", which ",
-                 ranks, " ranks cannot share equally; pass a Sharding");
+          reject(name_of("input", i, in), " has extent ", extent, " on axis ", counted_axis(axis),
+                 ", which ", ranks, " ranks cannot share equally; pass a Sharding");
         }
         extent /= ranks;
       }

@@ -7,6 +7,14 @@ namespace riffle::detail {
 
 void set_interruption(bool (*is_interrupted)()) { interruption = is_interrupted; }
 
+int& first_index_of_caller() { return first_index; }
+
+bool has_box_axis(const Grid& grid) { return grid.state().has_box_axis; }
+
+Memory memory_of(const void* address) {
+  return gpu::home_of(address).is_bound ? Memory::device : Memory::host;
+}
+
 Group subgroup(const Group& group, const std::vector<int>& ranks) {
   GroupState& whole = *Access::state(at_once(group, "Group"));
   whole.admit("Group");

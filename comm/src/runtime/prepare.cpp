@@ -13,31 +13,14 @@ using namespace detail;
 
 namespace {
 
-/// An exception from the body becomes the recording's refusal, and is also returned.
-std::exception_ptr record(const Group& group, const std::function<void(const Group&)>& body,
-                          Recording& recording) {
-  GroupState& state = *Access::state(group);
-  std::exception_ptr thrown;
-  const auto note = [&](Problem problem) {
-    thrown = std::current_exception();
-    problem.message =
-        text("riffle::prepare on rank ", group.rank(), " of ", group.size(), ": ", problem.message);
-    recording.refusal = std::move(problem);
-  };
-  state.recording = &recording;
-  is_recording = true;
-  try {
-    body(group);
-  } catch (const Error& error) {
-    note(Problem::of(error));
-  } catch (const std::exception& error) {
-    note({Problem::invalid_argument, text("the body threw: ", error.what())});
-  } catch (...) {
-    note({Problem::invalid_argument, "the body threw an exception"});
-  }
-  is_recording = false;
-  state.recording = nullptr;
-  return thrown;
+Problem problem_of(const std::exception_ptr& thrown) try {
+  std::rethrow_exception(thrown);
+} catch (const Error& error) {
+  return Problem::of(error);
+} catch (const std::exception& error) {
+  return {Problem::invalid_argument, text("the body threw: ", error.what())};
+} catch (...) {
+  return {Problem::invalid_argument, "the body threw an exception"};
 }
 
 /// The whole group has now compared the call, so in a large one a run need only be compared between
@@ -116,16 +99,37 @@ PreparedCalls& calls_of(const std::shared_ptr<PreparedCalls>& calls) {
 
 }  // namespace
 
-Prepared prepare(const Group& group, const std::function<void(const Group&)>& body) {
-  const ProfileRegion region("prepare");
-  const std::shared_ptr<GroupState> state = Access::state(at_once(group, "prepare"));
-  state->admit("prepare");
-  Recording recording;
-  const std::exception_ptr thrown = record(group, body, recording);
+Recorder::Recorder(const Group& group) : group_(at_once(group, "prepare")) {
+  GroupState& state = *Access::state(group_);
+  state.admit("prepare");
+  recording_ = std::make_unique<Recording>();
+  state.recording = recording_.get();
+  is_recording = true;
+}
+
+Recorder::~Recorder() { stop(); }
+
+std::unique_ptr<Recording> Recorder::stop() noexcept {
+  if (recording_) {
+    Access::state(group_)->recording = nullptr;
+    is_recording = false;
+  }
+  return std::move(recording_);
+}
+
+Prepared Recorder::prepare(const std::exception_ptr& thrown) {
+  const std::unique_ptr<Recording> recording = stop();
+  if (!recording) reject("riffle::Recorder::prepare: it has been called already");
+  if (thrown) {
+    Problem& refusal = recording->refusal = problem_of(thrown);
+    refusal.message = text("riffle::prepare on rank ", group_.rank(), " of ", group_.size(), ": ",
+                           refusal.message);
+  }
+  const std::shared_ptr<GroupState>& state = Access::state(group_);
   const DeviceGuard guard(state->device.ordinal);
   std::vector<Agreed> agreed;
   try {
-    agreed = agree_on_body(group.blocking(), recording);
+    agreed = agree_on_body(group_, *recording);
   } catch (const Error&) {
     if (thrown) std::rethrow_exception(thrown);
     throw;
@@ -135,6 +139,18 @@ Prepared prepare(const Group& group, const std::function<void(const Group&)>& bo
   std::transform(agreed.begin(), agreed.end(), steps.begin(), schedule);
   wait_for_uploads(steps);
   return Access::prepared(make_for_this_process<PreparedCalls>(state, std::move(steps)));
+}
+
+Prepared prepare(const Group& group, const std::function<void(const Group&)>& body) {
+  const ProfileRegion region("prepare");
+  Recorder recorder(group);
+  std::exception_ptr thrown;
+  try {
+    body(group);
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  return recorder.prepare(thrown);
 }
 
 void detail::follow(const Prepared& prepared, const Stream& stream) {

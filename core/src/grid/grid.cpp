@@ -31,8 +31,9 @@ PerAxis one_for_each_axis(const char* name, const std::vector<Index>& values, in
   PerAxis result{};
   for (int axis = 0; axis < axes; ++axis) {
     const Index value = result[axis] = values[axis];
-    if (value < least) reject(name, '[', axis, "] is ", value, ", and must be at least ", least);
-    if (value > most) reject(name, '[', axis, "] is ", value, ", and must be at most ", most);
+    if (value < least)
+      reject(entry_of(name, axis), " is ", value, ", and must be at least ", least);
+    if (value > most) reject(entry_of(name, axis), " is ", value, ", and must be at most ", most);
   }
   return result;
 }
@@ -71,7 +72,7 @@ Box as_box(const Cells& cells) {
 
 void require_axis(const GridState& grid, int axis) {
   if (axis < 0 || axis >= grid.axes())
-    reject("the grid has ", grid.axes(), " axes, and so no axis ", axis);
+    reject("the grid has ", grid.axes(), " axes, and so no axis ", counted_axis(axis));
 }
 
 /// A rank after the last owner of a grid of many boxes simply has none.
@@ -126,8 +127,8 @@ Cells detail::cells_of(const Box& box, const char* kind, Index number, const Cel
     const Index begin = cells.begin[axis] = box.begin[axis];
     const Index end = cells.end[axis] = box.end[axis];
     if (0 <= begin && begin <= end && end <= whole.end[axis]) continue;
-    reject(kind, number, " goes from ", begin, " to ", end, " on axis ", axis,
-           ", where the grid goes from 0 to ", whole.end[axis]);
+    reject(kind, number, " goes from ", counted(begin), " to ", end, " on axis ",
+           counted_axis(axis), ", where the grid goes from ", counted(0), " to ", whole.end[axis]);
   }
   return cells;
 }
@@ -182,8 +183,8 @@ Grid Grid::from_boxes(const IndexList& extents, const std::vector<Box>& boxes,
     cells.reserve(boxes.size());
     for (const Index owner : owners.values()) {
       if (owner < 0 || owner > most)
-        reject("owners[", ranks.size(), "] is ", owner, ", which is no rank");
-      cells.push_back(cells_of(boxes[ranks.size()], "box ", size_of(ranks), whole));
+        reject(entry_of("owners", size_of(ranks)), " is ", owner, ", which is no rank");
+      cells.push_back(cells_of(boxes[ranks.size()], "box ", counted(size_of(ranks)), whole));
       ranks.push_back(static_cast<int>(owner));
     }
     return Grid(with_room_for_its_axes({whole, listed_partition(std::move(cells), ranks), true}));
@@ -314,7 +315,8 @@ int Grid::owner(const IndexList& cell) const {
       Index& position = one.begin[axis];
       if (state_->periodic[axis] && extent > 0) position = (position % extent + extent) % extent;
       if (position < 0 || position >= extent) {
-        reject("position ", position, " is outside extent ", extent, " on axis ", axis);
+        reject("position ", counted(position), " is outside extent ", extent, " on axis ",
+               counted_axis(axis));
       }
       one.end[axis] = position + 1;
     }

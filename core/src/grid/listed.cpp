@@ -49,7 +49,8 @@ class ListedPartition final : public Partition {
 
   /// As in "the box of rank 2, [0, 4] to [4, 8]".
   std::string in_words(int number, bool is_first) const {
-    const Cells& cells = boxes_[number];
+    Cells cells = boxes_[number];
+    for (Index& begin : cells.begin) begin = counted(begin);
     return text(!owners_.empty() ? "a box"
                 : is_first       ? "the box"
                                  : "that",
@@ -78,7 +79,7 @@ class ListedPartition final : public Partition {
       });
       if (misfit == sorted.end()) continue;
       return text("the boxes must line up as blocks do, but ", in_words(misfit[0], true), ", and ",
-                  in_words(misfit[1], false), ", are cut differently on axis ", axis);
+                  in_words(misfit[1], false), ", are cut differently on axis ", counted_axis(axis));
     }
     return {};
   }

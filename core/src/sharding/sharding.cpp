@@ -29,13 +29,13 @@ void require_domain(Index length, Index ranks) {
 void require_sorted(const char* name, const std::vector<Index>& values) {
   const auto next = std::is_sorted_until(values.begin(), values.end());
   if (next == values.end()) return;
-  reject(name, " must not decrease, but entry ", next - values.begin(), " is ", *next, " after ",
-         *(next - 1));
+  reject(name, " must not decrease, but entry ", counted(next - values.begin()), " is ",
+         counted(*next), " after ", counted(*(next - 1)));
 }
 
 void require_position(Index position, Index length) {
   if (position < 0 || position >= length) {
-    reject("position ", position, " is outside length ", length);
+    reject("position ", counted(position), " is outside length ", length);
   }
 }
 
@@ -98,8 +98,9 @@ Sharding Sharding::zigzag(Index length, int ranks, Remainder remainder) {
 Sharding Sharding::zigzag_documents(const IndexList& cu_seqlens, int ranks, Remainder remainder) {
   return named("zigzag_documents", [&] {
     std::vector<Index> bounds = cu_seqlens.values();
-    if (bounds.empty()) reject("cu_seqlens must start with 0, but is empty");
-    if (bounds[0] != 0) reject("cu_seqlens must start with 0, not ", bounds[0]);
+    if (bounds.empty()) reject("cu_seqlens must start with ", counted(0), ", but is empty");
+    if (bounds[0] != 0)
+      reject("cu_seqlens must start with ", counted(0), ", not ", counted(bounds[0]));
     require_sorted("cu_seqlens", bounds);
     require_domain(bounds.back(), ranks);
     return Sharding(
@@ -113,7 +114,8 @@ Sharding Sharding::at_markers(Index length, const IndexList& markers, int ranks)
     const std::vector<Index> at = markers.values();
     require_sorted("markers", at);
     if (!at.empty() && (at.front() < 0 || at.back() > length)) {
-      reject("marker ", at.front() < 0 ? at.front() : at.back(), " is outside length ", length);
+      reject("marker ", counted(at.front() < 0 ? at.front() : at.back()), " is outside length ",
+             length);
     }
     const EvenCut deal{size_of(at), ranks};
     std::vector<Index> bounds{0};

@@ -15,7 +15,7 @@ class Table final : public ShardingRule {
       Index slot = 0;
       for (const auto [begin, size] : segments[rank]) {
         if (begin < 0 || size < 0 || begin > length || size > length - begin) {
-          reject("rank ", rank, " has a segment of size ", size, " at ", begin,
+          reject("rank ", rank, " has a segment of size ", size, " at ", counted(begin),
                  ", which does not fit in length ", length);
         }
         if (size == 0) continue;
@@ -59,13 +59,14 @@ class Table final : public ShardingRule {
     Entry last{};
     for (const Entry& entry : by_position_) {
       if (entry.begin < last.end) {
-        reject("segments overlap: position ", entry.begin, " is given to rank ", last.rank,
+        reject("segments overlap: position ", counted(entry.begin), " is given to rank ", last.rank,
                " and to rank ", entry.rank);
       }
       if (entry.begin > last.end) break;
       last = entry;
     }
-    if (last.end < length()) reject("position ", last.end, " of ", length(), " has no owner");
+    if (last.end < length())
+      reject("position ", counted(last.end), " of ", length(), " has no owner");
   }
 
   std::vector<RecycledVector<Stretch>> by_rank_;

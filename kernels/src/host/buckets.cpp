@@ -102,11 +102,11 @@ Buckets bucket_on_host(const BucketRequest& request, Pool& pool) {
 void reject_entry(const BucketRequest& request, Index entry, const Stream& stream) {
   const Index destination = request.destinations.values(stream)[entry];
   if (request.rows == nullptr || destination < -1 || destination >= request.ranks) {
-    reject("entry ", entry, " has destination ", destination,
+    reject("entry ", counted(entry), " has destination ", destination,
            ", which is neither -1 nor one of the ", request.ranks, " ranks");
   }
-  reject("entry ", entry, " names row ", request.rows->values(stream)[entry], ", but there are ",
-         request.rows_in, " rows");
+  reject("entry ", counted(entry), " names row ", counted(request.rows->values(stream)[entry]),
+         ", but there are ", request.rows_in, " rows");
 }
 
 }  // namespace riffle::detail

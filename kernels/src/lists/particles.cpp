@@ -38,9 +38,13 @@ Positions detail::positions_of(const ConstTensor& given, int axes) {
   const bool fits = has_columns ? tensor.extent(1) == axes || tensor.extent(0) == 0
                                 : tensor.rank() == 1 && element_bytes == axes * number_bytes;
   if (!fits) {
-    reject("positions need their rows on axis 0 and ", axes, " coordinates in each, but ",
-           name_of("tensor", 0, tensor), " has shape ", shape_of(tensor), " of ",
-           to_string(tensor.type()));
+    // Fortran has the rows last, and its binding has turned them.
+    const bool is_turned = first_index == 1;
+    std::array<Index, max_rank> shape = tensor.fields().extents;
+    if (is_turned) std::reverse(shape.begin(), shape.begin() + tensor.rank());
+    reject("positions need their rows ", is_turned ? "last" : "on axis 0", " and ", axes,
+           " coordinates in each, but ", name_of("tensor", 0, tensor), " has shape ",
+           shape_of(shape, tensor.rank()), " of ", to_string(tensor.type()));
   }
   return {static_cast<std::byte*>(const_cast<void*>(tensor.data())),
           tensor.extent(0),

@@ -26,7 +26,7 @@ List<double> running_weights(const ListEngine& lists, const ConstTensor& weights
                                             weights.size(), sums.data, found});
   });
   if (bad) {
-    reject("weights[", *bad, "] is ", lists.read(sums, *bad),
+    reject(entry_of("weights", *bad), " is ", lists.read(sums, *bad),
            ", and must be finite and not negative");
   }
   lists.scan(sums);

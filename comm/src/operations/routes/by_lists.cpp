@@ -18,7 +18,7 @@ std::vector<Index> read_counts(const char* name, const IndexList& list, const Ca
   }
   Index total = 0;
   for (std::size_t rank = 0; rank < counts.size(); ++rank) {
-    if (counts[rank] < 0) reject(name, '[', rank, "] is ", counts[rank]);
+    if (counts[rank] < 0) reject(entry_of(name, static_cast<Index>(rank)), " is ", counts[rank]);
     total = checked_sum(total, counts[rank]);
   }
   return counts;

@@ -41,7 +41,7 @@ struct Particles {
           text(axis > 0 ? ", " : "", positions.is_float ? read(reinterpret_cast<float*>(x))
                                                         : read(reinterpret_cast<double*>(x)));
     }
-    return text("row ", row, " is at (", coordinates, ')');
+    return text("row ", counted(row), " is at (", coordinates, ')');
   }
 
   ListEngine lists;
@@ -80,7 +80,7 @@ std::vector<double> corners_of(const std::vector<double>& low, const std::vector
   }
   for (std::size_t axis = 0; axis < low.size(); ++axis) {
     if (std::isfinite(high[axis] - low[axis]) && low[axis] <= high[axis]) continue;
-    reject("the box goes from ", low[axis], " to ", high[axis], " on axis ", axis,
+    reject("the box goes from ", low[axis], " to ", high[axis], " on axis ", counted_axis(axis),
            ", and needs a finite length that is not negative");
   }
   std::vector<double> corners = low;

@@ -72,7 +72,7 @@ class Directory {
     if (!entry) return {};
     const Index owners = steps::no_owner - 1 - lists_.read(addresses, *entry);
     const Index ranks = builder_.ranks();
-    return text(name, '[', *entry, "] of rank ", builder_.rank(), " is ",
+    return text(entry_of(name, *entry), " of rank ", builder_.rank(), " is ",
                 in_words(lists_.read(enquiry.ids, *entry), list), ", which ",
                 owners < 0 ? "no rank owns"
                 : owners / ranks == owners % ranks
@@ -109,7 +109,8 @@ Route Route::by_request(const Group& group, const Sharding& sharding, const Inde
       const ListEngine lists = builder.lists_like(positions.tensor());
       const List<Index> wanted = lists.integers(positions);
       if (const auto entry = lists.find_out_of_range(wanted, sharding.length())) {
-        reject("positions[", *entry, "] is ", in_words(lists.read(wanted, *entry), positions),
+        reject(entry_of("positions", *entry), " is ",
+               in_words(counted(lists.read(wanted, *entry)), positions),
                ", which is outside length ", sharding.length());
       }
       const List<HeldRun> runs = lists.upload(held_runs(sharding.rule()));

@@ -4,7 +4,6 @@
 #include "comm/src/plan/scratch_rows.hpp"
 #include "comm/src/runtime/execute.hpp"
 #include "core/src/axes.hpp"
-#include "kernels/src/lists/particles.hpp"
 
 namespace riffle {
 
@@ -90,22 +89,24 @@ void require_room(const ConstTensor& field, const Name& what, int dim, Index nee
                   const RouteState& route) {
   const int axis = axis_of(field, dim);
   if (field.extent(axis) >= needed) return;
-  reject(what(), " has room for ", field.extent(axis), " rows on axis ", axis, ", but needs ",
-         needed, ": the route takes ", route.leaving.extent, " and delivers ",
+  reject(what(), " has room for ", field.extent(axis), " rows on axis ", counted_axis(axis),
+         ", but needs ", needed, ": the route takes ", route.leaving.extent, " and delivers ",
          route.arriving.extent, ". Nothing has moved");
 }
 
 /// The two parts of fields that hold a rank's own rows, and after them its ghosts.
 struct GhostFields {
-  void add(const char* role, const Tensors& fields, const RouteState& route) {
+  void add(const char* role, const Tensors& fields, const RouteState& route, int dim) {
     const Index rows = route.leaving.extent;
     for (std::size_t i = 0; i < fields.size(); ++i) {
       const ConstTensor shape = shaped_as_rows(fields[i]);
       const auto what = [&] { return name_of(role, i, shape); };
-      if (shape.rank() == 0 || shape.is_partial()) reject(what(), " has no rows");
-      require_room(shape, what, 0, rows + route.arriving.extent, route);
-      own.push_back(some_rows(fields[i], 0, rows));
-      ghosts.push_back(some_rows(fields[i], rows, route.arriving.extent));
+      if (shape.is_partial() || dim < -shape.rank() || dim >= shape.rank()) {
+        reject(what(), " has no rows on axis ", counted_axis(dim));
+      }
+      require_room(shape, what, dim, rows + route.arriving.extent, route);
+      own.push_back(some_rows(fields[i], axis_of(shape, dim), 0, rows));
+      ghosts.push_back(some_rows(fields[i], axis_of(shape, dim), rows, route.arriving.extent));
     }
   }
 
@@ -151,7 +152,8 @@ Task migrate(const Group& group, const Route& route, const Out& fields, int dim)
   });
 }
 
-Task fill_ghosts(const Group& group, const Route& route, const Out& positions, const Out& fields) {
+Task fill_ghosts(const Group& group, const Route& route, const Out& positions, const Out& fields,
+                 int dim) {
   GhostFields parts;
   return execute(group, Operation::fill_ghosts, [&](Call& call) {
     const RouteState& state = *Access::state(route);
@@ -160,21 +162,25 @@ Task fill_ghosts(const Group& group, const Route& route, const Out& positions, c
       reject("there are ", points.size(),
              " tensors of positions. Pass one, and the others as fields");
     }
-    if (!points.empty() && state.shifts) positions_of(points[0], state.axes);
-    parts.add("positions", points, state);
-    parts.add("field", fields.list(), state);
-    const RowTensors tensors(call, route, parts.own, parts.ghosts, 0);
+    parts.add("positions", points, state, dim);
+    parts.add("field", fields.list(), state, dim);
+    const RowTensors tensors(call, route, parts.own, parts.ghosts, dim);
+    if (!points.empty() && state.shifts) {
+      const ConstTensor& ghosts = parts.ghosts[0];
+      const int axis = axis_of(ghosts, dim);
+      tensors.add_shifts(axis == 0 ? ghosts : with_axis_first(ghosts, axis));
+    }
     call.identity.facts.add(Field::has_positions, size_of(points));
-    send_rows(call, tensors, 0);
-    if (!points.empty() && state.shifts) tensors.add_shifts(parts.ghosts[0]);
+    send_rows(call, tensors, dim);
   });
 }
 
-Task fold_ghosts(const Group& group, const Route& route, const Out& fields, Combine combine) {
+Task fold_ghosts(const Group& group, const Route& route, const Out& fields, Combine combine,
+                 int dim) {
   GhostFields parts;
   return execute(group, Operation::fold_ghosts, [&](Call& call) {
-    parts.add("field", fields.list(), *Access::state(route));
-    return_rows(call, {call, route, parts.ghosts, parts.own, 0}, "field", combine, 0);
+    parts.add("field", fields.list(), *Access::state(route), dim);
+    return_rows(call, {call, route, parts.ghosts, parts.own, dim}, "field", combine, dim);
   });
 }
 

@@ -51,7 +51,7 @@ Route Route::ragged(const Group& group, const IndexList& counts) const {
       // No sum of the counts that one rank holds, or that it gets from all, can then overflow.
       const Index limit = greatest<Index> / call.ranks() / (rows_in() + state_->rows_sent + 1);
       if (const std::optional<Index> entry = own.find_out_of_range(leaving, limit)) {
-        reject("counts[", *entry, "] is ", own.read(leaving, *entry));
+        reject(entry_of("counts", *entry), " is ", own.read(leaving, *entry));
       }
       state_->require_one_order(Operation::ragged);
     });

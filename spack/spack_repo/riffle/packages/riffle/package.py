@@ -23,12 +23,15 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
 
     test_requires_compiler = True
 
+    variant("kokkos", default=True, description="Take Kokkos Views in C++")
+    variant("fortran", default=False, description="Install the Fortran module")
     variant("openmp", default=False, description="Pack host data on Kokkos's OpenMP threads")
     variant("nccl", default=False, description="Carry device data over NCCL, or RCCL with +rocm")
     variant("shared", default=True, description="Build a shared library")
     variant("examples", default=False, description="Install the examples and riffle-bench")
     variant("python", default=False, description="Install the Python package")
 
+    conflicts("+openmp", when="~kokkos", msg="+openmp uses Kokkos's threads")
     conflicts("+cuda", when="+rocm", msg="Riffle has one GPU back end at a time")
     conflicts("+nccl", when="~cuda ~rocm", msg="+nccl needs +cuda or +rocm")
     conflicts("cuda_arch=none", when="+cuda", msg="+cuda needs a cuda_arch")
@@ -42,11 +45,12 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
+    depends_on("fortran", type="build", when="+fortran")
     depends_on("cmake@3.22:", type="build")
     depends_on("mpi@3:")
     depends_on("hwloc@2:")
-    depends_on("kokkos@3.4:")
-    depends_on("kokkos+openmp", when="+openmp")
+    depends_on("kokkos@3.4:", when="+kokkos")
+    depends_on("kokkos+openmp", when="+kokkos +openmp")
     depends_on("googletest", type="test")
     with when("+examples"):
         depends_on("cli11", type="build")
@@ -66,19 +70,19 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         "^kokkos %cxx=llvm",
         "^kokkos %cxx=cce",
         policy="any_of",
-        when="+cuda",
+        when="+kokkos +cuda",
         msg="+cuda needs kokkos+wrapper, unless Kokkos is built with Clang or CCE",
     )
     # Kokkos 4.1 and later always allow lambdas in kernels.
     requires(
         "^kokkos@4.1:",
         "^kokkos@:4.0+cuda+cuda_lambda",
-        when="+cuda",
+        when="+kokkos +cuda",
         msg="+cuda needs kokkos+cuda_lambda before Kokkos 4.1",
     )
     depends_on("nccl@2.10:", when="+nccl +cuda")
     for arch in CudaPackage.cuda_arch_values:
-        depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
+        depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+kokkos +cuda cuda_arch={arch}")
         # A site's NCCL serves every GPU, and is declared with none. Only an external can be that.
         requires(
             "^nccl cuda_arch=none",
@@ -91,12 +95,16 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     # Unless it is told otherwise RCCL is built for every GPU, as a site's own is.
     depends_on("rccl", when="+nccl +rocm")
     for target in ROCmPackage.amdgpu_targets:
-        depends_on(f"kokkos+rocm amdgpu_target={target}", when=f"+rocm amdgpu_target={target}")
+        depends_on(
+            f"kokkos+rocm amdgpu_target={target}", when=f"+kokkos +rocm amdgpu_target={target}"
+        )
 
     def toolchain_args(self) -> List[str]:
         """What Riffle and every program that uses it must be built with."""
         spec = self.spec
-        args = [self.define("Kokkos_ROOT", spec["kokkos"].prefix)]
+        args = []
+        if spec.satisfies("+kokkos"):
+            args.append(self.define("Kokkos_ROOT", spec["kokkos"].prefix))
         if spec.satisfies("+rocm"):
             args.append(self.define("CMAKE_CXX_COMPILER", spec["hip"].hipcc))
         elif spec.satisfies("^kokkos+wrapper"):
@@ -127,6 +135,8 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         args = [
             *self.toolchain_args(),
             self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
+            self.define_from_variant("RIFFLE_WITH_KOKKOS", "kokkos"),
+            self.define_from_variant("RIFFLE_BUILD_FORTRAN", "fortran"),
             self.define_from_variant("RIFFLE_BUILD_EXAMPLES", "examples"),
             self.define_from_variant("RIFFLE_BUILD_BENCHMARKS", "examples"),
             self.define_from_variant("RIFFLE_ENABLE_NCCL", "nccl"),
@@ -138,6 +148,12 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
         if self.spec.satisfies("+cuda"):
             architectures = list(self.spec.variants["cuda_arch"].value)
             args.append(self.define("CMAKE_CUDA_ARCHITECTURES", architectures))
+            args.append(self.define("RIFFLE_GPU", "CUDA"))
+        if self.spec.satisfies("+rocm"):
+            args.append(self.define("RIFFLE_GPU", "HIP"))
+        if self.spec.satisfies("+rocm ~kokkos"):
+            targets = self.spec.variants["amdgpu_target"].value
+            args.append(self.define("CMAKE_HIP_ARCHITECTURES", list(targets)))
         if self.spec.satisfies("+python"):
             args.append(self.define("Python_EXECUTABLE", self.spec["python"].command.path))
             args.append(self.define("RIFFLE_PYTHON_INSTALL_DIR", python_platlib))
@@ -149,16 +165,34 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
 
     @run_after("install")
     def keep_examples_for_tests(self) -> None:
-        cache_extra_test_sources(self, ["examples"])
+        cache_extra_test_sources(self, ["examples", "c/examples", "fortran/examples"])
 
     def test_examples(self) -> None:
-        """build the examples against the installed Riffle, and run them"""
+        """build the C++ examples against the installed Riffle, and run them"""
+        if self.spec.satisfies("~kokkos"):
+            raise SkipTest("they need +kokkos")
+        self.build_and_run("examples")
+
+    def test_c(self) -> None:
+        """build the C example against the installed Riffle, and run it"""
+        self.build_and_run("c/examples")
+
+    def test_fortran(self) -> None:
+        """build the Fortran example against the installed Riffle, and run it"""
+        if self.spec.satisfies("~fortran"):
+            raise SkipTest("it needs +fortran")
+        self.build_and_run("fortran/examples")
+
+    def build_and_run(self, folder: str) -> None:
         tools = self.spec["cmake"].prefix.bin
-        source = join_path(self.test_suite.current_test_cache_dir, "examples")
+        source = join_path(self.test_suite.current_test_cache_dir, folder)
         prefixes = [str(dependency.prefix) for dependency in self.spec.traverse()]
         # Spack gives a stand-alone test none of the build's environment.
         env = EnvironmentModifications()
+        env.set("CC", self["c"].cc)
         env.set("CXX", self["cxx"].cxx)
+        if self.spec.satisfies("+fortran"):
+            env.set("FC", self["fortran"].fortran)
         self.find_compilers(env)
         with working_dir(join_path(source, "build"), create=True):
             configure = Executable(tools.cmake)

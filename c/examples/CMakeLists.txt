@@ -1,0 +1,22 @@
+# Also builds alone, against an installed Riffle: cmake -S c/examples -B build -Driffle_ROOT=PREFIX
+cmake_minimum_required(VERSION 3.22)
+project(riffle_c_examples LANGUAGES C)
+
+if(NOT TARGET riffle::c)
+  find_package(riffle REQUIRED)
+  include(${riffle_DIR}/RiffleMpiTest.cmake)
+  set(RIFFLE_BUILD_TESTS ON)
+  enable_testing()
+endif()
+
+add_executable(sort_by_key sort_by_key.c)
+set_target_properties(sort_by_key PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(sort_by_key PRIVATE riffle::c)
+if(COMMAND riffle_enable_warnings)
+  riffle_enable_warnings(sort_by_key)
+endif()
+if(RIFFLE_BUILD_TESTS)
+  foreach(ranks 1 3)
+    riffle_add_mpi_test(c.example.${ranks} ${ranks} sort_by_key)
+  endforeach()
+endif()

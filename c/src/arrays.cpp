@@ -1,0 +1,185 @@
+#include "c/src/arrays.hpp"
+
+#include <cstring>
+#include <limits>
+
+namespace riffle::c {
+namespace {
+
+static_assert(RIFFLE_MAX_RANK == max_rank &&
+              RIFFLE_COMPLEX128 == static_cast<int>(Scalar::complex128));
+
+/// An array, and its place among the arguments.
+struct Given {
+  [[noreturn]] void refuse(const std::string& why) const {
+    const std::string number = index < 0 ? "" : ' ' + std::to_string(index + first_index());
+    throw Refusal(name + number + ' ' + why);
+  }
+  bool is_empty() const {
+    const std::int64_t* const end = array->extents + std::clamp(array->rank, 0, max_rank);
+    return std::find(array->extents, end, 0) != end;
+  }
+
+  const riffle_array* array;
+  const char* name;
+  Index index;
+};
+
+ElementType type_of(const Given& given) {
+  static constexpr std::array<std::uint32_t, RIFFLE_ARRAYS> sizes{0, 1, 1, 2, 4, 8, 1, 2,
+                                                                  4, 8, 2, 2, 4, 8, 8, 16};
+  const riffle_array& array = *given.array;
+  if (array.type == RIFFLE_ARRAYS) given.refuse("is a list, where one array is needed");
+  if (array.type < 0 || array.type > RIFFLE_ARRAYS) {
+    given.refuse("has the type " + std::to_string(array.type) + ", which is no riffle_type");
+  }
+  const Index bytes = array.element_bytes != 0 ? array.element_bytes : sizes[array.type];
+  if (bytes < 1 || bytes > std::numeric_limits<std::int32_t>::max() ||
+      (array.type != RIFFLE_BYTES && bytes != sizes[array.type])) {
+    given.refuse("cannot have elements of " + std::to_string(bytes) + " bytes");
+  }
+  return {static_cast<Scalar>(array.type), static_cast<std::uint32_t>(bytes)};
+}
+
+/// In elements.
+std::vector<Index> strides_of(const Given& given, Index element_bytes) {
+  const riffle_array& array = *given.array;
+  const bool is_dense = std::all_of(array.strides, array.strides + array.rank,
+                                    [](Index stride) { return stride == 0; });
+  std::vector<Index> strides(array.rank);
+  Index dense = 1;
+  for (int i = 0; i < array.rank; ++i) {
+    const int axis = array.layout == RIFFLE_COLUMN_MAJOR ? i : array.rank - 1 - i;
+    const Index extent = array.extents[axis];
+    const Index bytes = extent > 1 && !given.is_empty() ? array.strides[axis] : 0;
+    const auto where = [&] { return " on axis " + std::to_string(axis + first_index()); };
+    if (extent < 0) given.refuse("has a negative or unknown extent" + where());
+    if (bytes < 0) given.refuse("has a negative stride" + where() + "; pass it in ascending order");
+    if (bytes % element_bytes != 0) {
+      given.refuse("has a stride of " + std::to_string(bytes) + " bytes" + where() +
+                   ", which is no multiple of its elements' " + std::to_string(element_bytes));
+    }
+    strides[axis] = is_dense ? dense : bytes / element_bytes;
+    if (__builtin_mul_overflow(dense, extent, &dense)) given.refuse("has too many elements");
+  }
+  return strides;
+}
+
+Tensor tensor_of(const Given& given, Memory unless_stated) {
+  const riffle_array& array = *given.array;
+  if (array.rank < 0 || array.rank > max_rank) {
+    given.refuse("has " + std::to_string(array.rank) + " axes, and may have 0 to 8");
+  }
+  const ElementType type = type_of(given);
+  const std::vector<Index> strides = strides_of(given, type.size);
+  if (array.data == nullptr && !given.is_empty())
+    given.refuse("has elements, but its data is null");
+  Tensor whole = Tensor::wrap(
+      const_cast<void*>(array.data), type,
+      std::vector<Index>(array.extents, array.extents + array.rank), strides,
+      array.memory == RIFFLE_ANY_MEMORY ? unless_stated
+                                        : choice("memory", array.memory, Memory::device),
+      choice("layout", array.layout, Layout::strided));
+  switch (array.part) {
+    case RIFFLE_WHOLE: return whole;
+    case RIFFLE_PARTIAL: return partial(whole, array.first, array.count);
+    case RIFFLE_BLOCKED_ROWS: return blocked_rows(whole, array.count, array.first);
+    default: given.refuse("has the unknown part " + std::to_string(array.part));
+  }
+}
+
+void add_each(std::vector<Given>& all, const char* name, const riffle_array* array) {
+  if (array == nullptr) return;
+  if (array->type != RIFFLE_ARRAYS) return all.push_back({array, name, 0});
+  const Index count = array->rank == 1 ? array->extents[0] : -1;
+  if (count < 0 || (count > 0 && array->data == nullptr)) {
+    throw Refusal(std::string("the list of ") + name + "s needs one axis, and its data");
+  }
+  const Index stride = array->strides[0] != 0 ? array->strides[0] : Index{sizeof(riffle_array)};
+  for (Index i = 0; i < count; ++i) {
+    const void* const entry = static_cast<const std::byte*>(array->data) + i * stride;
+    all.push_back({static_cast<const riffle_array*>(entry), name, i});
+  }
+}
+
+Memory memory_of(const riffle_array& array) {
+  if (array.memory == RIFFLE_ANY_MEMORY) return detail::memory_of(array.data);
+  return choice("memory", array.memory, Memory::device);
+}
+
+}  // namespace
+
+// The address of an empty array says little, so it follows one that states its memory or has
+// elements.
+Lists::Lists(const riffle_array* inputs, const riffle_array* outputs) {
+  std::vector<Given> all;
+  add_each(all, "input", inputs);
+  const std::size_t input_count = all.size();
+  add_each(all, "output", outputs);
+  const auto tells = [](const Given& given) {
+    return given.array->memory != RIFFLE_ANY_MEMORY || !given.is_empty();
+  };
+  const auto model = std::find_if(all.begin(), all.end(), tells);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Given& telling = tells(all[i]) ? all[i] : model != all.end() ? *model : all[0];
+    (i < input_count ? in : out).push_back(tensor_of(all[i], memory_of(*telling.array)));
+  }
+}
+
+const riffle_array* required(const char* name, const riffle_array* array) {
+  if (array == nullptr) throw Refusal(std::string(name) + " is missing");
+  return array;
+}
+
+Tensor one_array(const char* name, const riffle_array* array) {
+  return tensor_of({required(name, array), name, -1}, memory_of(*required(name, array)));
+}
+
+Tensor positions_from(const riffle_array* array) {
+  const Tensor positions = one_array("positions", array);
+  return first_index() == 1 ? with_last_axis_first(positions) : positions;
+}
+
+Tensor with_last_axis_first(const Tensor& tensor) {
+  if (tensor.rank() < 2) return tensor;
+  detail::TensorFields fields = tensor.fields();
+  for (auto* values : {&fields.extents, &fields.strides}) {
+    std::rotate(values->begin(), values->begin() + fields.rank - 1, values->begin() + fields.rank);
+  }
+  return Tensor(fields);
+}
+
+IndexList integers(const char* name, const riffle_array* array) try {
+  return one_array(name, array);
+} catch (const Refusal&) {
+  throw;
+} catch (const InvalidArgument&) {
+  throw Refusal(std::string(name) + " must be integers on one axis");
+}
+
+IndexList indices(const char* name, const riffle_array* array) {
+  IndexList given = integers(name, array);
+  return first_index() == 0 ? given : shifted(given.values(), -1);
+}
+
+std::vector<double> reals(const char* name, const Tensor& tensor) {
+  const Scalar scalar = tensor.type().scalar;
+  if (tensor.rank() != 1 || tensor.is_partial() || tensor.memory() != Memory::host ||
+      (scalar != Scalar::float32 && scalar != Scalar::float64)) {
+    throw Refusal(std::string(name) + " must be real numbers on one axis, in host memory");
+  }
+  std::vector<double> values(tensor.size());
+  for (Index i = 0; i < tensor.size(); ++i) {
+    const Index at = i * tensor.stride(0);
+    values[i] = scalar == Scalar::float32 ? static_cast<const float*>(tensor.data())[at]
+                                          : static_cast<const double*>(tensor.data())[at];
+  }
+  return values;
+}
+
+}  // namespace riffle::c
+
+riffle_status riffle_memory_of(const void* address, int* memory) {
+  return riffle::c::answer(__func__, memory,
+                           [&] { return static_cast<int>(riffle::detail::memory_of(address)); });
+}

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <riffle/riffle.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include <riffle/error.hpp>
+#include <riffle/for_bindings.hpp>
+#include <riffle/route.hpp>
+
+// What all of C's functions share: handles, statuses and results.
+
+// NOLINTBEGIN(readability-identifier-naming): these are C's names.
+struct riffle_group {
+  static constexpr const char* name = "group";
+  riffle::Group value;
+  std::optional<riffle::Recorder> recorder{};
+  std::string text{};
+};
+struct riffle_task {
+  riffle::Task value;
+};
+struct riffle_prepared {
+  static constexpr const char* name = "prepared call";
+  riffle::Prepared value;
+};
+struct riffle_sharding {
+  static constexpr const char* name = "sharding";
+  riffle::Sharding value;
+};
+struct riffle_grid {
+  static constexpr const char* name = "grid";
+  riffle::Grid value;
+};
+struct riffle_domain {
+  static constexpr const char* name = "domain";
+  riffle::Domain value;
+};
+struct riffle_route {
+  static constexpr const char* name = "route";
+  riffle::Route value;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace riffle::c {
+
+/// An argument that never reaches C++, and so whose message does not name the function yet.
+struct Refusal : InvalidArgument {
+  using InvalidArgument::InvalidArgument;
+};
+
+/// Keeps the message of the exception that is being handled.
+riffle_status status_of_exception(const char* function) noexcept;
+
+template <class Body>
+riffle_status guarded(const char* function, const Body& body) noexcept try {
+  body();
+  return RIFFLE_SUCCESS;
+} catch (...) {
+  return status_of_exception(function);
+}
+
+template <class Handle>
+auto& of(Handle* handle) {
+  if (handle != nullptr) return handle->value;
+  throw Refusal(std::string("the ") + Handle::name +
+                " is null: it was never made, or has been freed");
+}
+
+template <class T>
+T& place_for_result(T* result) {
+  if (result == nullptr) throw Refusal("the pointer for its result is null");
+  return *result;
+}
+
+/// `*result = query()`.
+template <class T, class Query>
+riffle_status answer(const char* function, T* result, const Query& query) noexcept {
+  return guarded(function, [&] {
+    T& place = place_for_result(result);
+    place = query();
+  });
+}
+
+/// The same for a list, as the header describes it.
+template <class T, class Query>
+riffle_status answer(const char* function, T* values, std::int64_t* count,
+                     const Query& query) noexcept {
+  return guarded(function, [&] {
+    if (count == nullptr) place_for_result(values);
+    const auto& list = query();
+    const auto size = static_cast<Index>(list.size());
+    const Index room = count != nullptr ? std::exchange(*count, size) : size;
+    if (values == nullptr) return;
+    if (room < size) {
+      throw Refusal("there are " + std::to_string(size) + " values, and room for " +
+                    std::to_string(room));
+    }
+    std::copy(list.begin(), list.end(), values);
+  });
+}
+
+/// A new handle for what `make` returns.
+template <class Handle, class Make>
+riffle_status made(const char* function, Handle** result, const Make& make) noexcept {
+  if (result != nullptr) *result = nullptr;
+  return answer(function, result, [&] { return new Handle{make()}; });
+}
+
+template <class Handle>
+riffle_status freed(const char* function, Handle** handle) noexcept {
+  return guarded(function, [&] { delete std::exchange(place_for_result(handle), nullptr); });
+}
+
+/// One of an enumeration's values up to `last`, which C numbers as C++ does.
+template <class Enumeration>
+Enumeration choice(const char* name, int value, Enumeration last) {
+  if (value >= 0 && value <= static_cast<int>(last)) return static_cast<Enumeration>(value);
+  throw Refusal(std::to_string(value) + " is not a value for " + name);
+}
+
+/// For a local call.
+inline Stream stream_of(void* native) { return native != nullptr ? Stream(native) : Stream(); }
+
+/// What the caller counts from.
+inline Index first_index() { return detail::first_index_of_caller(); }
+
+/// An axis as C++ counts it.
+inline int axis_from(int given) {
+  if (given == 0 && first_index() == 1)
+    throw Refusal("there is no axis 0, since axes count from 1");
+  return given > 0 ? given - static_cast<int>(first_index()) : given;
+}
+
+/// Adds to each.
+inline std::vector<Index> shifted(std::vector<Index> indices, Index by) {
+  for (Index& index : indices) {
+    if (__builtin_add_overflow(index, by, &index)) throw Refusal("an index is out of all range");
+  }
+  return indices;
+}
+
+}  // namespace riffle::c

@@ -1,0 +1,22 @@
+# Also builds alone, against an installed Riffle: cmake -S fortran/examples -B build -Driffle_ROOT=PREFIX
+cmake_minimum_required(VERSION 3.22)
+project(riffle_fortran_examples LANGUAGES Fortran)
+
+if(NOT TARGET riffle::fortran)
+  find_package(riffle REQUIRED)
+  find_package(MPI REQUIRED COMPONENTS Fortran)
+  include(${riffle_DIR}/RiffleMpiTest.cmake)
+  set(RIFFLE_BUILD_TESTS ON)
+  enable_testing()
+endif()
+
+add_executable(shallow_water shallow_water.f90)
+target_link_libraries(shallow_water PRIVATE riffle::fortran MPI::MPI_Fortran)
+if(COMMAND riffle_enable_warnings)
+  riffle_enable_warnings(shallow_water)
+endif()
+if(RIFFLE_BUILD_TESTS)
+  foreach(ranks 2 3 4)
+    riffle_add_mpi_test(fortran.example.${ranks} ${ranks} shallow_water)
+  endforeach()
+endif()
