@@ -13,6 +13,7 @@ LAYERS = [
     ["kernels/src"],
     ["comm/src/plan"],
     ["comm/src/system"],
+    ["comm/src/node"],
     ["comm/src/agreement"],
     ["comm/src/transport"],
     ["comm/src/transport/shared_memory", "comm/src/transport/mpi", "comm/src/transport/nccl"],
@@ -28,6 +29,11 @@ LIBRARIES = {
     "hwloc.h": "comm/src/system",
     "nccl.h": "comm/src/transport/nccl",
 }
+# A pickle holds how a layout was made, which no public query shows.
+EXCEPTIONS = {
+    ("python/src/layouts.cpp", "core/src/grid/state.hpp"),
+    ("python/src/layouts.cpp", "core/src/sharding/rule.hpp"),
+}
 
 
 def folder_of(path: str) -> str | None:
@@ -37,7 +43,8 @@ def folder_of(path: str) -> str | None:
 def violations(path: str, source: str) -> Iterator[str]:
     if path.startswith(("python/", "c/", "fortran/")):
         for included in re.findall(r'#include "((?:core|kernels|comm)/src/.*?)"', source):
-            yield f"{path}: the binding may use only the public headers, and not {included}"
+            if (path, included) not in EXCEPTIONS:
+                yield f"{path}: the binding may use only the public headers, and not {included}"
         return
     own = folder_of(path)
     if own is None:

@@ -8,8 +8,12 @@ source scripts/common.sh
 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/riffle-ci
 mkdir -p "$cache"
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 NINJA_STATUS='[%f/%t] '
-install_missing ccache libopenmpi-dev openmpi-bin
-install_needs libfftw3-dev libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
+install_needs ccache gfortran iproute2 libopenmpi-dev openmpi-bin \
+  libfftw3-dev libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
+
+# For the lanes that test logic and not speed. It compiles in under half the time.
+# shellcheck disable=SC2034  # The lanes use it.
+quick_build=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1)
 
 # Builds quietly, unless it fails.
 compile() {

@@ -1,15 +1,18 @@
 riffle_add_layer(comm
-  src/agreement/board.cpp
   src/agreement/check.cpp
   src/agreement/comparison.cpp
   src/agreement/explanation.cpp
   src/agreement/extremes.cpp
-  src/agreement/letters.cpp
   src/agreement/notices.cpp
+  src/agreement/queued_headers.cpp
   src/agreement/reminders.cpp
   src/agreement/roll_call.cpp
   src/agreement/signature.cpp
   src/agreement/signature_messages.cpp
+  src/node/overflow.cpp
+  src/node/queues.cpp
+  src/node/segment.cpp
+  src/node/statuses.cpp
   src/operations/all_gather.cpp
   src/operations/all_to_all.cpp
   src/operations/fields.cpp
@@ -62,29 +65,25 @@ riffle_add_layer(comm
   src/schedule/path.cpp
   src/schedule/schedule.cpp
   src/system/assignment.cpp
-  src/system/mailbox.cpp
-  src/system/meeting.cpp
   src/system/mpi.cpp
-  src/system/overflow.cpp
   src/system/placement.cpp
-  src/system/segment.cpp
+  src/system/setup_comm.cpp
   src/system/topology.cpp
   src/system/watchdog.cpp
   src/transport/combiner.cpp
   src/transport/device_work.cpp
-  src/transport/mpi/attachment_transfer.cpp
   src/transport/mpi/collective_transfer.cpp
   src/transport/mpi/message_transfer.cpp
   src/transport/mpi/mpi_transport.cpp
+  src/transport/mpi/piggyback_transfer.cpp
   src/transport/mpi/reduction.cpp
   src/transport/mpi/two_round_transfer.cpp
   src/transport/mpi/uniform_reduction.cpp
   src/transport/native_buffers.cpp
   src/transport/nccl/network_calls.cpp
   src/transport/nccl/ordered_keys.cpp
-  src/transport/shared_memory/loan.cpp
-  src/transport/shared_memory/parcel_loan.cpp
-  src/transport/shared_memory/parcel_transfer.cpp
+  src/transport/shared_memory/direct_read.cpp
+  src/transport/shared_memory/eager_transfer.cpp
   src/transport/shared_memory/peer_memory.cpp
   src/transport/shared_memory/ring_transfer.cpp
   src/transport/wire.cpp

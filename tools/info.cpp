@@ -20,7 +20,7 @@ namespace {
 using namespace riffle;
 using namespace riffle::detail;
 
-Meeting everybody() { return {MPI_COMM_WORLD, timeout_setting()}; }
+SetupComm everybody() { return {MPI_COMM_WORLD, timeout_setting()}; }
 
 using Record = std::vector<std::pair<std::string, std::string>>;
 

@@ -87,7 +87,7 @@ set(views "Views.*:OneCall.*:Tools.*")
 set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
 string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
-set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Loans.*:Soak.*:FaultSoak.*:Trap.*")
+set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:DirectReads.*:Soak.*:FaultSoak.*:Trap.*")
 string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:OldNccl.*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
@@ -123,7 +123,7 @@ foreach(transport auto messages)
   riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
 endforeach()
 foreach(ranks 2 3)
-  riffle_add_suite(single_copy ${ranks} "${properties}:Loans.*:Progress.*:GivingUp.*:Prepare.*" ENVIRONMENT RIFFLE_SINGLE_COPY=1)
+  riffle_add_suite(single_copy ${ranks} "${properties}:DirectReads.*:Progress.*:GivingUp.*:Prepare.*" ENVIRONMENT RIFFLE_SINGLE_COPY=1)
 endforeach()
 foreach(ranks 3 4 8)
   riffle_add_suite(soak ${ranks} "Soak.*" CASES 20 LABELS soak)
@@ -131,7 +131,7 @@ endforeach()
 riffle_add_suite(portable.properties 2 ${properties} ENVIRONMENT RIFFLE_SIMD=portable)
 riffle_add_suite(threads.properties 1 ${properties} ENVIRONMENT OMP_NUM_THREADS=2)
 # Open MPI moves nothing over TCP unless it is called. Other MPIs ignore the setting.
-riffle_add_suite(tcp.progress 3 "Progress.*:SharedParcels.*" ENVIRONMENT OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo)
+riffle_add_suite(tcp.progress 3 "Progress.*:SharedPayloads.*" ENVIRONMENT OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo)
 
 riffle_add_suite(tcp.giving_up 2 "GivingUp.*"
   ENVIRONMENT RIFFLE_TRANSPORT=messages OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo LABELS faults)

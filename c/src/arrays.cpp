@@ -3,7 +3,7 @@
 #include <cstring>
 #include <limits>
 
-namespace riffle::c {
+namespace riffle::detail::c {
 namespace {
 
 static_assert(RIFFLE_MAX_RANK == max_rank &&
@@ -177,9 +177,9 @@ std::vector<double> reals(const char* name, const Tensor& tensor) {
   return values;
 }
 
-}  // namespace riffle::c
+}  // namespace riffle::detail::c
 
 riffle_status riffle_memory_of(const void* address, int* memory) {
-  return riffle::c::answer(__func__, memory,
-                           [&] { return static_cast<int>(riffle::detail::memory_of(address)); });
+  return riffle::detail::c::answer(
+      __func__, memory, [&] { return static_cast<int>(riffle::detail::memory_of(address)); });
 }

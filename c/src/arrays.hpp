@@ -5,7 +5,7 @@
 #include "c/src/binding.hpp"
 
 // From C's descriptors to tensors. `name` is that of the parameter, for messages.
-namespace riffle::c {
+namespace riffle::detail::c {
 
 /// The two arguments of an operation, each of which is an array, a list of them, or null.
 struct Lists {
@@ -33,4 +33,4 @@ inline std::vector<double> reals(const char* name, const riffle_array* array) {
   return reals(name, one_array(name, array));
 }
 
-}  // namespace riffle::c
+}  // namespace riffle::detail::c

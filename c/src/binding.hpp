@@ -44,7 +44,7 @@ struct riffle_route {
 };
 // NOLINTEND(readability-identifier-naming)
 
-namespace riffle::c {
+namespace riffle::detail::c {
 
 /// An argument that never reaches C++, and so whose message does not name the function yet.
 struct Refusal : InvalidArgument {
@@ -142,4 +142,4 @@ inline std::vector<Index> shifted(std::vector<Index> indices, Index by) {
   return indices;
 }
 
-}  // namespace riffle::c
+}  // namespace riffle::detail::c

@@ -2,13 +2,14 @@
 
 #include "c/src/binding.hpp"
 
-namespace riffle::c {
+namespace riffle::detail::c {
 namespace {
 
 thread_local std::string last_message;
 
 riffle_status keep(riffle_status status, const char* function, const char* message) noexcept try {
-  last_message = function != nullptr ? std::string(function) + ": " + message : message;
+  last_message =
+      function != nullptr ? std::string(function) + ": " + message + rank_of_caller() : message;
   return status;
 } catch (const std::bad_alloc&) {
   last_message.clear();
@@ -39,17 +40,17 @@ riffle_status status_of_exception(const char* function) noexcept try {
   return keep(RIFFLE_TRANSPORT_ERROR, function, "something was thrown that is no exception");
 }
 
-}  // namespace riffle::c
+}  // namespace riffle::detail::c
 
-const char* riffle_last_error() { return riffle::c::last_message.c_str(); }
+const char* riffle_last_error() { return riffle::detail::c::last_message.c_str(); }
 
 void riffle_abort(const char* message) {
   riffle::detail::end_job(message != nullptr ? message : "");
 }
 
 riffle_status riffle_count_from(int first) {
-  return riffle::c::guarded(__func__, [&] {
-    if (first != 0 && first != 1) throw riffle::c::Refusal("it takes 0 or 1");
+  return riffle::detail::c::guarded(__func__, [&] {
+    if (first != 0 && first != 1) throw riffle::detail::c::Refusal("it takes 0 or 1");
     riffle::detail::first_index_of_caller() = first;
   });
 }

@@ -4,7 +4,7 @@
 #include "c/src/binding.hpp"
 
 using namespace riffle;
-using namespace riffle::c;
+using namespace riffle::detail::c;
 
 namespace {
 

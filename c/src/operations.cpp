@@ -7,7 +7,7 @@
 #include "c/src/arrays.hpp"
 
 using namespace riffle;
-using namespace riffle::c;
+using namespace riffle::detail::c;
 
 namespace {
 

@@ -1,7 +1,7 @@
 #include "c/src/arrays.hpp"
 
 using namespace riffle;
-using namespace riffle::c;
+using namespace riffle::detail::c;
 
 riffle_status riffle_route_by_splits(const riffle_group* group, const riffle_array* send_counts,
                                      const riffle_array* recv_counts, riffle_route** route) {

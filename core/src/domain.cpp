@@ -93,9 +93,11 @@ std::vector<double> corner_of(const DomainState& state, const Cells& cells, bool
   return {corner, corner + cells.axes};
 }
 
-Cells box_of(const Grid& grid, int rank) {
-  require_rank("riffle::Domain: rank", rank, grid.ranks());
+Cells box_of(const Grid& grid, int rank) try {
+  require_rank("rank", rank, grid.ranks());
   return grid.state().box(rank);
+} catch (...) {
+  rethrow_from("riffle::Domain");
 }
 
 }  // namespace
@@ -118,7 +120,7 @@ Domain::Domain(const Grid& grid, const std::vector<double>& low,
                const std::vector<double>& high) try
     : Domain(make_state(grid, low, high, {})) {
 } catch (...) {
-  rethrow_with("riffle::Domain");
+  rethrow_from("riffle::Domain");
 }
 
 Domain Domain::from_edges(const Grid& grid, const std::vector<std::vector<double>>& edges) try {
@@ -145,7 +147,7 @@ Domain Domain::from_edges(const Grid& grid, const std::vector<std::vector<double
   }
   return Domain(make_state(grid, low, high, std::move(all)));
 } catch (...) {
-  rethrow_with("riffle::Domain::from_edges");
+  rethrow_from("riffle::Domain::from_edges");
 }
 
 Domain Domain::blocks(const std::vector<double>& low, const std::vector<double>& high,
@@ -156,7 +158,7 @@ Domain Domain::blocks(const std::vector<double>& low, const std::vector<double>&
   }
   return Domain(make_state(Grid::blocks(ranks_per_axis, ranks_per_axis), low, high, {}));
 } catch (...) {
-  rethrow_with("riffle::Domain::blocks");
+  rethrow_from("riffle::Domain::blocks");
 }
 
 Domain Domain::periodic(const IndexList& flags) const {

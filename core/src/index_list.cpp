@@ -13,8 +13,8 @@ namespace {
 /// An unsigned number that is too large would otherwise pass for a negative one, such as -1.
 Index in_range(Index value, bool is_unsigned, std::size_t entry) {
   if (value >= 0 || !is_unsigned) return value;
-  detail::reject("entry ", detail::counted(entry), " of a list is ",
-                 static_cast<std::uint64_t>(value), ", which is too large for any index");
+  detail::reject_here("riffle::IndexList: entry ", detail::counted(entry), " of a list is ",
+                      static_cast<std::uint64_t>(value), ", which is too large for any index");
 }
 
 std::vector<Index> unwrap(std::initializer_list<detail::AnyInteger> values) {
@@ -32,9 +32,9 @@ IndexList::IndexList(std::initializer_list<detail::AnyInteger> values)
 
 IndexList::IndexList(ConstTensor tensor) : tensor_(std::move(tensor)) {
   if (tensor_.rank() != 1 || tensor_.is_partial() || !detail::is_integer(tensor_.type().scalar)) {
-    detail::reject("riffle::IndexList: a list needs integers on one whole axis, but ",
-                   detail::name_of("tensor", 0, tensor_), " is ", to_string(tensor_.type()), ' ',
-                   detail::shape_of(tensor_));
+    detail::reject_here("riffle::IndexList: a list needs integers on one whole axis, but ",
+                        detail::name_of("tensor", 0, tensor_), " is ", to_string(tensor_.type()),
+                        ' ', detail::shape_of(tensor_));
   }
 }
 

@@ -61,13 +61,14 @@ ConstTensor ConstTensor::wrap(const void* data, ElementType type, const IndexLis
   }
   return tensor;
 } catch (...) {
-  detail::rethrow_with("riffle::Tensor::wrap");
+  detail::rethrow_from("riffle::Tensor::wrap");
 }
 
 ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel) {
   if (offset < 0 || offset > tensor.size() || numel < -1 || numel > tensor.size() - offset) {
-    reject("riffle::partial: offset ", offset, " and numel ", numel, " do not fit in the ",
-           tensor.size(), " elements of ", detail::name_of("tensor", 0, tensor));
+    detail::reject_here("riffle::partial: offset ", offset, " and numel ", numel,
+                        " do not fit in the ", tensor.size(), " elements of ",
+                        detail::name_of("tensor", 0, tensor));
   }
   ConstTensor part = tensor;
   part.offset_ += offset;
@@ -83,14 +84,16 @@ Tensor partial(const Tensor& tensor, Index offset, Index numel) {
 
 ConstTensor blocked_rows(const ConstTensor& blocks, Index rows, Index first) {
   if (blocks.rank() < 2 || blocks.is_partial()) {
-    reject("riffle::blocked_rows: it takes a whole tensor [blocks, lanes, components...], but ",
-           detail::name_of("tensor", 0, blocks),
-           blocks.is_partial() ? " is a part of one" : " has shape " + detail::shape_of(blocks));
+    detail::reject_here(
+        "riffle::blocked_rows: it takes a whole tensor [blocks, lanes, components...], but ",
+        detail::name_of("tensor", 0, blocks),
+        blocks.is_partial() ? " is a part of one" : " has shape " + detail::shape_of(blocks));
   }
   const Index room = checked_product(blocks.extent(0), blocks.extent(1));
   if (first < 0 || rows < 0 || rows > room - first) {
-    reject("riffle::blocked_rows: ", rows, " rows from row ", first, " on do not fit in the ", room,
-           " of ", detail::name_of("tensor", 0, blocks), ", of shape ", detail::shape_of(blocks));
+    detail::reject_here(
+        "riffle::blocked_rows: ", rows, " rows from row ", first, " on do not fit in the ", room,
+        " of ", detail::name_of("tensor", 0, blocks), ", of shape ", detail::shape_of(blocks));
   }
   const Index components = blocks.size() / std::max<Index>(room, 1);
   ConstTensor part = partial(blocks, first * components, rows * components);

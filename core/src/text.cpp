@@ -65,6 +65,11 @@ std::string name_of(const char* role, std::size_t index, const ConstTensor& tens
   return label.empty() ? name : text(name, " (\"", label, "\")");
 }
 
+std::string on_this_rank() {
+  const int rank = world_rank;
+  return rank < 0 ? std::string() : text(" (on rank ", rank, " of MPI_COMM_WORLD)");
+}
+
 std::string entry_of(const char* list, Index index) {
   return first_index == 0 ? text(list, '[', index, ']') : text(list, '(', counted(index), ')');
 }

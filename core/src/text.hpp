@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <sstream>
 #include <string>
 
@@ -24,6 +25,20 @@ template <class... Parts>
 /// Rethrows the exception being handled as the same Riffle error, with `context` in front.
 /// Running out of memory becomes a `TransportError`.
 [[noreturn]] void rethrow_with(const std::string& context, const std::string& appendix = {});
+
+/// This process's rank in `MPI_COMM_WORLD`, once it has made a group.
+inline std::atomic<int> world_rank{-1};
+
+/// As in " (on rank 2 of MPI_COMM_WORLD)", for the errors of calls that have no group to name.
+std::string on_this_rank();
+/// `rethrow_with` and `reject` for such a call.
+[[noreturn]] inline void rethrow_from(const std::string& call) {
+  rethrow_with(call, on_this_rank());
+}
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void reject_here(const Parts&... parts) {
+  reject(parts..., on_this_rank());
+}
 
 /// What this thread's caller counts axes and indices from. It is 1 during a call from Fortran.
 inline thread_local int first_index = 0;

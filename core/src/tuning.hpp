@@ -13,9 +13,9 @@ struct Tuning {
   /// Up to this size, a leg travels with its call's header. Past it, the round that the ring spends
   /// on agreeing first no longer shows, and nor does a second message between nodes.
   Index small_bytes = Index{16} << 10;
-  /// A rank's shared memory for large parcels is divided as if it sent to this many peers at most.
+  /// A rank's shared memory for large payloads is divided as if it sent to this many peers at most.
   /// Halos and rings have no more, and dense calls on larger nodes have shorter legs.
-  int parcel_peers = 8;
+  int eager_peers = 8;
   /// A blocking reduction takes one round if a rank then reads at most this much from the others.
   /// Past it, the reductions that share out the arithmetic win.
   Index one_round_bytes = Index{64} << 10;
@@ -31,14 +31,14 @@ struct Tuning {
   Index all_blocking_bytes = Index{1} << 20;
   /// The least that runs must average for a peer to read them from where they are. The kernel's
   /// cost for each run outweighs a second copy of less.
-  Index loan_bytes = Index{16} << 10;
+  Index direct_run_bytes = Index{16} << 10;
   /// A host message: packing the next overlaps sending this one.
   Index message_bytes = Index{512} << 10;
   /// Pieces below this share a message, because one more costs more than copying them.
   Index coalesce_bytes = Index{64} << 10;
   /// From this size on, MPI reads a blocking call's data from the tensors themselves, and the
   /// sender then confirms that it has not given up. Below it, a copy costs less than that message.
-  Index lent_bytes = Index{64} << 10;
+  Index zero_copy_bytes = Index{64} << 10;
   /// A blocking MPI collective goes in stretches of this much for each rank. MPI's non-blocking
   /// collectives then keep their temporaries in cache, and a long call shows progress.
   Index stretch_bytes = Index{128} << 10;

@@ -19,7 +19,7 @@ std::vector<Index> expanded_markers(const IndexList& image_positions, const Inde
   }
   return markers;
 } catch (...) {
-  rethrow_with("riffle::extract_local_position_ids");
+  rethrow_from("riffle::extract_local_position_ids");
 }
 
 }  // namespace riffle::detail

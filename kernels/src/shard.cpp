@@ -79,7 +79,7 @@ void shard(const Stream& stream, const Sharding& sharding, int rank, const In& f
   for (Copy& copy : copies) copy.write = write_for(bytes);
   run_copies(stream, arguments, copies);
 } catch (...) {
-  rethrow_with(text("riffle::shard for rank ", rank, " of ", sharding.ranks()));
+  rethrow_from(text("riffle::shard for rank ", rank, " of ", sharding.ranks()));
 }
 
 void shard(const Sharding& sharding, int rank, const In& full, const Out& local, int dim) {
@@ -117,7 +117,7 @@ void fill_indices(const Stream& stream, const Sharding& sharding, int rank, cons
     resources.finish(std::move(engine), stream);
   }
 } catch (...) {
-  rethrow_with(text("riffle::fill_indices for rank ", rank, " of ", sharding.ranks()));
+  rethrow_from(text("riffle::fill_indices for rank ", rank, " of ", sharding.ranks()));
 }
 
 void fill_indices(const Sharding& sharding, int rank, const Out& out) {

@@ -1,7 +1,5 @@
 #include "python/src/arrays.hpp"
 
-#include "core/src/text.hpp"
-
 namespace riffle::python {
 namespace {
 
@@ -44,7 +42,8 @@ bool Arrays::join(nb::handle array, int device) {
     stream_ = getter ? stream_from(getter) : Stream(nullptr);
     current_stream_ = getter;
   } else if (device_ != device) {
-    throw Unreadable(detail::text("is on GPU ", device, ", but another array is on GPU ", device_));
+    throw Unreadable("is on GPU " + std::to_string(device) + ", but another array is on GPU " +
+                     std::to_string(device_));
   } else if (!getter.is(current_stream_)) {
     current_stream_.reset();
   }

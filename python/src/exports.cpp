@@ -5,8 +5,9 @@
 #include <array>
 #include <string_view>
 
-#include "core/src/gpu/runtime.hpp"
-#include "core/src/text.hpp"
+#include <riffle/for_bindings.hpp>
+
+#include <sstream>
 
 namespace riffle::python {
 namespace {
@@ -16,7 +17,9 @@ using DLTensor = nb::dlpack::dltensor;
 
 template <class... Parts>
 [[noreturn]] void unreadable(const Parts&... parts) {
-  throw Unreadable(detail::text(parts...));
+  std::ostringstream reason;
+  (reason << ... << parts);
+  throw Unreadable(reason.str());
 }
 
 nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
@@ -348,7 +351,7 @@ Exported export_by_dlpack(nb::handle array, std::optional<void*> stream) {
   nb::object number = nb::none();
   if (stream) {
     // DLPack calls CUDA's default stream 1, and ROCm's 0.
-    const bool is_one = *stream == nullptr && std::string_view(detail::gpu::vendor()) != "HIP";
+    const bool is_one = *stream == nullptr && std::string_view(detail::gpu_vendor()) != "HIP";
     number = nb::int_(is_one ? 1 : reinterpret_cast<std::uintptr_t>(*stream));
   }
   return refusing_as("cannot be exported by DLPack: ", [&] {

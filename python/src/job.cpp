@@ -4,9 +4,6 @@
 
 #include <riffle/for_bindings.hpp>
 
-#include "comm/src/system/mpi.hpp"
-#include "core/src/gpu/runtime.hpp"
-#include "core/src/settings.hpp"
 #include "mpiexec.hpp"
 #include "python/src/pmi.hpp"
 
@@ -86,12 +83,9 @@ void bind_job(nb::module_& m) {
   m.def("was_forked", detail::was_forked);
   m.def("launcher_tasks",
         [] { return detail::find_launcher().value_or(detail::Launcher{"", 0}).tasks; });
-  m.def(
-      "world_size",
-      [] { return detail::mpi_is_running() ? detail::size_of_comm(MPI_COMM_WORLD) : 0; },
-      "0 unless MPI is running.");
+  m.def("world_size", detail::world_size, "0 unless MPI is running.");
   m.def("mpi_version", mpi_version);
-  m.def("timeout", [] { return detail::timeout_setting().count(); });
+  m.def("timeout", detail::default_timeout);
   m.def(
       "serve_pmi",
       [](int socket, nb::callable answer) {
@@ -101,7 +95,7 @@ void bind_job(nb::module_& m) {
       nb::sig("def serve_pmi(socket: int, answer: collections.abc.Callable[[str], str]) -> None"));
   m.def("listen_for_failures", [] { without_gil(listen_for_failures); });
   m.def("gpu_count", detail::gpu_count);
-  m.def("use_gpu", detail::gpu::set_device, "device"_a);
+  m.def("use_gpu", detail::use_gpu, "device"_a);
   m.attr("mpiexec") = RIFFLE_MPIEXEC;
   m.attr("has_pypi_mpi") = RIFFLE_HAS_PYPI_MPI != 0;
   detail::set_interruption([] {

@@ -1,12 +1,12 @@
 // The module riffle._core, with its errors and enumerations.
 #include <sys/mman.h>
 
+#include <riffle/for_bindings.hpp>
 #include <riffle/grid.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/sharding.hpp>
 #include <riffle/version.hpp>
 
-#include "core/src/gpu/runtime.hpp"
 #include "python/src/binding.hpp"
 
 namespace riffle::python {
@@ -40,7 +40,7 @@ void set_hooks(nb::object ordinary_tensor, nb::object stream_getter, nb::object 
                nb::object new_array_type, nb::object facts_of) {
   hooks() = {std::move(ordinary_tensor), std::move(stream_getter), std::move(free_cached_memory),
              std::move(new_array_type), std::move(facts_of)};
-  detail::gpu::free_cached_memory = [] {
+  detail::set_memory_reclaimer([] {
     if (is_exiting) return;
     const nb::gil_scoped_acquire gil;
     try {
@@ -48,7 +48,7 @@ void set_hooks(nb::object ordinary_tensor, nb::object stream_getter, nb::object 
     } catch (nb::python_error& error) {
       error.discard_as_unraisable("riffle, while freeing cached GPU memory");
     }
-  };
+  });
 }
 
 /// The first touch of each page of a new result would otherwise take longer than the call.

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <thread>
 
-#include "comm/src/system/mpi.hpp"
+#include <riffle/for_bindings.hpp>
 
 namespace riffle::python {
 namespace {
@@ -16,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 MPI_Comm failures = MPI_COMM_NULL;
+int own_rank = 0;
 using Reason = std::array<char, 256>;
 
 std::string reply_to(const std::string& request, nb::handle answer) {
@@ -54,18 +55,23 @@ void serve_pmi(int socket, nb::callable answer) {
   }).detach();
 }
 
-void listen_for_failures() { RIFFLE_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &failures); }
+void listen_for_failures() {
+  if (MPI_Comm_dup(MPI_COMM_WORLD, &failures) != MPI_SUCCESS) {
+    throw TransportError("riffle.init: MPI_Comm_dup has failed");
+  }
+  MPI_Comm_rank(failures, &own_rank);
+}
 
 // It checks no return code, since the process is about to end either way.
 void tell_of_failure(const char* reason) {
-  if (failures == MPI_COMM_NULL || !detail::mpi_is_running()) return;
+  if (failures == MPI_COMM_NULL || detail::world_size() == 0) return;
   MPI_Comm_set_errhandler(failures, MPI_ERRORS_RETURN);
   static Reason words{};
   std::string_view(reason).copy(words.data(), words.size() - 1);
-  std::vector<MPI_Request> requests(detail::size_of_comm(failures), MPI_REQUEST_NULL);
+  std::vector<MPI_Request> requests(detail::world_size(), MPI_REQUEST_NULL);
   const auto ranks = static_cast<int>(requests.size());
   for (int rank = 0; rank < ranks; ++rank) {
-    if (rank == detail::rank_in(failures)) continue;
+    if (rank == own_rank) continue;
     MPI_Isend(words.data(), sizeof words, MPI_CHAR, rank, 0, failures, &requests[rank]);
   }
   const auto give_up = std::chrono::steady_clock::now() + 1s;
@@ -77,12 +83,15 @@ void tell_of_failure(const char* reason) {
 void heed_failures() {
   if (failures == MPI_COMM_NULL) return;
   Reason words{};
-  const std::optional<int> rank = detail::receive_if_any(failures, 0, words.data(), sizeof words);
-  if (!rank) return;
+  int has_come = 0;
+  MPI_Status status;
+  MPI_Iprobe(MPI_ANY_SOURCE, 0, failures, &has_come, &status);
+  if (has_come == 0) return;
+  MPI_Recv(words.data(), sizeof words, MPI_CHAR, status.MPI_SOURCE, 0, failures, MPI_STATUS_IGNORE);
   // On the failed rank's node, the launcher then ends this one first, and reports the right rank.
   std::this_thread::sleep_for(3s);
-  std::fprintf(stderr, "riffle: rank %d ends, since rank %d has failed: %s\n",
-               detail::rank_in(failures), *rank, words.data());
+  std::fprintf(stderr, "riffle: rank %d ends, since rank %d has failed: %s\n", own_rank,
+               status.MPI_SOURCE, words.data());
   std::_Exit(1);
 }
 

@@ -4,7 +4,6 @@
 #include <riffle/for_bindings.hpp>
 #include <riffle/prepared.hpp>
 
-#include "core/src/gpu/device_guard.hpp"
 #include "python/src/arrays.hpp"
 
 namespace riffle::python {
@@ -40,8 +39,7 @@ struct PyPrepared {
   }
 
   static bool is_capturing(const Arrays& now) {
-    const detail::DeviceGuard guard(now.device());
-    return detail::gpu::capture_id(now.stream().fields().native) != 0;
+    return detail::is_capturing(now.stream(), now.device());
   }
 
   Held<Prepared> calls;

@@ -80,12 +80,6 @@ TEST(Placement, ARankChoosesAloneOnlyWhatIsNearAndNobodyElseTakes) {
   EXPECT_EQ(choices({0}, {{}}), Ints{-1});
 }
 
-TEST(Topology, CountsOnLittleOfAXeonsCache) {
-  const Topology topology = machine("xeon");
-  EXPECT_EQ(topology.cache_share(2), 6 << 20);
-  EXPECT_EQ(topology.cache_share(32), 3 << 19);
-}
-
 TEST(Topology, KnowsCachesAndDistances) {
   const Topology topology = machine(four);
   EXPECT_EQ(topology.cache_share(4), 8 << 20);

@@ -29,7 +29,7 @@ constexpr Abilities staged{8, 4, 64 * mib, DeviceKind::staged};
 std::string in_words(const Path& path, Index bytes) {
   constexpr std::array kinds{"",           "MPI, blocking", "MPI, uniform",   "MPI, alone",
                              "two rounds", "NCCL messages", "NCCL collective"};
-  constexpr std::array carriers{"parcel", "ring", "messages"};
+  constexpr std::array carriers{"eager", "ring", "messages"};
   return text(path.kind == Path::legs ? carriers[static_cast<int>(path.carrier(bytes, true))]
                                       : kinds[path.kind],
               path.staging == detail::Space::pinned ? " via pinned" : "");
@@ -47,43 +47,43 @@ TEST(Paths, FollowTheTable) {
   constexpr Mode blocking = Mode::blocking;
   constexpr Mode async = Mode::async;
   constexpr Mode prepared = Mode::prepared;
-  const std::vector<Row> table{{pair, blocking, C::none, 32, "parcel"},
+  const std::vector<Row> table{{pair, blocking, C::none, 32, "eager"},
                                {pair, blocking, C::none, mib, "ring"},
-                               {pair, async, C::none, mib, "parcel"},
-                               {pair, prepared, C::none, 32 * mib, "parcel"},
+                               {pair, async, C::none, mib, "eager"},
+                               {pair, prepared, C::none, 32 * mib, "eager"},
                                {pair, async, C::none, 33 * mib, "messages"},
-                               {pair_without_store, async, C::none, kib, "parcel"},
+                               {pair_without_store, async, C::none, kib, "eager"},
                                {pair_without_store, async, C::none, mib, "messages"},
                                {pair_of_nodes, blocking, C::none, 32, "messages"},
                                {node, blocking, C::none, 8 * kib, "ring"},
-                               {node, async, C::none, 4 * mib, "parcel"},
+                               {node, async, C::none, 4 * mib, "eager"},
                                {node, async, C::none, 5 * mib, "messages"},
 
-                               {pair, blocking, C::all_reduce, 32, "parcel"},
-                               {pair, prepared, C::all_reduce, mib, "parcel"},
+                               {pair, blocking, C::all_reduce, 32, "eager"},
+                               {pair, prepared, C::all_reduce, mib, "eager"},
                                {pair_of_nodes, blocking, C::all_reduce, 32, "messages"},
-                               {pair, blocking, C::all_reduce, mib, "parcel"},
+                               {pair, blocking, C::all_reduce, mib, "eager"},
                                {pair, blocking, C::all_reduce, 32 * mib, "two rounds"},
                                {pair_of_nodes, blocking, C::all_reduce, mib, "two rounds"},
-                               {node, blocking, C::all_reduce, 32, "parcel"},
+                               {node, blocking, C::all_reduce, 32, "eager"},
                                {node, blocking, C::all_reduce, mib, "MPI, blocking"},
-                               {node, async, C::all_reduce, 32, "parcel"},
+                               {node, async, C::all_reduce, 32, "eager"},
                                {cluster, blocking, C::all_reduce, 32, "MPI, blocking"},
                                {cluster, async, C::all_reduce, 32, "MPI, uniform"},
                                {cluster, prepared, C::reduce, 32, "MPI, alone"},
-                               {cluster, async, C::reduce_scatter, 32, "parcel"},
+                               {cluster, async, C::reduce_scatter, 32, "eager"},
                                {cluster, blocking, C::reduce_scatter, kib, "MPI, blocking"},
-                               {cluster, blocking, C::reduce_scatter, 2 * mib, "parcel"},
+                               {cluster, blocking, C::reduce_scatter, 2 * mib, "eager"},
 
                                {node, blocking, C::broadcast, mib, "ring"},
-                               {node, async, C::broadcast, mib, "parcel"},
+                               {node, async, C::broadcast, mib, "eager"},
                                {pair_of_nodes, blocking, C::broadcast, mib, "messages"},
                                {small_cluster, blocking, C::broadcast, mib, "MPI, blocking"},
-                               {small_cluster, async, C::broadcast, mib, "parcel"},
+                               {small_cluster, async, C::broadcast, mib, "eager"},
                                {cluster, async, C::broadcast, mib, "MPI, uniform"},
                                {cluster, blocking, C::all_gather, mib, "MPI, blocking"},
                                {cluster, blocking, C::all_gather, 64 * mib, "ring"},
-                               {cluster, async, C::all_gather, mib, "parcel"},
+                               {cluster, async, C::all_gather, mib, "eager"},
                                {cluster, prepared, C::all_gather, mib, "MPI, alone"},
                                {cluster, blocking, C::all_to_all, kib, "MPI, blocking"},
                                {cluster, blocking, C::all_to_all, mib, "ring"},
@@ -108,21 +108,40 @@ TEST(Paths, AShortLegToAnotherNodeGoesWithItsSignatureIfThatIsAMessage) {
     return choose_path({{}, Memory::host, Mode::async, false, among_neighbours}, group)
         .carrier(bytes, false);
   };
-  EXPECT_EQ(carrier(small_cluster, false, kib), Carrier::attachment);
-  EXPECT_EQ(carrier(cluster, true, kib), Carrier::attachment);
+  EXPECT_EQ(carrier(small_cluster, false, kib), Carrier::piggyback);
+  EXPECT_EQ(carrier(cluster, true, kib), Carrier::piggyback);
   EXPECT_EQ(carrier(cluster, true, 16 * kib), Carrier::messages);
   EXPECT_EQ(carrier(cluster, false, kib), Carrier::messages);
 }
 
 TEST(Paths, ABlockingSendCannotCountOnItsReceiverBlocking) {
-  EXPECT_EQ(in_words(choose_path({{}, Memory::host, Mode::blocking, true}, pair), mib), "parcel");
+  EXPECT_EQ(in_words(choose_path({{}, Memory::host, Mode::blocking, true}, pair), mib), "eager");
+}
+
+Situation sending(Index bytes, Mode mode) {
+  Situation call{{}, Memory::host, mode, false};
+  call.bytes_out = call.bytes_in = bytes;
+  return call;
 }
 
 TEST(Paths, OnlyLargeCallsOnOneNodeAskWhetherAllBlock) {
-  const Situation call{{}, Memory::host, Mode::prepared, false};
-  EXPECT_TRUE(gains_from_blocking(call, 16 * mib, pair));
-  EXPECT_FALSE(gains_from_blocking(call, kib, pair));
-  EXPECT_FALSE(gains_from_blocking(call, 16 * mib, small_cluster));
+  EXPECT_TRUE(gains_from_blocking(sending(16 * mib, Mode::prepared), pair));
+  EXPECT_FALSE(gains_from_blocking(sending(kib, Mode::prepared), pair));
+  EXPECT_FALSE(gains_from_blocking(sending(16 * mib, Mode::prepared), small_cluster));
+}
+
+TEST(Paths, OnlyBlockingCallsOfMiddlingSizeAreReadDirectly) {
+  Abilities reading = pair;
+  reading.reads_directly = true;
+  Situation call = sending(mib, Mode::blocking);
+  EXPECT_EQ(choose_path(call, reading).direct_read_bytes, mib);
+  EXPECT_EQ(choose_path(call, pair).direct_read_bytes, 0);
+  EXPECT_EQ(choose_path(sending(mib, Mode::async), reading).direct_read_bytes, 0);
+  EXPECT_EQ(choose_path(sending(4096 * mib, Mode::blocking), reading).direct_read_bytes, 0);
+  call.bytes_in = 0;
+  EXPECT_EQ(choose_path(call, reading).direct_read_bytes, 512 * kib);
+  call.is_received_in_turn = true;
+  EXPECT_EQ(choose_path(call, reading).direct_read_bytes, 0);
 }
 
 TEST(Schedules, DealLegsToTheirCarriersAndStartAtTheNextRank) {
@@ -133,15 +152,15 @@ TEST(Schedules, DealLegsToTheirCarriersAndStartAtTheNextRank) {
   }
   p.builder.finish();
   Path path;
-  path.parcel_bytes = 16;
+  path.eager_bytes = 16;
   path.ring = true;
   Pool pool(detail::Space::host);
   const Schedule schedule(p.plan, path, {-1, 0, 1, 2, 3, -1}, pool);
-  EXPECT_EQ(summary(schedule.parcels.sends), "4:8 1:8");
-  EXPECT_EQ(summary(schedule.parcels.receives), "1:8 4:8 3:8");
+  EXPECT_EQ(summary(schedule.eager.sends), "4:8 1:8");
+  EXPECT_EQ(summary(schedule.eager.receives), "1:8 4:8 3:8");
   EXPECT_EQ(summary(schedule.ring.sends), "3:400");
   EXPECT_EQ(summary(schedule.messages->legs.sends), "5:8 0:8");
-  // Tensors are not lent to MPI for other nodes by a call that does not block.
+  // A call that does not block packs what goes to other nodes.
   EXPECT_EQ(pool.bytes(), 16 + 8);
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 int previous() { return (me() + world().size() - 1) % world().size(); }
 
-class SharedParcels : public ::testing::Test {
+class SharedPayloads : public ::testing::Test {
  protected:
   void SetUp() override {
     REQUIRE_RANKS(ranks > 1 && test_memory() == Memory::host &&
@@ -51,7 +51,7 @@ class SharedParcels : public ::testing::Test {
 };
 
 // With MPI, a message this long waits for its sender to call something.
-TEST_F(SharedParcels, NeedNothingMoreOfTheirSenderNotEvenMpi) {
+TEST_F(SharedPayloads, NeedNothingMoreOfTheirSenderNotEvenMpi) {
   const Array in = Array::filled({1 << 18}, me());
   const Array out = Array::filled({1 << 18}, -1);
   const int next = (me() + 1) % world().size();
@@ -60,7 +60,7 @@ TEST_F(SharedParcels, NeedNothingMoreOfTheirSenderNotEvenMpi) {
   EXPECT_EQ(out.values<int>().back(), previous());
 }
 
-TEST_F(SharedParcels, KeepWithinTheSetting) {
+TEST_F(SharedPayloads, KeepWithinTheSetting) {
   const Group group = group_with("1M");
   expect_shifts_arrive(group, 2, Index{1} << 13);
   EXPECT_GT(group.buffer_bytes(), 0);
@@ -73,13 +73,13 @@ TEST_F(SharedParcels, KeepWithinTheSetting) {
   EXPECT_INVALID(group_with("plenty"), "RIFFLE_SHARED_BYTES is \"plenty\"");
 }
 
-TEST_F(SharedParcels, GoAsMessagesWhenTheStoreOrTheQueueIsFull) {
+TEST_F(SharedPayloads, GoAsMessagesWhenTheStoreOrTheQueueIsFull) {
   expect_shifts_arrive(group_with("1M"), 50, Index{1} << 13);
   for (const Index size : {1, 100}) expect_shifts_arrive(world(), 300, size);
 }
 
 // A limit on the size of files makes /dev/shm look full, once the group has been made.
-TEST_F(SharedParcels, GoAsMessagesWhenSharedMemoryRunsOut) {
+TEST_F(SharedPayloads, GoAsMessagesWhenSharedMemoryRunsOut) {
   const Group group = fresh_group();
   rlimit limit{};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &limit), 0);
@@ -89,7 +89,7 @@ TEST_F(SharedParcels, GoAsMessagesWhenSharedMemoryRunsOut) {
   setrlimit(RLIMIT_FSIZE, &limit);
 }
 
-TEST_F(SharedParcels, ReleasingBuffersSparesWhatAPeerHasStillToRead) {
+TEST_F(SharedPayloads, ReleasingBuffersSparesWhatAPeerHasStillToRead) {
   const Group group = fresh_group();
   const Array in = Array::filled({1 << 16}, me() + 1);
   const Array out = Array::filled({1 << 16}, -1);

@@ -85,21 +85,21 @@ TEST(Signatures, AnEmptyRankAgreesWithEachShapeButSeesThatTwoDiffer) {
   EXPECT_EQ(extremes[0].rank + extremes[1].rank, 1 + 3);
 }
 
-TEST(Signatures, StayOnTheBoardUntilManyOthersHaveFollowed) {
+TEST(Signatures, StayInTheStatusUntilManyOthersHaveFollowed) {
   struct alignas(sharing_distance) Line {
     std::array<std::byte, sharing_distance> bytes;
   };
-  std::vector<Line> memory(Board::area_bytes() / sharing_distance);
-  Board board({memory[0].bytes.data(), 0}, 0);
+  std::vector<Line> memory(Statuses::area_bytes() / sharing_distance);
+  Statuses statuses({memory[0].bytes.data(), 0}, 0);
   const Facts kept = facts_of(0, -1, 4);
-  board.show(kept.signature());
+  statuses.show(kept.signature());
   for (int others = 0; others < 100; ++others) {
     if (others <= 32) {
-      EXPECT_TRUE(board.find(0, kept.signature().header).has_value());
+      EXPECT_TRUE(statuses.find(0, kept.signature().header).has_value());
     }
-    for (int repeat = 0; repeat < 3; ++repeat) board.show(facts_of(0, others, 4).signature());
+    for (int repeat = 0; repeat < 3; ++repeat) statuses.show(facts_of(0, others, 4).signature());
   }
-  EXPECT_FALSE(board.find(0, kept.signature().header).has_value());
+  EXPECT_FALSE(statuses.find(0, kept.signature().header).has_value());
 }
 
 }  // namespace

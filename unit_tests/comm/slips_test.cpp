@@ -145,6 +145,27 @@ TEST(Slips, AnImageIsNeverInsideItsHoldersBox) {
   EXPECT_NEAR(x, 7.1, 1e-14);
 }
 
+TEST(Slips, ACallWithoutAGroupStillNamesItselfAndItsRank) {
+  const std::string rank = "(on rank " + std::to_string(me()) + " of MPI_COMM_WORLD)";
+  const std::vector<std::pair<const char*, std::function<void()>>> mistakes{
+      {"Sharding::blocks", [] { Sharding::blocks(-1, 1); }},
+      {"Sharding::owner", [] { Sharding::blocks(1, 1).owner(5); }},
+      {"Grid::box", [] { Grid::blocks({1}, {1}).box(5); }},
+      {"Domain", [] { Domain::blocks({0}, {1}, {1}).low(5); }},
+      {"partial", [] { partial(Tensor(), 1); }},
+      {"Tensor::wrap", [] { Tensor::wrap(static_cast<int*>(nullptr), {1}, {1}); }},
+      {"IndexList", [] { IndexList({~std::uint64_t{0}}).values(); }},
+      {"shard", [] { shard(Sharding::blocks(1, 1), 5, Tensor(), Tensor()); }},
+      {"barrier", [] { barrier(Group()); }},
+      {"Group::with_timeout", [] { (void)world().with_timeout(Seconds(0)); }},
+      {"Prepared", [] { Prepared().run(); }}};
+  for (const auto& [call, mistake] : mistakes) {
+    const std::string message = thrown<InvalidArgument>(mistake);
+    EXPECT_SAYS(message, std::string("riffle::") + call);
+    EXPECT_SAYS(message, rank);
+  }
+}
+
 TEST(Slips, ADomainTooLongForItsCellsIsRefused) {
   EXPECT_INVALID(Domain(Grid::blocks({1024}, {2}), {-1e306}, {1e306}), "too long for a double");
 }

@@ -87,13 +87,13 @@ RandomTuning::RandomTuning(Random& random) {
   if (random.one_in(3)) return;
   detail::Tuning& tuning = detail::tuning();
   tuning.chunk_bytes = 16 * random.between(4, 200);
-  tuning.loan_bytes = random.between(1, 400);
+  tuning.direct_run_bytes = random.between(1, 400);
   tuning.small_bytes = random.between(0, 3000);
   tuning.one_round_bytes = tuning.pair_round_bytes = random.between(0, 3000);
   tuning.all_blocking_bytes = random.between(0, 3000);
   tuning.message_bytes = 16 * random.between(16, 200);
   tuning.staging_bytes = 16 * random.between(64, 400);
-  tuning.lent_bytes = random.between(0, 1000);
+  tuning.zero_copy_bytes = random.between(0, 1000);
   tuning.stretch_bytes = random.between(16, 1000);
   tuning.coalesce_bytes = random.between(0, 1000);
   tuning.thread_bytes = random.between(64, 1000);

@@ -12,7 +12,7 @@
 #include <riffle/reductions.hpp>
 #include <riffle/route.hpp>
 
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/system/setup_comm.hpp"
 #include "unit_tests/support/array.hpp"
 
 namespace riffle::test {
@@ -27,7 +27,7 @@ int cases();
 std::uint64_t seed();
 
 /// For what ranks must agree on without Riffle.
-inline detail::Meeting everybody() { return {MPI_COMM_WORLD, Seconds(120)}; }
+inline detail::SetupComm everybody() { return {MPI_COMM_WORLD, Seconds(120)}; }
 inline int me() { return world().rank(); }
 /// Whether this is the last rank, which makes the mistakes.
 inline bool odd() { return me() == world().size() - 1; }

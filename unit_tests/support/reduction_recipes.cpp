@@ -94,7 +94,7 @@ void make_scan(Scenario& s, const Group& /*group*/) {
           count > 0 ? reduction_of(inputs, count, op) : identities(inputs[0], op));
   }
   s.call = [=](const Group& g, const In& in, const Out& out) {
-    const In terms = in_place ? In(out.tensors()) : in;
+    const In terms = in_place ? In(std::vector(out.list().begin(), out.list().end())) : in;
     return inclusive ? inclusive_scan(g, terms, out, op) : exclusive_scan(g, terms, out, op);
   };
 }

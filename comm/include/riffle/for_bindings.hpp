@@ -17,10 +17,25 @@ void set_interruption(bool (*is_interrupted)());
 
 /// What this thread's messages count axes and indices from, which is 0 unless it is changed here.
 int& first_index_of_caller();
+/// As in " (on rank 2 of MPI_COMM_WORLD)", once this process has made a group.
+std::string rank_of_caller();
 /// Whether its fields have an axis that counts a rank's boxes.
 bool has_box_axis(const Grid& grid);
 /// `device` for an address in the memory of a GPU.
 Memory memory_of(const void* address);
+
+/// The size of `MPI_COMM_WORLD`, or 0 while MPI is not running.
+int world_size();
+/// The timeout in seconds that the environment gives new groups.
+double default_timeout();
+
+/// "CUDA", "HIP", or another word in a build for neither.
+const char* gpu_vendor();
+void use_gpu(int device);
+/// Whether work for that stream goes into a graph.
+bool is_capturing(const Stream& stream, int device);
+/// Riffle calls this when a GPU's memory has run out, before it tries once more.
+void set_memory_reclaimer(void (*free_cached_memory)());
 
 /// Collective over those ranks of `group` alone, which become a group in that order.
 Group subgroup(const Group& group, const std::vector<int>& ranks);

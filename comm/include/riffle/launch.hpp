@@ -12,9 +12,9 @@ struct LaunchOptions {
   bool verbose = false;
   /// Shares out the cores that the launcher gave, and binds each host thread to one.
   bool pin_threads = false;
-  /// `launch` asks MPI for at least `MPI_THREAD_SERIALIZED`. A higher level than the default that
-  /// MPI does not grant ends the job.
-  int thread_level = MPI_THREAD_FUNNELED;
+  /// The least that the program needs. The job ends if MPI grants less. `launch` asks for this or
+  /// for `MPI_THREAD_SERIALIZED`, whichever is more.
+  int thread_level = MPI_THREAD_SINGLE;
   GroupOptions group;
 };
 

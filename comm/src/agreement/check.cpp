@@ -28,16 +28,16 @@ Audience first_audience(const Identity& identity, int me) {
 
 }  // namespace
 
-Check::Check(Links& links, const Identity& identity, Problem refusal, Wait wait)
-    : links_(links),
+Check::Check(Connections& connections, const Identity& identity, Problem refusal, Wait wait)
+    : connections_(connections),
       identity_(identity),
       refusal_(std::move(refusal)),
       wait_(std::move(wait)),
-      first_(links, first_audience(identity, links.nodes.rank)) {
+      first_(connections, first_audience(identity, connections.nodes.rank)) {
   if (identity.channel == Channel::collective) return;
-  const Audience first = first_audience(identity, links.nodes.rank);
-  second_.emplace(
-      links, Audience{Channel::reply, nullptr, first.from, first.expected, first.to, first.told});
+  const Audience first = first_audience(identity, connections.nodes.rank);
+  second_.emplace(connections, Audience{Channel::reply, nullptr, first.from, first.expected,
+                                        first.to, first.told});
 }
 
 void Check::begin(Occasion occasion) {
@@ -61,7 +61,7 @@ Check::Result Check::finish(const std::function<std::string()>& subject, const T
   // Only now is it certain that the ranks agree on who their peers are.
   Audience peers = identity_.audience();
   peers.common = nullptr;
-  Comparison& in_pairs = second_.emplace(links_, peers);
+  Comparison& in_pairs = second_.emplace(connections_, peers);
   in_pairs.begin(occasion_);
   in_pairs.post();
   await(in_pairs, tensors);
@@ -107,7 +107,7 @@ void Check::await_request() {
 
 void Check::offer(int value) {
   number_ = value;
-  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &number_, 1, MPI_INT, MPI_MIN, links_.control,
+  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &number_, 1, MPI_INT, MPI_MIN, connections_.control,
              &request_);
 }
 
@@ -123,10 +123,10 @@ Container Check::share(const Container& values, int root) {
   const auto* const first = reinterpret_cast<const std::byte*>(values.data());
   bytes_.assign(first, first + values.size() * sizeof(Value));
   number_ = static_cast<int>(bytes_.size());
-  RIFFLE_MPI(MPI_Ibcast, &number_, 1, MPI_INT, root, links_.control, &request_);
+  RIFFLE_MPI(MPI_Ibcast, &number_, 1, MPI_INT, root, connections_.control, &request_);
   await_request();
   bytes_.resize(number_);
-  RIFFLE_MPI(MPI_Ibcast, bytes_.data(), number_, MPI_BYTE, root, links_.control, &request_);
+  RIFFLE_MPI(MPI_Ibcast, bytes_.data(), number_, MPI_BYTE, root, connections_.control, &request_);
   await_request();
   Container shared(bytes_.size() / sizeof(Value), Value());
   std::copy(bytes_.begin(), bytes_.end(), reinterpret_cast<std::byte*>(shared.data()));
@@ -147,8 +147,8 @@ Account Check::share_account(int rank, Header header, const Facts& facts) {
 Check::Result Check::settle_in_group(const Comparison& comparison,
                                      const std::function<std::string()>& subject,
                                      const Tensors* tensors) {
-  const int me = links_.nodes.rank;
-  const int nobody = links_.nodes.size;
+  const int me = connections_.nodes.rank;
+  const int nobody = connections_.nodes.size;
   const Difference* const mine = comparison.verdict().difference();
   const int outcome = smallest(refusal_ || mine != nullptr ? found_problem : agreed);
   if (outcome != found_problem) return {{}, true, true, std::nullopt, outcome == left};
@@ -169,7 +169,7 @@ Check::Result Check::settle_in_group(const Comparison& comparison,
 Check::Result Check::finish_in_pairs(const Comparison& reply) {
   if (refusal_) return {refusal_};
   Result result{{}, true, true};
-  if (!others(identity_.from, links_.nodes.rank).empty()) {
+  if (!others(identity_.from, connections_.nodes.rank).empty()) {
     result.senders_orders = {first_.heard().tensor_orders};
   }
   for (const Comparison* comparison : {&std::as_const(first_), &reply}) {

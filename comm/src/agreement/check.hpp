@@ -29,7 +29,7 @@ class Check {
   };
 
   /// `refusal` is what this rank's own checks of its arguments threw, if anything.
-  Check(Links& links, const Identity& identity, Problem refusal, Wait wait);
+  Check(Connections& connections, const Identity& identity, Problem refusal, Wait wait);
 
   /// Tells the peers. Several checks may be begun before any is finished.
   void begin(Occasion occasion);
@@ -67,7 +67,7 @@ class Check {
                          const Tensors* tensors);
   Result finish_in_pairs(const Comparison& reply);
 
-  Links& links_;
+  Connections& connections_;
   const Identity& identity_;
   Problem refusal_;
   Wait wait_;

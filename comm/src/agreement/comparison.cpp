@@ -4,20 +4,20 @@
 
 namespace riffle::detail {
 
-Comparison::Comparison(Links& links, const Audience& audience)
-    : links_(links),
+Comparison::Comparison(Connections& connections, const Audience& audience)
+    : connections_(connections),
       channel_(audience.channel),
       common_(audience.common),
-      letters_(links, audience.channel) {
-  if (audience.in_step) letters_.keep_in_step();
+      headers_(connections, audience.channel) {
+  if (audience.in_step) headers_.keep_in_step();
   if (common_ == nullptr) {
     for (const int rank : audience.to) tell(rank, *audience.told);
     for (const int rank : audience.from) hear(rank, *audience.expected);
     return;
   }
-  const NodeMap& nodes = links.nodes;
-  if (links.writes_to_all() && audience.to.empty() && audience.from.empty()) {
-    letters_.compare_with_node(*common_);
+  const NodeMap& nodes = connections.nodes;
+  if (connections.writes_to_all() && audience.to.empty() && audience.from.empty()) {
+    headers_.compare_with_node(*common_);
     return;
   }
   const auto has = [](Span<int> ranks, int rank) {
@@ -28,60 +28,60 @@ Comparison::Comparison(Links& links, const Audience& audience)
     tell(rank, has(audience.to, rank) ? *audience.told : *common_);
     hear(rank, has(audience.from, rank) ? *audience.expected : *common_);
   };
-  if (nodes.size <= std::max(tuning().one_round_ranks, 1) || links.writes_to_all()) {
+  if (nodes.size <= std::max(tuning().one_round_ranks, 1) || connections.writes_to_all()) {
     for (int rank = 0; rank < nodes.size; ++rank) compare_with(rank);
     return;
   }
-  extremes_ = std::make_unique<Extremes>(links, *common_);
-  if (links.mailbox != nullptr)
+  extremes_ = std::make_unique<Extremes>(connections, *common_);
+  if (connections.queues != nullptr)
     std::for_each(nodes.members.begin(), nodes.members.end(), compare_with);
   for (const int rank : audience.to) {
-    if (!links.writes_to(rank)) tell(rank, *audience.told);
+    if (!connections.writes_to(rank)) tell(rank, *audience.told);
   }
   for (const int rank : audience.from) {
-    if (!links.writes_to(rank)) hear(rank, *audience.expected);
+    if (!connections.writes_to(rank)) hear(rank, *audience.expected);
   }
 }
 
 SignatureMessages& Comparison::messages() {
-  if (!messages_) messages_ = std::make_unique<SignatureMessages>(links_, channel_);
+  if (!messages_) messages_ = std::make_unique<SignatureMessages>(connections_, channel_);
   return *messages_;
 }
 
 void Comparison::tell(int rank, const Signature& signature) {
-  links_.writes_to(rank) ? letters_.tell(rank, signature) : messages().tell(rank, signature);
+  connections_.writes_to(rank) ? headers_.tell(rank, signature) : messages().tell(rank, signature);
 }
 
 void Comparison::hear(int rank, const Signature& expected) {
-  links_.writes_to(rank) ? letters_.hear(rank, expected) : messages().hear(rank, expected);
+  connections_.writes_to(rank) ? headers_.hear(rank, expected) : messages().hear(rank, expected);
 }
 
 void Comparison::begin(Occasion occasion) {
   occasion_ = occasion;
   decided_ = false;
   verdict_.begin(common_, occasion);
-  letters_.begin(occasion);
+  headers_.begin(occasion);
   if (messages_) messages_->begin(occasion);
   if (extremes_) extremes_->begin(occasion);
 }
 
 Progress Comparison::listen() {
   if (decided_) return Progress::done;
-  const Progress by_letter = letters_.listen(verdict_);
+  const Progress by_queue = headers_.listen(verdict_);
   const Progress by_message = messages_ ? messages_->listen(verdict_) : Progress::done;
   const bool reduced = !extremes_ || extremes_->listen(verdict_);
-  if (by_letter != Progress::done || by_message != Progress::done || !reduced) {
+  if (by_queue != Progress::done || by_message != Progress::done || !reduced) {
     if (verdict_.is_fatal()) return Progress::done;
-    return by_letter == Progress::moved || by_message == Progress::moved ? Progress::moved
-                                                                         : Progress::idle;
+    return by_queue == Progress::moved || by_message == Progress::moved ? Progress::moved
+                                                                        : Progress::idle;
   }
   decided_ = true;
-  quitter_ = letters_.quitter();
+  quitter_ = headers_.quitter();
   if (channel_ != Channel::collective) {
     const Header* const header = messages_ ? messages_->first_heard() : nullptr;
-    heard_ = header != nullptr ? *header : letters_.first_heard();
+    heard_ = header != nullptr ? *header : headers_.first_heard();
   }
-  if (!letters_.has_parcels()) letters_.release();
+  if (!headers_.has_payloads()) headers_.release();
   return Progress::done;
 }
 
@@ -93,23 +93,24 @@ void Comparison::report_quitter() const {
 Account Comparison::account_of(const Party& party) const {
   if (party.signature != nullptr) return Account::of(party.rank, party.header, party.signature);
   const std::optional<Signature> shown =
-      links_.board->find(links_.nodes.local_rank_of[party.rank], party.header);
+      connections_.statuses->find(connections_.nodes.local_rank_of[party.rank], party.header);
   return Account::of(party.rank, party.header, shown ? &*shown : nullptr);
 }
 
 void Comparison::add_absent(std::vector<int>& ranks) {
-  letters_.add_absent(ranks);
+  headers_.add_absent(ranks);
   if (messages_) messages_->add_absent(ranks);
-  if (extremes_ && !decided_) links_.roll_call.add_absent(links_, occasion_.sequence, ranks);
+  if (extremes_ && !decided_)
+    connections_.roll_call.add_absent(connections_, occasion_.sequence, ranks);
 }
 
 void Comparison::overdue() {
   if (messages_) messages_->overdue();
-  if (extremes_ && !decided_) links_.roll_call.announce(links_, occasion_.sequence);
+  if (extremes_ && !decided_) connections_.roll_call.announce(connections_, occasion_.sequence);
 }
 
 void Comparison::cancel(bool withdraw) noexcept {
-  if (withdraw && !decided_) letters_.withdraw();
+  if (withdraw && !decided_) headers_.withdraw();
   if (messages_ && mpi_is_running()) messages_->cancel();
 }
 

@@ -7,29 +7,29 @@
 #include "comm/src/agreement/explanation.hpp"
 #include "comm/src/agreement/extremes.hpp"
 #include "comm/src/agreement/identity.hpp"
-#include "comm/src/agreement/letters.hpp"
+#include "comm/src/agreement/queued_headers.hpp"
 #include "comm/src/agreement/signature_messages.hpp"
 
 namespace riffle::detail {
 
 /// Compares a call with its audience, any number of times. Nothing in it ever blocks.
 ///
-/// Ranks on this node get letters. Others get a message each, except that a large group compares
+/// Ranks on this node get entries. Others get a message each, except that a large group compares
 /// what it has in common by a reduction. What the audience points to must outlive the comparison.
 class Comparison {
  public:
-  Comparison(Links& links, const Audience& audience);
+  Comparison(Connections& connections, const Audience& audience);
 
-  /// After this, a transport may post letters with data in them, or fill what it has attached to
+  /// After this, a transport may post entries with data in them, or fill its piggybacks on
   /// messages. `post` then sends the rest.
   void begin(Occasion occasion);
   void post() {
-    letters_.post_the_rest();
+    headers_.post_the_rest();
     if (messages_) messages_->post();
   }
-  Letters& letters() { return letters_; }
+  QueuedHeaders& headers() { return headers_; }
   SignatureMessages& messages();
-  /// For a prepared call, once its transports have attached their data.
+  /// For a prepared call, once its transports have made their piggybacks.
   void make_persistent() {
     if (messages_) messages_->make_persistent();
   }
@@ -46,9 +46,9 @@ class Comparison {
   Account account_of(const Party& party) const;
 
   /// Whether all that this rank said is on its way, so that it may begin again or be destroyed.
-  bool delivered() { return letters_.delivered() && (!messages_ || messages_->delivered()); }
-  /// Lets go of the data in the letters.
-  void end() { letters_.release(); }
+  bool delivered() { return headers_.delivered() && (!messages_ || messages_->delivered()); }
+  /// Lets go of the data in the entries.
+  void end() { headers_.release(); }
 
   /// Adds the ranks that are known, or thought, not to have made the call.
   void add_absent(std::vector<int>& ranks);
@@ -62,10 +62,10 @@ class Comparison {
   void hear(int rank, const Signature& expected);
   [[noreturn]] void report_quitter() const;
 
-  Links& links_;
+  Connections& connections_;
   Channel channel_;
   const Signature* common_;
-  Letters letters_;
+  QueuedHeaders headers_;
   std::unique_ptr<SignatureMessages> messages_;
   std::unique_ptr<Extremes> extremes_;
   Occasion occasion_;

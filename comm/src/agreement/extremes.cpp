@@ -35,10 +35,11 @@ void Extremes::offer(const Signature& signature, Pair& kept) {
   if (high_key(signature) < high_key(kept[1])) kept[1] = signature;
 }
 
-Extremes::Extremes(Links& links, const Signature& mine) : links_(links), mine_(mine) {
-  if (links.keep_extremes) return;
-  links.extremes_type = make_opaque_type(sizeof(Pair));
-  links.keep_extremes = make_operator(keep_extremes);
+Extremes::Extremes(Connections& connections, const Signature& mine)
+    : connections_(connections), mine_(mine) {
+  if (connections.keep_extremes) return;
+  connections.extremes_type = make_opaque_type(sizeof(Pair));
+  connections.keep_extremes = make_operator(keep_extremes);
 }
 
 void Extremes::begin(Occasion occasion) {
@@ -46,8 +47,8 @@ void Extremes::begin(Occasion occasion) {
     mine_.copy_to(extreme);
     extreme.header = occasion.stamp(mine_);
   }
-  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &kept_, 1, links_.extremes_type.get(),
-             links_.keep_extremes.get(), links_.control, &request_);
+  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &kept_, 1, connections_.extremes_type.get(),
+             connections_.keep_extremes.get(), connections_.control, &request_);
 }
 
 bool Extremes::listen(Verdict& verdict) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "comm/src/agreement/links.hpp"
+#include "comm/src/agreement/connections.hpp"
 #include "comm/src/agreement/verdict.hpp"
 
 namespace riffle::detail {
@@ -15,14 +15,14 @@ class Extremes : public RecycledObject {
   using Pair = std::array<Signature, 2>;
   static void offer(const Signature& signature, Pair& kept);
 
-  Extremes(Links& links, const Signature& mine);
+  Extremes(Connections& connections, const Signature& mine);
 
   void begin(Occasion occasion);
   /// True once the reduction is over, and its result has gone to the verdict.
   bool listen(Verdict& verdict);
 
  private:
-  const Links& links_;
+  const Connections& connections_;
   const Signature& mine_;
   Pair kept_{};
   MPI_Request request_ = MPI_REQUEST_NULL;

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "comm/src/agreement/signature.hpp"
-#include "comm/src/system/mailbox.hpp"
+#include "comm/src/node/queues.hpp"
 
 namespace riffle::detail {
 

@@ -1,7 +1,7 @@
 #include "comm/src/agreement/notices.hpp"
 
-#include "comm/src/agreement/links.hpp"
-#include "comm/src/system/pacer.hpp"
+#include "comm/src/agreement/connections.hpp"
+#include "comm/src/system/backoff.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
@@ -13,13 +13,13 @@ constexpr Seconds longest_posting(0.1);
 
 }  // namespace
 
-void Notices::post(const Links& links, const Notice& own) {
+void Notices::post(const Connections& connections, const Notice& own) {
   const auto notice = std::make_shared<const Notice>(cause_.value_or(own));
-  if (links.board != nullptr) links.board->give_up(*notice);
+  if (connections.statuses != nullptr) connections.statuses->give_up(*notice);
   if (!mpi_is_running()) return;
 
-  const Index me = links.nodes.rank;
-  const Index ranks = links.nodes.size;
+  const Index me = connections.nodes.rank;
+  const Index ranks = connections.nodes.size;
   for (Index step = 1; step < ranks; step += ranks <= tuning().one_round_ranks ? 1 : step) {
     concerns(static_cast<int>((me + step) % ranks));
     concerns(static_cast<int>((me + ranks - step) % ranks));
@@ -27,24 +27,25 @@ void Notices::post(const Links& links, const Notice& own) {
   keep_for_good(notice);
   std::vector<MPI_Request> requests;
   for (const int rank : concerned_) {
-    if (rank == me || links.writes_to(rank)) continue;
-    RIFFLE_MPI(MPI_Isend, notice.get(), sizeof(Notice), MPI_BYTE, rank, notice_tag, links.control,
-               &requests.emplace_back());
+    if (rank == me || connections.writes_to(rank)) continue;
+    RIFFLE_MPI(MPI_Isend, notice.get(), sizeof(Notice), MPI_BYTE, rank, notice_tag,
+               connections.control, &requests.emplace_back());
   }
   await([&] { return std::all_of(requests.begin(), requests.end(), test); }, longest_posting,
         "notices to leave");
 }
 
-const std::map<int, Notice>& Notices::collect(const Links& links) {
-  for (int local = 0; links.board != nullptr && local < links.nodes.node_size(); ++local) {
-    if (const Notice* const notice = links.board->notice_of(local)) {
-      heard_.emplace(links.nodes.members[local], *notice);
+const std::map<int, Notice>& Notices::collect(const Connections& connections) {
+  for (int local = 0; connections.statuses != nullptr && local < connections.nodes.node_size();
+       ++local) {
+    if (const Notice* const notice = connections.statuses->notice_of(local)) {
+      heard_.emplace(connections.nodes.members[local], *notice);
     }
   }
   Notice notice{};
   while (const std::optional<int> source =
-             receive_if_any(links.control, notice_tag, &notice, sizeof notice)) {
-    if (notice.group == links.group) heard_.emplace(*source, notice);
+             receive_if_any(connections.control, notice_tag, &notice, sizeof notice)) {
+    if (notice.group == connections.group) heard_.emplace(*source, notice);
   }
   return heard_;
 }

@@ -1,37 +1,29 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
 
+#include "comm/src/node/header.hpp"
+
 namespace riffle::detail {
 
-struct Links;
-
-/// Says that a rank has given up on its group, and why.
-struct Notice {
-  std::uint64_t group;
-  int origin;  ///< The rank that gave up first. Others pass its notice on as they give up in turn.
-  bool is_mismatch;
-  std::array<char, 480> reason;
-};
+struct Connections;
 
 /// Tells ranks that are waiting, or will be, that another has given up. They would otherwise learn
 /// it only by their own timeouts. No result depends on a notice's arriving.
 ///
-/// Ranks on the node read it from the board. Others get a message: all of a small group, and in a
+/// Ranks on the node read it from the status. Others get a message: all of a small group, and in a
 /// large one the peers of the failed calls, and enough more for the news to spread in log P steps.
 class Notices {
  public:
   /// Notes a peer of a call that has been given up.
   void concerns(int rank) { concerned_.insert(rank); }
   /// Posts the notice that this rank is giving up for, if any; or else the one given.
-  void post(const Links& links, const Notice& own);
+  void post(const Connections& connections, const Notice& own);
 
   /// By the rank that posted them, all that have come.
-  const std::map<int, Notice>& collect(const Links& links);
+  const std::map<int, Notice>& collect(const Connections& connections);
   /// Throws the error that a notice stands for.
   [[noreturn]] void give_up_for(const Notice& notice);
 

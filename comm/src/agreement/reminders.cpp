@@ -1,6 +1,6 @@
 #include "comm/src/agreement/reminders.hpp"
 
-#include "comm/src/agreement/links.hpp"
+#include "comm/src/agreement/connections.hpp"
 
 namespace riffle::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "comm/src/agreement/signature.hpp"
-#include "comm/src/system/mailbox.hpp"
+#include "comm/src/node/queues.hpp"
 #include "comm/src/system/mpi.hpp"
 
 namespace riffle::detail {

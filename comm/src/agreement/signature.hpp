@@ -9,7 +9,7 @@
 
 #include <riffle/sharding.hpp>
 
-#include "comm/src/system/letter.hpp"
+#include "comm/src/node/header.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/grid/state.hpp"
 #include "core/src/region.hpp"
@@ -56,32 +56,6 @@ enum class Field : std::uint8_t {
   axes,
   extent
 };
-
-/// One thing that ranks must agree on.
-struct Fact {
-  Index value;
-  std::int32_t tensor;
-  Field field;
-  std::int8_t axis;
-};
-
-/// Hashes of all of a call's facts, which are compared, and the first of the facts themselves,
-/// which are read only to explain a difference.
-struct Signature {
-  /// As many as keep a signature within 512 bytes, which every MPI sends without a handshake.
-  static constexpr int capacity = 28;
-
-  std::size_t used_bytes() const { return offsetof(Signature, facts) + count * sizeof(Fact); }
-  void copy_to(Signature& other) const { std::memcpy(&other, this, used_bytes()); }
-
-  Header header;
-  /// Which of the calls that these ranks have prepared this is; 0 for a plain call.
-  std::uint64_t prepared_as;
-  std::int32_t rank;
-  std::int32_t count;
-  std::array<Fact, capacity> facts;
-};
-static_assert(std::is_trivial_v<Signature>);
 
 /// What sets one sending of a signature apart from the next.
 struct Occasion {

@@ -11,17 +11,17 @@ constexpr Index signature_room = 512;
 static_assert(sizeof(Signature) <= signature_room);
 
 /// It is aligned for any type of number.
-Index attachment_offset(const Signature& signature) {
+Index piggyback_offset(const Signature& signature) {
   return round_up(static_cast<Index>(signature.used_bytes()), 16);
 }
 
-std::byte* attachment_of(Signature* message) {
-  return reinterpret_cast<std::byte*>(message) + attachment_offset(*message);
+std::byte* piggyback_of(Signature* message) {
+  return reinterpret_cast<std::byte*>(message) + piggyback_offset(*message);
 }
 
 }  // namespace
 
-Index SignatureMessages::short_attachment() {
+Index SignatureMessages::short_piggyback() {
   return std::min(tuning().small_bytes, longest_short_message - signature_room);
 }
 
@@ -34,29 +34,29 @@ SignatureMessages::~SignatureMessages() {
   }
 }
 
-void SignatureMessages::make_room(End& end, Index attached, Pool* pool) {
-  end.is_long = attached > short_attachment();
-  end.room = signature_room + attached;
+void SignatureMessages::make_room(End& end, Index piggyback, Pool* pool) {
+  end.is_long = piggyback > short_piggyback();
+  end.room = signature_room + piggyback;
   void* const memory = end.is_long ? long_messages_.emplace_back(pool->lease(end.room)).data()
                                    : take_block(end.room);
   end.message = new (memory) Signature;
 }
 
-void SignatureMessages::make_message(End& out, Index attached, Pool* pool) {
-  make_room(out, attached, pool);
+void SignatureMessages::make_message(End& out, Index piggyback, Pool* pool) {
+  make_room(out, piggyback, pool);
   out.own->copy_to(*out.message);
-  out.bytes = static_cast<int>(attachment_offset(*out.message) + attached);
+  out.bytes = static_cast<int>(piggyback_offset(*out.message) + piggyback);
 }
 
-std::byte* SignatureMessages::attach(int rank, Index bytes, Pool& pool) {
+std::byte* SignatureMessages::make_piggyback(int rank, Index bytes, Pool& pool) {
   End& out = out_[place_of(out_, rank)];
   make_message(out, bytes, &pool);
-  return attachment_of(out.message);
+  return piggyback_of(out.message);
 }
 
 std::size_t SignatureMessages::expect(int rank, Index bytes, Pool& pool) {
   const std::size_t place = place_of(in_, rank);
-  if (bytes > short_attachment()) make_room(in_[place], bytes, &pool);
+  if (bytes > short_piggyback()) make_room(in_[place], bytes, &pool);
   return place;
 }
 
@@ -84,11 +84,11 @@ void SignatureMessages::make_persistent() {
   is_persistent_ = true;
   for (End& in : in_) {
     RIFFLE_MPI(MPI_Recv_init, in.message, static_cast<int>(in.room), MPI_BYTE, in.rank, tag_of(in),
-               links_.control, &in.request);
+               connections_.control, &in.request);
   }
   for (End& out : out_) {
     RIFFLE_MPI(MPI_Send_init, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out),
-               links_.control, &out.request);
+               connections_.control, &out.request);
   }
 }
 
@@ -97,16 +97,16 @@ void SignatureMessages::begin(Occasion occasion) {
   is_overdue_ = false;
   for (End& out : out_) {
     out.message->header = occasion.stamp(*out.own);
-    out.number = links_.reminders.count_sent(channel_, out.rank);
+    out.number = connections_.reminders.count_sent(channel_, out.rank);
   }
   for (End& in : in_) {
     in.bytes = 0;
-    in.number = links_.reminders.count_expected(channel_, in.rank);
+    in.number = connections_.reminders.count_expected(channel_, in.rank);
     if (is_persistent_) {
       RIFFLE_MPI(MPI_Start, &in.request);
     } else {
       RIFFLE_MPI(MPI_Irecv, in.message, static_cast<int>(in.room), MPI_BYTE, in.rank, tag_of(in),
-                 links_.control, &in.request);
+                 connections_.control, &in.request);
     }
     in.is_active = true;
   }
@@ -117,8 +117,8 @@ void SignatureMessages::post() {
     if (is_persistent_) {
       RIFFLE_MPI(MPI_Start, &out.request);
     } else {
-      RIFFLE_MPI(MPI_Isend, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out), links_.control,
-                 &out.request);
+      RIFFLE_MPI(MPI_Isend, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out),
+                 connections_.control, &out.request);
     }
     out.is_active = true;
   }
@@ -131,9 +131,10 @@ Progress SignatureMessages::listen(Verdict& verdict) {
     if (!in.is_active) continue;
     const std::optional<int> bytes = test_receive(in.request);
     const Signature* const heard =
-        bytes         ? in.message
-        : is_overdue_ ? links_.reminders.find(links_.control, channel_, in.rank, in.number)
-                      : nullptr;
+        bytes ? in.message
+        : is_overdue_
+            ? connections_.reminders.find(connections_.control, channel_, in.rank, in.number)
+            : nullptr;
     if (heard != nullptr && verdict.hear(*in.own, {in.rank, heard->header, heard}))
       in.bytes = bytes.value_or(0);
     in.is_active = !bytes;
@@ -146,7 +147,7 @@ Progress SignatureMessages::listen(Verdict& verdict) {
 std::optional<Span<std::byte>> SignatureMessages::accepted(std::size_t writer) const {
   const End& in = in_[writer];
   if (in.bytes == 0) return std::nullopt;
-  return Span<std::byte>(attachment_of(in.message), in.bytes - attachment_offset(*in.message));
+  return Span<std::byte>(piggyback_of(in.message), in.bytes - piggyback_offset(*in.message));
 }
 
 bool SignatureMessages::delivered() {
@@ -165,7 +166,8 @@ void SignatureMessages::add_absent(std::vector<int>& ranks) const {
 void SignatureMessages::overdue() {
   is_overdue_ = true;
   for (const End& out : out_) {
-    if (out.is_long) Reminders::send(links_.control, channel_, out.rank, out.number, *out.message);
+    if (out.is_long)
+      Reminders::send(connections_.control, channel_, out.rank, out.number, *out.message);
   }
 }
 

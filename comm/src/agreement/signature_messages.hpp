@@ -2,24 +2,25 @@
 
 #include <vector>
 
-#include "comm/src/agreement/links.hpp"
+#include "comm/src/agreement/connections.hpp"
 #include "comm/src/agreement/verdict.hpp"
-#include "comm/src/system/pacer.hpp"
+#include "comm/src/system/backoff.hpp"
 #include "core/src/pool.hpp"
 
 namespace riffle::detail {
 
-/// One call's signatures to and from single ranks, as MPI messages. A transport may attach data.
+/// One call's signatures to and from single ranks, as MPI messages. Data may ride along.
 ///
 /// Short messages share a tag, so that those of calls that differ meet, and show the difference. A
 /// long one would overrun another call's receive. So only a prepared call has those, under a tag of
 /// its own, and a rank that has waited long sends their signatures once more on their own.
 class SignatureMessages : public RecycledObject {
  public:
-  /// The most that a short message has attached.
-  static Index short_attachment();
+  /// The longest piggyback of a short message.
+  static Index short_piggyback();
 
-  SignatureMessages(Links& links, Channel channel) : links_(links), channel_(channel) {}
+  SignatureMessages(Connections& connections, Channel channel)
+      : connections_(connections), channel_(channel) {}
   SignatureMessages(const SignatureMessages&) = delete;
   SignatureMessages& operator=(const SignatureMessages&) = delete;
   ~SignatureMessages();
@@ -30,7 +31,7 @@ class SignatureMessages : public RecycledObject {
 
   // These three come before any `begin`.
   /// Room for that much in each message to a rank, to fill before `post`.
-  std::byte* attach(int rank, Index bytes, Pool& pool);
+  std::byte* make_piggyback(int rank, Index bytes, Pool& pool);
   /// The other end of that. Returns the rank's place, for `accepted`.
   std::size_t expect(int rank, Index bytes, Pool& pool);
   /// Makes MPI's requests once, for all the runs of a prepared call.
@@ -39,7 +40,7 @@ class SignatureMessages : public RecycledObject {
   void begin(Occasion occasion);
   void post();
   Progress listen(Verdict& verdict);
-  /// What a writer has attached. Empty until its message has come, and has agreed.
+  /// A writer's piggyback. Empty until its message has come, and has agreed.
   std::optional<Span<std::byte>> accepted(std::size_t writer) const;
   bool delivered();
   void add_absent(std::vector<int>& ranks) const;
@@ -55,7 +56,7 @@ class SignatureMessages : public RecycledObject {
   struct End {
     int rank;
     const Signature* own;          ///< What this rank tells, or expects.
-    Signature* message = nullptr;  ///< With any attachment behind its last fact.
+    Signature* message = nullptr;  ///< With any piggybacked leg behind its last fact.
     Index room = 0;
     int bytes = 0;  ///< Of the whole message. One that arrives has none until it has agreed.
     bool is_long = false;
@@ -64,12 +65,12 @@ class SignatureMessages : public RecycledObject {
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  void make_room(End& end, Index attached, Pool* pool);
-  void make_message(End& out, Index attached, Pool* pool);
+  void make_room(End& end, Index piggyback, Pool* pool);
+  void make_message(End& out, Index piggyback, Pool* pool);
   void make_the_rest();
   int tag_of(const End& end) const;
 
-  Links& links_;
+  Connections& connections_;
   Channel channel_;
   SmallVector<End, 4> out_;
   SmallVector<End, 4> in_;

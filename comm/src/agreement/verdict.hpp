@@ -11,7 +11,7 @@ namespace riffle::detail {
 struct Party {
   int rank;
   Header header;
-  const Signature* signature;  ///< Null for a letter, whose facts are on its writer's board.
+  const Signature* signature;  ///< Null for an entry, whose facts are on its writer's status.
 };
 
 struct Difference {

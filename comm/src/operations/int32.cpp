@@ -25,26 +25,19 @@ std::int32_t narrowed(Index value) {
   return static_cast<std::int32_t>(value);
 }
 
-void describe_gather(Call& call) {
-  const Integers<std::int32_t> all(Int32s(call.ranks()));
-  const Tensors mine{partial(all.list[0], call.rank(), 1)};
-  call.use(&mine, &all.list);
-  call.keep_tensors();
-  call.builder.is_collective(Collective::all_gather);
-  plan_all_gather(call.builder, 0);
-}
-
 template <class Value>
 Int32s gather_one(const Group& group, const Value& value) {
-  const std::function<void(const Tensors&)> fill = [&](const Tensors& in) {
-    static_cast<std::int32_t*>(const_cast<void*>(in[0].data()))[in[0].offset()] = narrowed(value());
-  };
-  const Group blocking = at_once(group, "all_gather_int32");
-  const ConstTensor& all =
-      execute_kept(blocking, Operation::all_gather_int32, Access::state(group)->gather_int32,
-                   describe_gather, fill)[0];
-  const auto* const first = static_cast<const std::int32_t*>(all.data());
-  return {first, first + all.size()};
+  Integers<std::int32_t> all;
+  Tensors mine;
+  execute(at_once(group, "all_gather_int32"), Operation::all_gather_int32, [&](Call& call) {
+    all = Integers<std::int32_t>(Int32s(call.ranks()));
+    all.values()[call.rank()] = narrowed(value());
+    mine.push_back(partial(all.list[0], call.rank(), 1));
+    call.use(&mine, &all.list);
+    call.builder.is_collective(Collective::all_gather);
+    plan_all_gather(call.builder, 0);
+  });
+  return std::move(all.values());
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ void Activity::watch(Seconds waited) {
 
 // At the end of `launch`, a rank that has failed and caught its error is no reason to stop.
 void Activity::heed_notices() {
-  const std::map<int, Notice>& notices = group_.links.notices.collect(group_.links);
+  const std::map<int, Notice>& notices = group_.connections.notices.collect(group_.connections);
   if (notices.empty() || call_->operation == Operation::finish) return;
   const Stall found = stall();
   const bool needs_all = (call_->identity.whole_group || call_->checked || call_->shares_refusal) &&
@@ -80,7 +80,7 @@ void Activity::heed_notices() {
                          (!found.has_verdict || found.ranks.empty());
   for (const auto& [rank, notice] : notices) {
     if (needs_all || std::count(found.ranks.begin(), found.ranks.end(), rank) > 0) {
-      group_.links.notices.give_up_for(notice);
+      group_.connections.notices.give_up_for(notice);
     }
   }
 }
@@ -89,7 +89,7 @@ void Activity::abandon(bool withdraw) noexcept {
   if (std::exchange(is_abandoned_, true)) return;
   call_->keep_tensors();
   cancel(withdraw);
-  Notices& notices = group_.links.notices;
+  Notices& notices = group_.connections.notices;
   for (const auto* peers : {&call_->identity.to, &call_->identity.from}) {
     for (const int rank : *peers) notices.concerns(rank);
   }

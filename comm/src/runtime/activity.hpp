@@ -61,13 +61,13 @@ class Activity : public RecycledObject {
   /// Polls `step` until it is done. Meanwhile it keeps MPI and the group's other calls moving.
   template <class Step>
   void poll_until(const Step& step) {
-    for (Pacer pacer;;) {
+    for (Backoff backoff;;) {
       const Progress progress = step();
       if (progress == Progress::done) return;
       if (progress == Progress::moved) {
-        pacer.progressed();
-      } else if (pacer.idle()) {
-        watch(pacer.waited());
+        backoff.progressed();
+      } else if (backoff.idle()) {
+        watch(backoff.waited());
         nudge_mpi(group_.control.get());
         group_.poll();
       }

@@ -11,12 +11,12 @@ class BlockingVote final : public Activity {
 
   /// Says that this rank will block in the next collective, and numbers it. True if all ranks will.
   bool do_all_block() {
-    Board& board = group_.shared->board;
-    board.will_block_in(group_.sequence + 1);
+    Statuses& statuses = group_.shared->statuses;
+    statuses.will_block_in(group_.sequence + 1);
     begin_as(group_.begin_collective());
     for (int rank = 0; rank < group_.nodes.size; ++rank) {
-      wait_until([&] { return board.has_begun(rank, sequence()); });
-      if (!board.blocks_in(rank, sequence())) return false;
+      wait_until([&] { return statuses.has_begun(rank, sequence()); });
+      if (!statuses.blocks_in(rank, sequence())) return false;
     }
     return true;
   }
@@ -25,7 +25,7 @@ class BlockingVote final : public Activity {
   Stall stall() override {
     Stall found;
     for (int rank = 0; rank < group_.nodes.size; ++rank) {
-      if (!group_.shared->board.has_begun(rank, sequence())) found.ranks.push_back(rank);
+      if (!group_.shared->statuses.has_begun(rank, sequence())) found.ranks.push_back(rank);
     }
     return found;
   }

@@ -60,7 +60,7 @@ Activity::Pointer<CheckedCall> meet(const Group& group, const Problem& problem,
 }
 
 /// Collective. A message that only one of its ends has recorded could only be waited for.
-Problem find_lone_message(const Meeting& ranks, const Calls& pairs) {
+Problem find_lone_message(const SetupComm& ranks, const Calls& pairs) {
   const int me = ranks.rank();
   std::vector<Index> sends(ranks.size());
   std::vector<Index> receives(ranks.size());
@@ -197,8 +197,8 @@ void compare_collectives(GroupState& group, const Calls& calls, std::vector<Agre
     if (call->may_follow_memory && have_same_permuted_strides(*check, *call->out))
       call->builder.follow_memory();
     const bool may_ask = identity.whole_group && !any_checked;
-    const bool gains = may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared),
-                                                      call->plan.bytes_out, group.abilities);
+    const bool gains =
+        may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared), group.abilities);
     // One large rank is reason enough, but none may have been checked.
     const int vote = check->smallest(!may_ask ? 0 : gains ? 1 : 2);
     agreed.push_back({call, std::nullopt, vote == 1});
@@ -219,7 +219,7 @@ std::vector<Agreed> agree_on_body(const Group& group, const Recording& recording
   const auto all = meet(group, refusal, collectives);
   std::vector<Agreed> agreed;
   if (all->smallest(pairs.empty() ? 1 : 0) == 0) {
-    const Meeting ranks = Meeting(state.control.get(), Access::timeout(group)).patient();
+    const SetupComm ranks = SetupComm(state.control.get(), Access::timeout(group)).patient();
     all->guarded([&] { return find_lone_message(ranks, pairs); }).raise();
     std::vector<Index> numbers = message_numbers(pairs, group.size());
     if (all->smallest(numbers.size() == pairs.size() ? 1 : 0) == 0) numbers.clear();

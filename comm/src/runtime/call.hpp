@@ -39,8 +39,8 @@ struct Call final : Footprint {
   /// After that.
   template <class Visitor>
   void for_each_kept_tensor(const Visitor& visit) {
-    for (const Tensors* list : {&kept_in_, &kept_out_}) {
-      for (const ConstTensor& tensor : *list) visit(const_cast<ConstTensor&>(tensor));
+    for (Tensors* list : {&kept_in_, &kept_out_}) {
+      for (ConstTensor& tensor : *list) visit(tensor);
     }
   }
 

@@ -12,7 +12,7 @@ constexpr Seconds patience(1);
 CheckedCall::CheckedCall(std::shared_ptr<Call> call, const Problem& refusal)
     : Activity(std::move(call)),
       refusal_(refusal),
-      check_(group_.links, call_->identity, refusal,
+      check_(group_.connections, call_->identity, refusal,
              [this](const std::function<Progress()>& step) { poll_until(step); }) {}
 
 Activity::Pointer<CheckedCall> CheckedCall::begin(std::shared_ptr<Call> call, Purpose purpose,
@@ -46,9 +46,9 @@ bool CheckedCall::leave_unless_all_come() {
   if (is_collective(call_->operation)) {
     // Ranks that were late for the last such call are probably late still.
     const Seconds wait = group_.collectives_left > 0 ? Seconds(0) : patience;
-    const auto give_up = Pacer::Clock::now() + std::min(wait, call_->timeout / 2);
+    const auto give_up = Backoff::Clock::now() + std::min(wait, call_->timeout / 2);
     wait_until(
-        [&] { return (all_came = check_.has_heard_all()) || Pacer::Clock::now() > give_up; });
+        [&] { return (all_came = check_.has_heard_all()) || Backoff::Clock::now() > give_up; });
     if (all_came) return false;
     ++group_.collectives_left;
   }

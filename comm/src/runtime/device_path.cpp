@@ -13,7 +13,7 @@ namespace riffle::detail {
 namespace {
 
 /// Collective. Names two ranks that NCCL would refuse for having the same GPU, if there are any.
-std::string find_shared_gpu(const Meeting& ranks, const NodeMap& nodes, int ordinal) {
+std::string find_shared_gpu(const SetupComm& ranks, const NodeMap& nodes, int ordinal) {
   const std::vector<std::string> gpus =
       ranks.of(nodes.comm.get()).all_gather(nccl_gpu_name(gpu::bus_id(ordinal)));
   const int me = nodes.local_rank();
@@ -40,7 +40,7 @@ void preload_once(int device, void* stream) {
 
 }  // namespace
 
-DevicePath DevicePath::choose(const Meeting& ranks, const NodeMap& nodes, Transport wish,
+DevicePath DevicePath::choose(const SetupComm& ranks, const NodeMap& nodes, Transport wish,
                               bool host_only, const Describe& describe) {
   const bool has_nccl = !nccl_description().empty();
   DevicePath path;

@@ -14,7 +14,7 @@ namespace riffle::detail {
 /// How a group moves device data. The same kind on all its ranks.
 struct DevicePath {
   /// Collective.
-  static DevicePath choose(const Meeting& ranks, const NodeMap& nodes, Transport wish,
+  static DevicePath choose(const SetupComm& ranks, const NodeMap& nodes, Transport wish,
                            bool host_only, const Describe& describe);
 
   const char* name() const;

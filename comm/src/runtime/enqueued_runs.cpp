@@ -60,8 +60,8 @@ void EnqueuedRuns::poll_in_passing() {
 
 void EnqueuedRuns::wait() {
   wait_until([&] { return has_finished(); });
-  const auto give_up = Pacer::Clock::now() + patience_with_graphs;
-  while (launch_.graphs().any() && Pacer::Clock::now() < give_up) std::this_thread::yield();
+  const auto give_up = Backoff::Clock::now() + patience_with_graphs;
+  while (launch_.graphs().any() && Backoff::Clock::now() < give_up) std::this_thread::yield();
   if (launch_.graphs().any()) abandon(false);
   group_.pending.remove(*this);
 }

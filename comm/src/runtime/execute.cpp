@@ -76,7 +76,7 @@ std::pair<std::uint64_t, Activity::Pointer<Run>> make_checked(const std::shared_
 
 Task execute(const Group& group, Operation operation, void (*describe)(const void*, Call&),
              const void* context) {
-  const std::shared_ptr<GroupState>& state = Access::state(group);
+  const std::shared_ptr<GroupState>& state = Access::state(group, name_of(operation));
   const ProfileRegion region(name_of(operation));
   state->admit(name_of(operation));
   const DeviceGuard guard(state->device.ordinal);
@@ -113,38 +113,6 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   Run::post(pending);
   pending->guarded([&] { pending->claim_tensors(); });
   return Access::task(state, std::move(pending));
-}
-
-struct KeptCall {
-  std::shared_ptr<Call> call;
-  Activity::Pointer<Run> run;
-};
-
-const Tensors& execute_kept(const Group& group, Operation operation,
-                            std::shared_ptr<KeptCall>& kept, void (*describe)(Call&),
-                            const std::function<void(const Tensors&)>& fill) {
-  GroupState& state = *Access::state(group);
-  const ProfileRegion region(name_of(operation));
-  state.admit(name_of(operation));
-  const DeviceGuard guard(state.device.ordinal);
-  if (!kept) {
-    const auto call = std::make_shared<Call>(group.on(Stream()), operation);
-    describe(*call);
-    call->builder.finish();
-    kept = std::make_shared<KeptCall>(KeptCall{call, Run::make(call, Mode::blocking)});
-  }
-  Call& call = *kept->call;
-  call.checked = Access::is_checked(group);
-  call.timeout = Access::timeout(group);
-  const Problem refusal = refusal_of(call, [&] { fill(*call.in); });
-  state.poll();
-  kept->run->begin(
-      call.checked
-          ? finish_check(kept->call, *CheckedCall::begin(kept->call, Purpose::checking, refusal))
-          : state.begin_collective(),
-      false);
-  kept->run->wait();
-  return *call.out;
 }
 
 }  // namespace riffle::detail

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "comm/src/runtime/call.hpp"
 #include "comm/src/runtime/group_state.hpp"
 
@@ -17,12 +15,5 @@ Task execute(const Group& group, Operation operation, const Describe& describe) 
   const auto call = [](const void* body, Call& c) { (*static_cast<const Describe*>(body))(c); };
   return execute(group, operation, call, &describe);
 }
-
-/// For a blocking collective that is always the same call, on memory of the library's own. The
-/// first time is as `execute`, and leaves the schedule in `kept` for later ones. `fill(inputs)`
-/// always runs. Returns the outputs.
-const Tensors& execute_kept(const Group& group, Operation operation,
-                            std::shared_ptr<KeptCall>& kept, void (*describe)(Call&),
-                            const std::function<void(const Tensors&)>& fill);
 
 }  // namespace riffle::detail

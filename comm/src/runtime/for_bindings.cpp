@@ -2,12 +2,15 @@
 
 #include "comm/src/runtime/group_state.hpp"
 #include "core/src/gpu/device_guard.hpp"
+#include "core/src/settings.hpp"
 
 namespace riffle::detail {
 
 void set_interruption(bool (*is_interrupted)()) { interruption = is_interrupted; }
 
 int& first_index_of_caller() { return first_index; }
+
+std::string rank_of_caller() { return on_this_rank(); }
 
 bool has_box_axis(const Grid& grid) { return grid.state().has_box_axis; }
 
@@ -20,7 +23,7 @@ Group subgroup(const Group& group, const std::vector<int>& ranks) {
   whole.admit("Group");
   const DeviceGuard guard(whole.device.ordinal);
   // MPI's own messages for this must not meet the receives that are pending on Riffle's.
-  const Meeting all(whole.for_application.get(), Access::timeout(group), whole.describe());
+  const SetupComm all(whole.for_application.get(), Access::timeout(group), whole.describe());
   const Communicator comm = all.patient().among(ranks);
   return Access::with_state(group, make_for_this_process<GroupState>(
                                        all.of(comm.get()), whole.transport, whole.host_only));
@@ -43,6 +46,23 @@ Group for_derivative(const Group& group, const Origin& outgoing, const Origin& i
                                                      is_tangent});
   };
   return Access::as_derivative(group, {packed(outgoing), packed(incoming)});
+}
+
+int world_size() { return mpi_is_running() ? size_of_comm(MPI_COMM_WORLD) : 0; }
+
+double default_timeout() { return timeout_setting().count(); }
+
+const char* gpu_vendor() { return gpu::vendor(); }
+
+void use_gpu(int device) { gpu::set_device(device); }
+
+bool is_capturing(const Stream& stream, int device) {
+  const DeviceGuard guard(device);
+  return gpu::capture_id(stream.fields().native) != 0;
+}
+
+void set_memory_reclaimer(void (*free_cached_memory)()) {
+  gpu::free_cached_memory = free_cached_memory;
 }
 
 // A checked call blocks, since only then does its group outlive a `Mismatch` for certain.

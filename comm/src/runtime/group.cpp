@@ -25,9 +25,9 @@ Transport transport_setting() {
 }  // namespace
 
 Group detail::at_once(const Group& group, const char* name) {
-  if (Access::state(group)->recording != nullptr || is_recording) {
-    reject("riffle::", name,
-           " gives its result at once, and so cannot be recorded by prepare; call it before");
+  if (Access::state(group, name)->recording != nullptr || is_recording) {
+    reject_here("riffle::", name,
+                " gives its result at once, and so cannot be recorded by prepare; call it before");
   }
   return group.blocking();
 }
@@ -36,6 +36,7 @@ Group::Group(MPI_Comm comm, const GroupOptions& options) try {
   if (is_forked_child)
     reject("this process is a child that a rank has forked, and is no rank itself");
   if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first, or use riffle::launch");
+  world_rank = rank_in(MPI_COMM_WORLD);
   if (comm == MPI_COMM_NULL) reject("the communicator is MPI_COMM_NULL");
   int is_inter = 0;
   RIFFLE_MPI(MPI_Comm_test_inter, comm, &is_inter);
@@ -43,10 +44,11 @@ Group::Group(MPI_Comm comm, const GroupOptions& options) try {
   timeout_ = valid_timeout(options.timeout.value_or(timeout_setting()));
   watchdog_is_on();  // A setting that is nonsense is reported before anything is sent.
   checked_ = options.checked.value_or(flag_setting("RIFFLE_CHECK").value_or(false));
-  state_ = make_for_this_process<GroupState>(
-      Meeting(comm, timeout_), options.transport.value_or(transport_setting()), options.host_only);
+  state_ = make_for_this_process<GroupState>(SetupComm(comm, timeout_),
+                                             options.transport.value_or(transport_setting()),
+                                             options.host_only);
 } catch (...) {
-  rethrow_with("riffle::Group");
+  rethrow_from("riffle::Group");
 }
 
 int Group::rank() const { return Access::state(*this)->nodes.rank; }
@@ -67,13 +69,13 @@ Index Group::buffer_bytes() const {
   const GroupState& state = *Access::state(*this);
   const DeviceResources& device = *state.device.resources;
   return state.host_pool.bytes() + device.device.bytes() + device.pinned.bytes() +
-         (state.shared ? state.shared->mailbox.reserved_bytes() : 0);
+         (state.shared ? state.shared->queues.reserved_bytes() : 0);
 }
 
 void Group::release_buffers() const {
   require_own_process("Group::release_buffers");
   GroupState& state = *Access::state(*this);
-  if (state.shared) state.shared->mailbox.release_buffers();
+  if (state.shared) state.shared->queues.release_buffers();
   state.host_pool.release();
   state.device.resources->device.release();
   state.device.resources->pinned.release();
@@ -90,7 +92,8 @@ Group Group::split(int color, int key) const {
   }
   try {
     const DeviceGuard guard(state_->device.ordinal);
-    const Meeting ranks = Meeting(state_->control.get(), timeout_, state_->describe()).patient();
+    const SetupComm ranks =
+        SetupComm(state_->control.get(), timeout_, state_->describe()).patient();
     const Communicator comm = ranks.split(color, key);
     if (!comm) return {};
     Group part = *this;
@@ -120,10 +123,12 @@ Group Group::blocking() const {
   return group;
 }
 
-Group Group::with_timeout(Seconds timeout) const {
+Group Group::with_timeout(Seconds timeout) const try {
   Group group = *this;
   group.timeout_ = valid_timeout(timeout);
   return group;
+} catch (...) {
+  rethrow_from("riffle::Group::with_timeout");
 }
 
 Group Group::checked() const {

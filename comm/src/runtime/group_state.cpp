@@ -35,7 +35,7 @@ int spoilt_key() {
 }
 
 /// Collective: a duplicate of the caller's communicator, once all its ranks have come.
-Communicator join(const Meeting& ranks) {
+Communicator join(const SetupComm& ranks) {
   void* mark = nullptr;
   int is_spoilt = 0;
   RIFFLE_MPI(MPI_Comm_get_attr, ranks.comm(), spoilt_key(), static_cast<void*>(&mark), &is_spoilt);
@@ -55,7 +55,7 @@ Communicator join(const Meeting& ranks) {
   }
 }
 
-void require_same_options(const Meeting& ranks, Transport transport, bool host_only) {
+void require_same_options(const SetupComm& ranks, Transport transport, bool host_only) {
   const int mine = 2 * static_cast<int>(transport) + (host_only ? 1 : 0);
   const bool is_lowest = mine == ranks.smallest(mine);
   const auto first_where = [&](bool condition) {
@@ -76,16 +76,16 @@ void learn_machine(int node_size) {
   std::call_once(once, [&] {
     const Topology& machine = Topology::of_this_machine();
     if (const Index share = machine.cache_share(node_size); share > 0) tuning().cache_bytes = share;
-    Pacer::set_crowded(node_size > machine.cpu_count());
+    Backoff::set_crowded(node_size > machine.cpu_count());
   });
 }
 
-std::uint64_t agree_on_id(const Meeting& ranks) {
+std::uint64_t agree_on_id(const SetupComm& ranks) {
   std::random_device random;
   return ranks.broadcast(std::uint64_t{random()} << 32 | random(), 0);
 }
 
-/// Room for the parcels of two 512 MiB calls between two ranks. A longer leg goes as MPI messages,
+/// Room for the payloads of two 512 MiB calls between two ranks. A longer leg goes as MPI messages,
 /// which move only while both ends are inside MPI. Pages are taken only as they are used.
 constexpr Index default_shared_bytes = Index{1} << 30;
 /// A larger setting could only exhaust the address space.
@@ -93,19 +93,19 @@ constexpr Index most_shared_bytes = Index{1} << 36;
 
 }  // namespace
 
-GroupState::GroupState(const Meeting& ranks, Transport choice, bool only_host)
+GroupState::GroupState(const SetupComm& ranks, Transport choice, bool only_host)
     : GroupState(ranks.patient(), join(ranks), choice, only_host) {}
 
-GroupState::GroupState(const Meeting& ranks, Communicator own, Transport choice, bool only_host)
+GroupState::GroupState(const SetupComm& ranks, Communicator own, Transport choice, bool only_host)
     : transport(choice),
       host_only(only_host),
       control(std::move(own)),
       id(agree_on_id(ranks.of(control.get()))),
       nodes(ranks.of(control.get())),
-      links(nodes, control.get(), id),
+      connections(nodes, control.get(), id),
       for_application(ranks.of(control.get()).duplicate()),
       mpi(ranks.of(control.get())) {
-  const Meeting members = ranks.of(control.get());
+  const SetupComm members = ranks.of(control.get());
   // An application that checks no return codes counts on MPI's default.
   RIFFLE_MPI(MPI_Comm_set_errhandler, for_application.get(), MPI_ERRORS_ARE_FATAL);
   require_same_options(members, transport, host_only);
@@ -113,13 +113,13 @@ GroupState::GroupState(const Meeting& ranks, Communicator own, Transport choice,
   learn_machine(nodes.node_size());
   share_memory(members);
   device = DevicePath::choose(members, nodes, transport, host_only, describe());
-  abilities = {nodes.size, shared ? nodes.node_size() : 0,
-               shared ? shared->mailbox.large_store_limit() : 0, device.kind,
-               mpi.has_uniform_handles()};
+  abilities = {
+      nodes.size,  shared ? nodes.node_size() : 0, shared ? shared->queues.large_store_limit() : 0,
+      device.kind, mpi.has_uniform_handles(),      shared && shared_transport->reads_peer_memory()};
 }
 
-void GroupState::share_memory(const Meeting& ranks) {
-  const Meeting node = ranks.of(nodes.comm.get());
+void GroupState::share_memory(const SetupComm& ranks) {
+  const SetupComm node = ranks.of(nodes.comm.get());
   const std::optional<bool> single_copy = flag_setting("RIFFLE_SINGLE_COPY");
   const Index store_bytes = size_setting("RIFFLE_SHARED_BYTES").value_or(default_shared_bytes);
   if (transport == Transport::messages) {
@@ -139,10 +139,11 @@ void GroupState::share_memory(const Meeting& ranks) {
   }
   host_reason = text(nodes.node_size(), " of ", nodes.size, " ranks are on this node");
   if (!segment) return;
-  shared = std::make_unique<NodeMemory>(node, std::move(segment), nodes, host_pool, single_copy);
-  links.mailbox = &shared->mailbox;
-  links.board = &shared->board;
-  if (shared->transport.reads_peer_memory()) {
+  shared = std::make_unique<NodeMemory>(std::move(segment), nodes, host_pool);
+  shared_transport = std::make_unique<SharedMemory>(node, nodes, *shared, single_copy);
+  connections.queues = &shared->queues;
+  connections.statuses = &shared->statuses;
+  if (shared_transport->reads_peer_memory()) {
     host_reason += ", and read long runs from each other directly";
   }
 }
@@ -160,6 +161,7 @@ GroupState::~GroupState() {
   }
   if (!failure && mpi_is_running()) report_lost_messages();
   device.network.reset();
+  shared_transport.reset();
   shared.reset();
   retire(std::move(for_application));
   if (!failure) {
@@ -170,14 +172,14 @@ GroupState::~GroupState() {
   control.abandon();
   nodes.comm.abandon();
   mpi.abandon();
-  links.extremes_type.abandon();
-  links.keep_extremes.abandon();
+  connections.extremes_type.abandon();
+  connections.keep_extremes.abandon();
 }
 
 std::string GroupState::unreceived_message() {
   std::optional<int> sender = find_sender(control.get(), static_cast<int>(Channel::point_to_point));
   for (int local = 0; shared && !sender && local < nodes.node_size(); ++local) {
-    if (shared->mailbox.inbox(Channel::point_to_point, local).has_unexpected()) {
+    if (shared->queues.queue_from(Channel::point_to_point, local).has_unexpected()) {
       sender = nodes.members[local];
     }
   }
@@ -186,11 +188,11 @@ std::string GroupState::unreceived_message() {
 
 // On a node, whichever end of a message drops the group last is sure to see that it was lost.
 void GroupState::report_lost_messages() noexcept try {
-  if (shared) shared->board.leave();
+  if (shared) shared->statuses.leave();
   std::string lost = unreceived_message();
   for (int local = 0; shared && lost.empty() && local < nodes.node_size(); ++local) {
-    const Outbox& outbox = shared->mailbox.outbox(Channel::point_to_point, local);
-    if (shared->board.has_left(local) && !outbox.is_expected(outbox.posted())) {
+    const QueueWriter& queue_to = shared->queues.queue_to(Channel::point_to_point, local);
+    if (shared->statuses.has_left(local) && !queue_to.is_expected(queue_to.posted())) {
       lost = lost_message(nodes.rank, nodes.members[local]);
     }
   }
@@ -224,7 +226,7 @@ void GroupState::post_notice() noexcept {
       message.copy(notice.reason.data(), std::min(message.find('\n'), notice.reason.size() - 1));
       notice.is_mismatch = dynamic_cast<const Mismatch*>(&error) != nullptr;
     }
-    links.notices.post(links, notice);
+    connections.notices.post(connections, notice);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Peers then have their timeouts.
   }
@@ -232,7 +234,7 @@ void GroupState::post_notice() noexcept {
 
 void GroupState::refuse(const char* name) {
   require_own_process(name);
-  if (!failure) reject("riffle::", name, ": MPI has been finalized");
+  if (!failure) reject_here("riffle::", name, ": MPI has been finalized");
   if (failure.is_unseen()) failure.rethrow();
   throw TransportError(text("riffle::", name, " on rank ", nodes.rank, " of ", nodes.size,
                             ": the group has failed, and takes no more calls. It failed with: ",

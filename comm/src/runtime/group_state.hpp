@@ -10,24 +10,24 @@
 #include <riffle/route.hpp>
 #include <riffle/task.hpp>
 
-#include "comm/src/agreement/links.hpp"
+#include "comm/src/agreement/connections.hpp"
+#include "comm/src/node/node_memory.hpp"
 #include "comm/src/runtime/device_path.hpp"
 #include "comm/src/runtime/failure.hpp"
 #include "comm/src/runtime/history.hpp"
-#include "comm/src/runtime/node_memory.hpp"
 #include "comm/src/runtime/pending_runs.hpp"
 #include "comm/src/transport/mpi/mpi_transport.hpp"
+#include "comm/src/transport/shared_memory/shared_memory.hpp"
 #include "core/src/process.hpp"
 
 namespace riffle::detail {
 
-struct KeptCall;
 struct Recording;
 
 /// What the handles of one group share.
 struct GroupState {
   /// Collective.
-  GroupState(const Meeting& ranks, Transport choice, bool only_host);
+  GroupState(const SetupComm& ranks, Transport choice, bool only_host);
   GroupState(const GroupState&) = delete;
   GroupState& operator=(const GroupState&) = delete;
   ~GroupState();
@@ -39,12 +39,12 @@ struct GroupState {
   /// Moves along what no call is waiting for, and throws if that has failed. A call does this once
   /// it knows that its stream is not capturing, since a capture forbids asking about any event.
   void poll() {
-    if (shared) shared->mailbox.poll();
+    if (shared) shared->queues.poll();
     pending.poll();
   }
   /// Gives the next collective its number.
   std::uint64_t begin_collective() {
-    if (shared) shared->board.begin(sequence + 1);
+    if (shared) shared->statuses.begin(sequence + 1);
     return ++sequence;
   }
   /// Gives up on all that is in flight, and refuses further calls.
@@ -64,12 +64,14 @@ struct GroupState {
   Communicator control;
   std::uint64_t id;  ///< The same on all its ranks, and different from any other group's.
   NodeMap nodes;
-  Links links;
+  Connections connections;
   Pool host_pool{Space::host};
 
   Communicator for_application;
   MpiTransport mpi;
+  // Both are null without shared memory.
   std::unique_ptr<NodeMemory> shared;
+  std::unique_ptr<SharedMemory> shared_transport;
   std::string host_reason;  ///< Why the host path is what it is.
   DevicePath device;
   Abilities abilities;
@@ -83,14 +85,13 @@ struct GroupState {
   /// By peer, how many point-to-point calls have been prepared.
   std::map<int, std::uint64_t> prepared_sends;
   std::map<int, std::uint64_t> prepared_receives;
-  Recording* recording = nullptr;          ///< Set while the body of a `prepare` runs.
-  std::shared_ptr<KeptCall> gather_int32;  ///< Made by the first `all_gather_int32`.
+  Recording* recording = nullptr;  ///< Set while the body of a `prepare` runs.
   PendingRuns pending;
   Failure failure;
 
  private:
-  GroupState(const Meeting& ranks, Communicator own, Transport choice, bool only_host);
-  void share_memory(const Meeting& ranks);
+  GroupState(const SetupComm& ranks, Communicator own, Transport choice, bool only_host);
+  void share_memory(const SetupComm& ranks);
   void post_notice() noexcept;
   void report_lost_messages() noexcept;
   [[noreturn]] void refuse(const char* name);
@@ -99,8 +100,11 @@ struct GroupState {
 /// The library's way into the public handles.
 struct Access {
   /// Throws `InvalidArgument` for an empty group.
-  static const std::shared_ptr<GroupState>& state(const Group& group) {
-    if (!group) reject("riffle: this group is empty, as one from split() with a negative color is");
+  static const std::shared_ptr<GroupState>& state(const Group& group, const char* call = "Group") {
+    if (!group) {
+      reject_here("riffle::", call,
+                  ": this group is empty, as one from split() with a negative color is");
+    }
     return group.state_;
   }
   static bool is_async(const Group& group) { return group.async_; }

@@ -29,16 +29,15 @@ void HostRun::set_up(Mode mode) {
     return add(group_.mpi.by_collective(work, *schedule.native, manner, group_.host_pool));
   }
   if (call.plan.collective.reduces()) work.terms.assign(call.ranks(), nullptr);
-  if (const Traffic& legs = schedule.parcels; !legs.empty()) {
-    add(group_.shared->transport.by_parcel(work, comparison_->letters(), legs.sends, legs.receives,
-                                           path.shortest_loan));
+  if (const Traffic& legs = schedule.eager; !legs.empty()) {
+    add(group_.shared_transport->eagerly(work, comparison_->headers(), legs.sends, legs.receives));
   }
   if (const Traffic& legs = schedule.ring; !legs.empty()) {
-    add(group_.shared->transport.by_ring(work, legs.sends, legs.receives));
+    add(group_.shared_transport->by_ring(work, legs.sends, legs.receives, path.direct_read_bytes));
   }
-  if (const Traffic& legs = schedule.attachments; !legs.empty()) {
-    add(MpiTransport::by_attachment(work, comparison_->messages(), legs.sends, legs.receives,
-                                    group_.host_pool));
+  if (const Traffic& legs = schedule.piggybacks; !legs.empty()) {
+    add(MpiTransport::by_piggyback(work, comparison_->messages(), legs.sends, legs.receives,
+                                   group_.host_pool));
   }
   if (const Schedule::Messages* const messages = schedule.messages.get()) {
     add(group_.mpi.by_messages(work, *messages->out, *messages->in, messages->confirms_to,
@@ -50,10 +49,10 @@ void HostRun::start(const Occasion& occasion, bool async) {
   const Call& call = *call_;
   must_pack_first_ = call.plan.overwrites_inputs;
   if (call.memory == Memory::host && call.labels() != nullptr) fence_for_host(call.stream);
-  const Departure departure{occasion.stamp(call.identity.told().signature()),
-                            occasion.stamp(call.identity.expected().signature())};
+  const CallHeaders call_headers{occasion.stamp(call.identity.told().signature()),
+                                 occasion.stamp(call.identity.expected().signature())};
   work_->begin(async);
-  for (const auto& transfer : transfers()) transfer->begin(departure);
+  for (const auto& transfer : transfers()) transfer->begin(call_headers);
 }
 
 Progress HostRun::send_off() {
@@ -80,7 +79,7 @@ Progress HostRun::move(bool agreed) {
 }
 
 void HostRun::finish() {
-  if (schedule_->messages && schedule_->path.direct) require_lenders_stayed();
+  if (schedule_->messages && schedule_->path.direct) require_senders_stayed();
   work_->copy_own(all_bytes);
   if (schedule_->combiner) {
     work_->launch(Jobs::first);
@@ -96,12 +95,12 @@ void HostRun::finish() {
 bool HostRun::has_finished() { return work_->finished(); }
 
 // MPI may have read a peer's tensors after the peer had given up, and had changed them.
-void HostRun::require_lenders_stayed() {
+void HostRun::require_senders_stayed() {
   for (const Leg& leg : schedule_->messages->legs.receives) {
-    if (!group_.links.writes_to(leg.peer)) continue;
+    if (!group_.connections.writes_to(leg.peer)) continue;
     if (const Notice* notice =
-            group_.links.board->notice_of(group_.nodes.local_rank_of[leg.peer])) {
-      group_.links.notices.give_up_for(*notice);
+            group_.connections.statuses->notice_of(group_.nodes.local_rank_of[leg.peer])) {
+      group_.connections.notices.give_up_for(*notice);
     }
   }
 }

@@ -27,7 +27,7 @@ class HostRun final : public Run {
     ++transfer_count_;
   }
   Span<std::unique_ptr<Transfer>> transfers() const { return {transfers_.data(), transfer_count_}; }
-  void require_lenders_stayed();
+  void require_senders_stayed();
   void reorder_outputs(TensorOrders senders_orders);
 
   std::optional<Work> work_;

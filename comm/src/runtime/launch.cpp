@@ -23,7 +23,7 @@ void announce(const Group& world, const std::string& event) {
 }
 
 /// A short `send` returns without its `recv`, so only the end can show that there never was one.
-void require_all_received(GroupState& state, const Meeting& ranks) {
+void require_all_received(GroupState& state, const SetupComm& ranks) {
   const Index lost = ranks.sum(state.unreceived);
   if (lost == 0) return;
   const std::string mine = state.unreceived_message();
@@ -52,7 +52,7 @@ void meet_at_end(const Group& world, MPI_Comm comm) {
         "the other ranks to end, after this rank's group had failed");
   if (healthy != 0) {
     last.wait();
-    return require_all_received(state, Meeting(comm, Access::timeout(world)).patient());
+    return require_all_received(state, SetupComm(comm, Access::timeout(world)).patient());
   }
   if (!agreed) state.fail(std::make_exception_ptr(TransportError("another rank's group failed")));
 }
@@ -60,8 +60,7 @@ void meet_at_end(const Group& world, MPI_Comm comm) {
 void require_thread_level(int wanted) {
   int granted = MPI_THREAD_SINGLE;
   RIFFLE_MPI(MPI_Query_thread, &granted);
-  // The default is no demand: it is there for the sake of an application's own threads.
-  if (granted >= wanted || wanted == MPI_THREAD_FUNNELED) return;
+  if (granted >= wanted) return;
   const auto name = [](int level) {
     return level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
            : level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
@@ -118,10 +117,10 @@ struct Job::State {
 
 Job::Job(int& argc, char** argv, const LaunchOptions& options, bool picks_device) {
   const bool verbose = options.verbose || flag_setting("RIFFLE_VERBOSE").value_or(false);
-  const Meeting all =
-      Meeting(MPI_COMM_WORLD, options.group.timeout.value_or(timeout_setting())).patient();
+  const SetupComm all =
+      SetupComm(MPI_COMM_WORLD, options.group.timeout.value_or(timeout_setting())).patient();
   state_ = std::make_unique<State>(State{verbose, !kokkos_is_running(), all.duplicate(), {}});
-  const Meeting ranks = all.of(state_->comm.get());
+  const SetupComm ranks = all.of(state_->comm.get());
   const int device = picks_device ? settle_device(ranks, early_device) : -1;
   if (state_->owns_kokkos) start_kokkos(argc, argv, device);
   const Group& world = state_->world = Group(ranks.comm(), options.group);

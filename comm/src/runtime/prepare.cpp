@@ -93,7 +93,7 @@ void wait_for_uploads(const std::vector<PreparedCalls::Step>& steps) {
 }
 
 PreparedCalls& calls_of(const std::shared_ptr<PreparedCalls>& calls) {
-  if (!calls) reject("riffle::Prepared: this one is empty; make one with riffle::prepare");
+  if (!calls) reject_here("riffle::Prepared: this one is empty; make one with riffle::prepare");
   return *calls;
 }
 
@@ -119,7 +119,7 @@ std::unique_ptr<Recording> Recorder::stop() noexcept {
 
 Prepared Recorder::prepare(const std::exception_ptr& thrown) {
   const std::unique_ptr<Recording> recording = stop();
-  if (!recording) reject("riffle::Recorder::prepare: it has been called already");
+  if (!recording) reject_here("riffle::Recorder::prepare: it has been called already");
   if (thrown) {
     Problem& refusal = recording->refusal = problem_of(thrown);
     refusal.message = text("riffle::prepare on rank ", group_.rank(), " of ", group_.size(), ": ",

@@ -31,7 +31,7 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
   if (std::any_of(first, steps_.end(), is_checked)) checked_step_ = &*first;
 }
 
-// Such a run may have lent its tensors to a peer, and they are the caller's again after the error.
+// A peer may be reading such a run's tensors, which are the caller's again after the error.
 template <class Body>
 void PreparedCalls::abandoning_on_failure(const Body& body) try {
   body();

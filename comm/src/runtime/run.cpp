@@ -9,7 +9,7 @@ namespace {
 /// MPI may need several polls to notice what arrived long ago, so `test` goes on for this long
 /// before it times out.
 constexpr Seconds last_chance(0.05);
-/// A run that nobody has waited for is ended in passing after this many later calls. Its letters
+/// A run that nobody has waited for is ended in passing after this many later calls. Its entries
 /// would otherwise hold up their queues, the shallowest of which has twice as many cells.
 constexpr std::uint64_t calls_before_ending_in_passing = 8;
 
@@ -21,7 +21,11 @@ Situation Run::situation_of(const Call& call, Mode mode) {
           mode,
           !is_collective(call.operation),
           !call.identity.whole_group,
-          call.plan.overwrites_inputs};
+          call.plan.overwrites_inputs,
+          call.plan.converges || call.plan.ordered,
+          call.plan.bytes_out,
+          call.plan.bytes_in,
+          call.plan.own_to.bytes};
 }
 
 Path Run::path_for(const Call& call, Mode mode) {
@@ -37,7 +41,7 @@ Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
     GroupState& group = run->group_;
     const Span<int> near = group.shared ? Span<int>(group.nodes.local_rank_of) : Span<int>();
     run->schedule_.emplace(run->call_->plan, path, near, group.pool(path.staging));
-    run->comparison_.emplace(group.links, run->call_->identity.audience());
+    run->comparison_.emplace(group.connections, run->call_->identity.audience());
     run->set_up(mode);
     if (mode == Mode::prepared) run->comparison_->make_persistent();
   });
@@ -146,11 +150,11 @@ bool Run::test() {
   if (advance_without_waiting()) return true;
   guarded([&] {
     nudge_mpi(group_.control.get());
-    if (group_.shared) group_.shared->mailbox.poll();
+    if (group_.shared) group_.shared->queues.poll();
   });
-  const auto now = Pacer::Clock::now();
+  const auto now = Backoff::Clock::now();
   const auto waited = [&] { return Seconds(now - idle_since_.value_or(now)); };
-  while (waited() > call_->timeout && Pacer::Clock::now() - now < last_chance) {
+  while (waited() > call_->timeout && Backoff::Clock::now() - now < last_chance) {
     if (advance_without_waiting()) return true;
   }
   guarded([&] { watch(waited()); });

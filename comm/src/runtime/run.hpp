@@ -99,7 +99,7 @@ class Run : public PendingActivity, public Completion {
   /// An error in the data is most likely a symptom, so it waits a while for the verdict.
   std::exception_ptr data_error_;
   /// When `test` last found that it had moved, or first found that it had not.
-  std::optional<Pacer::Clock::time_point> idle_since_;
+  std::optional<Backoff::Clock::time_point> idle_since_;
 };
 
 }  // namespace riffle::detail

@@ -4,7 +4,8 @@
 #include "comm/src/plan/plan.hpp"
 
 // The one place that decides how a call's data travels. It looks only at what the ranks involved
-// have in common, so they all decide alike without talking.
+// have in common, so they all decide alike without talking. Only direct reads are the sender's
+// choice.
 namespace riffle::detail {
 
 /// What carries a group's device data.
@@ -16,9 +17,10 @@ struct Abilities {
 
   int ranks = 1;
   int sharing_ranks = 0;  ///< How many share memory on this node, this one included; or 0.
-  Index store_bytes = 0;  ///< The shared memory that each of them may use for large parcels.
+  Index store_bytes = 0;  ///< The shared memory that each of them may use for large payloads.
   DeviceKind device = DeviceKind::none;
   bool reduces_uniformly = true;  ///< Whether it has what `MpiTransport::uniform` needs.
+  bool reads_directly = false;    ///< Whether a node's ranks can read each other's memory.
 };
 
 /// What the choice needs to know of a call.
@@ -29,9 +31,15 @@ struct Situation {
   bool point_to_point;
   bool among_neighbours = false;  ///< Whether it is compared with its peers, and no others.
   bool overwrites_inputs = false;
+  /// Whether one rank receives all, or outputs are written in order of rank.
+  bool is_received_in_turn = false;
+  // These are this rank's own.
+  Index bytes_out = 0;
+  Index bytes_in = 0;
+  Index own_bytes = 0;
 };
 
-enum class Carrier : std::uint8_t { parcel, ring, messages, attachment };
+enum class Carrier : std::uint8_t { eager, ring, messages, piggyback };
 
 struct Path {
   enum Kind : std::uint8_t {
@@ -47,20 +55,20 @@ struct Path {
   bool has_legs() const { return kind == legs || kind == stream_legs; }
   bool is_stream_run() const { return kind == stream_legs || kind == nccl_collective; }
   Carrier carrier(Index leg_bytes, bool on_node) const {
-    if (on_node && leg_bytes <= parcel_bytes) return Carrier::parcel;
-    if (!on_node && leg_bytes <= attachment_bytes) return Carrier::attachment;
+    if (on_node && leg_bytes <= eager_bytes) return Carrier::eager;
+    if (!on_node && leg_bytes <= piggyback_bytes) return Carrier::piggyback;
     return on_node && ring ? Carrier::ring : Carrier::messages;
   }
 
   Kind kind = legs;
-  Index parcel_bytes = 0;      ///< The longest leg that goes as a parcel.
-  bool ring = false;           ///< Whether longer ones go through the ring.
-  Index shortest_loan = 0;     ///< A shorter parcel is always packed.
-  Index attachment_bytes = 0;  ///< The longest leg to another node that goes with its signature.
+  Index eager_bytes = 0;        ///< The longest leg that goes as a payload.
+  bool ring = false;            ///< Whether longer ones go through the ring.
+  Index direct_read_bytes = 0;  ///< The longest of those that its receiver may read directly.
+  Index piggyback_bytes = 0;    ///< The longest leg to another node that goes with its signature.
   Space staging = Space::host;
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
   /// MPI goes on reading what it was given after its rank has given up, and has perhaps changed it.
-  /// So a tensor is lent to MPI only where its reader finds out: on the node from the board, and
+  /// So MPI is handed a tensor only where its reader finds out: on the node from the status, and
   /// beyond it by a confirmation, which only a sender that blocks can give. Legs from this size on
   /// are confirmed in every mode, since a `recv` cannot know the mode of its `send`.
   Index confirmed_bytes = 0;
@@ -70,8 +78,8 @@ struct Path {
 
 Path choose_path(const Situation& call, const Abilities& group);
 
-/// Whether a prepared collective in which this rank sends that much should also have the path of a
+/// Whether a prepared collective should also have the path of a
 /// blocking one, for the runs in which all ranks block.
-bool gains_from_blocking(Situation call, Index bytes_out, const Abilities& group);
+bool gains_from_blocking(Situation call, const Abilities& group);
 
 }  // namespace riffle::detail

@@ -33,10 +33,10 @@ Index alignment_for(const Path& path) { return path.is_stream_run() ? nccl_align
     for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
       const Carrier carrier = path.carrier(leg.bytes, is_near(peer, local_rank_of));
       if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
-      Traffic& traffic = carrier == Carrier::parcel       ? parcels
-                         : carrier == Carrier::ring       ? ring
-                         : carrier == Carrier::attachment ? attachments
-                                                          : messages->legs;
+      Traffic& traffic = carrier == Carrier::eager       ? eager
+                         : carrier == Carrier::ring      ? ring
+                         : carrier == Carrier::piggyback ? piggybacks
+                                                         : messages->legs;
       (traffic.*side).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
     }
   }
@@ -66,7 +66,7 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
   deal(plan.sends, &Traffic::sends, local_rank_of);
   deal(plan.receives, &Traffic::receives, local_rank_of);
   if (!plan.ordered && plan.ranks > 2) {
-    stagger(parcels, plan.me);
+    stagger(eager, plan.me);
     stagger(ring, plan.me);
     if (messages) stagger(messages->legs, plan.me);
   }

@@ -36,9 +36,9 @@ struct Schedule {
 
   const Plan& plan;
   const Path path;
-  Traffic parcels;
+  Traffic eager;
   Traffic ring;
-  Traffic attachments;
+  Traffic piggybacks;
   // Each of these is null where the call has no use for it.
   std::unique_ptr<Messages> messages;
   std::unique_ptr<NativeBuffers> native;

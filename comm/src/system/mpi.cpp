@@ -63,8 +63,8 @@ bool mpi_is_running() {
 
 void require_own_process(const char* call) {
   if (!is_forked_child) return;
-  reject("riffle::", call,
-         ": this process is a child that a rank has forked, and is no rank itself");
+  reject_here("riffle::", call,
+              ": this process is a child that a rank has forked, and is no rank itself");
 }
 
 void retire(Communicator comm) noexcept {

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/system/setup_comm.hpp"
 
 namespace riffle::detail {
 
 /// Which of a group's ranks are on this rank's node. A local rank counts among those.
 struct NodeMap {
   /// Collective.
-  explicit NodeMap(const Meeting& group)
+  explicit NodeMap(const SetupComm& group)
       : rank(group.rank()),
         size(group.size()),
         comm(group.split_by_node()),

@@ -52,7 +52,7 @@ int detail::choose_device_early() {
   return device;
 }
 
-int detail::settle_device(const Meeting& all, int early_choice) {
+int detail::settle_device(const SetupComm& all, int early_choice) {
   const Communicator node = all.split_by_node();
   std::vector<Candidate> candidates = visible_gpus();
   if (early_choice >= 0) candidates = {{candidates[early_choice].bus_id, Distance::near}};
@@ -76,12 +76,12 @@ int detail::settle_device(const Meeting& all, int early_choice) {
 
 int choose_device(MPI_Comm comm) try {
   if (!mpi_is_running()) reject("MPI is not running; call MPI_Init first");
-  return settle_device(Meeting(comm, timeout_setting()).patient(), -1);
+  return settle_device(SetupComm(comm, timeout_setting()).patient(), -1);
 } catch (...) {
-  rethrow_with("riffle::choose_device");
+  rethrow_from("riffle::choose_device");
 }
 
-void detail::pin_threads(const Meeting& ranks, int device) {
+void detail::pin_threads(const SetupComm& ranks, int device) {
   const Topology& machine = Topology::of_this_machine();
   const Communicator node = ranks.split_by_node();
   const Cpus given = machine.binding();

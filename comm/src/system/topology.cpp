@@ -35,19 +35,6 @@ hwloc_obj_t home_of(hwloc_topology_t topology, const std::string& bus_id) {
                            : hwloc_get_non_io_ancestor_obj(topology, device);
 }
 
-/// A Xeon's core writes to its last-level cache about as slowly as to memory, so a large share of
-/// that cache is worth little. On an Ice Lake, a step that writes a call's input and reads its
-/// output gains from streaming stores from outputs of about half this size on.
-constexpr Index most_useful_xeon_cache = Index{6} << 20;
-
-bool is_xeon(hwloc_topology_t topology) {
-  hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
-  const char* const model =
-      package == nullptr ? nullptr : hwloc_obj_get_info_by_name(package, "CPUModel");
-  return model != nullptr &&
-         (std::strstr(model, "Xeon") != nullptr || std::strstr(model, "XEON") != nullptr);
-}
-
 }  // namespace
 
 Topology::Topology(const char* xml_path) {
@@ -80,8 +67,7 @@ Index Topology::cache_share(int ranks) const {
     if (caches <= 0) continue;
     const auto size =
         static_cast<Index>(hwloc_get_obj_by_type(handle_.get(), type, 0)->attr->cache.size);
-    const Index share = size / ((ranks + caches - 1) / caches);
-    return is_xeon(handle_.get()) ? std::min(share, most_useful_xeon_cache) : share;
+    return size / ((ranks + caches - 1) / caches);
   }
   return 0;
 }

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "comm/src/system/letter.hpp"
-#include "comm/src/system/pacer.hpp"
+#include "comm/src/node/queue_entry.hpp"
+#include "comm/src/system/backoff.hpp"
 #include "comm/src/transport/work.hpp"
 
 namespace riffle::detail {
 
 /// What differs from one run of a schedule to the next.
-struct Departure {
+struct CallHeaders {
   Header told;
   Header expected;
 };
@@ -23,7 +23,7 @@ class Transfer : public RecycledObject {
   Transfer& operator=(const Transfer&) = delete;
   virtual ~Transfer() = default;
 
-  virtual void begin(const Departure& departure) = 0;
+  virtual void begin(const CallHeaders& call_headers) = 0;
   /// For a call that does not block. Done once peers can finish with no more calls from this rank.
   virtual Progress post() = 0;
   /// Posts too. `agreed` says that the ranks' signatures matched.

@@ -20,7 +20,7 @@ template <class Body>
 auto of_grid(const char* name, const Body& body) try {
   return body();
 } catch (...) {
-  rethrow_with(text("riffle::Grid::", name));
+  rethrow_from(text("riffle::Grid::", name));
 }
 
 PerAxis one_for_each_axis(const char* name, const std::vector<Index>& values, int axes,
@@ -269,9 +269,9 @@ std::vector<Index> Grid::whole_extents() const {
 
 std::vector<Index> Grid::halo() const {
   if (state_->below == state_->above) return listed(state_->below, axes());
-  reject("riffle::Grid::halo: the halo is ", shape_of(state_->below, axes()), " below and ",
-         shape_of(state_->above, axes()),
-         " above; interior(rank) says where a rank's points start");
+  reject_here("riffle::Grid::halo: the halo is ", shape_of(state_->below, axes()), " below and ",
+              shape_of(state_->above, axes()),
+              " above; interior(rank) says where a rank's points start");
 }
 
 bool Grid::is_periodic(int axis) const {

@@ -18,7 +18,7 @@ template <class Body>
 auto named(const char* name, const Body& body) try {
   return body();
 } catch (...) {
-  rethrow_with(text("riffle::Sharding::", name));
+  rethrow_from(text("riffle::Sharding::", name));
 }
 
 void require_domain(Index length, Index ranks) {

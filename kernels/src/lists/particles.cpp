@@ -82,7 +82,7 @@ void Domain::wrap(const Stream& stream, const Tensor& positions) const try {
                                             [&](Index row) { step(row, DirectAccess()); });
                    });
 } catch (...) {
-  rethrow_with("riffle::Domain::wrap");
+  rethrow_from("riffle::Domain::wrap");
 }
 
 void Domain::wrap(const Tensor& positions) const { wrap(Stream(), positions); }

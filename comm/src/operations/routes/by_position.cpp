@@ -192,7 +192,7 @@ void add_images(const Stream& stream, const Route& route, const Tensor& ghost_po
                                        : lists.launch(positions.rows, job);
       });
 } catch (...) {
-  rethrow_with("riffle::add_images");
+  rethrow_from("riffle::add_images");
 }
 
 void add_images(const Route& route, const Tensor& ghost_positions) {

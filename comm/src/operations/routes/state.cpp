@@ -159,7 +159,7 @@ Route Route::in_place() const try {
   copy->is_in_place = true;
   return Route(copy);
 } catch (...) {
-  rethrow_with("riffle::Route::in_place");
+  rethrow_from("riffle::Route::in_place");
 }
 
 Index Route::rows_in() const { return state_->leaving.extent; }

@@ -20,9 +20,9 @@ class CollectiveTransfer final : public Transfer {
         plan_(work.plan),
         collective_(work.plan.collective),
         blocks_(manner.style == MpiTransport::blocking),
-        confirms_(manner.lends),
+        confirms_(manner.is_zero_copy),
         own_comm_(manner.style == MpiTransport::alone
-                      ? Meeting(mpi.comm(), manner.timeout).patient().duplicate()
+                      ? SetupComm(mpi.comm(), manner.timeout).patient().duplicate()
                       : Communicator()),
         comm_(own_comm_ ? own_comm_.get() : mpi.comm()) {
     items_.reserve(buffers.items().size());
@@ -35,7 +35,7 @@ class CollectiveTransfer final : public Transfer {
     requests_.reserve(stretches_.size() + 1);
   }
 
-  void begin(const Departure& /*departure*/) override {
+  void begin(const CallHeaders& /*call_headers*/) override {
     phase_ = packing;
     requests_.clear();
     completed_ = 0;

@@ -15,14 +15,14 @@ class MessageTransfer final : public Transfer {
         in_(in),
         confirms_to_(confirms_to),
         confirmed_by_(confirmed_by),
-        lends_(!confirms_to.empty() && out.touches_tensors()) {
+        is_zero_copy_(!confirms_to.empty() && out.touches_tensors()) {
     sends_.assign(out.size() + confirms_to.size(), MPI_REQUEST_NULL);
     receives_.assign(in.size() + confirmed_by.size(), MPI_REQUEST_NULL);
   }
 
-  void begin(const Departure& departure) override {
-    send_tag_ = mpi_.tag_for(departure.told);
-    receive_tag_ = mpi_.tag_for(departure.expected);
+  void begin(const CallHeaders& call_headers) override {
+    send_tag_ = mpi_.tag_for(call_headers.told);
+    receive_tag_ = mpi_.tag_for(call_headers.expected);
     at_ = {};
     // MPI ignores streams, so earlier work on the outputs must end before it gets them. That is so
     // once the first job has ended.
@@ -88,7 +88,7 @@ class MessageTransfer final : public Transfer {
       RIFFLE_MPI(MPI_Irecv, nullptr, 0, MPI_BYTE, source(i), receive_tag_, mpi_.comm(),
                  &receives_[i]);
     }
-    if (lends_ && at_.sent < out_.size()) return;
+    if (is_zero_copy_ && at_.sent < out_.size()) return;
     for (std::size_t& i = at_.posted_sends; i >= out_.size() && i < sends_.size(); ++i) {
       RIFFLE_MPI(MPI_Isend, nullptr, 0, MPI_BYTE, destination(i), send_tag_, mpi_.comm(),
                  &sends_[i]);
@@ -154,7 +154,7 @@ class MessageTransfer final : public Transfer {
   const Wire& in_;
   Span<int> confirms_to_;
   Span<int> confirmed_by_;
-  bool lends_;
+  bool is_zero_copy_;
   SmallVector<MPI_Request, 4> sends_;
   SmallVector<MPI_Request, 4> receives_;
   int send_tag_ = 0;

@@ -56,7 +56,7 @@ bool mpi_takes_device_pointers() {
 #endif
 }
 
-MpiTransport::MpiTransport(const Meeting& ranks)
+MpiTransport::MpiTransport(const SetupComm& ranks)
     : highest_tag(highest_tag_of_mpi()), comm_(ranks.duplicate()) {
   if (ranks.size() > tuning().one_round_ranks) uniform_ = std::make_unique<UniformHandles>(ranks);
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "comm/src/agreement/signature_messages.hpp"
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/system/setup_comm.hpp"
 #include "comm/src/transport/mpi/uniform_reduction.hpp"
 #include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/transfer.hpp"
@@ -25,14 +25,14 @@ struct MpiReduction {
 class MpiTransport {
  public:
   /// Collective. Works on duplicates of the ranks' communicator.
-  explicit MpiTransport(const Meeting& ranks);
+  explicit MpiTransport(const SetupComm& ranks);
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
   ~MpiTransport() { retire(std::move(comm_)); }
 
-  static std::unique_ptr<Transfer> by_attachment(Work& work, SignatureMessages& messages,
-                                                 const Legs& sends, const Legs& receives,
-                                                 Pool& pool);
+  static std::unique_ptr<Transfer> by_piggyback(Work& work, SignatureMessages& messages,
+                                                const Legs& sends, const Legs& receives,
+                                                Pool& pool);
   /// After its data, a rank confirms to the first list that it had not given up while MPI read its
   /// tensors, and waits for the same from the second.
   std::unique_ptr<Transfer> by_messages(Work& work, const Wire& out, const Wire& in,
@@ -46,15 +46,15 @@ class MpiTransport {
   };
   struct Manner {
     Style style;
-    bool lends;  ///< Whether MPI may be reading the tensors themselves, on any rank.
+    bool is_zero_copy;  ///< Whether MPI may be reading the tensors themselves, on any rank.
     Seconds timeout;
   };
   /// `host_pool` is for copies, such as 16-bit floats as `float`.
   std::unique_ptr<Transfer> by_collective(Work& work, const NativeBuffers& buffers,
                                           const Manner& manner, Pool& host_pool);
-  /// A blocking `all_reduce` among a few ranks. `lends` is as in `Manner`.
-  std::unique_ptr<Transfer> in_two_rounds(Work& work, const NativeBuffers& buffers, bool lends,
-                                          Pool& host_pool) const;
+  /// A blocking `all_reduce` among a few ranks. `is_zero_copy` is as in `Manner`.
+  std::unique_ptr<Transfer> in_two_rounds(Work& work, const NativeBuffers& buffers,
+                                          bool is_zero_copy, Pool& host_pool) const;
   /// Only a group that is too large for one round of messages has them.
   bool has_uniform_handles() const { return uniform_ != nullptr; }
   const UniformHandles& uniform_handles() const { return *uniform_; }

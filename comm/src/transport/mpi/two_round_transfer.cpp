@@ -12,9 +12,9 @@ namespace {
 
 class TwoRoundTransfer final : public Transfer {
  public:
-  TwoRoundTransfer(Work& work, const MpiTransport& mpi, const NativeBuffers& buffers, bool lends,
-                   Pool& host_pool)
-      : work_(work), plan_(work.plan), mpi_(mpi), lends_(lends) {
+  TwoRoundTransfer(Work& work, const MpiTransport& mpi, const NativeBuffers& buffers,
+                   bool is_zero_copy, Pool& host_pool)
+      : work_(work), plan_(work.plan), mpi_(mpi), is_zero_copy_(is_zero_copy) {
     for (const NativeBuffers::Item& item : buffers.items()) {
       const Index size = item.type.size;
       const Index count = item.in_bytes / size;
@@ -31,8 +31,8 @@ class TwoRoundTransfer final : public Transfer {
     requests_.reserve(4 * static_cast<std::size_t>(plan_.ranks));
   }
 
-  void begin(const Departure& departure) override {
-    tag_ = mpi_.tag_for(departure.told);
+  void begin(const CallHeaders& call_headers) override {
+    tag_ = mpi_.tag_for(call_headers.told);
     step_ = 0;
     work_.launch_and_mark(Jobs::first);
   }
@@ -49,7 +49,7 @@ class TwoRoundTransfer final : public Transfer {
     if (step > 0 && step <= stretches) share_result(stretches_[step - 1]);
     if (step < stretches) share_terms(stretches_[step]);
     // An empty message says that its sender had not given up while MPI read its tensors.
-    if (step == stretches + 1 && lends_) {
+    if (step == stretches + 1 && is_zero_copy_) {
       for_each_peer([&](int peer) { swap(peer, nullptr, 0, nullptr, 0); });
     }
     return progress_of(step > stretches + 1, true);
@@ -116,7 +116,7 @@ class TwoRoundTransfer final : public Transfer {
   Work& work_;
   const Plan& plan_;
   const MpiTransport& mpi_;
-  bool lends_;
+  bool is_zero_copy_;
   SmallVector<Stretch, 2> stretches_;
   Pool::Lease arrived_;
   Index pitch_ = 0;  ///< Between the ranks' terms in `arrived_`.
@@ -129,8 +129,8 @@ class TwoRoundTransfer final : public Transfer {
 }  // namespace
 
 std::unique_ptr<Transfer> MpiTransport::in_two_rounds(Work& work, const NativeBuffers& buffers,
-                                                      bool lends, Pool& host_pool) const {
-  return std::make_unique<TwoRoundTransfer>(work, *this, buffers, lends, host_pool);
+                                                      bool is_zero_copy, Pool& host_pool) const {
+  return std::make_unique<TwoRoundTransfer>(work, *this, buffers, is_zero_copy, host_pool);
 }
 
 }  // namespace riffle::detail

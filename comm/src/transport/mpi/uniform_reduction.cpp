@@ -42,7 +42,7 @@ void combine_blocks(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) 
 
 }  // namespace
 
-UniformHandles::UniformHandles(const Meeting& ranks)
+UniformHandles::UniformHandles(const SetupComm& ranks)
     : block(make_opaque_type(sizeof(Block))), combine(make_operator(combine_blocks)) {
   for (Communicator& comm : comms) comm = ranks.duplicate();
 }

@@ -4,7 +4,7 @@
 
 #include <riffle/element_type.hpp>
 
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/system/setup_comm.hpp"
 #include "core/src/containers.hpp"
 #include "core/src/pool.hpp"
 
@@ -17,7 +17,7 @@ namespace riffle::detail {
 /// What a group needs for uniform reductions.
 struct UniformHandles {
   /// Collective.
-  explicit UniformHandles(const Meeting& ranks);
+  explicit UniformHandles(const SetupComm& ranks);
   /// For a group that has failed, whose requests may still use them.
   void abandon();
 

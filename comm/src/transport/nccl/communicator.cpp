@@ -1,7 +1,7 @@
 // A group's communicators in NCCL or RCCL.
 #include <cstdlib>
 
-#include "comm/src/system/pacer.hpp"
+#include "comm/src/system/backoff.hpp"
 #include "comm/src/transport/nccl/library.hpp"
 #include "comm/src/transport/nccl/network.hpp"
 #include "core/src/gpu/cleanups.hpp"
@@ -87,7 +87,7 @@ void make(const NetworkCall& call, ncclComm_t comm, RIFFLE_GPU(Stream_t) stream)
 /// because only then can one be aborted while it waits for a peer to connect.
 class NcclCommunicator final : public DeviceNetwork {
  public:
-  NcclCommunicator(const Meeting& ranks, Describe describe)
+  NcclCommunicator(const SetupComm& ranks, Describe describe)
       : mpi_(ranks.comm()),
         timeout_(std::max(ranks.timeout(), least_timeout)),
         device_(gpu::current_device()),
@@ -165,7 +165,7 @@ class NcclCommunicator final : public DeviceNetwork {
   }
 
  private:
-  void connect(const Meeting& ranks, ncclComm_t& comm) {
+  void connect(const SetupComm& ranks, ncclComm_t& comm) {
     ncclUniqueId id{};
     const ncclResult_t result = ranks.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
     check_nccl(ranks.broadcast(result, 0), "ncclGetUniqueId");
@@ -225,7 +225,7 @@ std::string nccl_gpu_name(const std::string& bus_id) {
   return host != nullptr ? text(bus_id, " of host ", host) : bus_id;
 }
 
-std::unique_ptr<DeviceNetwork> connect_nccl(const Meeting& ranks, const Describe& describe) {
+std::unique_ptr<DeviceNetwork> connect_nccl(const SetupComm& ranks, const Describe& describe) {
   return std::make_unique<NcclCommunicator>(ranks, describe);
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/system/setup_comm.hpp"
 #include "comm/src/transport/nccl/network_calls.hpp"
 
 namespace riffle::detail {
@@ -36,6 +36,6 @@ std::string nccl_description();
 /// What NCCL knows a GPU by. It refuses two ranks for which this is the same, unless it is empty.
 std::string nccl_gpu_name(const std::string& bus_id);
 /// Collective, on the current device. Only for a build with it.
-std::unique_ptr<DeviceNetwork> connect_nccl(const Meeting& ranks, const Describe& describe);
+std::unique_ptr<DeviceNetwork> connect_nccl(const SetupComm& ranks, const Describe& describe);
 
 }  // namespace riffle::detail

@@ -16,10 +16,10 @@ namespace riffle::detail {
 class ChunkWrites {
  public:
   // Streaming must cost less than this share of ordinary stores. It must win clearly, since it
-  // makes the reader go to memory; and by far, if nothing else in the call does. A parcel's chunks
+  // makes the reader go to memory; and by far, if nothing else in the call does. A payload's chunks
   // are rewritten less often than the ring's, so a lone trial there shows only part of the gain.
   static constexpr double bar_past_the_cache = 0.85;
-  static constexpr double bar_for_cached_parcel = 0.7;
+  static constexpr double bar_for_cached_payload = 0.7;
   static constexpr double bar_for_cached_ring = 0.55;
 
   /// Calls `fill(Write)` for a chunk of that size. `stream_bar` is one of the above.

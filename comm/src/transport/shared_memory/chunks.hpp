@@ -1,7 +1,7 @@
 #pragma once
 
+#include "comm/src/node/ring.hpp"
 #include "comm/src/plan/plan.hpp"
-#include "comm/src/transport/shared_memory/ring.hpp"
 #include "core/src/tuning.hpp"
 #include "kernels/src/host/transposition.hpp"
 

@@ -32,7 +32,7 @@ double seconds_for(const Body& body) {
 
 }  // namespace
 
-std::optional<PeerMemory> PeerMemory::open(const Meeting& node, Ring& ring,
+std::optional<PeerMemory> PeerMemory::open(const SetupComm& node, Ring& ring,
                                            std::optional<bool> wanted) {
   const int ranks = node.size();
   if (ranks == 1 || !node.all(wanted.value_or(true))) return std::nullopt;
@@ -44,7 +44,6 @@ std::optional<PeerMemory> PeerMemory::open(const Meeting& node, Ring& ring,
   const std::vector<Card> cards = node.all_gather(mine);
 
   PeerMemory memory;
-  memory.own_rank_ = node.rank();
   memory.spare_ = ring.spare();
   memory.to.reserve(most_runs);
   memory.from.reserve(most_runs);
@@ -69,7 +68,7 @@ std::optional<PeerMemory> PeerMemory::open(const Meeting& node, Ring& ring,
 
 // Pinning pages costs more than a second copy where cores share a fast cache, and less elsewhere.
 // So each rank takes a chunk from the one before it both ways: freshly written, and then unchanged.
-double PeerMemory::relative_cost(const Meeting& node, Ring& ring, std::byte* mine,
+double PeerMemory::relative_cost(const SetupComm& node, Ring& ring, std::byte* mine,
                                  void* theirs) const {
   constexpr std::size_t bytes = Ring::buffer_bytes;
   const int ranks = node.size();

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "comm/src/system/meeting.hpp"
-#include "comm/src/transport/shared_memory/ring.hpp"
+#include "comm/src/node/ring.hpp"
+#include "comm/src/system/setup_comm.hpp"
 
 namespace riffle::detail {
 
@@ -16,7 +16,7 @@ class PeerMemory {
   /// Collective over the node. Empty on all its ranks unless each can read all the others, and
   /// RIFFLE_SINGLE_COPY says so, or else a short trial finds it not much slower than two copies
   /// through the ring.
-  static std::optional<PeerMemory> open(const Meeting& node, Ring& ring,
+  static std::optional<PeerMemory> open(const SetupComm& node, Ring& ring,
                                         std::optional<bool> wanted);
 
   /// The kernel takes no more in one call.
@@ -26,7 +26,6 @@ class PeerMemory {
   bool read(int local_rank, const std::vector<iovec>& here, const std::vector<iovec>& there,
             std::size_t bytes) const;
 
-  int own_rank() const { return own_rank_; }
   /// A chunk's worth of memory, for callers to read into.
   std::byte* spare() const { return spare_; }
 
@@ -35,10 +34,9 @@ class PeerMemory {
   std::vector<iovec> from;
 
  private:
-  double relative_cost(const Meeting& node, Ring& ring, std::byte* mine, void* theirs) const;
+  double relative_cost(const SetupComm& node, Ring& ring, std::byte* mine, void* theirs) const;
 
   std::vector<int> processes_;
-  int own_rank_ = 0;
   std::byte* spare_ = nullptr;
 };
 

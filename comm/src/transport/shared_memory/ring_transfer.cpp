@@ -1,7 +1,7 @@
 // Streams legs through shared memory: the sender packs a chunk that fits the cache, and the
-// receiver unpacks it while it is there. Where it pays, a leg of long runs is lent instead.
+// receiver unpacks it while it is there. Where it pays, the receiver reads a leg directly instead.
 #include "comm/src/transport/shared_memory/chunks.hpp"
-#include "comm/src/transport/shared_memory/loan.hpp"
+#include "comm/src/transport/shared_memory/direct_read.hpp"
 #include "comm/src/transport/shared_memory/shared_memory.hpp"
 
 namespace riffle::detail {
@@ -13,14 +13,16 @@ constexpr Index most_own_chunks = 64;
 class RingTransfer final : public Transfer {
  public:
   RingTransfer(Work& work, const NodeMap& nodes, Ring& ring, ChunkWrites& writes,
-               PeerMemory* peer_memory, const Legs& sends, const Legs& receives)
+               PeerMemory* peer_memory, const Legs& sends, const Legs& receives,
+               Index longest_direct_read)
       : work_(work),
         plan_(work.plan),
         nodes_(nodes),
         ring_(ring),
         writes_(writes),
         peer_memory_(peer_memory),
-        receives_(receives) {
+        receives_(receives),
+        longest_direct_read_(longest_direct_read) {
     for (const Leg& leg : sends) {
       // Legs with the same pieces are packed once, and read by all their peers.
       if (streams_.empty() || streams_.back().leg->first != leg.first) {
@@ -31,12 +33,12 @@ class RingTransfer final : public Transfer {
       ++streams_.back().readers;
     }
     out_.reserve(streams_.size());
-    lent_.reserve(streams_.size());
+    offered_.reserve(streams_.size());
     in_.reserve(receives.size());
   }
 
-  void begin(const Departure& departure) override {
-    call_ = departure.told.call + departure.told.sequence;
+  void begin(const CallHeaders& call_headers) override {
+    call_ = call_headers.told.call + call_headers.told.sequence;
     for (const Out& stream : streams_) out_.push_back(stream);
     for (const Leg& leg : receives_) in_.emplace_back(&leg);
     turn_ = 0;
@@ -46,21 +48,21 @@ class RingTransfer final : public Transfer {
   Progress post() override { throw std::logic_error("riffle: the ring is for blocking calls"); }
 
   Progress advance(bool agreed) override {
-    const bool reclaimed = reclaim_loans();
+    const bool reclaimed = collect_answers();
     const bool sent = send_one() || reclaimed;
     const bool received = agreed && receive();
-    return progress_of(out_.empty() && lent_.empty() && in_.empty(), sent || received);
+    return progress_of(out_.empty() && offered_.empty() && in_.empty(), sent || received);
   }
 
   void add_awaited(std::vector<int>& ranks) const override {
     for (const Out& out : out_) ranks.push_back(out.leg->peer);
-    for (const Lent& lent : lent_) ranks.push_back(lent.out.leg->peer);
+    for (const Offered& offered : offered_) ranks.push_back(offered.out.leg->peer);
     for (const In& in : in_) ranks.push_back(in.leg->peer);
   }
 
   void cancel() noexcept override {
-    for (const Lent& lent : lent_) lent.loan->withdraw();
-    lent_.clear();
+    for (const Offered& offered : offered_) offered.read->withdraw();
+    offered_.clear();
   }
 
  private:
@@ -71,11 +73,11 @@ class RingTransfer final : public Transfer {
     Chunks chunks;
     std::size_t first_reader;
     int readers = 0;
-    bool was_lent = false;
+    bool was_offered = false;
   };
-  struct Lent {
+  struct Offered {
     Out out;
-    Loan* loan;
+    DirectRead* read;
     int buffer;
   };
   struct In {
@@ -83,27 +85,28 @@ class RingTransfer final : public Transfer {
     Index done = 0;
   };
 
-  bool lend(Out& out, std::byte* buffer) {
-    if (peer_memory_ == nullptr || out.was_lent || out.chunks.done() > 0 || out.readers > 1 ||
-        out.chunks.has_tiles() || Loan::bytes_for(plan_, *out.leg) == 0) {
+  bool offer_direct_read(Out& out, std::byte* buffer) {
+    if (out.leg->bytes > longest_direct_read_ || out.was_offered || out.chunks.done() > 0 ||
+        out.readers > 1 || out.chunks.has_tiles() || !DirectRead::has_long_runs(plan_, *out.leg)) {
       return false;
     }
-    Loan* const loan = Loan::offer(buffer, plan_, *out.leg);
-    out.was_lent = true;
-    lent_.emplace_back(out, loan, ring_.lend(readers_[out.first_reader]));
+    DirectRead* const read = DirectRead::describe(buffer, plan_, *out.leg);
+    out.was_offered = true;
+    offered_.emplace_back(out, read, ring_.post_for_answer(readers_[out.first_reader]));
     out_.erase(&out);
     return true;
   }
 
-  bool reclaim_loans() {
-    Lent* const back = std::find_if(lent_.begin(), lent_.end(),
-                                    [&](const Lent& lent) { return ring_.reclaim(lent.buffer); });
-    if (back == lent_.end()) return false;
-    const Index taken = back->loan->taken();
+  bool collect_answers() {
+    Offered* const back =
+        std::find_if(offered_.begin(), offered_.end(),
+                     [&](const Offered& offered) { return ring_.reclaim(offered.buffer); });
+    if (back == offered_.end()) return false;
+    const Index taken = back->read->taken();
     back->out.chunks.skip_to(taken);
     sent_ += taken;
     if (taken < back->out.leg->bytes) out_.push_back(back->out);
-    lent_.erase(back);
+    offered_.erase(back);
     return true;
   }
 
@@ -116,7 +119,7 @@ class RingTransfer final : public Transfer {
     turn_ = plan_.ordered || turn_ >= out_.size() ? 0 : turn_;
     Out& out = out_[turn_];
     ring_.set_label({call_, out.leg->bytes});
-    if (lend(out, buffer)) return true;
+    if (offer_direct_read(out, buffer)) return true;
     const Ring::Note note = out.chunks.next();
     const Index bytes = note.bytes * note.rows;
     sent_ += bytes;
@@ -154,9 +157,9 @@ class RingTransfer final : public Transfer {
       const int sender = nodes_.local_rank_of[leg.peer];
       if (std::byte* const buffer = work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
         require_part_of(leg, ring_.label(sender));
-        in->done = ring_.is_lent(sender)
-                       ? reinterpret_cast<Loan*>(buffer)->take(work_, leg, 0, *peer_memory_, sender)
-                       : unpack(leg, buffer, ring_.note(sender));
+        in->done = ring_.wants_answer(sender) ? reinterpret_cast<DirectRead*>(buffer)->take(
+                                                    work_, leg, *peer_memory_, sender)
+                                              : unpack(leg, buffer, ring_.note(sender));
         ring_.release(sender);
         moved = true;
       }
@@ -194,12 +197,13 @@ class RingTransfer final : public Transfer {
   ChunkWrites& writes_;
   PeerMemory* peer_memory_;
   const Legs& receives_;
+  Index longest_direct_read_;
   SmallVector<Out, 2> streams_;  ///< As they are when a run begins.
   SmallVector<int, 4> readers_;
   Index to_send_ = 0;
 
   SmallVector<Out, 2> out_;
-  SmallVector<Lent, 2> lent_;
+  SmallVector<Offered, 2> offered_;
   SmallVector<In, 4> in_;
   std::uint64_t call_ = 0;
   std::size_t turn_ = 0;
@@ -208,10 +212,11 @@ class RingTransfer final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends,
-                                                const Legs& receives) {
+std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends, const Legs& receives,
+                                                Index longest_direct_read) {
   return std::make_unique<RingTransfer>(work, nodes_, ring_, writes_,
-                                        peer_memory_ ? &*peer_memory_ : nullptr, sends, receives);
+                                        peer_memory_ ? &*peer_memory_ : nullptr, sends, receives,
+                                        longest_direct_read);
 }
 
 }  // namespace riffle::detail

@@ -3,42 +3,41 @@
 #include <memory>
 #include <optional>
 
-#include "comm/src/agreement/letters.hpp"
+#include "comm/src/agreement/queued_headers.hpp"
+#include "comm/src/node/node_memory.hpp"
 #include "comm/src/transport/shared_memory/chunk_writes.hpp"
 #include "comm/src/transport/shared_memory/peer_memory.hpp"
-#include "comm/src/transport/shared_memory/ring.hpp"
 #include "comm/src/transport/transfer.hpp"
 
 namespace riffle::detail {
 
 /// Moves host data between the ranks of a node, in one of two ways.
 ///
-/// A parcel is a whole leg, left in shared memory or lent with the call's letter. Neither end ever
-/// waits for the other to make a further call. The ring streams legs of any size through a few
+/// An eager transfer leaves a whole leg in shared memory with the call's header, so neither end
+/// ever waits for the other to make a further call. The ring streams legs of any size through a few
 /// buffers that stay in cache, but needs both ends to be in a blocking call.
 class SharedMemory {
  public:
-  static Index area_bytes(int ranks) { return static_cast<Index>(Ring::area_bytes(ranks)); }
-
   /// Collective over the node. `single_copy` forces or forbids reading from each other's memory.
-  SharedMemory(const Meeting& node, const NodeMap& nodes, Mailbox& mailbox, Areas areas,
+  SharedMemory(const SetupComm& node, const NodeMap& nodes, NodeMemory& memory,
                std::optional<bool> single_copy)
       : nodes_(nodes),
-        mailbox_(mailbox),
-        ring_(areas.first, areas.stride, nodes.node_size(), nodes.local_rank()),
+        queues_(memory.queues),
+        ring_(memory.ring),
         peer_memory_(PeerMemory::open(node, ring_, single_copy)) {}
 
   bool reads_peer_memory() const { return peer_memory_.has_value(); }
 
   // The legs are in the order in which to serve them, and must outlive the transfer.
-  std::unique_ptr<Transfer> by_parcel(Work& work, Letters& letters, const Legs& sends,
-                                      const Legs& receives, Index shortest_loan);
-  std::unique_ptr<Transfer> by_ring(Work& work, const Legs& sends, const Legs& receives);
+  std::unique_ptr<Transfer> eagerly(Work& work, QueuedHeaders& headers, const Legs& sends,
+                                    const Legs& receives);
+  std::unique_ptr<Transfer> by_ring(Work& work, const Legs& sends, const Legs& receives,
+                                    Index longest_direct_read);
 
  private:
   const NodeMap& nodes_;
-  Mailbox& mailbox_;
-  Ring ring_;
+  Queues& queues_;
+  Ring& ring_;
   ChunkWrites writes_;
   std::optional<PeerMemory> peer_memory_;
 };

@@ -1,8 +1,8 @@
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/system/setup_comm.hpp"
 
 #include <algorithm>
 
-#include "comm/src/system/pacer.hpp"
+#include "comm/src/system/backoff.hpp"
 #include "core/src/arithmetic.hpp"
 
 namespace riffle::detail {
@@ -18,7 +18,7 @@ Communicator returning_errors(MPI_Comm comm) {
 }  // namespace
 
 template <class Data, class Start>
-Data Meeting::complete(Data data, const Start& start, const char* awaited) const {
+Data SetupComm::complete(Data data, const Start& start, const char* awaited) const {
   const auto shared = std::make_shared<Data>(std::move(data));
   MPI_Request request = MPI_REQUEST_NULL;
   try {
@@ -31,31 +31,31 @@ Data Meeting::complete(Data data, const Start& start, const char* awaited) const
   return std::move(*shared);
 }
 
-void Meeting::barrier(const char* awaited) const {
+void SetupComm::barrier(const char* awaited) const {
   complete(
       0, [&](int, MPI_Request* request) { RIFFLE_MPI(MPI_Ibarrier, comm_, request); }, awaited);
 }
 
-Index Meeting::smallest(Index value) const {
+Index SetupComm::smallest(Index value) const {
   return complete(value, [&](Index& least, MPI_Request* request) {
     RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &least, 1, MPI_INT64_T, MPI_MIN, comm_, request);
   });
 }
 
-Index Meeting::sum(Index value) const {
+Index SetupComm::sum(Index value) const {
   return complete(value, [&](Index& total, MPI_Request* request) {
     RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, comm_, request);
   });
 }
 
-std::vector<Index> Meeting::all_to_all(std::vector<Index> values) const {
+std::vector<Index> SetupComm::all_to_all(std::vector<Index> values) const {
   return complete(std::move(values), [&](std::vector<Index>& shared, MPI_Request* request) {
     RIFFLE_MPI(MPI_Ialltoall, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, shared.data(), 1, MPI_INT64_T,
                comm_, request);
   });
 }
 
-std::string Meeting::broadcast(std::string text, int root) const {
+std::string SetupComm::broadcast(std::string text, int root) const {
   const auto length = static_cast<int>(-smallest(rank() == root ? -size_of(text) : 0));
   text.resize(length);
   return complete(std::move(text), [&](std::string& shared, MPI_Request* request) {
@@ -63,7 +63,7 @@ std::string Meeting::broadcast(std::string text, int root) const {
   });
 }
 
-std::string Meeting::all_gather_equal(const std::string& bytes) const {
+std::string SetupComm::all_gather_equal(const std::string& bytes) const {
   std::string all(bytes.size() * size(), '\0');
   all.replace(bytes.size() * rank(), bytes.size(), bytes);
   return complete(std::move(all), [&](std::string& shared, MPI_Request* request) {
@@ -72,7 +72,7 @@ std::string Meeting::all_gather_equal(const std::string& bytes) const {
   });
 }
 
-std::vector<std::string> Meeting::all_gather(const std::string& text) const {
+std::vector<std::string> SetupComm::all_gather(const std::string& text) const {
   const std::vector<std::size_t> lengths = all_gather(text.size());
   const std::size_t longest = *std::max_element(lengths.begin(), lengths.end());
   const std::string all = all_gather_equal(text + std::string(longest - text.size(), ' '));
@@ -81,20 +81,20 @@ std::vector<std::string> Meeting::all_gather(const std::string& text) const {
   return texts;
 }
 
-Communicator Meeting::duplicate() const {
+Communicator SetupComm::duplicate() const {
   return returning_errors(complete(MPI_COMM_NULL, [&](MPI_Comm& copy, MPI_Request* request) {
     RIFFLE_MPI(MPI_Comm_idup, comm_, &copy, request);
   }));
 }
 
-Communicator Meeting::split(int color, int key) const {
+Communicator SetupComm::split(int color, int key) const {
   const Blocking watched("MPI_Comm_split", timeout_, describe_);
   MPI_Comm part = MPI_COMM_NULL;
   RIFFLE_MPI(MPI_Comm_split, comm_, color < 0 ? MPI_UNDEFINED : color, key, &part);
   return returning_errors(part);
 }
 
-Communicator Meeting::among(const std::vector<int>& ranks) const {
+Communicator SetupComm::among(const std::vector<int>& ranks) const {
   struct Ranks {
     ~Ranks() {
       if (handle != MPI_GROUP_NULL) MPI_Group_free(&handle);
@@ -112,7 +112,7 @@ Communicator Meeting::among(const std::vector<int>& ranks) const {
   return returning_errors(part);
 }
 
-Communicator Meeting::split_by_node() const {
+Communicator SetupComm::split_by_node() const {
   const Blocking watched("MPI_Comm_split_type", timeout_, describe_);
   MPI_Comm node = MPI_COMM_NULL;
   RIFFLE_MPI(MPI_Comm_split_type, comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);

@@ -13,16 +13,16 @@ namespace riffle::detail {
 /// The collectives with which the ranks of a communicator set something up. Each throws `Timeout`
 /// if a rank is missing, except for the splits, which MPI has only in blocking form and which the
 /// watchdog watches. The communicators that it makes return errors instead of aborting.
-class Meeting {
+class SetupComm {
  public:
-  Meeting(MPI_Comm comm, Seconds timeout, Describe describe = {})
+  SetupComm(MPI_Comm comm, Seconds timeout, Describe describe = {})
       : comm_(comm), timeout_(timeout), describe_(std::move(describe)) {}
 
   /// The same terms among other ranks.
-  Meeting of(MPI_Comm other) const { return {other, timeout_, describe_}; }
+  SetupComm of(MPI_Comm other) const { return {other, timeout_, describe_}; }
   /// For ranks that are known to have come. Their steps of set-up can take seconds, however short
   /// the timeout of their calls is.
-  Meeting patient() const { return {comm_, std::max(timeout_, Seconds(5)), describe_}; }
+  SetupComm patient() const { return {comm_, std::max(timeout_, Seconds(5)), describe_}; }
 
   MPI_Comm comm() const { return comm_; }
   Seconds timeout() const { return timeout_; }

@@ -11,7 +11,7 @@ namespace riffle::detail {
 /// One rank's end of the rings through which a node's ranks stream chunks to each other.
 ///
 /// Each sender owns a few buffers, whatever the number of ranks. It fills one and names it in the
-/// inbox that each reader keeps for that sender; the last reader to finish frees it. Chunks
+/// list that each reader keeps for that sender; the last reader to finish frees it. Chunks
 /// between two ranks stay in order. Filling happens before reading by release and acquire on
 /// `posted`, and reading before refilling by release and acquire on `readers`; nothing relies on
 /// a processor's own ordering.
@@ -28,7 +28,7 @@ class Ring {
     std::int64_t pitch;
     std::int64_t done;  ///< With this chunk, all of the leg before that has been sent.
   };
-  /// Says what a chunk, or a loan, is part of.
+  /// Says what a chunk, or a direct read, is part of.
   struct Label {
     std::uint64_t call;
     std::int64_t leg_bytes;
@@ -36,7 +36,7 @@ class Ring {
 
   /// The size of each rank's area, which must start as zero bytes, aligned to 128.
   static std::size_t area_bytes(int ranks) {
-    return data_bytes + buffers * sizeof(State) + ranks * sizeof(Inbox);
+    return data_bytes + buffers * sizeof(State) + ranks * sizeof(ChunkList);
   }
 
   /// Rank r's area is at `first_area + r * area_stride`.
@@ -65,13 +65,13 @@ class Ring {
   }
 
   /// Hands it to one rank, which may write an answer in it. Returns its number, for `reclaim`.
-  int lend(int rank) {
+  int post_for_answer(int rank) {
     readers(me_, filling_).store(2, std::memory_order_relaxed);
-    announce(rank, filling_ + lent);
+    announce(rank, filling_ + answer_flag);
     return filling_;
   }
 
-  /// Whether a lent buffer has been released. If so, it keeps its answer until it is filled again.
+  /// Whether such a buffer has been released. If so, it keeps its answer until it is filled again.
   bool reclaim(int buffer) {
     if (readers(me_, buffer).load(std::memory_order_acquire) > 1) return false;
     readers(me_, buffer).store(0, std::memory_order_relaxed);
@@ -80,28 +80,28 @@ class Ring {
 
   /// The next chunk from a sender, or null.
   std::byte* peek(int sender) const {
-    const Inbox& box = inbox(me_, sender);
-    if (box.posted.load(std::memory_order_acquire) == taken_[sender]) return nullptr;
-    return data(sender, box.buffer[taken_[sender] % buffers] % lent);
+    const ChunkList& list = list_of(me_, sender);
+    if (list.posted.load(std::memory_order_acquire) == taken_[sender]) return nullptr;
+    return data(sender, list.buffer[taken_[sender] % buffers] % answer_flag);
   }
 
   /// The note of the chunk from `peek`.
   const Note& note(int sender) const {
-    return state(sender, inbox(me_, sender).buffer[taken_[sender] % buffers]).note;
+    return state(sender, list_of(me_, sender).buffer[taken_[sender] % buffers]).note;
   }
 
   const Label& label(int sender) const {
-    return state(sender, inbox(me_, sender).buffer[taken_[sender] % buffers] % lent).label;
+    return state(sender, list_of(me_, sender).buffer[taken_[sender] % buffers] % answer_flag).label;
   }
 
-  /// Whether the chunk from `peek` was lent.
-  bool is_lent(int sender) const {
-    return inbox(me_, sender).buffer[taken_[sender] % buffers] >= lent;
+  /// Whether the chunk from `peek` came by `post_for_answer`.
+  bool wants_answer(int sender) const {
+    return list_of(me_, sender).buffer[taken_[sender] % buffers] >= answer_flag;
   }
 
   /// Gives back the chunk from `peek`.
   void release(int sender) {
-    const int buffer = inbox(me_, sender).buffer[taken_[sender]++ % buffers] % lent;
+    const int buffer = list_of(me_, sender).buffer[taken_[sender]++ % buffers] % answer_flag;
     readers(sender, buffer).fetch_sub(1, std::memory_order_release);
   }
 
@@ -110,8 +110,8 @@ class Ring {
 
  private:
   static constexpr std::size_t data_bytes = (buffers + 1) * buffer_bytes;
-  /// Added to a buffer's number in an inbox.
-  static constexpr int lent = 128;
+  /// Added to a buffer's number in a list.
+  static constexpr int answer_flag = 128;
 
   // 128 bytes apart, since processors fetch cache lines in pairs.
   struct alignas(128) State {
@@ -119,17 +119,17 @@ class Ring {
     Note note;
     Label label;
   };
-  struct alignas(128) Inbox {
+  struct alignas(128) ChunkList {
     std::atomic<std::uint32_t> posted;
     std::array<std::uint8_t, buffers> buffer;
   };
   static_assert(std::atomic<int>::is_always_lock_free, "locks do not work between processes");
 
   void announce(int rank, int entry) {
-    // An inbox cannot overflow: each entry that has not been taken holds one of the buffers.
-    Inbox& box = inbox(rank, me_);
-    box.buffer[sent_[rank] % buffers] = static_cast<std::uint8_t>(entry);
-    box.posted.store(++sent_[rank], std::memory_order_release);
+    // A list cannot overflow: each entry that has not been taken holds one of the buffers.
+    ChunkList& list = list_of(rank, me_);
+    list.buffer[sent_[rank] % buffers] = static_cast<std::uint8_t>(entry);
+    list.posted.store(++sent_[rank], std::memory_order_release);
   }
 
   std::byte* data(int rank, int buffer) const {
@@ -139,8 +139,9 @@ class Ring {
     return reinterpret_cast<State*>(data(rank, 0) + data_bytes)[buffer];
   }
   std::atomic<int>& readers(int rank, int buffer) const { return state(rank, buffer).readers; }
-  Inbox& inbox(int reader, int sender) const {
-    return reinterpret_cast<Inbox*>(data(reader, 0) + data_bytes + buffers * sizeof(State))[sender];
+  ChunkList& list_of(int reader, int sender) const {
+    return reinterpret_cast<ChunkList*>(data(reader, 0) + data_bytes +
+                                        buffers * sizeof(State))[sender];
   }
 
   std::byte* first_area_;

@@ -5,44 +5,44 @@
 #include <functional>
 #include <vector>
 
-#include "comm/src/system/letter.hpp"
+#include "comm/src/node/queue_entry.hpp"
 
-// The letters from one rank to another, numbered from 1. Letter n goes in cell n modulo the depth.
+// The entries from one rank to another, numbered from 1. Entry n goes in cell n modulo the depth.
 //
-// Writing a letter happens before reading it by release and acquire on its `stamp`, and reading it
+// Writing an entry happens before reading it by release and acquire on its `stamp`, and reading it
 // before the cell is used again by release and acquire on `released`. The writer looks at the
-// reader's counters only when the queue seems full, so most letters cost one crossing between
-// cores. A letter that finds no room keeps its number, and travels some other way.
+// reader's counters only when the queue seems full, so most entries cost one crossing between
+// cores. An entry that finds no room keeps its number, and travels some other way.
 namespace riffle::detail {
 
 /// The shared part of a queue, which starts as zero bytes. Its cells follow it.
-struct LetterQueue {
-  static Index bytes(int depth) { return sizeof(LetterQueue) + depth * sizeof(Letter); }
-  Letter* cells() { return reinterpret_cast<Letter*>(this + 1); }
+struct Queue {
+  static Index bytes(int depth) { return sizeof(Queue) + depth * sizeof(QueueEntry); }
+  QueueEntry* cells() { return reinterpret_cast<QueueEntry*>(this + 1); }
 
-  /// The reader is done with all letters up to this one.
+  /// The reader is done with all entries up to this one.
   alignas(sharing_distance) std::atomic<std::uint64_t> released;
-  /// The reader has made the calls that all letters up to this one are for.
+  /// The reader has made the calls that all entries up to this one are for.
   std::atomic<std::uint64_t> expected;
-  /// How many letters have gone some other way.
+  /// How many entries have gone some other way.
   alignas(sharing_distance) std::atomic<std::uint64_t> diverted;
 };
 
 /// The writer's end. The depth is a power of two.
-class Outbox {
+class QueueWriter {
  public:
-  Outbox(LetterQueue* queue, int depth) : queue_(queue), depth_(depth) {}
+  QueueWriter(Queue* queue, int depth) : queue_(queue), depth_(depth) {}
 
-  /// The number of the last letter.
+  /// The number of the last entry.
   std::uint64_t posted() const { return posted_; }
   bool has_room() { return posted_ < depth_ || is_released(posted_ + 1 - depth_); }
-  /// The cell for the next letter, if there is room.
-  Letter& next() const { return queue_->cells()[(posted_ + 1) & (depth_ - 1)]; }
+  /// The cell for the next entry, if there is room.
+  QueueEntry& next() const { return queue_->cells()[(posted_ + 1) & (depth_ - 1)]; }
   void post() {
-    Letter& letter = next();
-    letter.stamp.store(static_cast<std::uint32_t>(++posted_), std::memory_order_release);
+    QueueEntry& entry = next();
+    entry.stamp.store(static_cast<std::uint32_t>(++posted_), std::memory_order_release);
   }
-  /// Gives the next number to a letter that goes some other way.
+  /// Gives the next number to an entry that goes some other way.
   void divert() {
     ++posted_;
     queue_->diverted.fetch_add(1, std::memory_order_release);
@@ -57,29 +57,29 @@ class Outbox {
   }
 
  private:
-  LetterQueue* queue_;
+  Queue* queue_;
   std::uint64_t depth_;
   std::uint64_t posted_ = 0;
   std::uint64_t released_ = 0;
 };
 
-/// The reader's end. Letters may be read, and released, in any order.
-class Inbox {
+/// The reader's end. Entries may be read, and released, in any order.
+class QueueReader {
  public:
-  Inbox(LetterQueue* queue, int depth) : queue_(queue), depth_(depth) { early_.reserve(depth); }
+  QueueReader(Queue* queue, int depth) : queue_(queue), depth_(depth) { early_.reserve(depth); }
 
-  /// The number of the letter for the call that is being made.
+  /// The number of the entry for the call that is being made.
   std::uint64_t expect() {
     queue_->expected.store(++expected_, std::memory_order_release);
     return expected_;
   }
-  /// Null unless the letter is in its cell.
-  const Letter* find(std::uint64_t number) const {
-    const Letter& letter = queue_->cells()[number & (depth_ - 1)];
-    const std::uint32_t stamp = letter.stamp.load(std::memory_order_acquire);
-    return stamp == static_cast<std::uint32_t>(number) ? &letter : nullptr;
+  /// Null unless the entry is in its cell.
+  const QueueEntry* find(std::uint64_t number) const {
+    const QueueEntry& entry = queue_->cells()[number & (depth_ - 1)];
+    const std::uint32_t stamp = entry.stamp.load(std::memory_order_acquire);
+    return stamp == static_cast<std::uint32_t>(number) ? &entry : nullptr;
   }
-  /// Whether a letter has come for a call that has not been made.
+  /// Whether an entry has come for a call that has not been made.
   bool has_unexpected() const { return find(expected_ + 1) != nullptr; }
   std::uint64_t diverted() const { return queue_->diverted.load(std::memory_order_acquire); }
 
@@ -96,7 +96,7 @@ class Inbox {
   }
 
  private:
-  LetterQueue* queue_;
+  Queue* queue_;
   std::uint64_t depth_;
   std::uint64_t expected_ = 0;
   std::uint64_t released_ = 0;

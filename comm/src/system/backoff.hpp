@@ -29,7 +29,7 @@ inline void heed_interruption(Seconds waited) {
 }
 
 /// Paces a loop that polls: it spins while an answer may be near, and then gives way.
-class Pacer {
+class Backoff {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -74,10 +74,10 @@ class Pacer {
 /// Polls until `done()`, or throws `Timeout`.
 template <class Done>
 void await(const Done& done, Seconds timeout, const char* what) {
-  for (Pacer pacer; !done();) {
-    if (!pacer.idle()) continue;
-    heed_interruption(pacer.waited());
-    if (pacer.waited() > timeout) {
+  for (Backoff backoff; !done();) {
+    if (!backoff.idle()) continue;
+    heed_interruption(backoff.waited());
+    if (backoff.waited() > timeout) {
       throw Timeout(text("gave up after ", timeout.count(), " s of waiting for ", what));
     }
   }

@@ -1,4 +1,4 @@
-#include "comm/src/system/overflow.hpp"
+#include "comm/src/node/overflow.hpp"
 
 #include <algorithm>
 
@@ -8,8 +8,8 @@ namespace {
 /// More than the one send that each poll can add, so that the list shrinks.
 constexpr int sends_per_poll = 4;
 
-constexpr int letter_tag = 0;
-constexpr int parcel_tag = 1;
+constexpr int entry_tag = 0;
+constexpr int payload_tag = 1;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ Overflow::Overflow(MPI_Comm node, int channels, Pool& pool)
       sources_(size_of_comm(node) * channels),
       arriving_(size_of_comm(node)) {}
 
-// A reader may want a letter after its writer's group has gone, so sends are left to MPI.
+// A reader may want an entry after its writer's group has gone, so sends are left to MPI.
 Overflow::~Overflow() {
   if (!mpi_is_running()) return;
   const auto is_over = [](MPI_Request& request) {
@@ -44,17 +44,17 @@ Overflow::~Overflow() {
   }
 }
 
-Letter& Overflow::draft() { return sent_.emplace_back().envelope.letter; }
+QueueEntry& Overflow::draft() { return sent_.emplace_back().envelope.entry; }
 
-void Overflow::send(int channel, int reader, std::shared_ptr<const Pool::Lease> parcel) {
+void Overflow::send(int channel, int reader, std::shared_ptr<const Pool::Lease> payload) {
   Sent& sent = sent_.back();
-  sent.parcel = std::move(parcel);
+  sent.payload = std::move(payload);
   sent.envelope.channel = channel;
-  RIFFLE_MPI(MPI_Isend, &sent.envelope, sizeof(Envelope), MPI_BYTE, reader, letter_tag, node_,
+  RIFFLE_MPI(MPI_Isend, &sent.envelope, sizeof(Envelope), MPI_BYTE, reader, entry_tag, node_,
              sent.requests.data());
-  if (sent.parcel) {
-    RIFFLE_MPI(MPI_Isend, sent.parcel->data(),
-               static_cast<int>(sent.envelope.letter.parcel_bytes()), MPI_BYTE, reader, parcel_tag,
+  if (sent.payload) {
+    RIFFLE_MPI(MPI_Isend, sent.payload->data(),
+               static_cast<int>(sent.envelope.entry.payload_bytes()), MPI_BYTE, reader, payload_tag,
                node_, &sent.requests[1]);
   }
   // Each of MPI's polls looks at all its waiting sends. So a long body must not let them pile up,
@@ -76,7 +76,7 @@ void Overflow::poll_sends() {
   }
 }
 
-// Letters are opened in the order in which they were sent, so each parcel meets the right receive.
+// Entries are opened in the order in which they were sent, so each payload meets the right receive.
 const Overflow::Received* Overflow::receive(int channel, int writer, std::uint32_t number,
                                             std::uint64_t diverted) {
   Source& source = sources_[writer * channels_ + channel];
@@ -84,20 +84,20 @@ const Overflow::Received* Overflow::receive(int channel, int writer, std::uint32
   while (source.opened < diverted) {
     if (!arriving) {
       arriving = make_recycled<Received>();
-      RIFFLE_MPI(MPI_Irecv, &arriving->envelope, sizeof(Envelope), MPI_BYTE, writer, letter_tag,
+      RIFFLE_MPI(MPI_Irecv, &arriving->envelope, sizeof(Envelope), MPI_BYTE, writer, entry_tag,
                  node_, &arriving->request);
     }
     if (!test(arriving->request)) break;
     Received& received = *arriving;
-    const Letter& letter = received.envelope.letter;
-    if (letter.enclosure == Enclosure::by_message) {
-      const Index bytes = letter.parcel_bytes();
-      received.parcel = pool_.lease(bytes);
-      RIFFLE_MPI(MPI_Irecv, received.parcel.data(), static_cast<int>(bytes), MPI_BYTE, writer,
-                 parcel_tag, node_, &received.request);
+    const QueueEntry& entry = received.envelope.entry;
+    if (entry.payload_place == PayloadPlace::by_message) {
+      const Index bytes = entry.payload_bytes();
+      received.payload = pool_.lease(bytes);
+      RIFFLE_MPI(MPI_Irecv, received.payload.data(), static_cast<int>(bytes), MPI_BYTE, writer,
+                 payload_tag, node_, &received.request);
     }
     Source& its = sources_[writer * channels_ + received.envelope.channel];
-    its.by_number[letter.stamp.load()] = std::exchange(arriving, nullptr);
+    its.by_number[entry.stamp.load()] = std::exchange(arriving, nullptr);
     ++its.opened;
   }
   const auto found = source.by_number.find(number);

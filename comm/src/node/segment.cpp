@@ -1,4 +1,4 @@
-#include "comm/src/system/segment.hpp"
+#include "comm/src/node/segment.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -30,14 +30,14 @@ struct Name {
 };
 
 /// Collective: whether a step worked everywhere. `error` is an `errno` value, or 0.
-bool worked(const Meeting& node, const char* step, int error, std::string& why) {
+bool worked(const SetupComm& node, const char* step, int error, std::string& why) {
   const auto worst = static_cast<int>(-node.smallest(-error));
   if (worst != 0) why = text(step, " failed: ", std::generic_category().message(worst));
   return worst == 0;
 }
 
 /// Collective. `descriptor` is set even where another rank has failed.
-bool open_together(const Meeting& node, int& descriptor, std::string& why) {
+bool open_together(const SetupComm& node, int& descriptor, std::string& why) {
   Name made;
   int error = 0;
   if (node.rank() == 0) {
@@ -71,7 +71,7 @@ int allocate(int descriptor, Index begin, Index end) {
 }
 
 /// Collective. Elastic areas take at most half of what is free, which leaves room for MPI and NCCL.
-Index affordable(const Meeting& node, int descriptor, Index wanted) {
+Index affordable(const SetupComm& node, int descriptor, Index wanted) {
   struct statvfs space{};
   if (fstatvfs(descriptor, &space) == 0 && space.f_blocks > 0) {
     const auto free = static_cast<Index>(space.f_bavail * space.f_frsize);
@@ -82,7 +82,7 @@ Index affordable(const Meeting& node, int descriptor, Index wanted) {
 
 }  // namespace
 
-std::unique_ptr<SharedSegment> SharedSegment::create(const Meeting& node, Index fixed_bytes,
+std::unique_ptr<SharedSegment> SharedSegment::create(const SetupComm& node, Index fixed_bytes,
                                                      Index elastic_bytes, std::string& why) {
   const int ranks = node.size();
   const int me = node.rank();

@@ -5,18 +5,18 @@
 #include <cstdint>
 #include <optional>
 
-#include "comm/src/agreement/notices.hpp"
-#include "comm/src/agreement/signature.hpp"
+#include "comm/src/node/areas.hpp"
+#include "comm/src/node/header.hpp"
 
 namespace riffle::detail {
 
 /// What each rank of a node shows the others, who seldom look. Only a rank writes its own part, so
 /// that part stays in its cache.
-class Board {
+class Statuses {
  public:
   static Index area_bytes() { return sizeof(Shown); }
 
-  Board(Areas areas, int local_rank) : areas_(areas), mine_(shown(local_rank)) {}
+  Statuses(Areas areas, int local_rank) : areas_(areas), mine_(shown(local_rank)) {}
 
   /// Says that this rank has reached a collective; and before that, that it will block in it.
   void begin(std::uint64_t sequence) { mine_.begun.store(sequence, std::memory_order_release); }

@@ -1,4 +1,4 @@
-#include "comm/src/transport/shared_memory/loan.hpp"
+#include "comm/src/transport/shared_memory/direct_read.hpp"
 
 #include <new>
 
@@ -8,12 +8,6 @@
 namespace riffle::detail {
 namespace {
 
-// A receiver copies straight from the sender's memory only in calls that send up to this many
-// chunks, or that fit the cache. Others are faster through shared memory, where packing one chunk
-// overlaps reading the last, and stores can stream. A sender that receives nothing has the time to
-// pack, so for it the limit is lower.
-constexpr Index most_lent_chunks = 32;
-constexpr Index most_lent_chunks_when_idle = 4;
 /// Enough that the cost of a system call does not show.
 constexpr Index chunks_per_read = 8;
 /// The receiver's runs may be this many times shorter than the sender's, since they need no
@@ -41,7 +35,7 @@ bool list_places(const Region& region, Index offset, Index bytes, std::size_t mo
 
 /// Goes on while `visit(run)` is true. False if it stopped, or met a list of rows.
 template <class Visitor>
-bool Loan::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) {
+bool DirectRead::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) {
   for (const Piece& piece : plan.pieces_of(leg)) {
     for (Index offset = 0; offset < piece.region.bytes;) {
       const Region::Run run = piece.region.run_at(offset);
@@ -55,42 +49,23 @@ bool Loan::for_each_run(const Plan& plan, const Leg& leg, const Visitor& visit) 
   return true;
 }
 
-Index Loan::bytes_for(const Plan& plan, const Leg& leg) {
-  static_assert(sizeof(Loan) + PeerMemory::most_runs * sizeof(Run) <= Ring::buffer_bytes);
-  // Senders pack while the one receiver copies its own part. Loans would leave it all the work.
-  if (plan.converges) return 0;
-  const Index chunk = tuning().chunk_bytes;
-  const bool fits_cache = write_for(plan.bytes_out + plan.own_to.bytes) == Write::store;
-  if (plan.ordered || (plan.bytes_out > most_lent_chunks * chunk && !fits_cache) ||
-      (plan.bytes_in == 0 && leg.bytes > most_lent_chunks_when_idle * chunk)) {
-    return 0;
-  }
-  const Index most = std::min<Index>(leg.bytes / tuning().loan_bytes, PeerMemory::most_runs);
+bool DirectRead::has_long_runs(const Plan& plan, const Leg& leg) {
+  static_assert(sizeof(DirectRead) + PeerMemory::most_runs * sizeof(Run) <= Ring::buffer_bytes);
+  const Index most = std::min<Index>(leg.bytes / tuning().direct_run_bytes, PeerMemory::most_runs);
   Index runs = 0;
-  if (!for_each_run(plan, leg, [&](const Run& /*run*/) { return ++runs <= most; })) return 0;
-  return Index{sizeof(Loan)} + runs * Index{sizeof(Run)};
+  return for_each_run(plan, leg, [&](const Run& /*run*/) { return ++runs <= most; });
 }
 
-bool Loan::is_readable(const Plan& plan, const Leg& leg, PeerMemory& memory) {
-  const Span<Piece> pieces = plan.pieces_of(leg);
-  return std::all_of(pieces.begin(), pieces.end(), [&](const Piece& piece) {
-    const Region& region = piece.region;
-    memory.to = {{memory.spare(), 2}};
-    memory.from = {{region.run_at(0).address, 1}, {region.run_at(region.bytes - 1).address, 1}};
-    return memory.read(memory.own_rank(), memory.to, memory.from, 2);
-  });
-}
-
-Loan* Loan::offer(std::byte* buffer, const Plan& plan, const Leg& leg) {
-  Loan* const loan = new (buffer) Loan;
+DirectRead* DirectRead::describe(std::byte* buffer, const Plan& plan, const Leg& leg) {
+  DirectRead* const read = new (buffer) DirectRead;
   for_each_run(plan, leg, [&](const Run& run) {
-    loan->runs()[loan->count_++] = run;
+    read->runs()[read->count_++] = run;
     return true;
   });
-  return loan;
+  return read;
 }
 
-void Loan::list_runs(Index offset, Index bytes, std::vector<iovec>& list) {
+void DirectRead::list_runs(Index offset, Index bytes, std::vector<iovec>& list) {
   list.clear();
   Run* const last = runs() + count_;
   const Run* run = std::partition_point(
@@ -103,7 +78,7 @@ void Loan::list_runs(Index offset, Index bytes, std::vector<iovec>& list) {
 }
 
 // Long runs are read straight into place, and the rest a chunk at a time through the spare.
-bool Loan::take_piece(const Work& work, const Piece& piece, PeerMemory& memory, int sender) {
+bool DirectRead::take_piece(const Work& work, const Piece& piece, PeerMemory& memory, int sender) {
   const Region& region = piece.region;
   const Write write = work.plan.write;
   // The padding before a piece counts as taken, since chunks must start where they cut no number.
@@ -111,8 +86,8 @@ bool Loan::take_piece(const Work& work, const Piece& piece, PeerMemory& memory, 
   while (taken_ < piece.offset + region.bytes) {
     const Index offset = taken_ - piece.offset;
     Index bytes = std::min(region.bytes - offset, chunks_per_read * tuning().chunk_bytes);
-    const std::size_t most = std::min<Index>(2 + bytes * shorter_at_receiver / tuning().loan_bytes,
-                                             PeerMemory::most_runs);
+    const std::size_t most = std::min<Index>(
+        2 + bytes * shorter_at_receiver / tuning().direct_run_bytes, PeerMemory::most_runs);
     const bool direct =
         write <= Write::stream && list_places(region, offset, bytes, most, memory.to);
     if (!direct) {
@@ -128,8 +103,7 @@ bool Loan::take_piece(const Work& work, const Piece& piece, PeerMemory& memory, 
   return true;
 }
 
-Index Loan::take(const Work& work, const Leg& leg, Index begin, PeerMemory& memory, int sender) {
-  taken_ = begin;
+Index DirectRead::take(const Work& work, const Leg& leg, PeerMemory& memory, int sender) {
   for (const Piece& piece : work.plan.pieces_of(leg)) {
     if (!take_piece(work, piece, memory, sender)) break;
   }

@@ -1,10 +1,10 @@
-#include "comm/src/agreement/board.hpp"
+#include "comm/src/node/statuses.hpp"
 
 namespace riffle::detail {
 
 // Each entry is a sequence lock: a reader keeps its copy only if the turn has not changed
 // meanwhile.
-void Board::write(const Signature& signature, std::uint64_t turn) {
+void Statuses::write(const Signature& signature, std::uint64_t turn) {
   Entry& entry = mine_.entries[turn % signatures];
   entry.turn.store(0, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_release);
@@ -12,7 +12,7 @@ void Board::write(const Signature& signature, std::uint64_t turn) {
   entry.turn.store(turn, std::memory_order_release);
 }
 
-std::optional<Signature> Board::find(int local_rank, const Header& header) const {
+std::optional<Signature> Statuses::find(int local_rank, const Header& header) const {
   for (const Entry& entry : shown(local_rank).entries) {
     const std::uint64_t turn = entry.turn.load(std::memory_order_acquire);
     const Signature copy = entry.signature;

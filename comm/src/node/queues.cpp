@@ -1,4 +1,4 @@
-#include "comm/src/system/mailbox.hpp"
+#include "comm/src/node/queues.hpp"
 
 #include "core/src/arithmetic.hpp"
 #include "core/src/tuning.hpp"
@@ -11,21 +11,21 @@ namespace {
 // MiB.
 constexpr int deepest_queue = 64;
 constexpr int shallowest_queue = 16;
-constexpr int letters_per_channel = 2048;
+constexpr int entries_per_channel = 2048;
 
 }  // namespace
 
-int Mailbox::depth(int ranks) {
+int Queues::depth(int ranks) {
   int depth = deepest_queue;
-  while (depth > shallowest_queue && depth * ranks > letters_per_channel) depth /= 2;
+  while (depth > shallowest_queue && depth * ranks > entries_per_channel) depth /= 2;
   return depth;
 }
 
-Index Mailbox::area_bytes(int ranks) {
-  return small_store_bytes + ranks * channels * LetterQueue::bytes(depth(ranks));
+Index Queues::area_bytes(int ranks) {
+  return small_store_bytes + ranks * channels * Queue::bytes(depth(ranks));
 }
 
-Mailbox::Mailbox(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool)
+Queues::Queues(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool)
     : segment_(segment),
       pool_(pool),
       small_area_(areas.of(rank_in(node))),
@@ -36,51 +36,50 @@ Mailbox::Mailbox(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool&
   const int me = rank_in(node);
   // A queue lies in its reader's area.
   const auto queue = [&](int writer, int reader, int channel) {
-    return reinterpret_cast<LetterQueue*>(areas.after(small_store_bytes).of(reader) +
-                                          (writer * channels + channel) *
-                                              LetterQueue::bytes(depth(ranks)));
+    return reinterpret_cast<Queue*>(areas.after(small_store_bytes).of(reader) +
+                                    (writer * channels + channel) * Queue::bytes(depth(ranks)));
   };
   for (int rank = 0; rank < ranks; ++rank) {
     for (int channel = 0; channel < channels; ++channel) {
-      outboxes_.emplace_back(queue(me, rank, channel), depth(ranks));
-      inboxes_.emplace_back(queue(rank, me, channel), depth(ranks));
+      writers_.emplace_back(queue(me, rank, channel), depth(ranks));
+      readers_.emplace_back(queue(rank, me, channel), depth(ranks));
     }
   }
 }
 
-std::optional<Parcel> Mailbox::make_stretch(Index bytes) {
+std::optional<Payload> Queues::make_stretch(Index bytes) {
   const Index offset = large_store_.find(bytes);
   if (!reserve(offset + bytes)) return std::nullopt;
   std::byte* const data = segment_.elastic_area() + offset;
-  return Parcel{Enclosure::stored, data, bytes, &large_store_, offset, bytes, nullptr};
+  return Payload{PayloadPlace::stored, data, bytes, &large_store_, offset, bytes, nullptr};
 }
 
-Parcel Mailbox::place_parcel(Index bytes, bool has_room) {
+Payload Queues::place_payload(Index bytes, bool has_room) {
   if (has_room && bytes <= tuning().small_bytes) {
     const Index offset = small_store_.find(bytes);
     if (offset + bytes <= small_store_bytes) {
       return {
-          Enclosure::stored, small_area_ + offset, bytes, &small_store_, offset, bytes, nullptr};
+          PayloadPlace::stored, small_area_ + offset, bytes, &small_store_, offset, bytes, nullptr};
     }
   }
   if (has_room) {
-    if (std::optional<Parcel> stretch = make_stretch(bytes)) return *std::move(stretch);
+    if (std::optional<Payload> stretch = make_stretch(bytes)) return *std::move(stretch);
   }
   std::shared_ptr<const Pool::Lease> buffer = make_recycled<Pool::Lease>(pool_.lease(bytes));
   std::byte* const data = buffer->data();
-  return {Enclosure::by_message, data, bytes, nullptr, 0, 0, std::move(buffer)};
+  return {PayloadPlace::by_message, data, bytes, nullptr, 0, 0, std::move(buffer)};
 }
 
-void Mailbox::divert(Channel channel, int reader, const Header& header, const Parcel& parcel) {
-  Outbox& box = outbox(channel, reader);
-  Letter& letter = overflow_.draft();
-  write(letter, header, parcel, parcel.bytes);
-  letter.stamp.store(static_cast<std::uint32_t>(box.posted() + 1), std::memory_order_relaxed);
-  overflow_.send(static_cast<int>(channel), reader, parcel.buffer);
+void Queues::divert(Channel channel, int reader, const Header& header, const Payload& payload) {
+  QueueWriter& box = queue_to(channel, reader);
+  QueueEntry& entry = overflow_.draft();
+  write(entry, header, payload, payload.bytes);
+  entry.stamp.store(static_cast<std::uint32_t>(box.posted() + 1), std::memory_order_relaxed);
+  overflow_.send(static_cast<int>(channel), reader, payload.buffer);
   box.divert();
 }
 
-bool Mailbox::reserve(Index bytes) {
+bool Queues::reserve(Index bytes) {
   if (bytes <= reserved_bytes_) return true;
   const Index end = round_up(bytes, SharedSegment::page_bytes());
   if (end > large_store_limit() || !segment_.reserve(reserved_bytes_, end)) return false;
@@ -89,12 +88,12 @@ bool Mailbox::reserve(Index bytes) {
   return true;
 }
 
-void Mailbox::release_buffers() {
+void Queues::release_buffers() {
   reserved_bytes_ = 0;
   poll();
 }
 
-void Mailbox::give_back_pages() {
+void Queues::give_back_pages() {
   const Index in_use = round_up(large_store_.bytes_in_use(), SharedSegment::page_bytes());
   const Index kept = std::max(reserved_bytes_, in_use);
   if (kept < touched_bytes_) segment_.give_back(kept, std::exchange(touched_bytes_, kept));

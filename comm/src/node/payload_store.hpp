@@ -2,19 +2,19 @@
 
 #include <vector>
 
-#include "comm/src/system/letter_queue.hpp"
+#include "comm/src/node/queue.hpp"
 
 namespace riffle::detail {
 
-/// Shares out a stretch of one rank's shared memory among the parcels that it posts. A parcel's
-/// space is free again once every letter that names it has been released.
-class ParcelStore {
+/// Shares out a stretch of one rank's shared memory among the payloads that it posts. A payload's
+/// space is free again once every entry that names it has been released.
+class PayloadStore {
  public:
   /// Asking the readers what they have released costs a crossing between cores, so the store does
-  /// not ask while it can go on within the first `stride_bytes`. At most `most_letters` can be
+  /// not ask while it can go on within the first `stride_bytes`. At most `most_entries` can be
   /// unreleased at once.
-  ParcelStore(Index stride_bytes, std::size_t most_letters) : stride_bytes_(stride_bytes) {
-    claims_.reserve(2 * most_letters);
+  PayloadStore(Index stride_bytes, std::size_t most_entries) : stride_bytes_(stride_bytes) {
+    claims_.reserve(2 * most_entries);
   }
 
   /// The offset of a free stretch, which is the lowest unless the store has not asked.
@@ -26,18 +26,18 @@ class ParcelStore {
     return next_;
   }
 
-  /// Gives the stretch from the last `find` to a letter. A parcel for several readers has several.
-  void claim(Index offset, Index bytes, Outbox& outbox, std::uint64_t number) {
+  /// Gives the stretch from the last `find` to an entry. A payload for several readers has several.
+  void claim(Index offset, Index bytes, QueueWriter& queue_to, std::uint64_t number) {
     if (claims_.size() == claims_.capacity()) {
       collect();
       while (gap_end() <= offset) ++place_;
     }
     next_ = offset + padded(bytes);
     claims_.insert(claims_.begin() + static_cast<std::ptrdiff_t>(place_++),
-                   {offset, next_, &outbox, number});
+                   {offset, next_, &queue_to, number});
   }
 
-  /// The end of the last parcel that a reader may still want.
+  /// The end of the last payload that a reader may still want.
   Index bytes_in_use() {
     collect();
     return claims_.empty() ? 0 : claims_.back().end;
@@ -51,14 +51,16 @@ class ParcelStore {
   struct Claim {
     Index begin;
     Index end;
-    Outbox* outbox;
+    QueueWriter* queue_to;
     std::uint64_t number;
   };
 
   Index gap_end() const { return place_ < claims_.size() ? claims_[place_].begin : INT64_MAX; }
 
   void collect() {
-    const auto is_over = [](const Claim& claim) { return claim.outbox->is_released(claim.number); };
+    const auto is_over = [](const Claim& claim) {
+      return claim.queue_to->is_released(claim.number);
+    };
     claims_.erase(std::remove_if(claims_.begin(), claims_.end(), is_over), claims_.end());
     next_ = 0;
     place_ = 0;
@@ -66,7 +68,7 @@ class ParcelStore {
 
   Index stride_bytes_;
   std::vector<Claim> claims_;  ///< By offset.
-  Index next_ = 0;             ///< Where the next parcel would start,
+  Index next_ = 0;             ///< Where the next payload would start,
   std::size_t place_ = 0;      ///< and the first claim after that.
 };
 

@@ -7,21 +7,18 @@
 
 namespace riffle::detail {
 
-/// What a buffer of the ring, or a parcel, holds in place of data: where a leg lies in its sender's
-/// own memory. The receiver copies it from there, and whatever it could not then follows in chunks.
-/// The list of runs lies behind the object.
-class Loan {
+/// What a buffer of the ring holds in place of data: where a leg lies in its sender's own memory.
+/// The receiver copies it from there, and whatever it could not then follows in chunks. The list of
+/// runs lies behind the object.
+class DirectRead {
  public:
-  /// The size of the loan of a leg that has one reader; 0 if packing the leg is the faster way.
-  static Index bytes_for(const Plan& plan, const Leg& leg);
-  /// Whether the kernel would let a peer read a leg that can be lent, judging by the ends of its
-  /// pieces. It refuses memory that a driver has mapped, for one.
-  static bool is_readable(const Plan& plan, const Leg& leg, PeerMemory& memory);
-  /// Makes one in that many bytes.
-  static Loan* offer(std::byte* buffer, const Plan& plan, const Leg& leg);
+  /// Whether the leg's runs are long enough to be worth the kernel's cost for each.
+  static bool has_long_runs(const Plan& plan, const Leg& leg);
+  /// Makes one for such a leg.
+  static DirectRead* describe(std::byte* buffer, const Plan& plan, const Leg& leg);
 
-  /// At the receiver: copies the leg from `begin` on to its place, and returns `taken()`.
-  Index take(const Work& work, const Leg& leg, Index begin, PeerMemory& memory, int sender);
+  /// At the receiver: copies the leg to its place, and returns `taken()`.
+  Index take(const Work& work, const Leg& leg, PeerMemory& memory, int sender);
   /// How much of the leg has been copied, once the receiver has done.
   Index taken() const { return taken_; }
 

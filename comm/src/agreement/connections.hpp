@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
-#include "comm/src/agreement/board.hpp"
+#include "comm/src/agreement/notices.hpp"
 #include "comm/src/agreement/reminders.hpp"
 #include "comm/src/agreement/roll_call.hpp"
-#include "comm/src/system/mailbox.hpp"
+#include "comm/src/agreement/signature.hpp"
+#include "comm/src/node/queues.hpp"
+#include "comm/src/node/statuses.hpp"
 #include "comm/src/system/node_map.hpp"
 
 namespace riffle::detail {
@@ -31,21 +33,21 @@ std::size_t place_of(const List& list, int rank) {
 }
 
 /// A group's ways of comparing calls.
-struct Links {
-  Links(const NodeMap& map, MPI_Comm comm, std::uint64_t id)
+struct Connections {
+  Connections(const NodeMap& map, MPI_Comm comm, std::uint64_t id)
       : nodes(map), control(comm), group(id), reminders(map.size) {}
 
-  /// Whether headers go to a rank as letters, and not as MPI messages.
-  bool writes_to(int peer) const { return mailbox != nullptr && nodes.on_node(peer); }
-  bool writes_to_all() const { return mailbox != nullptr && nodes.node_size() == nodes.size; }
+  /// Whether headers go to a rank as entries, and not as MPI messages.
+  bool writes_to(int peer) const { return queues != nullptr && nodes.on_node(peer); }
+  bool writes_to_all() const { return queues != nullptr && nodes.node_size() == nodes.size; }
 
   const NodeMap& nodes;
   /// Signatures have a communicator of their own, so that they still meet when the data cannot.
   MPI_Comm control;
   std::uint64_t group;  ///< Its id.
   // Both are null without shared memory.
-  Mailbox* mailbox = nullptr;
-  Board* board = nullptr;
+  Queues* queues = nullptr;
+  Statuses* statuses = nullptr;
   Datatype extremes_type;
   Operator keep_extremes;
   RollCall roll_call;

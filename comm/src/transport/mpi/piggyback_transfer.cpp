@@ -4,18 +4,18 @@
 namespace riffle::detail {
 namespace {
 
-class AttachmentTransfer final : public Transfer {
+class PiggybackTransfer final : public Transfer {
  public:
-  AttachmentTransfer(Work& work, SignatureMessages& messages, const Legs& sends,
-                     const Legs& receives, Pool& pool)
+  PiggybackTransfer(Work& work, SignatureMessages& messages, const Legs& sends,
+                    const Legs& receives, Pool& pool)
       : work_(work), plan_(work.plan), messages_(messages) {
     for (const Leg& leg : sends)
-      out_.emplace_back(&leg, messages.attach(leg.peer, leg.bytes, pool));
+      out_.emplace_back(&leg, messages.make_piggyback(leg.peer, leg.bytes, pool));
     for (const Leg& leg : receives)
       in_.emplace_back(&leg, messages.expect(leg.peer, leg.bytes, pool));
   }
 
-  void begin(const Departure& /*departure*/) override {
+  void begin(const CallHeaders& /*call_headers*/) override {
     for (const Out& out : out_) {
       for (const Piece& piece : plan_.pieces_of(*out.leg)) {
         work_.host.copy(
@@ -78,10 +78,10 @@ class AttachmentTransfer final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Transfer> MpiTransport::by_attachment(Work& work, SignatureMessages& messages,
-                                                      const Legs& sends, const Legs& receives,
-                                                      Pool& pool) {
-  return std::make_unique<AttachmentTransfer>(work, messages, sends, receives, pool);
+std::unique_ptr<Transfer> MpiTransport::by_piggyback(Work& work, SignatureMessages& messages,
+                                                     const Legs& sends, const Legs& receives,
+                                                     Pool& pool) {
+  return std::make_unique<PiggybackTransfer>(work, messages, sends, receives, pool);
 }
 
 }  // namespace riffle::detail

@@ -6,8 +6,8 @@
 
 #include <riffle/types.hpp>
 
-#include "comm/src/system/areas.hpp"
-#include "comm/src/system/meeting.hpp"
+#include "comm/src/node/areas.hpp"
+#include "comm/src/system/setup_comm.hpp"
 
 namespace riffle::detail {
 
@@ -20,7 +20,7 @@ class SharedSegment {
  public:
   /// Collective over the node. Null on all its ranks if any cannot have it; `why` then says why.
   /// The elastic areas may be made smaller than asked, alike on all ranks, to suit /dev/shm.
-  static std::unique_ptr<SharedSegment> create(const Meeting& node, Index fixed_bytes,
+  static std::unique_ptr<SharedSegment> create(const SetupComm& node, Index fixed_bytes,
                                                Index elastic_bytes, std::string& why);
 
   SharedSegment() = default;
