@@ -18,6 +18,10 @@ set_target_properties(riffle_fortran PROPERTIES
 target_include_directories(riffle_fortran PUBLIC $<BUILD_INTERFACE:${modules}> PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(riffle_fortran PUBLIC riffle_c)
 riffle_enable_warnings(riffle_fortran)
+# Flang compiles procedures with assumed-rank arguments by default only from version 20 on.
+if(CMAKE_Fortran_COMPILER_ID STREQUAL "LLVMFlang" AND CMAKE_Fortran_COMPILER_VERSION VERSION_LESS 20)
+  target_compile_options(riffle_fortran PRIVATE "$<$<COMPILE_LANGUAGE:Fortran>:SHELL:-mmlir -allow-assumed-rank>")
+endif()
 
 if(NOT (RIFFLE_BUILD_TESTS OR RIFFLE_BUILD_EXAMPLES OR RIFFLE_BUILD_BENCHMARKS))
   return()
