@@ -35,8 +35,16 @@ debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }'
 }
 
+# Runs a function that fills the cache, once no other lane is running it.
+in_turn() (
+  exec 9>"$cache/$1.lock"
+  flock 9
+  "$1"
+)
+
 # A Python with PyTorch for the CPU, in $cache/torch. PyPI's would bring gigabytes of CUDA.
-install_torch() {
+install_torch() { in_turn fetch_torch; }
+fetch_torch() {
   [[ ! -f $cache/torch/complete ]] || return 0
   rm -rf "$cache/torch"
   micromamba create -y -q -p "$cache/torch" -c conda-forge python=3.12 'pytorch=*=cpu*' numpy pip >/dev/null
@@ -57,23 +65,27 @@ debian_apt() {
   apt-get "${options[@]}" "${@:3}"
 }
 
+fetch_kokkos() {
+  local source=$cache/kokkos-source
+  [[ ! -f $source/complete ]] || return 0
+  install_missing xz-utils
+  rm -rf "$source" && mkdir -p "$source"
+  (cd "$source" && debian_apt deb-src bookworm source --download-only --tar-only trilinos)
+  tar -xf "$source"/trilinos_*.orig.tar.* -C "$source" --strip-components=3 --wildcards \
+    --no-wildcards-match-slash '*/packages/kokkos'
+  # CUDA 13 has dropped sm_35, changed how a prefetch names its device, and refuses this half type.
+  sed -i '1i #define KOKKOS_CUDA_HALF_HPP_' "$source/core/src/Cuda/Kokkos_Cuda_Half.hpp"
+  sed -i 's/^default_arch="sm_35"/default_arch="sm_80"/' "$source/bin/nvcc_wrapper"
+  sed -i 's/cudaMemPrefetchAsync(ptr, bytes, space.cuda_device(),/cudaMemPrefetchAsync(ptr, bytes, cudaMemLocation{cudaMemLocationTypeDevice, space.cuda_device()}, 0,/' \
+    "$source/core/src/Cuda/Kokkos_CudaSpace.cpp"
+  touch "$source/complete"
+}
+
 # build_kokkos NAME CMAKE_ARGUMENT...: Kokkos from Debian's Trilinos source, into $cache/kokkos-NAME.
 build_kokkos() {
   local prefix=$cache/kokkos-$1 source=$cache/kokkos-source
   [[ ! -f $prefix/complete ]] || return 0
-  if [[ ! -f $source/complete ]]; then
-    install_missing xz-utils
-    rm -rf "$source" && mkdir -p "$source"
-    (cd "$source" && debian_apt deb-src bookworm source --download-only --tar-only trilinos)
-    tar -xf "$source"/trilinos_*.orig.tar.* -C "$source" --strip-components=3 --wildcards \
-      --no-wildcards-match-slash '*/packages/kokkos'
-    # CUDA 13 has dropped sm_35, changed how a prefetch names its device, and refuses this half type.
-    sed -i '1i #define KOKKOS_CUDA_HALF_HPP_' "$source/core/src/Cuda/Kokkos_Cuda_Half.hpp"
-    sed -i 's/^default_arch="sm_35"/default_arch="sm_80"/' "$source/bin/nvcc_wrapper"
-    sed -i 's/cudaMemPrefetchAsync(ptr, bytes, space.cuda_device(),/cudaMemPrefetchAsync(ptr, bytes, cudaMemLocation{cudaMemLocationTypeDevice, space.cuda_device()}, 0,/' \
-      "$source/core/src/Cuda/Kokkos_CudaSpace.cpp"
-    touch "$source/complete"
-  fi
+  in_turn fetch_kokkos
   rm -rf "$prefix" "$prefix-build"
   cmake -S "$source" -B "$prefix-build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_CXX_STANDARD=17 -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ENABLE_SERIAL=ON \

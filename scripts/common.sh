@@ -27,8 +27,10 @@ install_missing() {
     command -v sudo >/dev/null || die "installing needs root or sudo: apt-get install ${missing[*]}"
     sudo=(sudo)
   fi
-  "${sudo[@]}" apt-get update -qq || echo "Some package lists could not be updated; going on."
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # Two scripts may be installing at once.
+  "${sudo[@]}" flock /var/lib/apt apt-get update -qq || echo "Some package lists could not be updated; going on."
+  "${sudo[@]}" flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # Prints the first file of that name under a prefix of CMAKE_PREFIX_PATH.

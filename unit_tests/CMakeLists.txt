@@ -117,8 +117,10 @@ foreach(transport auto messages)
   # Groups of more than 8 compare and reduce in other ways.
   foreach(ranks 9 17)
     riffle_add_suite(${transport}.properties ${ranks} "${properties}:Progress.*" FEWER ${ranks} ${setting} LABELS many)
-    riffle_add_suite(${transport}.faults ${ranks} ${faults} ${setting} LABELS faults many TIMEOUT 600)
   endforeach()
+  # Each fault needs a new group, which is slow to make among many ranks. So they skip what would be a repeat.
+  riffle_add_suite(${transport}.faults 9 "${faults}-*LargeGroupsUse*" ${setting} LABELS faults many TIMEOUT 600)
+  riffle_add_suite(${transport}.faults 17 "${faults}-*LargeGroupsUse*:*WhenChecked*" ${setting} LABELS faults many TIMEOUT 600)
   riffle_add_suite(${transport}.fault_soak 9 "FaultSoak.*" FEWER 5 ${setting} LABELS faults many)
   riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
 endforeach()

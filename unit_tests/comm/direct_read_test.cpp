@@ -68,7 +68,7 @@ TEST_F(DirectReads, WhatTheKernelCannotReadFollowsThroughSharedMemory) {
   }
 }
 
-TEST_F(DirectReads, ALateRankDoesNotTakeAMessageThatItsOwnerHasGivenUpOn) {
+TEST_F(DirectReads, AreNotUsedByACallThatMayNotBlock) {
   const Group group = fresh_group().with_timeout(Seconds(0.3));
   const Array data = for_good(Array::filled({1 << 16}, me()));
   if (me() == 0) {
@@ -81,8 +81,8 @@ TEST_F(DirectReads, ALateRankDoesNotTakeAMessageThatItsOwnerHasGivenUpOn) {
   }
   MPI_Barrier(MPI_COMM_WORLD);
   if (me() != 1) return;
-  const std::string error = thrown<TransportError>([&] { recv(group, data.tensor(), 0); });
-  EXPECT_SAYS(error, "rank 0 gave up on the call");
+  recv(group, data.tensor(), 0);
+  EXPECT_TRUE(data.values<int>() == std::vector<int>(1 << 16, 0));
 }
 
 TEST_F(DirectReads, ALateRankDoesNotTakeDataThatItsOwnerHasGivenUpOn) {
