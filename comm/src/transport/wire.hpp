@@ -25,8 +25,8 @@ class Wire {
     Index message_bytes;
     bool direct;   ///< Whether consecutive bytes of a tensor may travel from where they are.
     bool bounded;  ///< Whether only `window()` messages are under way at once, and share staging.
-    Index alignment = 1;          ///< Of the bytes that travel from where they are.
-    Index least_direct_leg = 0;   ///< Shorter legs are staged.
+    Index alignment = 1;         ///< Of the bytes that travel from where they are.
+    Index least_direct_leg = 0;  ///< Shorter legs are staged.
   };
 
   /// Consecutive messages that one job packs or unpacks.
