@@ -91,12 +91,13 @@ void time_grids() {
     const int ranks = 27;
     const Grid regular = Grid::compact(extents, each * ranks);
     const Grid coarse = Grid::compact(extents, ranks);
-    std::vector<Box> boxes;
-    std::vector<int> owners;
-    for (int box = 0; box < each * ranks; ++box) {
-      owners.push_back(coarse.owner(boxes.emplace_back(regular.box(box)).begin));
+    std::vector<Box> boxes(regular.ranks());
+    std::vector<int> owners(regular.ranks());
+    for (int box = 0; box < regular.ranks(); ++box) {
+      boxes[box] = regular.box(box);
+      owners[box] = coarse.owner(boxes[box].begin);
     }
-    const Grid grid = Grid::from_boxes(extents, boxes, owners);
+    Grid grid = Grid::from_boxes(extents, boxes, owners);
     time_halo(("fill_halo, " + std::to_string(each) + " boxes each").c_str(), ranks,
               [&] { return grid; });
   }

@@ -16,8 +16,8 @@
 struct riffle_group {
   static constexpr const char* name = "group";
   riffle::Group value;
-  std::optional<riffle::Recorder> recorder{};
-  std::string text{};
+  std::optional<riffle::Recorder> recorder{};  // NOLINT(readability-redundant-member-init)
+  std::string text{};                          // NOLINT(readability-redundant-member-init)
 };
 struct riffle_task {
   riffle::Task value;

@@ -48,7 +48,8 @@ struct Partner {
 /// The rows at one end of a route, in the memory of a call. A null list stands for 0, 1, 2, ...
 struct ListedRows {
   RowList rows;
-  Span<RowList> of_each_tensor{};  ///< Where tensors differ in them, these take their place.
+  /// Where tensors differ in them, these take their place.
+  Span<RowList> of_each_tensor{};  // NOLINT(readability-redundant-member-init)
 };
 
 struct RouteRows {

@@ -28,7 +28,9 @@ def can_trace(*lists: Arrays) -> bool:
 
 def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int]]:
     """A word for each parameter, the keys of those that are objects, and the integers."""
-    kinds, keys, integers = [], [], []
+    kinds: list[str] = []
+    keys: list[Tensor] = []
+    integers: list[int] = []
     for x in parameters:
         if x is None:
             kinds.append("none")

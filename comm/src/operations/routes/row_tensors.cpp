@@ -31,7 +31,7 @@ RowTensors::RowTensors(Call& call, const Route& handle, const Tensors& in, const
       handle_(handle),
       dim_(dim) {
   route.use_in(call);
-  if (route.neighbours) call.keep_to(*route.neighbours);
+  if (const auto& neighbours = route.neighbours) call.keep_to(*neighbours);
   call.builder.keep(Access::state(handle));
   const auto has_blocks = [](const Tensors& list) {
     return std::any_of(list.begin(), list.end(), std::mem_fn(&ConstTensor::is_blocked));

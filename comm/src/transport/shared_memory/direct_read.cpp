@@ -57,7 +57,7 @@ bool DirectRead::has_long_runs(const Plan& plan, const Leg& leg) {
 }
 
 DirectRead* DirectRead::describe(std::byte* buffer, const Plan& plan, const Leg& leg) {
-  DirectRead* const read = new (buffer) DirectRead;
+  auto* const read = new (buffer) DirectRead;
   for_each_run(plan, leg, [&](const Run& run) {
     read->runs()[read->count_++] = run;
     return true;
