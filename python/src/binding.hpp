@@ -169,7 +169,7 @@ nb::type_slots with_facts() {
       {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, nullptr, nullptr},
       {}};
   static PyType_Slot slots[]{{Py_tp_getset, static_cast<void*>(attributes)}, {}};
-  return nb::type_slots(slots);
+  return {slots};
 }
 
 /// A class whose objects may be arguments of a compiled function.

@@ -44,7 +44,7 @@ void serve_pmi(int socket, nb::callable answer) {
   std::thread([socket, answer = answer.release()] {
     std::string request;
     for (char next = 0;;) {
-      const ssize_t count = recv(socket, &next, 1, 0);
+      const ssize_t count = ::recv(socket, &next, 1, 0);
       if (count < 0 && errno == EINTR) continue;
       if (count <= 0) return;
       request += next;

@@ -205,7 +205,7 @@ std::optional<RandomGrid::Point> RandomGrid::original_of(const Point& ghost,
     if (periodic[a] != 0) at[a] = (at[a] % extents[a] + extents[a]) % extents[a];
     cell[a] = staggered[a] != 0 && at[a] == extents[a] ? at[a] - 1 : at[a];
   }
-  const Point original{box_of(cell), at};
+  Point original{box_of(cell), at};
   const bool is_itself = original.box == ghost.box && at == ghost.at;
   if (original.box < 0 || is_itself || (kept && outside == 0) ||
       (stencil == Stencil::star && outside > 1)) {
