@@ -34,9 +34,9 @@ Overflow::~Overflow() {
   });
   if (!sent_.empty()) keep_for_good(std::make_shared<decltype(sent_)>(std::move(sent_)));
   const auto give_up = [](ReceivedPointer& received) {
-    if (!received) return;
+    if (!received || received->request == MPI_REQUEST_NULL) return;
     cancel_receive(received->request);
-    if (received->request != MPI_REQUEST_NULL) keep_for_good(std::move(received));
+    keep_for_good(std::move(received));
   };
   std::for_each(arriving_.begin(), arriving_.end(), give_up);
   for (Source& source : sources_) {

@@ -146,9 +146,10 @@ std::optional<int> receive_if_any(MPI_Comm comm, int tag, void* data, int bytes)
 }
 
 void cancel_receive(MPI_Request& request) noexcept {
-  if (request == MPI_REQUEST_NULL || MPI_Cancel(&request) != MPI_SUCCESS) return;
-  int done = 0;
-  MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  // It must not let MPI make progress, as a test would. The message of this receive could then meet
+  // a later one with the same tag and less room, which Open MPI overruns.
+  if (request != MPI_REQUEST_NULL && MPI_Cancel(&request) == MPI_SUCCESS)
+    MPI_Request_free(&request);
 }
 
 void keep_for_good(std::shared_ptr<const void> object) {

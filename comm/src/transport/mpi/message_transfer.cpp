@@ -55,7 +55,10 @@ class MessageTransfer final : public Transfer {
   }
 
   void cancel() noexcept override {
-    if (mpi_is_running()) std::for_each(receives_.begin(), receives_.end(), cancel_receive);
+    if (!mpi_is_running()) return;
+    // The last first, so that no message meets a later one's receive if MPI works in the
+    // background.
+    for (std::size_t i = receives_.size(); i > 0; --i) cancel_receive(receives_[i - 1]);
   }
 
  private:
