@@ -73,7 +73,7 @@ TEST(Halos, TakeOneMessageForEachNeighbourAtAnySizeOncePrepared) {
 TEST(Halos, OfDifferentPreparedCallsAreToldApartThoughTheirMessagesNeverMeet) {
   REQUIRE_RANKS(ranks == 2 && test_memory() == Memory::host);
   const Grid grid = Grid::blocks({2, 10000}, {2, 1}).with_halo({1, 0});
-  const Array& x = for_good(Array::filled({3, 10000}, 1.0));
+  const Array x = for_good(Array::filled({3, 10000}, 1.0));
   const auto fill = [&](const Group& g) { fill_halo(g, grid, x.tensor()); };
   for (const bool is_prepared : {true, false}) {
     const Group group = over_messages().with_timeout(Seconds(10));
