@@ -130,8 +130,11 @@ void add_pairs(const Mapping& mapping, End end, int rank, RecycledVector<BoxPair
 }
 
 void sort_pairs(RecycledVector<BoxPair>& pairs) {
+  // The two directions between two boxes touch the same cache lines, so they follow each other. The
+  // copies of any one box still come in ascending order.
   const auto key = [](const BoxPair& pair) {
-    return std::tie(pair.peer, pair.copies, pair.originals);
+    const auto [lower, higher] = std::minmax(pair.copies, pair.originals);
+    return std::tuple(pair.peer, lower, higher, pair.copies);
   };
   std::sort(pairs.begin(), pairs.end(),
             [&](const auto& a, const auto& b) { return key(a) < key(b); });

@@ -8,7 +8,7 @@
 namespace riffle::detail::host {
 namespace {
 
-/// From this length on, a line is worth the kernels that prefetch and stream.
+/// Past this length, a line is worth the kernels that prefetch and stream.
 constexpr Index long_line_bytes = 2048;
 /// An axis that is shorter than this is no side of a matrix to transpose.
 constexpr Index thin = 16;
@@ -25,7 +25,7 @@ bool is_narrow_box(const Region& region) {
         is_in_order && (i == 0 || std::abs(axis.stride) >= std::abs(region.axes[i - 1].stride));
     if (std::abs(axis.stride) < std::abs(nearest->stride)) nearest = &axis;
   }
-  return is_in_order ? region.run * nearest->extent < long_line_bytes : nearest->extent < thin;
+  return is_in_order ? region.run * nearest->extent <= long_line_bytes : nearest->extent < thin;
 }
 
 Index start_of(const Place& place) { return place.region->skip + place.offset; }

@@ -18,52 +18,66 @@ struct TwoLines {
   }
 };
 
-/// Visits `count` pairs of items, which start at the ends' `first`.
+/// Where the two ends of a copy are, or how far they move for one step along an axis.
+struct Step {
+  Index to;
+  Index from;
+};
+struct Cursor {
+  void operator+=(Step step) { to += step.to, from += step.from; }
+
+  std::byte* to;
+  const std::byte* from;
+};
+
+inline Step step_along(const Block& block, int axis) {
+  return {block.to.strides[axis], block.from.strides[axis]};
+}
+
+/// Visits the first three axes of a block with two items along the first, as in a halo of width 2.
 template <class Visit>
-void for_each_pair(Block::End to, Block::End from, Index count, const Visit& visit) {
-  const Block::End sparse = to.strides[1] > from.strides[1] ? to : from;
-  const bool prefetches = sparse.strides[1] >= distant_stride;
-  const std::byte* later = sparse.first + items_ahead * sparse.strides[1];
-  for (Index i = 0; i < count; ++i) {
-    if (prefetches) {
-      __builtin_prefetch(later);
-      __builtin_prefetch(later + sparse.strides[0]);
-      later += sparse.strides[1];
+[[gnu::noinline]] void for_each_pair(const Block& block, Cursor plane, Visit visit) {
+  const Step item = step_along(block, 0), line = step_along(block, 1), next = step_along(block, 2);
+  const Index lines = block.counts[1];
+  const bool is_sparser_to = line.to > line.from;
+  const Index sparse_item = is_sparser_to ? item.to : item.from;
+  const Index sparse_line = is_sparser_to ? line.to : line.from;
+  for (Index k = block.counts[2]; k > 0; --k, plane += next) {
+    const std::byte* later = (is_sparser_to ? plane.to : plane.from) + items_ahead * sparse_line;
+    Cursor at = plane;
+    for (Index j = lines; j > 0; --j, at += line) {
+      if (sparse_line >= distant_stride) {
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + sparse_item);
+        later += sparse_line;
+      }
+      visit(at.to, at.from);
+      visit(at.to + item.to, at.from + item.from);
     }
-    visit(to.first, from.first);
-    visit(to.first + to.strides[0], from.first + from.strides[0]);
-    to.first += to.strides[1];
-    from.first += from.strides[1];
   }
 }
 
-/// Visits `counts[0]` by `counts[1]` items, which start at the ends' `first`.
+/// Visits the first three axes of a block. Its lines are short, so unrolling them costs more than
+/// it saves. It is kept apart from its caller, so that all it needs fits in registers.
 template <class Visit>
-void for_each_in_plane(const Block::End& to, const Block::End& from, const Index* counts,
-                       const Visit& visit) {
-  if (counts[0] == 2) return for_each_pair(to, from, counts[1], visit);
-  for (Index j = 0; j < counts[1]; ++j) {
-    std::byte* const target = to.first + j * to.strides[1];
-    const std::byte* const source = from.first + j * from.strides[1];
-#pragma GCC unroll 4
-    for (Index i = 0; i < counts[0]; ++i) {
-      visit(target + i * to.strides[0], source + i * from.strides[0]);
+[[gnu::noinline]] void for_each_in_volume(const Block& block, Cursor plane, Visit visit) {
+  const Step item = step_along(block, 0), line = step_along(block, 1), next = step_along(block, 2);
+  const Index items = block.counts[0], lines = block.counts[1];
+  for (Index k = block.counts[2]; k > 0; --k, plane += next) {
+    Cursor first = plane;
+    for (Index j = lines; j > 0; --j, first += line) {
+      Cursor at = first;
+      for (Index i = items; i > 0; --i, at += item) visit(at.to, at.from);
     }
   }
 }
 
-/// Takes the block by value, so that the compiler knows that no item is stored over it.
 template <class Visit>
-void for_each_item(Block block, const Visit& visit) {
-  auto& [to, from, width, counts] = block;
-  std::byte* const to_first = to.first;
-  std::byte* const from_first = from.first;
-  for (Index l = 0; l < counts[3]; ++l) {
-    for (Index k = 0; k < counts[2]; ++k) {
-      to.first = to_first + l * to.strides[3] + k * to.strides[2];
-      from.first = from_first + l * from.strides[3] + k * from.strides[2];
-      for_each_in_plane(to, from, counts, visit);
-    }
+void for_each_item(const Block& block, const Visit& visit) {
+  Cursor volume{block.to.first, block.from.first};
+  for (Index l = block.counts[3]; l > 0; --l, volume += step_along(block, 3)) {
+    block.counts[0] == 2 ? for_each_pair(block, volume, visit)
+                         : for_each_in_volume(block, volume, visit);
   }
 }
 
