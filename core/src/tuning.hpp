@@ -34,7 +34,8 @@ struct Tuning {
   Index direct_run_bytes = Index{16} << 10;
   /// A host message: packing the next overlaps sending this one.
   Index message_bytes = Index{512} << 10;
-  /// Pieces below this share a message, because one more costs more than copying them.
+  /// Pieces below this share a message, because one more costs more than copying them. On the host,
+  /// they also share one with a large piece, as far as `message_bytes` allows.
   Index coalesce_bytes = Index{64} << 10;
   /// From this size on, MPI reads a blocking call's data from the tensors themselves, and the
   /// sender then confirms that it has not given up. Below it, a copy costs less than that message.

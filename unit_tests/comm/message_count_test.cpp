@@ -70,6 +70,27 @@ TEST(Halos, TakeOneMessageForEachNeighbourAtAnySizeOncePrepared) {
   }
 }
 
+// Beside its signature and its data, a leg takes a confirmation only if MPI may read it in place.
+TEST(LongLegs, AreConfirmedOnlyIfTheyMayNotBeStaged) {
+  REQUIRE_RANKS(ranks == 2 && test_memory() == Memory::host);
+  const Group group = over_messages();
+  const Array wide = Array::filled({2, 20000}, 1.0), wide_out = Array::filled({2, 20000}, 0.0);
+  const Array thin = Array::filled({2, 100}, 1.0), thin_out = Array::filled({2, 100}, 0.0);
+  const auto messages_of = [](const Group& g, const In& in, const Out& out) {
+    const int before = messages_sent;
+    all_to_all(g, in, out).wait();
+    return messages_sent - before;
+  };
+  EXPECT_EQ(messages_of(group, wide.tensor(), wide_out.tensor()), 3);
+  EXPECT_EQ(messages_of(group.async(), wide.tensor(), wide_out.tensor()), 2);
+  EXPECT_EQ(
+      messages_of(group, {thin.tensor(), wide.tensor()}, {thin_out.tensor(), wide_out.tensor()}),
+      2);
+  EXPECT_EQ(
+      messages_of(group, {wide.tensor(), thin.tensor()}, {wide_out.tensor(), thin_out.tensor()}),
+      2);
+}
+
 TEST(Halos, OfDifferentPreparedCallsAreToldApartThoughTheirMessagesNeverMeet) {
   REQUIRE_RANKS(ranks == 2 && test_memory() == Memory::host);
   const Grid grid = Grid::blocks({2, 10000}, {2, 1}).with_halo({1, 0});

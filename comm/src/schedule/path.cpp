@@ -2,6 +2,7 @@
 
 #include "comm/src/agreement/signature_messages.hpp"
 #include "comm/src/node/queues.hpp"
+#include "comm/src/transport/work.hpp"
 #include "core/src/tuning.hpp"
 #include "kernels/src/host/host_engine.hpp"
 
@@ -83,6 +84,7 @@ Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
   const Collective::Kind collective = call.collective.kind;
   Path path;
   path.blocks = call.mode == Mode::blocking;
+  if (!path.blocks && !call.point_to_point) path.confirmed_bytes = all_bytes;
   const bool is_alone = group.ranks == 1 && !call.point_to_point;
   if (call.memory == Memory::device && (group.device == DeviceKind::nccl || is_alone)) {
     const bool is_native = collective != Collective::none && collective != Collective::all_to_all;
@@ -109,7 +111,7 @@ Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
     path.direct = path.kind == Path::mpi_uniform ||
                   (path.blocks && call.collective.bytes >= tuning().zero_copy_bytes);
   } else {
-    path.confirmed_bytes = tuning().zero_copy_bytes;
+    path.confirmed_bytes = std::max(path.confirmed_bytes, tuning().zero_copy_bytes);
     path.bounded = call.mode == Mode::blocking;
     // A large group compares a collective by a reduction, which has no message for each peer.
     if (call.point_to_point || call.among_neighbours || group.ranks <= tuning().one_round_ranks) {

@@ -69,8 +69,9 @@ struct Path {
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
   /// MPI goes on reading what it was given after its rank has given up, and has perhaps changed it.
   /// So MPI is handed a tensor only where its reader finds out: on the node from the status, and
-  /// beyond it by a confirmation, which only a sender that blocks can give. Legs from this size on
-  /// are confirmed in every mode, since a `recv` cannot know the mode of its `send`.
+  /// beyond it by a confirmation, which only a sender that blocks can give. Shorter legs than this
+  /// are staged, and need none. A `recv` cannot know the mode of its `send`, so those two confirm
+  /// in every mode.
   Index confirmed_bytes = 0;
   bool blocks = false;
   bool bounded = false;  ///< Whether messages may take turns in a small amount of staging.

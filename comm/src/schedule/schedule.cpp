@@ -23,6 +23,20 @@ bool is_near(int peer, Span<int> local_rank_of) {
   return !local_rank_of.empty() && local_rank_of[peer] >= 0;
 }
 
+/// The peers on other nodes with which a message may be read from the sender's own tensor.
+SmallVector<int, 2> confirmed_peers(const Wire& wire, const Path& path, Span<int> local_rank_of) {
+  SmallVector<int, 2> peers;
+  for (std::size_t i = 0; path.direct && i < wire.size(); ++i) {
+    const Leg& leg = *wire[i].leg;
+    const bool is_listed = !peers.empty() && peers.back() == leg.peer;
+    if (!is_listed && !wire[i].is_joined && leg.bytes >= path.confirmed_bytes &&
+        !is_near(leg.peer, local_rank_of)) {
+      peers.push_back(leg.peer);
+    }
+  }
+  return peers;
+}
+
 Index alignment_for(const Path& path) { return path.is_stream_run() ? nccl_alignment : 1; }
 
 }  // namespace
@@ -87,20 +101,19 @@ void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
                                                              : tuning().staging_bytes;
   // Terms are combined where they land, and a transpose on the host needs many rows at a time.
   const bool lands_whole = plan.collective.reduces() || (on_host && plan.transposes);
-  Wire::Options sending{true, message_bytes, path.direct, path.bounded, alignment_for(path)};
-  if (path.direct && !path.is_stream_run()) {
-    for (const Leg& leg : messages->legs.sends) {
-      if (is_near(leg.peer, local_rank_of)) continue;
-      sending.least_direct_leg = path.blocks ? path.confirmed_bytes : all_bytes;
-      if (leg.bytes >= path.confirmed_bytes) messages->confirms_to.push_back(leg.peer);
-    }
-    for (const Leg& leg : messages->legs.receives) {
-      if (is_near(leg.peer, local_rank_of) || leg.bytes < path.confirmed_bytes) continue;
-      messages->confirmed_by.push_back(leg.peer);
-    }
+  Wire::Options sending{true,         message_bytes,       path.direct,
+                        path.bounded, alignment_for(path), on_host};
+  const Legs& sends = messages->legs.sends;
+  const auto is_far = [&](const Leg& leg) { return !is_near(leg.peer, local_rank_of); };
+  if (!path.is_stream_run() && std::any_of(sends.begin(), sends.end(), is_far)) {
+    sending.least_direct_leg = path.blocks ? path.confirmed_bytes : all_bytes;
   }
-  Wire::Options receiving{false, message_bytes, path.direct && !lands_whole,
-                          path.bounded && !lands_whole, alignment_for(path)};
+  Wire::Options receiving{false,
+                          message_bytes,
+                          path.direct && !lands_whole,
+                          path.bounded && !lands_whole,
+                          alignment_for(path),
+                          on_host};
   Wire& out = messages->out.emplace(plan, messages->legs.sends, sending, staging);
   Wire& in = messages->in.emplace(plan, messages->legs.receives, receiving, staging);
   if (path.kind == Path::stream_legs) {
@@ -108,6 +121,8 @@ void Schedule::add_messages(Span<int> local_rank_of, Pool& staging) {
     jobs.close();
     return in.add_copies(jobs);
   }
+  messages->confirms_to = confirmed_peers(out, path, local_rank_of);
+  messages->confirmed_by = confirmed_peers(in, path, local_rank_of);
   // The host packs a message at a time. A device packs all in one launch, unless they must also
   // cross to the host, which then overlaps sending them.
   const Index batch_bytes = on_host ? 0 : path.direct ? all_bytes : tuning().staging_bytes;

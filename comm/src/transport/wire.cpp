@@ -29,10 +29,13 @@ void Wire::cut(const Leg& leg, const Options& options) {
   for (const Piece& piece : plan_.pieces_of(leg)) {
     const Region& region = piece.region;
     const bool small = region.bytes < tuning().coalesce_bytes;
-    if (small && last_is_small &&
-        piece.offset + region.bytes - messages_.back().offset <= options.message_bytes) {
+    const bool would_join =
+        piece.offset > 0 && (options.joins_large ? small || last_is_small : small && last_is_small);
+    last_is_small = small;
+    const Index end = piece.offset + region.bytes;
+    if (would_join && end - messages_.back().offset <= options.message_bytes) {
       Message& last = messages_.back();
-      last = {&leg, last.offset, piece.offset + region.bytes - last.offset, nullptr, true, true};
+      last = {&leg, last.offset, end - last.offset, nullptr, true, true, true};
       continue;
     }
     const Index longest =
@@ -44,7 +47,6 @@ void Wire::cut(const Leg& leg, const Options& options) {
       messages_.push_back({&leg, piece.offset + offset, bytes, data, !data, !data});
       offset += bytes;
     }
-    last_is_small = small;
   }
 }
 

@@ -14,7 +14,8 @@ struct Message {
   Index bytes;
   std::byte* data;  ///< In the tensor itself, or in staging.
   bool staged;
-  bool packs;  ///< False if it reuses what was packed for an earlier peer.
+  bool packs;              ///< False if it reuses what was packed for an earlier peer.
+  bool is_joined = false;  ///< Whether it has several pieces, and so is staged at both ends.
 };
 
 /// One direction of some of a plan's legs, as messages with somewhere to be.
@@ -26,6 +27,7 @@ class Wire {
     bool direct;   ///< Whether consecutive bytes of a tensor may travel from where they are.
     bool bounded;  ///< Whether only `window()` messages are under way at once, and share staging.
     Index alignment = 1;         ///< Of the bytes that travel from where they are.
+    bool joins_large = false;    ///< Whether a small piece may share a large one's message.
     Index least_direct_leg = 0;  ///< Shorter legs are staged.
   };
 
