@@ -8,17 +8,29 @@ source scripts/common.sh
 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/riffle-ci
 mkdir -p "$cache"
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 NINJA_STATUS='[%f/%t] '
+# Open MPI otherwise spends half of each start on looking for fast networks.
+export OMPI_MCA_pml=ob1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 install_needs ccache gfortran iproute2 libopenmpi-dev openmpi-bin \
   libfftw3-dev libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
 
-# For the lanes that test logic and not speed. It compiles in under half the time.
+# For the lanes that test logic and not speed. Most of a file's time goes on its headers, so many are compiled as one.
+unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=32)
 # shellcheck disable=SC2034  # The lanes use it.
-quick_build=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1)
+quick_build=("${unity[@]}" -DCMAKE_CXX_FLAGS_RELEASE=-O1)
 
 # Builds quietly, unless it fails.
 compile() {
   local log
   log=$(cmake --build "$@" 2>&1) || { tail -n 100 <<<"$log" && return 1; }
+}
+
+# Lets the next lane build, waits until no other is testing, and goes on at normal priority.
+start_testing() {
+  flock --unlock 8
+  exec 9>"$cache/testing.lock"
+  flock 9
+  chrt --other --pid 0 $$
+  echo "testing starts"
 }
 
 run_tests() { ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"; }
@@ -35,16 +47,8 @@ debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }'
 }
 
-# Runs a function that fills the cache, once no other lane is running it.
-in_turn() (
-  exec 9>"$cache/$1.lock"
-  flock 9
-  "$1"
-)
-
 # A Python with PyTorch for the CPU, in $cache/torch. PyPI's would bring gigabytes of CUDA.
-install_torch() { in_turn fetch_torch; }
-fetch_torch() {
+install_torch() {
   [[ ! -f $cache/torch/complete ]] || return 0
   rm -rf "$cache/torch"
   micromamba create -y -q -p "$cache/torch" -c conda-forge python=3.12 'pytorch=*=cpu*' numpy pip >/dev/null
@@ -85,7 +89,7 @@ fetch_kokkos() {
 build_kokkos() {
   local prefix=$cache/kokkos-$1 source=$cache/kokkos-source
   [[ ! -f $prefix/complete ]] || return 0
-  in_turn fetch_kokkos
+  fetch_kokkos
   rm -rf "$prefix" "$prefix-build"
   cmake -S "$source" -B "$prefix-build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_CXX_STANDARD=17 -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ENABLE_SERIAL=ON \

@@ -27,9 +27,8 @@ install_missing() {
     command -v sudo >/dev/null || die "installing needs root or sudo: apt-get install ${missing[*]}"
     sudo=(sudo)
   fi
-  # Two scripts may be installing at once.
-  "${sudo[@]}" flock /var/lib/apt apt-get update -qq || echo "Some package lists could not be updated; going on."
-  "${sudo[@]}" flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive \
+  "${sudo[@]}" apt-get update -qq || echo "Some package lists could not be updated; going on."
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 

@@ -24,7 +24,7 @@ cudaEvent_t event_behind(cudaStream_t first) {
 }
 
 /// The sum of the first column, which must be packed.
-Prepared prepare_sum(const Group& group, const Array& x) {
+Prepared prepare_column_sum(const Group& group, const Array& x) {
   return prepare(group, [&](const Group& g) { all_reduce(g, x.slice(1, 0, 1), x.slice(1, 0, 1)); });
 }
 
@@ -59,7 +59,7 @@ TEST(Enqueue, IsUnsupportedWhereTheHostMovesTheData) {
   EXPECT_SAYS(thrown<Unsupported>([&] { on_host.enqueue(test_stream()); }),
               "the body's broadcast needs the host, since it has no device data");
   const Array x = Array::filled({4, 2}, 1);
-  const Prepared sum = prepare_sum(world(), x);
+  const Prepared sum = prepare_column_sum(world(), x);
   ASSERT_EQ(sum.can_enqueue(), on_nccl() || world().size() == 1);
   if (!sum.can_enqueue()) {
     EXPECT_SAYS(thrown<Unsupported>([&] { sum.enqueue(test_stream()); }), "goes through MPI");
@@ -77,7 +77,7 @@ class NcclGraphs : public ::testing::Test {
 TEST_F(NcclGraphs, EnqueueNeitherCallsMpiNorQueriesAnEventNorWaitsForAPeer) {
   constexpr int runs = 20;
   const Array x = Array::filled({4, 2}, 1);
-  const Prepared sum = prepare_sum(world(), x);
+  const Prepared sum = prepare_column_sum(world(), x);
   if (me() == 1) MPI_Barrier(MPI_COMM_WORLD);
   const int queries = calls_of("cudaEventQuery");
   const int mpi_calls = stand_in::mpi_calls;
@@ -91,7 +91,7 @@ TEST_F(NcclGraphs, EnqueueNeitherCallsMpiNorQueriesAnEventNorWaitsForAPeer) {
 TEST_F(NcclGraphs, AnEnqueuedRunKeepsItsMemoryAfterItsPreparedHasGone) {
   const Group group = fresh_group();
   const Array x = Array::filled({4, 2}, 1);
-  prepare_sum(group, x).enqueue(test_stream());
+  prepare_column_sum(group, x).enqueue(test_stream());
   group.release_buffers();
   EXPECT_GT(group.buffer_bytes(), 0);
   EXPECT_EQ(x.read(true).as<int>()[0], 2);
@@ -102,7 +102,7 @@ TEST_F(NcclGraphs, AnEnqueuedRunKeepsItsMemoryAfterItsPreparedHasGone) {
 
 TEST_F(NcclGraphs, ThePerThreadStreamCanBeCaptured) {
   const Array x = Array::filled({4, 2}, 1);
-  const Prepared sum = prepare_sum(world(), x);
+  const Prepared sum = prepare_column_sum(world(), x);
   cudaStreamSynchronize(stream());
   Graph(cudaStreamPerThread, [&] { sum.enqueue(Stream(cudaStreamPerThread)); }).replay();
   cudaStreamSynchronize(cudaStreamPerThread);
@@ -113,7 +113,7 @@ TEST_F(NcclGraphs, LaunchesOnTwoBranchesOfAGraphKeepOneOrder) {
   const Array x = Array::filled({4, 2}, 1);
   const Array mine = Array::filled({4}, me());
   const Array theirs = Array::filled({4}, -1);
-  const Prepared sum = prepare_sum(world(), x);
+  const Prepared sum = prepare_column_sum(world(), x);
   const Prepared swap = prepare(world(), [&](const Group& g) {
     send_recv(g, mine.tensor(), 1 - me(), theirs.tensor(), 1 - me());
   });
@@ -137,7 +137,7 @@ TEST_F(NcclGraphs, ACommunicatorEndsOnceNoGraphHoldsIt) {
   const Array x = Array::filled({4, 2}, 1);
   const auto ended = [] { return calls_of("ncclCommDestroy") + calls_of("ncclCommAbort"); };
   for (const bool graph_ends_first : {true, false}) {
-    Prepared sum = prepare_sum(fresh_group(), x);
+    Prepared sum = prepare_column_sum(fresh_group(), x);
     std::optional<Graph> graph(std::in_place, stream(), [&] { sum.enqueue(test_stream()); });
     const int before = ended();
     if (graph_ends_first) graph.reset();
@@ -153,7 +153,7 @@ TEST_F(NcclGraphs, ACommunicatorEndsOnceNoGraphHoldsIt) {
 void fail_beside_a_stuck_replay(bool is_own_group, const std::function<void()>& afterwards) {
   const Group group = fresh_group();
   const Group failing = (is_own_group ? group : fresh_group()).on(Stream());
-  const Prepared sum = prepare_sum(group, for_good(Array::filled({4, 2}, 1)));
+  const Prepared sum = prepare_column_sum(group, for_good(Array::filled({4, 2}, 1)));
   const Graph graph(stream(), [&] { sum.enqueue(test_stream()); });
   if (me() == 0) graph.replay();
   std::vector<int> numbers(1);
@@ -185,8 +185,8 @@ TEST(OldNccl, AFailureLeavesACommunicatorInAGraphAlone) {
 
 // It runs alone, and the watchdog must end the process.
 TEST(Trap, AFenceWaitsForARunThatAPeerDoesNotEnqueue) {
-  const Prepared sum =
-      prepare_sum(fresh_group().with_timeout(Seconds(0.3)), for_good(Array::filled({4, 2}, 1)));
+  const Prepared sum = prepare_column_sum(fresh_group().with_timeout(Seconds(0.3)),
+                                          for_good(Array::filled({4, 2}, 1)));
   if (me() == 0) sum.enqueue(test_stream()), cudaStreamSynchronize(stream());
   MPI_Barrier(MPI_COMM_WORLD);
 }

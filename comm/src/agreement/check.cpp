@@ -53,8 +53,9 @@ void Check::begin(Occasion occasion) {
 Check::Result Check::finish(const std::function<std::string()>& subject, const Tensors* tensors) {
   await(first_, tensors);
   if (second_) {
-    await(*second_, tensors);
-    return finish_in_pairs(*second_);
+    Comparison& second = *second_;
+    await(second, tensors);
+    return finish_in_pairs(second);
   }
   Result result = settle_in_group(first_, subject, tensors);
   if (result.problem || result.was_left || !identity_.ends) return result;
@@ -80,8 +81,9 @@ void Check::leave() {
 bool Check::poll(const Tensors* tensors) {
   if (hear(first_, tensors) != Progress::done) return false;
   if (!second_) return test(request_);
-  if (hear(*second_, tensors) != Progress::done) return false;
-  finish_in_pairs(*second_).problem.raise();
+  Comparison& second = *second_;
+  if (hear(second, tensors) != Progress::done) return false;
+  finish_in_pairs(second).problem.raise();
   return true;
 }
 
