@@ -8,8 +8,9 @@ source scripts/common.sh
 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/riffle-ci
 mkdir -p "$cache"
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 NINJA_STATUS='[%f/%t] '
-# Open MPI otherwise spends half of each start on looking for fast networks.
-export OMPI_MCA_pml=ob1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+# Open MPI otherwise spends half of each start on looking for fast networks, and keeps the builds from running while it waits.
+export OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 install_needs ccache gfortran iproute2 libopenmpi-dev openmpi-bin \
   libfftw3-dev libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
 
@@ -29,8 +30,14 @@ start_testing() {
   flock --unlock 8
   exec 9>"$cache/testing.lock"
   flock 9
-  chrt --other --pid 0 $$
+  renice --priority 0 --pid $$ >/dev/null
   echo "testing starts"
+}
+
+# For a lane that only compiles, once it has fetched all it needs. Lets the next lane build, and gives way to it.
+fill_idle_time() {
+  flock --unlock 8
+  chrt --idle --pid 0 $$
 }
 
 run_tests() { ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"; }
