@@ -98,7 +98,7 @@ build_kokkos() {
   [[ ! -f $prefix/complete ]] || return 0
   fetch_kokkos
   rm -rf "$prefix" "$prefix-build"
-  cmake -S "$source" -B "$prefix-build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release \
+  cmake -S "$source" -B "$prefix-build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O0 \
     -DCMAKE_CXX_STANDARD=17 -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ENABLE_SERIAL=ON \
     "-DCMAKE_INSTALL_PREFIX=$prefix" "${@:2}" >/dev/null
   compile "$prefix-build" --target install

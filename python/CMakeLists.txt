@@ -15,6 +15,8 @@ if(RIFFLE_EMULATE_GPU)
   riffle_use_gpu_runtime(riffle_python)
 endif()
 riffle_enable_warnings(riffle_python)
+# These files instantiate the same templates of nanobind, which takes most of their time.
+set_target_properties(riffle_python PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 foreach(target riffle_python nanobind-static nanobind-static-abi3)
   if(TARGET ${target})
     riffle_host_only(${target})

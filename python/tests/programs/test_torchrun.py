@@ -95,8 +95,9 @@ def test_spawned_processes_join_through_their_process_group(tmp_path):
 
 def test_the_transformers_losses_match_one_ranks():
     losses = []
-    for ranks, context in ((1, 1), (4, 2)):
-        result = torchrun(ranks, EXAMPLE, "--context", context)
+    # The one rank is not compiled.
+    for ranks, context, settings in ((1, 1, {"TORCHDYNAMO_DISABLE": "1"}), (4, 2, {})):
+        result = torchrun(ranks, EXAMPLE, "--context", context, **settings)
         assert result.returncode == 0, result.stderr
         losses.append([float(loss) for loss in re.findall(r"loss (\S+)", result.stdout)])
     assert losses[0][-1] < 0.6 * losses[0][0]
