@@ -22,7 +22,8 @@ module riffle_c
     integer(c_int64_t), private :: words(24)
   end type riffle_array
 
-  ! These are C's own, since gfortran copies a component of an array, as in p%x, for any other.
+  ! These are C's own, since gfortran copies a component of an array, as in p(:)%x, for any other.
+  ! Given p%x, it adds the component's offset to the descriptor of p itself, before they are called.
   interface riffle_array
     type(riffle_array) function array_of(x) bind(c, name="riffle_fortran_array")
       import

@@ -45,10 +45,10 @@ contains
 
   subroutine test_types()
     type :: body
-      real(real64) :: mass
       integer(int16) :: kind(4)
+      real(real64) :: mass  ! It is not first, so that its offset counts.
     end type body
-    type(body), target :: bodies(3)
+    type(body), allocatable, target :: bodies(:)
     type(riffle_group) :: same
     type(riffle_task) :: task
     complex(real32) :: z
@@ -67,10 +67,12 @@ contains
     call riffle_all_gather(world, ["no" // achar(48 + me)], names)
     call expect(names(ranks) == "no" // achar(47 + ranks), "characters")
 
-    bodies = body(me, int(me, int16))
-    call riffle_broadcast(world, riffle_array(bodies%mass), ranks - 1, task=task)
+    allocate (bodies(3), source=body(int(me, int16), me))
+    call riffle_broadcast(world, riffle_array(bodies(:)%mass), ranks - 1, task=task)
     call task%wait()
-    call expect(all(bodies%mass == ranks - 1) .and. bodies(2)%kind(1) == me, "a component")
+    call expect(all(bodies%mass == ranks - 1) .and. all(bodies%kind(1) == me), "a component")
+    call riffle_broadcast(world, bodies%kind(2), ranks - 1)
+    call expect(all(bodies%kind(2) == ranks - 1), "a component in a blocking call")
     call riffle_broadcast(world, bodies(::2), 0)
     call expect(all(bodies%kind(4) == [0, me, 0]), "a section of a derived type")
   end subroutine test_types
