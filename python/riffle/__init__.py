@@ -5,7 +5,7 @@ same form. `out=` writes into existing arrays, and `async_op=True` returns a `Ta
 PyTorch tensors are differentiable, and can be compiled.
 """
 
-from . import _arrays, _core, _traceable, _values  # noqa: F401
+from . import _arrays, _core, _records, _traceable, _values  # noqa: F401
 from ._core import (
     Box,
     Combine,
@@ -66,6 +66,7 @@ def _ordinary_tensor(x: _arrays.Array, may_copy: bool) -> _arrays.Array:
 
 _core.set_hooks(
     ordinary_tensor=_ordinary_tensor,
+    type_hash=_records.type_hash,
     stream_getter=_arrays.stream_getter,
     free_cached_memory=_arrays.free_cached_memory,
     new_array_type=_arrays.New,

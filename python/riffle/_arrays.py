@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._core import InvalidArgument, advise_huge_pages
+from ._core import advise_huge_pages
+from ._errors import refusal
 
 #: A NumPy array, a PyTorch tensor, or anything else with DLPack.
 Array: TypeAlias = Any
@@ -49,9 +50,7 @@ def shaped_as(x: Arrays, arrays: Sequence[Array]) -> Arrays:
 def as_models(name: str, x: Arrays) -> list[Array]:
     """Arrays that have a shape, and that `allocate` can make others like."""
     if x is None:
-        raise InvalidArgument(
-            f"riffle: {name} needs out=, or an array that shows the result's type and shape"
-        )
+        raise refusal(name, "it needs out=, or an array that shows the result's type and shape")
     return [_as_model(name, i, array) for i, array in enumerate(as_list(x))]
 
 
@@ -59,18 +58,20 @@ def _as_model(name: str, place: int, x: Array) -> Array:
     if is_tensor(x) or isinstance(x, np.ndarray) or _is_cupy(x):
         return x
     if not hasattr(x, "__dlpack__"):
-        raise InvalidArgument(
-            f"riffle: input {place} of {name} is of type {type(x).__name__}, and not a "
-            "NumPy array, a PyTorch tensor or anything else with DLPack"
+        raise refusal(
+            name,
+            f"input {place} is of type {type(x).__name__}, and not a NumPy array, a PyTorch tensor "
+            "or anything else with DLPack",
         )
     try:
         if hasattr(x, "__array_namespace__") and hasattr(x, "device"):
             return x
         return np.from_dlpack(x)
     except (AttributeError, BufferError, RuntimeError, TypeError) as error:
-        raise InvalidArgument(
-            f"riffle: {name} cannot make a result like input {place}, which is of type "
-            f"{type(x).__name__}: {error}"
+        raise refusal(
+            name,
+            f"it cannot make a result like input {place}, which is of type "
+            f"{type(x).__name__}: {error}",
         ) from error
 
 

@@ -74,7 +74,7 @@ def _start_mpi(picks_device: bool) -> bool:
         return _core.start_mpi(picks_device)
     if _core.world_size() > 0:
         raise Unsupported(
-            f"riffle: PyTorch has {ranks} ranks, but MPI has already started without them. "
+            f"riffle.world: PyTorch has {ranks} ranks, but MPI has already started without them. "
             "Call riffle.world() before you import mpi4py.MPI"
         )
     from ._torch import store
@@ -84,9 +84,10 @@ def _start_mpi(picks_device: bool) -> bool:
             _core.start_mpi(picks_device)
     if _core.world_size() != ranks:
         raise Unsupported(
-            f"riffle: PyTorch has started {ranks} ranks, and the MPI that Riffle was built with "
-            f"cannot join them: {_core.mpi_version().splitlines()[0].partition(',')[0]}. Start "
-            "them with mpiexec or srun, or build Riffle with RIFFLE_MPI=pypi pip install '.[mpich]'"
+            f"riffle.world: PyTorch has started {ranks} ranks, and the MPI that Riffle was built "
+            f"with cannot join them: {_core.mpi_version().splitlines()[0].partition(',')[0]}. "
+            "Start them with mpiexec or srun, or build Riffle with "
+            "RIFFLE_MPI=pypi pip install '.[mpich]'"
         )
     _core.listen_for_failures()
     store.unlink_shared_memory()

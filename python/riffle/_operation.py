@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import Array, Shape, fill
-from ._core import InvalidArgument
+from ._errors import refusal
 
 by_name: dict[str, Operation] = {}
 
@@ -17,10 +17,10 @@ def for_fields(parameters: tuple[Any, ...], places: list[int]) -> tuple[Any, ...
     return tuple(tuple(p[i] for i in places) if isinstance(p, tuple) else p for p in parameters)
 
 
-def for_field(parameters: tuple[Any, ...], place: int, count: int) -> list[Any]:
+def for_field(call: str, parameters: tuple[Any, ...], place: int, count: int) -> list[Any]:
     for p in parameters:
         if isinstance(p, tuple) and len(p) != count:
-            raise InvalidArgument(f"riffle: there are {len(p)} grids for {count} fields")
+            raise refusal(call, f"there are {len(p)} grids for {count} fields")
     return [p[place] if isinstance(p, tuple) else p for p in parameters]
 
 
@@ -28,6 +28,7 @@ def for_field(parameters: tuple[Any, ...], place: int, count: int) -> list[Any]:
 class Operation:
     """Its functions all end with the parameters of the call."""
 
+    #: Its first word is the name that users call.
     name: str
     #: A function of `_core`, which takes (group, inputs, outputs, is_async, ...).
     call: Callable[..., Any]
@@ -59,7 +60,7 @@ class Operation:
         if not self.has_results(group, *parameters):
             return [(0,) for _ in models]
         return [
-            self.shape(group, tuple(x.shape), *for_field(parameters, i, len(models)))
+            self.shape(group, tuple(x.shape), *for_field(self.name, parameters, i, len(models)))
             for i, x in enumerate(models)
         ]
 

@@ -10,7 +10,8 @@ from . import _table as table
 from ._arrays import Arrays
 from ._calls import run
 from ._choices import Backward, ByBackward, chosen
-from ._core import Group, InvalidArgument, Op, Sharding
+from ._core import Group, Op, Sharding
+from ._errors import refusal
 from ._modes import is_compiling, outside_the_graph, recording
 from ._operation import Operation
 from ._slices import split_off_layout
@@ -23,13 +24,13 @@ _NUMBERS = (int, float, complex, np.number, np.bool_)
 def _whole(
     operation: Operation, group: Group, x: Arrays, op: Op | str, out: Arrays, async_op: bool
 ) -> Any:
-    op = chosen(Op, op) if isinstance(op, str) else op
+    op = chosen(operation.name, Op, op) if isinstance(op, str) else op
     if out is not None or not isinstance(x, _NUMBERS):
         return run(operation, group, x, out, async_op, (op,))
     if is_compiling():
         return outside_the_graph(_whole, operation, group, x, op, out, async_op)
     if recording.is_on:
-        raise InvalidArgument(f"riffle: {operation.name} of one number cannot be prepared")
+        raise refusal(operation.name, "a call on one number cannot be prepared")
     task = _OneNumber(operation, group, x, op, async_op)
     return task if async_op else task.wait()
 
@@ -46,9 +47,10 @@ class _OneNumber(Task):
     def wait(self) -> Any:
         number, *estimate = super().wait()
         if self._must_fit and abs(number.item() - estimate[0].item()) > 2**62:
-            raise InvalidArgument(
-                f"riffle: the result of {self._name} is about {estimate[0].item():.3g}, which "
-                f"does not fit in {number.dtype}"
+            raise refusal(
+                self._name,
+                f"the result is about {estimate[0].item():.3g}, which does not fit in "
+                f"{number.dtype}",
             )
         return number.item()
 
@@ -93,7 +95,7 @@ def reduce(
     async_op: bool = False,
 ) -> Any:
     """As `all_reduce`, for the root alone. Other ranks get what `gather` gives them."""
-    return run(table.REDUCE, group, x, out, async_op, (root, chosen(Op, op)))
+    return run(table.REDUCE, group, x, out, async_op, (root, chosen("reduce", Op, op)))
 
 
 @overload
@@ -137,7 +139,8 @@ def _reduce_scatter(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
-    parameters = (0, chosen(Op, dim)) if isinstance(dim, (Op, str)) else (dim, chosen(Op, op))
+    axis, reduction = (0, dim) if isinstance(dim, (Op, str)) else (dim, op)
+    parameters = axis, chosen("reduce_scatter", Op, reduction)
     if sharding is None:
         return run(table.REDUCE_SCATTER, group, x, out, async_op, parameters)
     return run(table.REDUCE_SCATTER_SHARDED, group, x, out, async_op, (sharding, *parameters))

@@ -8,7 +8,8 @@ from . import _table as table
 from ._arrays import Array, Arrays, as_list
 from ._calls import run, run_in_place
 from ._choices import chosen
-from ._core import Combine, Domain, Group, InvalidArgument, Route
+from ._core import Combine, Domain, Group, Route
+from ._errors import refusal
 from ._modes import is_compiling, is_followed, is_transformed, recording
 from ._tasks import Task
 
@@ -41,8 +42,9 @@ def exchange_back(
     A new result starts as zero, or for `min` and `max` as the greatest or the least value.
     """
     if out is None and not is_compiling() and recording.is_on:
-        raise InvalidArgument("riffle: a prepared exchange_back needs out=, which it combines into")
-    return run(table.EXCHANGE_BACK, group, x, out, async_op, (route, chosen(Combine, combine), dim))
+        raise refusal("exchange_back", "a prepared call needs out=, which it combines into")
+    parameters = (route, chosen("exchange_back", Combine, combine), dim)
+    return run(table.EXCHANGE_BACK, group, x, out, async_op, parameters)
 
 
 def migrate(
@@ -67,7 +69,7 @@ def fill_ghosts(
     if positions is None:
         return run_in_place(table.FILL_GHOSTS_UNSHIFTED, group, fields, async_op, (route,))
     if isinstance(positions, (list, tuple)):
-        raise InvalidArgument("riffle.fill_ghosts: positions is one array; pass others as fields")
+        raise refusal("fill_ghosts", "positions is one array; pass others as fields")
     arrays = positions if fields is None else [positions, *as_list(fields)]
     if not (is_followed([positions]) and is_transformed()):
         return run_in_place(table.FILL_GHOSTS, group, arrays, async_op, (route,))
@@ -86,7 +88,7 @@ def fold_ghosts(
     async_op: bool = False,
 ) -> Any:
     """Combines each ghost into the row that it stands for, and returns the fields."""
-    parameters = (route, chosen(Combine, combine))
+    parameters = (route, chosen("fold_ghosts", Combine, combine))
     return run_in_place(table.FOLD_GHOSTS, group, fields, async_op, parameters)
 
 

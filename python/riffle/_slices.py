@@ -9,7 +9,8 @@ from . import _table as table
 from ._arrays import Array, Arrays
 from ._calls import run, run_in_place
 from ._choices import Backward, ByBackward, chosen
-from ._core import Combine, Grid, Group, InvalidArgument, Sharding, Stencil, no_rank
+from ._core import Combine, Grid, Group, Sharding, Stencil, no_rank
+from ._errors import refusal
 from ._operation import Operation
 from ._tasks import Task
 
@@ -30,11 +31,9 @@ def _parameter(grids: Any) -> Any:
     return tuple(grids) if isinstance(grids, list) else grids
 
 
-def _refuse_dim(dim: int | None) -> None:
+def _refuse_dim(call: str, dim: int | None) -> None:
     if dim is not None:
-        raise InvalidArgument(
-            "riffle: a call with a Grid takes no dim, since the grid has the axes"
-        )
+        raise refusal(call, "a call with a Grid takes no dim, since the grid has the axes")
 
 
 def shard(sharding: Sharding, rank: int, x: Arrays, dim: int = 0, *, out: Arrays = None) -> Any:
@@ -90,7 +89,7 @@ def reshard(
 ) -> Any:
     """Goes from one sharding of `dim` to another, or from one grid to another."""
     if _is_grids(before):
-        _refuse_dim(dim)
+        _refuse_dim("reshard", dim)
         return run(
             table.RESHARD_GRID, group, x, out, async_op, (_parameter(before), _parameter(after))
         )
@@ -182,7 +181,7 @@ def _rooted(
     if layout is None:
         return run(equal, group, x, out, async_op, (root, dim or 0))
     if _is_grids(layout):
-        _refuse_dim(dim)
+        _refuse_dim(on_grid.name, dim)
         return run(on_grid, group, x, out, async_op, (_parameter(layout), root))
     return run(sharded, group, x, out, async_op, (layout, root, dim or 0))
 
@@ -274,7 +273,7 @@ def fold_halo(
         group,
         fields,
         async_op,
-        (_parameter(grid), chosen(Combine, combine), stencil),
+        (_parameter(grid), chosen("fold_halo", Combine, combine), stencil),
     )
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Arrays, as_list, is_tensor
-from ._core import Group, InvalidArgument, Op
+from ._core import Group, Op
+from ._errors import refusal
 from ._launch import world
 from ._modes import is_compiling
 from ._reductions import all_reduce
@@ -46,14 +47,15 @@ def from_torch(process_group: Any = None) -> Group | None:
         return known
     dist = importlib.import_module("torch.distributed")
     if not dist.is_initialized():
-        raise InvalidArgument("riffle.Group.from_torch: call init_process_group first")
+        raise refusal("Group.from_torch", "call init_process_group first")
     if process_group == dist.GroupMember.NON_GROUP_MEMBER:
         return None
     process_group = dist.group.WORLD if process_group is None else process_group
     if not isinstance(process_group, dist.ProcessGroup):
-        raise InvalidArgument(
-            "riffle.Group.from_torch takes a ProcessGroup, as from new_group() or "
-            f"mesh.get_group(), and not a {type(process_group).__name__}"
+        raise refusal(
+            "Group.from_torch",
+            "it takes a ProcessGroup, as from new_group() or mesh.get_group(), and not a "
+            f"{type(process_group).__name__}",
         )
     if process_group not in _groups:
         _groups[process_group] = _same_ranks(dist, process_group)
@@ -73,9 +75,10 @@ def _same_ranks(dist: Any, process_group: Any) -> Group:
         )
     )
     if len(set(ranks)) < len(ranks):
-        raise InvalidArgument(
-            "riffle.Group.from_torch: those ranks are not in one riffle.world(). Without torchrun "
-            "or mpiexec, call init_process_group before Riffle's first use"
+        raise refusal(
+            "Group.from_torch",
+            "those ranks are not in one riffle.world(). Without torchrun or mpiexec, call "
+            "init_process_group before Riffle's first use",
         )
     return everyone if ranks == list(range(everyone.size)) else everyone._subgroup(ranks)
 

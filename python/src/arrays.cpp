@@ -30,8 +30,7 @@ Arrays::Noting::~Noting() { noted = nullptr; }
 
 template <class... Parts>
 void Arrays::refuse_as(const Role& role, const Parts&... parts) const {
-  refuse("riffle.", call_, ": ", role.name, role.index >= 0 ? " " + std::to_string(role.index) : "",
-         ' ', parts...);
+  refuse(call_, role.name, role.index >= 0 ? " " + std::to_string(role.index) : "", ' ', parts...);
 }
 
 bool Arrays::join(nb::handle array, int device) {
@@ -51,7 +50,7 @@ bool Arrays::join(nb::handle array, int device) {
 }
 
 Exported Arrays::export_any(nb::handle array, const Role& role) {
-  if (is_numpy_array(array)) return export_numpy_array(array);
+  if (is_numpy_array(array)) return export_numpy_array(array, role.is_written);
   if (is_tensor(array)) {
     if (!role.may_need_gradient && is_followed(array)) {
       throw Unreadable(
@@ -119,8 +118,8 @@ void Arrays::require_same_records() const {
     const nb::object from = nb::getattr(in->array, "dtype", nb::none());
     const nb::object to = nb::getattr(out->array, "dtype", from);
     if (in->index != out->index || from.equal(to)) continue;
-    refuse("riffle.", call_, ": input ", in->index, " has dtype ", words_for(from), ", but output ",
-           out->index, " has ", words_for(to));
+    refuse(call_, "input ", in->index, " has dtype ", words_for(from), ", but output ", out->index,
+           " has ", words_for(to));
   }
 }
 
@@ -152,8 +151,16 @@ Tensor Arrays::changed(nb::handle array, const char* name) {
 }
 
 IndexList Arrays::integers(Integers list, const char* name) {
-  if (nb::hasattr(list.object, "__dlpack__")) return parameter(list.object, name);
   const Role role{name, -1, false, false};
+  if (nb::hasattr(list.object, "__dlpack__")) {
+    const ConstTensor array = parameter(list.object, name);
+    try {
+      return array;
+    } catch (const InvalidArgument&) {
+      refuse_as(role, "must be integers on one axis, and not ", to_string(array.type()), " on ",
+                array.rank());
+    }
+  }
   const auto admit = [&, is_lazy = !is_sequence(list.object)](std::size_t count) {
     if (!is_lazy || count <= most_lazy_integers) return;
     refuse_as(role, "yields more than ", most_lazy_integers, " integers; pass an array");
@@ -178,13 +185,12 @@ IndexList Arrays::integers(Integers list, const char* name) {
 
 Group Arrays::on(const PyGroup& group) const {
   if (!group.handle) {
-    refuse("riffle.", call_,
-           ": the group is empty, since it was unpickled where its ranks are not ",
+    refuse(call_, "the group is empty, since it was unpickled where its ranks are not ",
            "a group. Put one in its place, or for the world call riffle.world() before loading");
   }
   const int own = device_ < 0 ? -1 : group.handle.device();
   if (own >= 0 && own != device_) {
-    refuse("riffle.", call_, ": the arrays are on GPU ", device_, ", but the group uses GPU ", own,
+    refuse(call_, "the arrays are on GPU ", device_, ", but the group uses GPU ", own,
            ", which is Group.device");
   }
   return group.handle.on(stream_);

@@ -40,7 +40,7 @@ class Arrays {
   /// that autograd is following is refused, since its caller would have recorded the call.
   In inputs(nb::handle arrays);
   Out outputs(nb::handle arrays);
-  /// The library takes all records of one size to be alike, so their dtypes are compared here.
+  /// The library compares the dtypes of records only between ranks, so this does it within a call.
   void require_same_records() const;
 
   /// For an array that gradients do not flow through, or that they pass unchanged.

@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include <riffle/error.hpp>
+#include <riffle/for_bindings.hpp>
 #include <riffle/group.hpp>
 #include <riffle/job.hpp>
 #include <riffle/task.hpp>
@@ -30,6 +31,7 @@ void bind_operations(nb::module_& m);
 /// The functions of the package that the module calls. The package says what they do.
 struct Hooks {
   nb::object ordinary_tensor;
+  nb::object type_hash;
   nb::object stream_getter;
   nb::object free_cached_memory;
   nb::object new_array_type;
@@ -42,11 +44,12 @@ std::string mpi_version();
 
 inline std::string words_for(nb::handle object) { return nb::str(object).c_str(); }
 
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  std::ostringstream message;
-  (message << ... << parts);
-  throw InvalidArgument(message.str());
+/// Throws an error that names the call and the rank.
+template <class Kind = InvalidArgument, class... Parts>
+[[noreturn]] void refuse(const char* call, const Parts&... parts) {
+  std::ostringstream reason;
+  (reason << ... << parts);
+  throw Kind("riffle." + std::string(call) + ": " + reason.str() + detail::rank_of_caller());
 }
 
 /// Threads take turns in the library, which is all that `MPI_THREAD_SERIALIZED` allows. No thread

@@ -313,7 +313,7 @@ Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool i
   return std::move(*exported);
 }
 
-Exported export_numpy_array(nb::handle array) {
+Exported export_numpy_array(nb::handle array, bool is_written) {
   const NumPy& numpy = NumPy::get();
   if (is_masked_array(array)) {
     unreadable("is a masked array, whose mask would be ignored; pass x.filled(value)");
@@ -331,6 +331,10 @@ Exported export_numpy_array(nb::handle array) {
   Exported exported{{}, nb::borrow(array), -1, view.readonly != 0};
   exported.fields.data = view.buf;
   exported.fields.type = type_of(code, 8 * view.itemsize);
+  if (code == no_code) {
+    exported.fields.type_hash = nb::cast<std::uint32_t>(
+        refusing_as("", [&] { return hooks().type_hash(array, is_written); }));
+  }
   set_shape(exported.fields, view.ndim, view.shape, view.strides, view.itemsize);
   return exported;
 }

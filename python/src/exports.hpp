@@ -30,7 +30,7 @@ bool is_torch_watching();
 
 /// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy.
 Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched);
-Exported export_numpy_array(nb::handle array);
+Exported export_numpy_array(nb::handle array, bool is_written);
 
 /// The GPU that any other array is on, or -1.
 int device_of(nb::handle array);

@@ -16,14 +16,14 @@ nb::module_ mpi4py() {
   const std::string own = first_line(mpi_version());
   const std::string theirs = first_line(nb::cast<std::string>(mpi.attr("Get_library_version")()));
   if (own == theirs) return mpi;
-  throw Unsupported("mpi4py uses \"" + theirs + "\", but Riffle was built with \"" + own +
-                    "\"; build them with the same MPI");
+  refuse<Unsupported>("Group", "mpi4py uses \"", theirs, "\", but Riffle was built with \"", own,
+                      "\"; build them with the same MPI");
 }
 
 void make_group(PyGroup* self, nb::handle comm, std::optional<Transport> transport,
                 std::optional<double> timeout, std::optional<bool> checked, bool host_only) {
   if (!nb::hasattr(comm, "py2f") || !nb::isinstance(comm, mpi4py().attr("Comm"))) {
-    refuse("riffle.Group takes a communicator of mpi4py's, and not ", nb::inst_name(comm).c_str(),
+    refuse("Group", "it takes a communicator of mpi4py's, and not ", nb::inst_name(comm).c_str(),
            "; riffle.world() is the group of all ranks");
   }
   GroupOptions options{transport, std::nullopt, checked, host_only};

@@ -84,6 +84,7 @@ void bind_job(nb::module_& m) {
   m.def("launcher_tasks",
         [] { return detail::find_launcher().value_or(detail::Launcher{"", 0}).tasks; });
   m.def("world_size", detail::world_size, "0 unless MPI is running.");
+  m.def("rank_of_caller", detail::rank_of_caller);
   m.def("mpi_version", mpi_version);
   m.def("timeout", detail::default_timeout);
   m.def(

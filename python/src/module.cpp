@@ -36,10 +36,10 @@ void bind_enum(nb::module_& m, const char* name, const char* meaning,
   for (const char* const value_name : names) type.value(value_name, static_cast<Enum>(value++));
 }
 
-void set_hooks(nb::object ordinary_tensor, nb::object stream_getter, nb::object free_cached_memory,
-               nb::object new_array_type, nb::object facts_of) {
-  hooks() = {std::move(ordinary_tensor), std::move(stream_getter), std::move(free_cached_memory),
-             std::move(new_array_type), std::move(facts_of)};
+void set_hooks(nb::object ordinary_tensor, nb::object type_hash, nb::object stream_getter,
+               nb::object free_cached_memory, nb::object new_array_type, nb::object facts_of) {
+  hooks() = {std::move(ordinary_tensor),    std::move(type_hash),      std::move(stream_getter),
+             std::move(free_cached_memory), std::move(new_array_type), std::move(facts_of)};
   detail::set_memory_reclaimer([] {
     if (is_exiting) return;
     const nb::gil_scoped_acquire gil;
@@ -89,8 +89,8 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   bind_enum<Transport>(m, "Transport", "Which paths a group may take.",
                        {"automatic", "messages", "staged", "gpu_aware", "nccl"});
   m.def("advise_huge_pages", advise_huge_pages, "address"_a, "bytes"_a);
-  m.def("set_hooks", set_hooks, "ordinary_tensor"_a, "stream_getter"_a, "free_cached_memory"_a,
-        "new_array_type"_a, "facts_of"_a);
+  m.def("set_hooks", set_hooks, "ordinary_tensor"_a, "type_hash"_a, "stream_getter"_a,
+        "free_cached_memory"_a, "new_array_type"_a, "facts_of"_a);
   bind_groups(m);
   bind_prepared(m);
   bind_job(m);

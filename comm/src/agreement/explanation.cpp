@@ -140,6 +140,8 @@ Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::route_order: return {"the route", either("its in_place()", "the route itself")};
     case Field::tensors: return {"the number of tensors", text(value)};
     case Field::form: return state_form(fact, other, tensor_name(fact, tensors));
+    case Field::type_hash:
+      return {"the dtype of " + tensor_name(fact, tensors), text("hash ", std::hex, value)};
     case Field::axes: return {"the number of axes of " + tensor_name(fact, tensors), text(value)};
     case Field::extent:
       return {text("extent ", counted(fact.axis), " of ", tensor_name(fact, tensors)), text(value)};
@@ -182,6 +184,13 @@ Disagreement on_facts(const Account& a, const Account& b, const Tensors* tensors
       return fact.field == Field::points ? "another" : "the same";
     };
     return {"the grid of a later field", grid(*x), grid(*y)};
+  }
+  if ((x->field == Field::type_hash) != (y->field == Field::type_hash)) {
+    const Statement known = state(x->field == Field::type_hash ? *x : *y, *x, tensors);
+    const auto type = [&](const Fact& fact) {
+      return fact.field == Field::type_hash ? known.value : "plain bytes";
+    };
+    return {known.subject, type(*x), type(*y)};
   }
   if (x->field != y->field) return {};
   const Statement first = state(*x, *y, tensors);

@@ -78,6 +78,8 @@ void Facts::add_form(std::size_t index, const ConstTensor& tensor, Form form) {
   packed.axes = axes_of(tensor) & 15;
   if (form.order == Order::column) packed.column_order = 1;
   add(Field::form, same_bits<Index>(packed), index, 0);
+  const std::uint32_t type_hash = tensor.fields().type_hash;
+  if (type_hash != 0) add(Field::type_hash, type_hash, index, 0);
 }
 
 void Facts::add_extents(std::size_t index, const ConstTensor& tensor, int except, int also_except) {

@@ -52,6 +52,7 @@ enum class Field : std::uint8_t {
   route_order,
   tensors,
   form,
+  type_hash,
   // These two make up a call's shape.
   axes,
   extent

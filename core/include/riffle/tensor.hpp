@@ -47,6 +47,8 @@ struct TensorFields {
   std::shared_ptr<const Owner> owner;
   /// For opaque elements that are arrays of numbers, the kind of those numbers.
   Scalar components = Scalar::opaque;
+  /// Sets apart opaque types of one size, for a binding that knows what is in them.
+  std::uint32_t type_hash = 0;
 };
 
 template <class T>

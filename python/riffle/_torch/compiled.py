@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .._arrays import Arrays, as_list, as_models, shaped_as
-from .._core import InvalidArgument
+from .._errors import refusal
 from .._modes import is_transformed, needs_derivatives, outside_the_graph
 from .._operation import Operation
 from .._tasks import Task
@@ -101,9 +101,10 @@ def run(
     places: tuple[list[int], list[int]] = [], []
     if any(needs_derivatives(t) for t in inputs + old):
         if out is not None:
-            raise InvalidArgument(
-                f"riffle.{op.name}: a tensor requires gradients, which a call with out= cannot "
-                "record. Detach it, or use torch.no_grad()"
+            raise refusal(
+                op.name,
+                "a tensor requires gradients, which a call with out= cannot record. Detach it, or "
+                "use torch.no_grad()",
             )
         places = differentiable_places(inputs), differentiable_places(models)
     elif out is None and not op.has_results(group, *parameters):

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._core import InvalidArgument
+from .._errors import refusal
 
 
 class _Memory(np.ndarray[Any, Any]):
@@ -32,11 +32,12 @@ def key_for(target: object) -> Tensor:
     return torch.from_numpy(memory)
 
 
-def target_of(key: Tensor) -> Any:
+def target_of(call: str, key: Tensor) -> Any:
     memory = _alive.get(int(key))
     if memory is None:
-        raise InvalidArgument(
-            "riffle: a compiled graph refers to a group, a route or a call that no longer exists. "
-            "It cannot be saved for another process, nor have its saved tensors copied"
+        raise refusal(
+            call,
+            "a compiled graph refers to a group, a route or a call that no longer exists. It "
+            "cannot be saved for another process, nor have its saved tensors copied",
         )
     return memory.target

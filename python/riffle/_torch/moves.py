@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from .._arrays import Array, New, Shape, allocate, new_tensor
-from .._core import Combine, InvalidArgument, Op, Unsupported, no_rank
+from .._core import Combine, Op, Unsupported, no_rank
+from .._errors import refusal
 from .._modes import needs_derivatives
 from .._operation import Operation, for_fields
 
@@ -63,10 +64,10 @@ def check_leaves(op: Operation, fields: Sequence[Array]) -> list[bool]:
         for x, base in zip(fields, bases, strict=True)
     ]
     if any(leaves) and op.name != "broadcast" and not op.is_shift:
-        raise InvalidArgument(
-            f"riffle.{op.name}: field {leaves.index(True)} is a leaf that needs gradients, or a "
-            "view of one, so autograd cannot follow a change to it. Pass a clone, or use "
-            "torch.no_grad()"
+        raise refusal(
+            op.name,
+            f"field {leaves.index(True)} is a leaf that needs gradients, or a view of one, so "
+            "autograd cannot follow a change to it. Pass a clone, or use torch.no_grad()",
         )
     return leaves
 
@@ -158,7 +159,8 @@ class Move:
     def _derivative(self, results: list[Form], inputs: int, is_tangent: bool) -> Move:
         for how in self.parameters:
             if isinstance(how, (Op, Combine)) and how not in (Op.sum, Op.avg, Combine.add):
-                raise Unsupported(f"riffle: a call with {how} has no gradient; detach its inputs")
+                reason = f"a call with {how} has no gradient; detach its inputs"
+                raise refusal(self.op.name, reason, Unsupported)
         group, parameters = self.group, for_fields(self.parameters, self.input_places)
         if group is not None:
             sides = list(

@@ -17,6 +17,7 @@ from torch._library.effects import EffectType
 from torch.utils import checkpoint
 
 from .. import _core
+from .._errors import refusal
 from .._modes import recording
 from .._operation import by_name
 from .keys import key_for, target_of
@@ -70,9 +71,9 @@ def _copies(tensors: list[Tensor]) -> list[Tensor]:
     return [Form.of(x).new().copy_(x) for x in tensors]
 
 
-def _parameters(kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any]:
+def _parameters(call: str, kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any]:
     """The reverse of `compiled._flattened`."""
-    objects, numbers = map(target_of, keys), iter(integers)
+    objects, numbers = (target_of(call, key) for key in keys), iter(integers)
 
     def parameter(kind: str) -> Any:
         if kind.isdecimal():
@@ -85,11 +86,9 @@ def _parameters(kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any
     return [parameter(kind) for kind in kinds.split()]
 
 
-def _require_no_recording() -> None:
+def _require_no_recording(call: str) -> None:
     if recording.is_on:
-        raise _core.InvalidArgument(
-            "riffle: the body of a prepare cannot make its calls in a compiled function"
-        )
+        raise refusal(call, "the body of a prepare cannot make its calls in a compiled function")
 
 
 @_operator
@@ -107,9 +106,9 @@ def call(
     waits: bool,
 ) -> list[Tensor]:
     """Returns a ticket, and the results or their stand-ins. With `out=`, they start as `old`."""
-    _require_no_recording()
+    _require_no_recording(name)
     op = by_name[name]
-    group, *parameters = _parameters(kinds, keys, integers)
+    group, *parameters = _parameters(name, kinds, keys, integers)
     places = list(input_places), list(result_places)
     move = Move(op, group, tuple(parameters), _forms(templates), *places, is_async)
     # The graph may use the inputs' memory again as soon as this returns.
@@ -135,7 +134,7 @@ def _(*arguments: Any) -> list[Tensor]:
 
 @_operator
 def adjoint(ticket: Tensor, gradients: list[Tensor], templates: list[Tensor]) -> list[Tensor]:
-    move: Move = target_of(ticket).move
+    move: Move = target_of("backward", ticket).move
     with torch.no_grad():
         return move.adjoint(_forms(templates)).make(gradients)
 
@@ -172,7 +171,7 @@ call.register_autograd(_call_backward, setup_context=_set_up_call)
 
 @_operator
 def wait(ticket: Tensor, stand_ins: list[Tensor]) -> list[Tensor]:
-    pending: _Ticket = target_of(ticket)
+    pending: _Ticket = target_of("Task.wait", ticket)
     pending.move.made.wait()
     results, pending.results = pending.results, []
     return results
@@ -188,15 +187,15 @@ wait.register_autograd(lambda ctx, gradients: (None, list(gradients)), setup_con
 
 
 def is_done(ticket: Tensor) -> bool:
-    done: bool = target_of(ticket).move.made.test()
+    done: bool = target_of("Task.test", ticket).move.made.test()
     return done
 
 
 @_operator
 def run_prepared(key: Tensor, reads: list[Tensor], writes: list[Tensor]) -> list[Tensor]:
     """The graph may hold the tensors' values elsewhere, and does not expect them to change."""
-    _require_no_recording()
-    calls, own_reads, own_writes = target_of(key)
+    _require_no_recording("Prepared.run")
+    calls, own_reads, own_writes = target_of("Prepared.run", key)
     own = [x.data for x in (*own_reads, *own_writes)]
     given, before = _copies([*reads, *writes]), _copies(own)
     try:

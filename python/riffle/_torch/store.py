@@ -134,8 +134,8 @@ def as_launcher() -> Iterator[None]:
         store = _own_keys(whole)
     if store.add(f"starts/{rank}", 1) > 1:
         raise InvalidArgument(
-            f"riffle: another process has already started as rank {rank}. A child of a rank, such "
-            "as a DataLoader's worker, is no rank itself"
+            f"riffle.world: another process has already started as rank {rank}. A child of a rank, "
+            "such as a DataLoader's worker, is no rank itself"
         )
     hosts = meet(store, "Riffle's first use", rank, range(ranks), socket.gethostname())
     ours, theirs = socket.socketpair()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, UntypedStorage
 
 from .._arrays import holds_its_elements
-from .._core import InvalidArgument
+from .._errors import refusal
 from .._modes import has_tangent
 
 
@@ -84,7 +84,8 @@ class HeldMemory:
     def require_unmoved(self) -> None:
         for i, (x, address) in enumerate(self._places):
             if x.data_ptr() != address:
-                raise InvalidArgument(
-                    f"riffle: output {i} has moved while its task was pending, as by "
-                    "share_memory_() or .data =, and so lacks the result"
+                raise refusal(
+                    "Task.wait",
+                    f"output {i} has moved while its task was pending, as by share_memory_() or "
+                    ".data =, and so lacks the result",
                 )

@@ -11,6 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 import riffle
+from riffle._errors import refusal
 
 __all__ = [
     "all_gather_int32",
@@ -23,11 +24,11 @@ __all__ = [
 Counts = Sequence[int | Tensor] | Tensor
 
 
-def _world(world_size: int) -> riffle.Group:
+def _world(call: str, world_size: int) -> riffle.Group:
     world = riffle.world()
     if world_size != world.size:
-        raise riffle.InvalidArgument(
-            f"riffle.compat.gsplat: world_size is {world_size}, but there are {world.size} ranks"
+        raise refusal(
+            f"compat.gsplat.{call}", f"world_size is {world_size}, but there are {world.size} ranks"
         )
     return world
 
@@ -42,9 +43,10 @@ def all_gather_int32(
     """Every rank's integer, as integers or as tensors, whichever `value` is."""
     if world_size == 1:
         return [value]
+    world = _world("all_gather_int32", world_size)
     if isinstance(value, Tensor):
-        return list(riffle.all_gather(_world(world_size), value.detach().reshape(1)))
-    return riffle.all_gather_int32(_world(world_size), value)
+        return list(riffle.all_gather(world, value.detach().reshape(1)))
+    return riffle.all_gather_int32(world, value)
 
 
 def all_to_all_int32(
@@ -53,7 +55,7 @@ def all_to_all_int32(
     """Sends `values[q]` to rank q. What comes from rank q is of the same kind as `values[q]`."""
     if world_size == 1:
         return list(values)
-    received = riffle.all_to_all_int32(_world(world_size), _integers(values))
+    received = riffle.all_to_all_int32(_world("all_to_all_int32", world_size), _integers(values))
     return [
         torch.full_like(model, count) if isinstance(model, Tensor) else count
         for model, count in zip(values, received, strict=True)
@@ -64,7 +66,7 @@ def all_gather_tensor_list(world_size: int, tensor_list: list[Tensor]) -> list[T
     """Joins each tensor over the ranks, on axis 0. It is differentiable."""
     if world_size == 1:
         return tensor_list
-    return list(riffle.all_gather(_world(world_size), list(tensor_list)))
+    return list(riffle.all_gather(_world("all_gather_tensor_list", world_size), list(tensor_list)))
 
 
 def all_to_all_tensor_list(
@@ -73,7 +75,7 @@ def all_to_all_tensor_list(
     """Sends the first `splits[0]` rows of each tensor to rank 0, and so on. Differentiable."""
     if world_size == 1:
         return tensor_list
-    world = _world(world_size)
+    world = _world("all_to_all_tensor_list", world_size)
     expected = None if output_splits is None else _integers(output_splits)
     route = riffle.Route.by_splits(world, _integers(splits), expected)
     return list(riffle.exchange(world, route, list(tensor_list)))

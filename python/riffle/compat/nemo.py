@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor
 
 import riffle
+from riffle._errors import refusal
 
 __all__ = ["cat_outputs_cp"]
 
@@ -18,6 +19,6 @@ def cat_outputs_cp(x: Tensor, seq_dim: int, cp_group: Any) -> Tensor:
     """
     group = cp_group if isinstance(cp_group, riffle.Group) else riffle.Group.from_torch(cp_group)
     if group is None:
-        raise riffle.InvalidArgument("riffle.compat.nemo: this rank is not in cp_group")
+        raise refusal("compat.nemo.cat_outputs_cp", "this rank is not in cp_group")
     whole: Tensor = riffle.all_gather(group, x, seq_dim)
     return whole

@@ -45,6 +45,36 @@ def test_records_and_other_types_of_numpy_are_moved_whole(world, dtype):
     assert whole.dtype == x.dtype and (whole == x).all()
 
 
+@pytest.mark.parametrize(
+    "dtypes",
+    [("M8[s]", "M8[ms]"), ("f4,i4", "i4,f4"), ("U1", "S4"), (">f8", ">i8"), ("V8", "f4,f4")],
+)
+def test_ranks_must_agree_on_a_dtype_that_moves_as_bytes(several, dtypes):
+    x = np.zeros(2, dtypes[min(several.rank, 1)])
+    with pytest.raises(riffle.Mismatch, match="ranks 0 and 1 disagree on the dtype of tensor 0"):
+        riffle.all_gather(several.checked(), x)
+
+
+def test_a_record_is_the_same_however_its_dtype_was_written(world):
+    aligned = np.dtype([("x", "f8"), ("id", "i4")], align=True)
+    spelled_out = {"names": ["x", "id"], "formats": ["f8", "i4"], "offsets": [0, 8], "itemsize": 16}
+    x = np.full(3, world.rank, spelled_out if world.rank else aligned).view(np.recarray)
+    assert riffle.broadcast(world, x[1:], world.size - 1).id.tolist() == [world.size - 1] * 2
+
+
+@pytest.mark.parametrize("fields", [["x"], ["x", "id"], ["kind", "x"]])
+def test_the_fields_that_a_view_hides_are_never_overwritten(world, fields):
+    dtype = np.dtype([("x", "f8"), ("id", "i4"), ("kind", "i4")], align=True)
+    rows = np.full(2, world.rank, dtype)
+    for view in rows[fields], rows[fields].view(np.recarray)[1:]:
+        with pytest.raises(riffle.InvalidArgument, match="output 0 is a view of some fields"):
+            riffle.broadcast(world, view, 0)
+    assert riffle.all_gather(world, rows[fields])["x"][::2].tolist() == list(range(world.size))
+    riffle.broadcast(world, [rows[name] for name in fields], 0)
+    for name in dtype.names:
+        assert (rows[name] == (0 if name in fields else world.rank)).all()
+
+
 @pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e8m0fnu])
 def test_float8_arrives_unchanged(world, device, dtype):
     x = torch.tensor([0.5, 4], device=device).to(dtype)
@@ -124,7 +154,7 @@ def test_one_number_gives_one_number(world):
         (np.ones(3, "f8,f4")["f0"], None, "has a stride of 12 bytes on axis 0"),
         (torch.ones(3).to(torch.float8_e4m3fn), None, "float8_e4m3fn"),
         (np.ones((1,) * 9), None, "has 9 axes"),
-        ([1, 2], None, "input 0 of all_reduce is of type int"),
+        ([1, 2], None, "all_reduce: input 0 is of type int"),
         (np.ones(3), "here", "output 0 is of type str"),
         (np.ones(3), np.ones(4), "does not fit output 0"),
     ],
@@ -141,7 +171,7 @@ def test_other_arguments_get_a_clear_error(world):
         riffle.all_gather(world, np.ones(3), 2)
     with pytest.raises(riffle.InvalidArgument, match="the sharding is for 99 ranks"):
         riffle.scatter(world, Sharding.blocks(3, 99), np.ones(3), 0)
-    with pytest.raises(riffle.InvalidArgument, match="recv needs out="):
+    with pytest.raises(riffle.InvalidArgument, match="recv: it needs out="):
         riffle.recv(world, 0)
     grid = Grid.blocks([world.size], [world.size])
     with pytest.raises(riffle.InvalidArgument, match="a call with a Grid takes no dim"):
@@ -150,6 +180,27 @@ def test_other_arguments_get_a_clear_error(world):
         riffle.reshard(world, grid, grid, np.ones((1, 2)), 1)
     with pytest.raises(riffle.InvalidArgument, match="communicator of mpi4py's"):
         riffle.Group(0)
+
+
+def test_the_packages_own_errors_name_their_call_and_rank(world):
+    x, grid = np.ones(1), Grid.blocks([world.size], [world.size])
+    leaf = torch.ones(1, requires_grad=True)
+    mistakes = {
+        "shift": lambda: riffle.shift(world, np.ones(3)[::-1]),
+        "recv": lambda: riffle.recv(world, 0),
+        "reduce": lambda: riffle.reduce(world, x, 0, "mean"),
+        "all_gather": lambda: riffle.all_gather(world, x, backward="mean"),
+        "gather": lambda: riffle.gather(world, grid, x, 0, dim=1),
+        "reshard": lambda: riffle.reshard(world, [grid] * 2, grid, x),
+        "fill_halo": lambda: riffle.fill_halo(world, grid, leaf),
+        "Route.by_destination": lambda: Route.by_destination(world, x),
+        "Group": lambda: riffle.Group(0),
+    }
+    for call, mistake in mistakes.items():
+        with pytest.raises(riffle.InvalidArgument) as caught:
+            mistake()
+        assert str(caught.value).startswith(f"riffle.{call}: ")
+        assert str(caught.value).endswith(f" (on rank {world.rank} of MPI_COMM_WORLD)")
 
 
 def test_ranks_that_disagree_are_told_how(several):
