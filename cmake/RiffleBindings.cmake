@@ -6,7 +6,7 @@ function(riffle_append_libraries result)
   foreach(item IN LISTS ARGN)
     string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
     if(item STREQUAL "CUDA::cuda_driver")
-      # It may be a stub. As flags, its folder does not get into a program's run path.
+      # It may be a stub. Given its file, CMake would put the stub's folder into a program's run path.
       cmake_path(GET CUDA_cuda_driver_LIBRARY PARENT_PATH folder)
       list(APPEND ${result} -L${folder} -lcuda)
     elseif(TARGET "${item}")

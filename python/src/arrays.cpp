@@ -157,8 +157,8 @@ IndexList Arrays::integers(Integers list, const char* name) {
     try {
       return array;
     } catch (const InvalidArgument&) {
-      refuse_as(role, "must be integers on one axis, and not ", to_string(array.type()), " on ",
-                array.rank());
+      refuse_as(role, "must be integers on one axis, but is ", to_string(array.type()),
+                " with ndim ", array.rank());
     }
   }
   const auto admit = [&, is_lazy = !is_sequence(list.object)](std::size_t count) {
