@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "cmath"
+
 namespace splat {
 namespace {
 
@@ -43,7 +45,7 @@ json list_of(std::size_t count, const json& value, const std::string& name) {
 
 const json& entry_of(const json& cameras, int index) {
   if (!cameras.is_array()) {
-    throw std::runtime_error("it must hold a list of cameras, or one that is named \"frames\"");
+    throw std::runtime_error("it must hold a camera, a list of them, or one named \"frames\"");
   }
   if (index < 0 || static_cast<std::size_t>(index) >= cameras.size()) {
     throw std::runtime_error("there is no camera " + std::to_string(index) + " among its " +
@@ -78,6 +80,21 @@ Camera from_gaussian_splatting(const json& entry) {
   return camera;
 }
 
+/// NeRF's synthetic scenes give only an angle of view. Their pictures are 800 pixels square.
+void use_angles_of_view(json& entry) {
+  if (!entry.contains("camera_angle_x")) return;
+  entry.emplace("w", entry.value("h", json(800)));
+  entry.emplace("h", entry["w"]);
+  const auto focal_length = [&](const char* angle, const char* pixels) {
+    return precise(entry[pixels], pixels, 1, 16384) / 2 /
+           std::tan(precise(entry[angle], angle, 1e-3, 3.14) / 2);
+  };
+  if (!entry.contains("fl_x")) entry["fl_x"] = focal_length("camera_angle_x", "w");
+  if (entry.contains("fl_y")) return;
+  entry["fl_y"] =
+      entry.contains("camera_angle_y") ? json(focal_length("camera_angle_y", "h")) : entry["fl_x"];
+}
+
 /// What a frame does not say is as at the top of the file.
 Camera from_nerfstudio(json entry, const json& frame) {
   entry.update(frame);
@@ -86,6 +103,7 @@ Camera from_nerfstudio(json entry, const json& frame) {
     throw std::runtime_error("the camera's model is " + model.dump().substr(0, 40) +
                              ", and only pinhole cameras are drawn");
   }
+  use_angles_of_view(entry);
   Camera camera = intrinsics(entry, "w", "h", "fl_x", "fl_y");
   const char* const name = "transform_matrix";
   const json& matrix = field(entry, name);
@@ -107,8 +125,9 @@ Camera read_camera(const std::string& path, int index) try {
   std::ifstream in(path);
   if (!in) throw std::runtime_error(std::string("cannot be opened: ") + std::strerror(errno));
   const json all = json::parse(in);
-  return all.contains("frames") ? from_nerfstudio(all, entry_of(all["frames"], index))
-                                : from_gaussian_splatting(entry_of(all, index));
+  if (all.contains("frames")) return from_nerfstudio(all, entry_of(all["frames"], index));
+  const json cameras = all.is_object() ? json::array({all}) : all;
+  return from_gaussian_splatting(entry_of(cameras, index));
 } catch (const std::exception& error) {
   throw std::runtime_error(path + ": " + error.what());
 }

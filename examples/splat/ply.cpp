@@ -95,7 +95,7 @@ Share read_ply(const std::string& path, int part, int parts) try {
   if (std::string word; in >> word && word != "\x1a") {
     throw std::runtime_error("there is more data than the header describes: a count is wrong");
   }
-  if (header.vertical_axis) share->up = Direction{*header.vertical_axis, 1};
+  share->up = header.up;
   return *std::move(share);
 } catch (const std::runtime_error& error) {
   throw std::runtime_error(path + ": " + error.what());

@@ -79,14 +79,17 @@ Header read_header(std::istream& in) {
   }
   std::optional<Format> format;
   std::vector<Element> elements;
-  std::optional<int> vertical_axis;
+  std::optional<Direction> up;
   for (int number = 2;; ++number) {
     const std::optional<Words> line = read_line(in);
     if (!line) throw std::runtime_error("truncated: the header has no end_header");
     const Words& words = *line;
     for (int axis = 0; axis < 3; ++axis) {
-      if (words == Words{"comment", "Vertical", "Axis:", {"xyz"[axis]}}) vertical_axis = axis;
+      if (words == Words{"comment", "Vertical", "Axis:", {"xyz"[axis]}}) up = Direction{axis, 1};
     }
+    // Its user has set the scene upright, and it saves y downwards.
+    if (words.size() > 3 && words[0] == "comment" && words[3] == "SuperSplat")
+      up = Direction{1, -1};
     if (words.empty() || words[0] == "comment" || words[0] == "obj_info") continue;
     if (words[0] == "end_header") break;
     const bool is_property = words[0] == "property" && !elements.empty();
@@ -105,7 +108,7 @@ Header read_header(std::istream& in) {
   }
   if (!format) throw std::runtime_error("the header has no format line");
   in.clear();
-  return {*format, elements, vertical_axis};
+  return {*format, elements, up};
 }
 
 }  // namespace splat::ply

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "scene.hpp"
+
 namespace splat::ply {
 
 struct Type {
@@ -31,7 +33,7 @@ enum class Format : std::uint8_t { ascii, little_endian, big_endian };
 struct Header {
   Format format;
   std::vector<Element> elements;
-  std::optional<int> vertical_axis;  ///< From the comment that nerfstudio writes.
+  std::optional<Direction> up;  ///< From the comment that nerfstudio or SuperSplat writes.
 };
 
 /// Leaves the stream at the first byte of data. Throws `std::runtime_error`.
