@@ -42,3 +42,5 @@ add_executable(riffle-c-tests tests/main.c)
 set_target_properties(riffle-c-tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(riffle-c-tests PRIVATE riffle::c)
 riffle_add_binding_tests(c riffle-c-tests)
+riffle_add_mpi_test(c.forgotten_prepare 2 riffle-c-tests ARGS --forget-to-prepare TIMEOUT 60
+  WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "ends the job: the group is still recording")

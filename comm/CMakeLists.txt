@@ -27,6 +27,7 @@ riffle_add_layer(comm
   src/operations/routes/by_position.cpp
   src/operations/routes/by_request.cpp
   src/operations/routes/exchange.cpp
+  src/operations/routes/history.cpp
   src/operations/routes/ragged.cpp
   src/operations/routes/row_tensors.cpp
   src/operations/routes/state.cpp

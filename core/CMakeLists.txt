@@ -7,6 +7,7 @@ riffle_add_layer(core
   src/grid/blocks.cpp
   src/grid/grid.cpp
   src/grid/listed.cpp
+  src/grid/ownership.cpp
   src/grid/state.cpp
   src/index_list.cpp
   src/overlap.cpp
@@ -23,6 +24,6 @@ riffle_add_layer(core
   src/sharding/sharding.cpp
   src/sharding/table.cpp
   src/sharding/zigzag.cpp
-  src/suspects.cpp
   src/tensor.cpp
+  src/tensor_index.cpp
   src/text.cpp)

@@ -15,6 +15,7 @@ riffle_add_layer(kernels
   src/host/reduce.cpp
   src/host/stepped_copies.cpp
   src/host/transposition.cpp
+  src/lists/batch.cpp
   src/lists/list_engine.cpp
   src/lists/particles.cpp
   src/lists/sifting.cpp

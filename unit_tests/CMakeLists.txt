@@ -91,7 +91,7 @@ set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:
 string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
 set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:DirectReads.*:Soak.*:FaultSoak.*:Trap.*")
-string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:OldNccl.*")
+string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)
@@ -144,9 +144,12 @@ riffle_add_suite(tcp.giving_up 2 "GivingUp.*"
 riffle_add_test_objects(riffle_test_lifetime programs/lifetime.cpp)
 add_executable(riffle-lifetime)
 target_link_libraries(riffle-lifetime PRIVATE riffle_test_lifetime riffle_test_support riffle_whole GTest::gtest)
-foreach(scene outlive_mpi threads short_of_shared_memory out_of_memory route_out_of_memory compute pin fork two_tasks thread_level)
+foreach(scene outlive_mpi threads short_of_shared_memory short_of_addresses out_of_memory route_out_of_memory compute pin fork two_tasks thread_level)
   riffle_add_mpi_test(lifetime.${scene} 2 riffle-lifetime ARGS ${scene} TIMEOUT 120)
 endforeach()
+riffle_add_mpi_test(lifetime.container 2 riffle-lifetime ARGS container TIMEOUT 120
+  WRAPPER ${PROJECT_SOURCE_DIR}/cmake/in-small-shm)
+
 function(riffle_add_ending scene pattern)
   foreach(checked 0 1)
     riffle_add_mpi_test(ending.${scene}.check${checked} 3 riffle-lifetime ARGS ${scene} TIMEOUT 60

@@ -54,6 +54,9 @@ std::vector<Index> strides_of(const Given& given, Index element_bytes) {
     const Index bytes = extent > 1 && !given.is_empty() ? array.strides[axis] : 0;
     const auto where = [&] { return " on axis " + std::to_string(axis + first_index()); };
     if (extent < 0) given.refuse("has a negative or unknown extent" + where());
+    if (bytes == 0 && extent > 1 && !is_dense && !given.is_empty()) {
+      given.refuse("has no stride" + where() + "; give one for every axis, or none");
+    }
     if (bytes < 0) given.refuse("has a negative stride" + where() + "; pass it in ascending order");
     if (bytes % element_bytes != 0) {
       given.refuse("has a stride of " + std::to_string(bytes) + " bytes" + where() +
@@ -65,11 +68,25 @@ std::vector<Index> strides_of(const Given& given, Index element_bytes) {
   return strides;
 }
 
-Tensor tensor_of(const Given& given, Memory unless_stated) {
+/// A member that is set, while the one that gives it a meaning is not, would be ignored.
+void require_no_stray_members(const Given& given) {
+  const riffle_array& array = *given.array;
+  for (int axis = array.rank; axis < max_rank; ++axis) {
+    if (array.extents[axis] == 0 && array.strides[axis] == 0) continue;
+    given.refuse("has an extent or a stride on axis " + std::to_string(axis + first_index()) +
+                 ", but its rank is " + std::to_string(array.rank));
+  }
+  if (array.part == RIFFLE_WHOLE && (array.first != 0 || array.count != 0)) {
+    given.refuse("has a first or a count, but its part is RIFFLE_WHOLE");
+  }
+}
+
+Tensor tensor_of(const Given& given, Memory unless_stated) try {
   const riffle_array& array = *given.array;
   if (array.rank < 0 || array.rank > max_rank) {
     given.refuse("has " + std::to_string(array.rank) + " axes, and may have 0 to 8");
   }
+  require_no_stray_members(given);
   const ElementType type = type_of(given);
   const std::vector<Index> strides = strides_of(given, type.size);
   if (array.data == nullptr && !given.is_empty())
@@ -86,6 +103,10 @@ Tensor tensor_of(const Given& given, Memory unless_stated) {
     case RIFFLE_BLOCKED_ROWS: return blocked_rows(whole, array.count, array.first);
     default: given.refuse("has the unknown part " + std::to_string(array.part));
   }
+} catch (const Refusal&) {
+  throw;
+} catch (const InvalidArgument& error) {
+  given.refuse(std::string("is refused by ") + error.what());
 }
 
 void add_each(std::vector<Given>& all, const char* name, const riffle_array* array) {

@@ -3,6 +3,7 @@
 #include <riffle/riffle.h>
 
 #include <algorithm>
+#include <exception>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,7 @@ struct riffle_group {
   riffle::Group value;
   std::optional<riffle::Recorder> recorder{};  // NOLINT(readability-redundant-member-init)
   std::string text{};                          // NOLINT(readability-redundant-member-init)
+  bool is_launchs = false;                     ///< If so, it is not the program's to free.
 };
 struct riffle_task {
   riffle::Task value;
@@ -107,6 +109,35 @@ template <class Handle, class Make>
 riffle_status made(const char* function, Handle** result, const Make& make) noexcept {
   if (result != nullptr) *result = nullptr;
   return answer(function, result, [&] { return new Handle{make()}; });
+}
+
+/// The first error that this thread has had since `riffle_record`.
+std::exception_ptr& error_in_recording();
+
+/// As in "riffle_gather: the input is missing (on rank 1 of MPI_COMM_WORLD)".
+std::string message_of(const char* function, const char* reason);
+
+/// Returns `call()`. If that refuses an argument, the ranks that would have learnt so from C++ do.
+template <class Call>
+auto shared_with(const char* function, const Group& group, const RefusedCall& kind,
+                 const Call& call) try {
+  return call();
+} catch (const Refusal& refusal) {
+  share_refusal(group, kind, message_of(function, refusal.what()));
+  throw;
+}
+
+/// `made`, for a collective that builds a route, a grid or a domain.
+template <class Handle, class Make>
+riffle_status built(const char* function, const riffle_group* group, Handle** result,
+                    const Make& make) noexcept {
+  if (result != nullptr) *result = nullptr;
+  return guarded(function, [&] {
+    shared_with(function, of(group), {RefusedCall::building}, [&] {
+      Handle*& place = place_for_result(result);
+      place = new Handle{make()};
+    });
+  });
 }
 
 template <class Handle>

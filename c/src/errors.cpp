@@ -8,8 +8,9 @@ namespace {
 thread_local std::string last_message;
 
 riffle_status keep(riffle_status status, const char* function, const char* message) noexcept try {
-  last_message =
-      function != nullptr ? std::string(function) + ": " + message + rank_of_caller() : message;
+  last_message = function != nullptr ? message_of(function, message) : message;
+  if (!error_in_recording())
+    error_in_recording() = std::make_exception_ptr(InvalidArgument(last_message));
   return status;
 } catch (const std::bad_alloc&) {
   last_message.clear();
@@ -17,6 +18,15 @@ riffle_status keep(riffle_status status, const char* function, const char* messa
 }
 
 }  // namespace
+
+std::exception_ptr& error_in_recording() {
+  thread_local std::exception_ptr first;
+  return first;
+}
+
+std::string message_of(const char* function, const char* reason) {
+  return std::string(function) + ": " + reason + rank_of_caller();
+}
 
 riffle_status status_of_exception(const char* function) noexcept try {
   throw;

@@ -53,7 +53,7 @@ riffle_status riffle_grid_from_boxes(const riffle_array* extents, const riffle_a
 riffle_status riffle_grid_gathered(const riffle_group* group, const riffle_array* extents,
                                    const riffle_array* my_begin, const riffle_array* my_end,
                                    riffle_grid** grid) {
-  return made(__func__, grid, [&] {
+  return built(__func__, group, grid, [&] {
     const Box mine{indices("my_begin", my_begin).values(), integers("my_end", my_end).values()};
     return Grid::gathered(of(group), integers("extents", extents), mine);
   });
@@ -183,7 +183,7 @@ riffle_status riffle_domain_blocks(const riffle_array* low, const riffle_array* 
 
 riffle_status riffle_domain_gathered(const riffle_group* group, const riffle_array* my_low,
                                      const riffle_array* my_high, riffle_domain** domain) {
-  return made(__func__, domain, [&] {
+  return built(__func__, group, domain, [&] {
     return Domain::gathered(of(group), reals("my_low", my_low), reals("my_high", my_high));
   });
 }
@@ -218,7 +218,11 @@ riffle_status riffle_domain_wrap(void* stream, const riffle_domain* domain,
 
 riffle_status riffle_any_outside(const riffle_group* group, const riffle_domain* domain,
                                  const riffle_array* positions, double margin, int* any) {
-  return answer(__func__, any, [&] {
-    return any_outside(of(group), of(domain), positions_from(positions), margin) ? 1 : 0;
+  const char* const function = __func__;
+  return guarded(function, [&] {
+    shared_with(function, of(group), {detail::RefusedCall::building}, [&] {
+      int& place = place_for_result(any);
+      place = any_outside(of(group), of(domain), positions_from(positions), margin) ? 1 : 0;
+    });
   });
 }

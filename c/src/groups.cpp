@@ -8,6 +8,9 @@ using namespace riffle::detail::c;
 
 namespace {
 
+constexpr const char* never_prepared =
+    "the group is still recording, so none of its calls since record has been made; call prepare";
+
 GroupOptions options_from(const riffle_options* given) {
   GroupOptions options;
   if (given == nullptr) return options;
@@ -22,13 +25,13 @@ GroupOptions options_from(const riffle_options* given) {
 }
 
 /// Converting a handle while MPI is not running would end the process.
-MPI_Comm comm_from(MPI_Fint handle) {
+MPI_Comm comm_from(int handle) {
   int has_started = 0;
   int has_ended = 0;
   MPI_Initialized(&has_started);
   MPI_Finalized(&has_ended);
   if (has_started == 0 || has_ended != 0) throw Refusal("MPI is not running; call MPI_Init first");
-  return MPI_Comm_f2c(handle);
+  return detail::comm_from_handle(handle);
 }
 
 /// Calls `step(task)`, which says whether it is done, and frees a task that has ended either way.
@@ -51,7 +54,10 @@ riffle_status riffle_launch(int argc, char** argv, int (*body)(riffle_group* wor
         argc, argv,
         [&](const Group& group) {
           riffle_group world{group};
-          return body(&world, context);
+          world.is_launchs = true;
+          const int result = body(&world, context);
+          if (world.recorder) throw InvalidArgument(never_prepared);
+          return result;
         },
         all);
   });
@@ -61,7 +67,7 @@ riffle_status riffle_choose_device(MPI_Comm comm, int* device) {
   return answer(__func__, device, [&] { return choose_device(comm); });
 }
 
-riffle_status riffle_choose_device_f(MPI_Fint comm, int* device) {
+riffle_status riffle_choose_device_f(int comm, int* device) {
   return answer(__func__, device, [&] { return choose_device(comm_from(comm)); });
 }
 
@@ -70,8 +76,7 @@ riffle_status riffle_group_create(MPI_Comm comm, const riffle_options* options,
   return made(__func__, group, [&] { return Group(comm, options_from(options)); });
 }
 
-riffle_status riffle_group_create_f(MPI_Fint comm, const riffle_options* options,
-                                    riffle_group** group) {
+riffle_status riffle_group_create_f(int comm, const riffle_options* options, riffle_group** group) {
   return made(__func__, group, [&] { return Group(comm_from(comm), options_from(options)); });
 }
 
@@ -94,7 +99,15 @@ riffle_status riffle_group_checked(const riffle_group* group, riffle_group** cop
   return made(__func__, copy, [&] { return of(group).checked(); });
 }
 
-riffle_status riffle_group_free(riffle_group** group) { return freed(__func__, group); }
+riffle_status riffle_group_free(riffle_group** group) {
+  return guarded(__func__, [&] {
+    riffle_group*& place = place_for_result(group);
+    if (place != nullptr && place->is_launchs)
+      throw Refusal("the world belongs to riffle_launch, which frees it");
+    const std::unique_ptr<riffle_group> dropped(std::exchange(place, nullptr));
+    if (dropped && dropped->recorder) throw Refusal(never_prepared);
+  });
+}
 
 riffle_status riffle_group_rank(const riffle_group* group, int* rank) {
   return answer(__func__, rank, [&] { return of(group).rank(); });
@@ -116,8 +129,8 @@ riffle_status riffle_group_comm(const riffle_group* group, MPI_Comm* comm) {
   return answer(__func__, comm, [&] { return of(group).comm(); });
 }
 
-riffle_status riffle_group_comm_f(const riffle_group* group, MPI_Fint* comm) {
-  return answer(__func__, comm, [&] { return MPI_Comm_c2f(of(group).comm()); });
+riffle_status riffle_group_comm_f(const riffle_group* group, int* comm) {
+  return answer(__func__, comm, [&] { return detail::handle_of(of(group).comm()); });
 }
 
 riffle_status riffle_group_backend(riffle_group* group, int memory, const char** name) {
@@ -161,6 +174,7 @@ riffle_status riffle_record(riffle_group* group) {
     const Group& recorded = of(group);
     if (group->recorder) throw Refusal("the group is recording already");
     group->recorder.emplace(recorded);
+    error_in_recording() = nullptr;
   });
 }
 
@@ -168,7 +182,7 @@ riffle_status riffle_prepare(riffle_group* group, riffle_prepared** prepared) {
   const riffle_status status = made(__func__, prepared, [&] {
     of(group);
     if (!group->recorder) throw Refusal("the group is not recording; call record first");
-    return group->recorder->prepare();
+    return group->recorder->prepare(error_in_recording());
   });
   if (group != nullptr) group->recorder.reset();
   return status;

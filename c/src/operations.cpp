@@ -18,19 +18,28 @@ struct Arrays {
   const riffle_array* in;
   const riffle_array* out;
   Needs needs = uses_both;
+  detail::RefusedCall kind{detail::RefusedCall::collective};
 };
 
 template <class Call>
 riffle_status operation(const char* function, const riffle_group* group, const Arrays& arrays,
                         riffle_task** task, const Call& call) noexcept {
   const auto make = [&](const Group& caller) {
-    if ((arrays.needs & uses_in) != 0) required("the input", arrays.in);
-    if ((arrays.needs & uses_out) != 0) required("the output", arrays.out);
-    Lists lists(arrays.in, arrays.out);
-    return call(caller, lists);
+    return shared_with(function, caller, arrays.kind, [&] {
+      if ((arrays.needs & uses_in) != 0) required("the input", arrays.in);
+      if ((arrays.needs & uses_out) != 0) required("the output", arrays.out);
+      Lists lists(arrays.in, arrays.out);
+      return call(caller, lists);
+    });
   };
   if (task == nullptr) return guarded(function, [&] { make(of(group)); });
   return made(function, task, [&] { return make(of(group).async()); });
+}
+
+Arrays message(const riffle_array* in, int to, const riffle_array* out, int from) {
+  const int needs =
+      (to != no_rank ? uses_in : uses_neither) | (from != no_rank ? uses_out : uses_neither);
+  return {in, out, static_cast<Needs>(needs), {detail::RefusedCall::message, to, from}};
 }
 
 Op op_from(int op) { return choice("op", op, Op::avg); }
@@ -108,8 +117,11 @@ riffle_status riffle_all_gather_int32(const riffle_group* group, int64_t value, 
 
 riffle_status riffle_all_to_all_int32(const riffle_group* group, const riffle_array* values,
                                       int32_t* results) {
-  return answer(__func__, results, nullptr,
-                [&] { return all_to_all_int32(of(group), integers("values", values)); });
+  const char* const function = __func__;
+  return answer(function, results, nullptr, [&] {
+    return shared_with(function, of(group), {detail::RefusedCall::collective},
+                       [&] { return all_to_all_int32(of(group), integers("values", values)); });
+  });
 }
 
 riffle_status riffle_unshard(const riffle_group* group, const riffle_sharding* sharding,
@@ -200,23 +212,21 @@ riffle_status riffle_exclusive_scan(const riffle_group* group, const riffle_arra
 
 riffle_status riffle_send(const riffle_group* group, const riffle_array* in, int to,
                           riffle_task** task) {
-  return operation(__func__, group, {in, nullptr, to != no_rank ? uses_in : uses_neither}, task,
+  return operation(__func__, group, message(in, to, nullptr, no_rank), task,
                    [&](const Group& g, const Lists& a) { return send(g, a.in, to); });
 }
 
 riffle_status riffle_recv(const riffle_group* group, const riffle_array* out, int from,
                           riffle_task** task) {
-  return operation(__func__, group, {nullptr, out, from != no_rank ? uses_out : uses_neither}, task,
+  return operation(__func__, group, message(nullptr, no_rank, out, from), task,
                    [&](const Group& g, const Lists& a) { return recv(g, a.out, from); });
 }
 
 riffle_status riffle_send_recv(const riffle_group* group, const riffle_array* in, int to,
                                const riffle_array* out, int from, riffle_task** task) {
-  const auto needs = static_cast<Needs>((to != no_rank ? uses_in : uses_neither) |
-                                        (from != no_rank ? uses_out : uses_neither));
-  return operation(__func__, group, {in, out, needs}, task, [&](const Group& g, const Lists& a) {
-    return send_recv(g, a.in, to, a.out, from);
-  });
+  return operation(
+      __func__, group, message(in, to, out, from), task,
+      [&](const Group& g, const Lists& a) { return send_recv(g, a.in, to, a.out, from); });
 }
 
 riffle_status riffle_shift(const riffle_group* group, const riffle_array* in,

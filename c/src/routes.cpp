@@ -5,7 +5,7 @@ using namespace riffle::detail::c;
 
 riffle_status riffle_route_by_splits(const riffle_group* group, const riffle_array* send_counts,
                                      const riffle_array* recv_counts, riffle_route** route) {
-  return made(__func__, route, [&] {
+  return built(__func__, group, route, [&] {
     const IndexList sent = integers("send_counts", send_counts);
     return recv_counts != nullptr
                ? Route::by_splits(of(group), sent, integers("recv_counts", recv_counts))
@@ -15,7 +15,7 @@ riffle_status riffle_route_by_splits(const riffle_group* group, const riffle_arr
 
 riffle_status riffle_route_by_destination(const riffle_group* group, const riffle_array* ranks,
                                           const riffle_array* neighbours, riffle_route** route) {
-  return made(__func__, route, [&] {
+  return built(__func__, group, route, [&] {
     const IndexList to = integers("ranks", ranks);
     return neighbours != nullptr
                ? Route::by_destination(of(group), to, integers("neighbours", neighbours))
@@ -26,7 +26,7 @@ riffle_status riffle_route_by_destination(const riffle_group* group, const riffl
 riffle_status riffle_route_by_pairs(const riffle_group* group, int64_t rows_in,
                                     const riffle_array* rows, const riffle_array* ranks,
                                     const riffle_array* neighbours, riffle_route** route) {
-  return made(__func__, route, [&] {
+  return built(__func__, group, route, [&] {
     const IndexList from = indices("rows", rows);
     IndexList to = integers("ranks", ranks);
     // Rows that count from 1 have been brought to the host, and the ranks must be where they are.
@@ -39,14 +39,14 @@ riffle_status riffle_route_by_pairs(const riffle_group* group, int64_t rows_in,
 
 riffle_status riffle_route_by_request(const riffle_group* group, const riffle_sharding* sharding,
                                       const riffle_array* positions, riffle_route** route) {
-  return made(__func__, route, [&] {
+  return built(__func__, group, route, [&] {
     return Route::by_request(of(group), of(sharding), indices("positions", positions));
   });
 }
 
 riffle_status riffle_route_by_ids(const riffle_group* group, const riffle_array* owned_ids,
                                   const riffle_array* needed_ids, riffle_route** route) {
-  return made(__func__, route, [&] {
+  return built(__func__, group, route, [&] {
     return Route::by_ids(of(group), integers("owned_ids", owned_ids),
                          integers("needed_ids", needed_ids));
   });
@@ -54,28 +54,28 @@ riffle_status riffle_route_by_ids(const riffle_group* group, const riffle_array*
 
 riffle_status riffle_route_balanced(const riffle_group* group, const riffle_array* weights,
                                     riffle_route** route) {
-  return made(__func__, route,
-              [&] { return Route::balanced(of(group), one_array("weights", weights)); });
+  return built(__func__, group, route,
+               [&] { return Route::balanced(of(group), one_array("weights", weights)); });
 }
 
 riffle_status riffle_route_to_owners(const riffle_group* group, const riffle_domain* domain,
                                      const riffle_array* positions, riffle_route** route) {
-  return made(__func__, route,
-              [&] { return Route::to_owners(of(group), of(domain), positions_from(positions)); });
+  return built(__func__, group, route,
+               [&] { return Route::to_owners(of(group), of(domain), positions_from(positions)); });
 }
 
 riffle_status riffle_route_to_ghosts(const riffle_group* group, const riffle_domain* domain,
                                      const riffle_array* positions, double cutoff,
                                      riffle_route** route) {
-  return made(__func__, route, [&] {
+  return built(__func__, group, route, [&] {
     return Route::to_ghosts(of(group), of(domain), positions_from(positions), cutoff);
   });
 }
 
 riffle_status riffle_route_ragged(const riffle_group* group, const riffle_route* rows,
                                   const riffle_array* counts, riffle_route** route) {
-  return made(__func__, route,
-              [&] { return of(rows).ragged(of(group), integers("counts", counts)); });
+  return built(__func__, group, route,
+               [&] { return of(rows).ragged(of(group), integers("counts", counts)); });
 }
 
 riffle_status riffle_route_in_place(const riffle_route* route, riffle_route** copy) {

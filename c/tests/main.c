@@ -246,7 +246,8 @@ static void test_refusals(void) {
   const riffle_array good = mine(2);
   if (ranks > 1) FAILS(RIFFLE_MISMATCH, riffle_broadcast(gone, &good, me, NULL), "the root");
   OK(riffle_record(gone));
-  OK(riffle_group_free(&gone));
+  REFUSED(riffle_group_free(&gone), "the group is still recording");
+  REFUSED(riffle_group_free(&world), "the world belongs to riffle_launch");
   OK(riffle_group_free(&gone));
   REFUSED(riffle_barrier(gone, NULL), "riffle_barrier: the group is null");
   REFUSED(riffle_group_rank(gone, &number), "the group is null");
@@ -286,7 +287,55 @@ static void test_refusals(void) {
   REFUSED_WITH(bad.memory = 7, "7 is not a value for memory");
   REFUSED_WITH(bad.layout = -1, "-1 is not a value for layout");
   REFUSED_WITH(bad.part = 3, "unknown part");
+  REFUSED_WITH(bad.rank = 0, "an extent or a stride on axis 0, but its rank is 0");
+  REFUSED_WITH(bad.count = 1, "a first or a count, but its part is RIFFLE_WHOLE");
+  REFUSED_WITH((bad.rank = 2, bad.extents[1] = 2, bad.strides[0] = 16), "no stride on axis 1");
   OK(riffle_barrier(world, NULL));
+}
+
+/* The last rank passes something that the binding refuses, and C++ never sees. */
+static void test_refusals_reach_all_ranks(void) {
+  const int is_wrong = me == ranks - 1;
+  const riffle_array* const integer = is_wrong ? RIFFLE_REALS(0) : RIFFLE_INTEGERS(0);
+  const riffle_array* const stay = is_wrong ? integer : RIFFLE_INTEGERS(me);
+  const riffle_array* const real = is_wrong ? RIFFLE_INTEGERS(0) : RIFFLE_REALS(me);
+  riffle_route* route = NULL;
+  riffle_grid* grid = NULL;
+  riffle_domain* domain = NULL;
+  REFUSED(riffle_route_by_destination(world, integer, NULL, &route), "ranks must be integers");
+  REFUSED(riffle_route_by_destination(world, stay, RIFFLE_INTEGERS(above, below), &route),
+          "ranks must be integers");
+  REFUSED(riffle_route_by_ids(world, RIFFLE_INTEGERS(me), integer, &route), "needed_ids must be");
+  REFUSED(riffle_grid_gathered(world, RIFFLE_INTEGERS(1), integer, integer, &grid),
+          "my_begin must");
+  REFUSED(riffle_domain_gathered(world, real, RIFFLE_REALS(me + 1), &domain),
+          "my_low must be real");
+
+  riffle_group* checked = NULL;
+  riffle_task* task = NULL;
+  riffle_array x = mine(2);
+  if (is_wrong) x.type = 99;
+  OK(riffle_group_checked(world, &checked));
+  REFUSED(riffle_broadcast(checked, &x, 0, NULL), "which is no riffle_type");
+  REFUSED(riffle_broadcast(checked, &x, 0, &task), "which is no riffle_type");
+  if (ranks > 1 && me == 0) REFUSED(riffle_recv(checked, &x, ranks - 1, NULL), "has invalid ones");
+  if (ranks > 1 && is_wrong) REFUSED(riffle_send(checked, &x, 0, NULL), "which is no riffle_type");
+  OK(riffle_barrier(checked, NULL));
+  OK(riffle_group_free(&checked));
+
+  riffle_prepared* step = NULL;
+  OK(riffle_record(world));
+  EXPECT((riffle_broadcast(world, &x, 0, NULL) == RIFFLE_INVALID_ARGUMENT) == is_wrong);
+  REFUSED(riffle_prepare(world, &step), "which is no riffle_type");
+  OK(riffle_record(world));
+  OK(riffle_barrier(world, NULL));
+  OK(riffle_prepare(world, &step));
+  OK(riffle_prepared_free(&step));
+}
+
+static int forget_to_prepare(riffle_group* group, void* context) {
+  (void)context;
+  return riffle_record(group) != RIFFLE_SUCCESS || riffle_barrier(group, NULL) != RIFFLE_SUCCESS;
 }
 
 static int test_all(riffle_group* group, void* on_device) {
@@ -305,12 +354,17 @@ static int test_all(riffle_group* group, void* on_device) {
   test_grids();
   test_routes();
   test_refusals();
+  test_refusals_reach_all_ranks();
   return failures > 0;
 }
 
 int main(int argc, char** argv) {
   const riffle_options options = {.timeout = 60, .host_only = argc < 2};
   int code = 1;
+  if (argc > 1 && strcmp(argv[1], "--forget-to-prepare") == 0) {
+    return riffle_launch(argc, argv, forget_to_prepare, NULL, &(riffle_options){.host_only = 1},
+                         &code);
+  }
   riffle_group* early = NULL;
   REFUSED(riffle_group_create(MPI_COMM_WORLD, NULL, &early), "MPI is not running");
   OK(riffle_launch(argc, argv, test_all, argc > 1 ? argv[1] : NULL, &options, &code));

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 
 #include <riffle/tensor_list.hpp>
 
 #include "core/src/containers.hpp"
+#include "core/src/tensor_index.hpp"
 
 // The tensors of all pending tasks in the process, so that no other call uses them meanwhile.
 namespace riffle::detail {
@@ -45,22 +45,14 @@ class Claim {
   void hold();
   void release() noexcept;
 
-  struct Entry {
+  struct Entry : TensorIndex::Node {
     const Footprint* call;
-    const ConstTensor* tensor;
-    Index end;
+    bool is_written;
+    bool is_held;
   };
-  /// The kind of tensor, by its span and by whether it is written, and then its address.
-  using Key = std::pair<int, Index>;
-  using Registry = std::multimap<Key, Entry, std::less<>, Recycling<std::pair<const Key, Entry>>>;
 
  private:
-  struct Place {
-    Registry::node_type idle;  ///< Empty while it is held.
-    Registry::iterator held;
-  };
-
-  RecycledVector<Place> places_;
+  RecycledVector<Entry> entries_;
 };
 
 }  // namespace riffle::detail

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "core/src/tensor_index.hpp"
+
 namespace riffle::detail {
 namespace {
 
@@ -135,8 +137,25 @@ bool is_nested(const ConstTensor& tensor) {
 
 }  // namespace
 
-AddressRange AddressRange::of(const ConstTensor& tensor) {
-  return {address_of(tensor), address_of(tensor) + span_of(tensor)};
+void for_each_suspect(Span<TensorUse> uses,
+                      const std::function<void(std::size_t, std::size_t)>& visit) {
+  struct Entry : TensorIndex::Node {
+    std::size_t place;
+  };
+  RecycledVector<Entry> entries;
+  entries.reserve(uses.size());
+  TensorIndex read;
+  TensorIndex written;
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    const auto [tensor, writes] = uses[i];
+    if (tensor->size() == 0) continue;
+    const auto visit_pair = [&](const TensorIndex::Node& earlier) {
+      visit(static_cast<const Entry&>(earlier).place, i);
+    };
+    written.search(*tensor, visit_pair);
+    if (writes) read.search(*tensor, visit_pair);
+    (writes ? written : read).insert(entries.emplace_back(Entry{TensorIndex::Node(*tensor), i}));
+  }
 }
 
 bool overlap(const ConstTensor& a, const ConstTensor& b) {

@@ -17,21 +17,13 @@ bool overlap(const ConstTensor& a, const ConstTensor& b);
 /// Likewise, whether two indices of a tensor name the same element.
 bool repeats(const ConstTensor& tensor);
 
-/// The addresses from a tensor's first element to the end of its last.
-struct AddressRange {
-  static AddressRange of(const ConstTensor& tensor);
-
-  Index begin;
-  Index end;
-};
-
 struct TensorUse {
   const ConstTensor* tensor;
   bool writes;
 };
 
 /// Visits, by their places in the list, all pairs that may overlap and of which one is written.
-/// That takes about n log n, even where they interleave as the columns of one matrix do.
+/// The earlier comes first.
 void for_each_suspect(Span<TensorUse> uses,
                       const std::function<void(std::size_t, std::size_t)>& visit);
 
@@ -54,8 +46,7 @@ void for_each_clash(std::size_t count, const Use& use, const Clash& clash) {
   }
   RecycledVector<TensorUse> uses(count);
   for (std::size_t i = 0; i < count; ++i) uses[i] = use(i);
-  for_each_suspect(uses,
-                   [&](std::size_t a, std::size_t b) { compare(std::min(a, b), std::max(a, b)); });
+  for_each_suspect(uses, std::cref(compare));
 }
 
 }  // namespace riffle::detail

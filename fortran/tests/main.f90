@@ -289,6 +289,7 @@ contains
     type(riffle_group) :: checked
     type(riffle_grid) :: grid
     type(riffle_route) :: route
+    type(riffle_prepared) :: step
     u = 0
     call riffle_broadcast(world, [riffle_array(u(1, :)), riffle_array(u(2:, 3:1:-1))], 0, &
         stat=stat, errmsg=message)
@@ -309,6 +310,11 @@ contains
     call riffle_fill_halo(world, grid, u, stat=stat, errmsg=message)
     call expect_message(message, "it would fit grid%staggered([.true., .false.])")
     call grid%free()
+    call world%record()
+    if (me == 0) call riffle_broadcast(world, u(:, 3:1:-1), 0, stat=stat)
+    if (me /= 0) call riffle_broadcast(world, u, 0)
+    step = world%prepare(stat=stat, errmsg=message)
+    call expect_message(message, "output 1 has a negative stride on axis 2")
     if (ranks == 1) return
     checked = world%checked()
     call riffle_broadcast(checked, u(:, :merge(2, 3, me == 0)), 0, stat=stat, errmsg=message)

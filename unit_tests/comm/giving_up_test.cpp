@@ -70,6 +70,44 @@ TEST_F(GivingUp, ALatePeerDoesNotWaitAlone) {
   }
 }
 
+/// A halo whose faces are 64 KiB.
+Prepared long_halo(const Group& group) {
+  const Grid ring = Grid::blocks({group.size()}, {group.size()}).periodic({1}).with_halo({1});
+  const Tensor x = for_good(Array::filled({3, 1 << 14}, 1)).tensor();
+  return prepare(group, [&](const Group& g) { fill_halo(g, ring, x); });
+}
+
+TEST_F(GivingUp, ALatePeerOfALongPreparedHaloGetsTheReason) {
+  REQUIRE_RANKS(ranks == 2 && test_memory() == Memory::host);
+  const Prepared halo = long_halo(fresh_group().with_timeout(me() == 0 ? 4 * brief : Seconds(20)));
+  if (me() == 0) thrown<Timeout>([&] { halo.run(); });
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (me() == 0) return;
+  EXPECT_SAYS(thrown<TransportError>([&] { halo.run(); }), "rank 0 gave up on the call");
+}
+
+TEST_F(GivingUp, DifferentLongPreparedCallsAreNamedWhateverTheTimeout) {
+  REQUIRE_RANKS(ranks == 2);
+  const Group group = fresh_group().with_timeout(Seconds(1e6));
+  const std::array halos{long_halo(group), long_halo(group)};
+  EXPECT_MISMATCH(halos.at(me()).run(), "disagree on the prepared call");
+}
+
+TEST_F(GivingUp, PreparedSendsDoNotPileUpAtABusyRank) {
+  REQUIRE_RANKS(ranks == 2 && !on_nccl());
+  const Tensor x = numbers(4, 1).tensor();
+  const Prepared message = prepare(fresh_group().with_timeout(4 * brief), [&](const Group& g) {
+    me() == 0 ? send(g, x, 1) : recv(g, x, 0);
+  });
+  const auto flood = [&] {
+    for (int run = 0; run < 100; ++run) message.run();
+  };
+  if (me() == 0) {
+    EXPECT_SAYS(thrown<Timeout>(flood), "to or come from rank 1");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 TEST_F(GivingUp, ARankThatWaitsForSomethingElseLearnsWhy) {
   const Group group = fresh_group();
   const Tensor x = numbers(4, 1).tensor();

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <thread>
 
+#include "core/src/geometry.hpp"
 #include "unit_tests/support/random_domain.hpp"
 #include "unit_tests/support/scenario.hpp"
 
@@ -286,6 +287,37 @@ TEST(Domains, GatheredBoxesThatOverlapAreAnErrorOnEveryRank) {
   EXPECT_INVALID(Domain::blocks({0}, {1}, {1, 1}), "but ranks_per_axis has 2");
   EXPECT_INVALID(Domain::from_edges(Grid::blocks({2}, {1}), {{0, 2, 1}}), "but 1 follows 2");
   EXPECT_INVALID(Domain::from_edges(Grid::blocks({2}, {1}), {{0, 1}}), "one more edge, not 2");
+}
+
+TEST(Particles, CutsInDifferentColumnsStayApartHoweverClose) {
+  for (const double jitter : {0.0, 1e-13, -1e-13}) {
+    const Domain domain = detail::domain_of_boxes({0, 0, 1 + jitter, 7000000,  //
+                                                   0, 7000000, 1, 14000000,    //
+                                                   1, 0, 2, 7000003,           //
+                                                   1 - jitter, 7000003, 2, 14000000},
+                                                  2);
+    EXPECT_EQ(domain.high(0)[1], 7000000);
+    EXPECT_EQ(domain.low(3)[1], 7000003);
+    EXPECT_EQ(domain.high(0)[0], domain.low(2)[0]);
+    if (world().size() != 4) continue;
+    const Array x = Array::of<double>({2, 2}, {0.5, 7000001, 1.5, 7000001});
+    EXPECT_EQ(Route::to_owners(world(), domain, x.tensor()).send_counts(), (Shape{0, 1, 1, 0}));
+  }
+}
+
+TEST(Particles, BlocksWithRoundedCornersLeaveNoGapAndNoOverlap) {
+  Random random(seed());
+  const Domain blocks = Domain::blocks({0, 0, 0}, {1, 1, 1}, {3, 4, 3});
+  Coordinates corners;
+  for (int rank = 0; rank < 36; ++rank) {
+    for (const Coordinates& corner : {blocks.low(rank), blocks.high(rank)}) {
+      for (const double x : corner)
+        corners.push_back(x + static_cast<double>(random.between(-9, 9)) * 1e-15);
+    }
+  }
+  const Domain domain = detail::domain_of_boxes(corners, 3);
+  for (int rank = 0; rank < 24; ++rank) EXPECT_EQ(domain.high(rank)[0], domain.low(rank + 12)[0]);
+  for (int rank = 24; rank < 36; ++rank) EXPECT_EQ(domain.high(rank)[0], domain.high()[0]);
 }
 
 TEST(Particles, JustBelowTheEdgeWrapToWhereTheirOwnerIs) {

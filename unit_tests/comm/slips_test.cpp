@@ -60,6 +60,42 @@ TEST(Slips, MigrateAndExchangeShareOnlyARouteInPlace) {
   EXPECT_INVALID(migrate(world(), other, after.tensor()), "has already served exchange");
 }
 
+TEST(Slips, GhostsDoNotOverwriteParticlesThatHaveMigratedSince) {
+  REQUIRE_RANKS(ranks == 2);
+  const Domain line = Domain::blocks({0}, {2}, {2});
+  const std::vector<double> before =
+      me() == 0 ? std::vector{0.9, 1.5, 0.0, 0.0} : std::vector{1.1, 1.8, 0.0, 0.0};
+  const Array x = Array::of({4, 1}, before);
+  const Array late = Array::filled({4}, me());
+  const Route old = Route::to_ghosts(world(), line, x.slice(0, 0, 2), 0.2);
+  const Prepared update =
+      prepare(world(), [&](const Group& g) { fill_ghosts(g, old, x.tensor()); });
+  migrate(world(), Route::by_destination(world(), {me(), me()}), x.tensor());
+  update.run();  // That has moved nothing.
+
+  const Route home = Route::to_owners(world(), line, x.slice(0, 0, 2));
+  const Prepared move = prepare(world(), [&](const Group& g) { migrate(g, home, x.tensor()); });
+  update.run();
+  move.run();
+  const std::vector<double> moved = x.values<double>();
+  const char* const words = "tensor 0 has migrated since the route was built";
+  EXPECT_INVALID(update.run(), words);
+  EXPECT_INVALID(fill_ghosts(world(), old, x.tensor()), words);
+  EXPECT_INVALID(fill_ghosts(world().async(), old, {}, x.tensor()), words);
+  EXPECT_INVALID(fold_ghosts(world(), old, x.tensor()), words);
+  EXPECT_INVALID(
+      exchange(world(), old, x.slice(0, 0, 2), Array::filled({old.rows_out(), 1}, 0.0).tensor()),
+      words);
+  EXPECT_INVALID(fill_ghosts(world(), old, Array::of({4, 1}, moved).tensor()), words);
+  EXPECT_EQ(x.values<double>(), moved);
+  fold_ghosts(world(), old, late.tensor());
+
+  const Route fresh = Route::to_ghosts(world(), line, x.slice(0, 0, home.rows_out()), 0.2);
+  migrate(world(), home, late.tensor());
+  fill_ghosts(world(), fresh, x.tensor(), late.tensor());
+  EXPECT_EQ(x.values<double>()[home.rows_out()], me() == 0 ? 1.1 : 0.9);
+}
+
 TEST(Slips, ARouteInPlaceLinesUpWithMigrateWhateverMoves) {
   Random random(seed() + me());
   for (int round = 0; round < 30; ++round) {
@@ -123,6 +159,25 @@ TEST(Slips, APendingTasksTensorsAreNotForOtherCalls) {
     reads_it.run();
     EXPECT_EQ(numbers[2], world().size());
   }
+}
+
+TEST(Slips, EveryPendingColumnOfAMatrixIsCompared) {
+  constexpr int columns = 100;
+  std::vector<int> matrix(std::size_t{4} * 2 * columns);
+  std::vector<int> four(4, 7);
+  const Group alone = world().split(me());
+  std::vector<Task> tasks;
+  for (int column = 0; column < columns; ++column) {
+    tasks.push_back(recv(alone.async(), Tensor::wrap(&matrix[column], {4}, {2 * columns}), 0));
+  }
+  for (int first = 0; first < 4 * 2 * columns - 3; ++first) {
+    const auto read = [&] { shift(alone, Tensor::wrap(&matrix[first], {4}, {1}), four); };
+    const bool is_free = first % (2 * columns) >= columns && (first + 3) % (2 * columns) >= columns;
+    EXPECT_SAYS(thrown<InvalidArgument>(read),
+                is_free ? "(nothing)" : "overlaps an output of a pending recv")
+        << first;
+  }
+  for (int column = 0; column < columns; ++column) send(alone, four, 0);
 }
 
 TEST(Slips, GhostsReachPastAnOpenEdge) {

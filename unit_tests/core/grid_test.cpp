@@ -1,5 +1,6 @@
 // Grids as values, with no MPI.
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "unit_tests/support/harness.hpp"
@@ -26,19 +27,28 @@ TEST(Grids, QueriesAgreeWithASearch) {
       for (const int box : plain.boxes_of(rank)) boxes.push_back(plain.boxes[box]);
       EXPECT_TRUE(grid.boxes(rank) == boxes);
       EXPECT_EQ(grid.local_extents(rank), plain.local_extents(rank));
-      for (const RandomGrid::Point& point : plain.points(rank)) {
-        Shape index = plain.index_of(point);
-        const Box own = plain.has_box_axis ? grid.interior(rank, static_cast<int>(index[0]))
-                                           : grid.interior(rank);
-        if (plain.has_box_axis) index.erase(index.begin());
-        ASSERT_EQ(
-            std::equal(index.begin(), index.end(), own.begin.begin(), std::greater_equal<>()) &&
-                std::equal(index.begin(), index.end(), own.end.begin(), std::less<>()),
-            plain.is_own(point));
+      int slot = 0;
+      for (const int number : plain.boxes_of(rank)) {
+        Box least{Shape(plain.axes()), Shape(plain.axes())};
+        for (const RandomGrid::Point& point : plain.points_of_box(number)) {
+          least.begin = plain.below;
+          for (int a = 0; a < plain.axes() && plain.is_own(point); ++a) {
+            least.end[a] =
+                std::max(least.end[a], plain.index_of(point)[a + (plain.has_box_axis ? 1 : 0)] + 1);
+          }
+        }
+        ASSERT_TRUE((plain.has_box_axis ? grid.interior(rank, slot++) : grid.interior(rank)) ==
+                    least);
       }
     }
     // Neighbours reach each other's cells from either side.
+    Index held = 0;
+    for (const Box& box : plain.boxes) {
+      held += std::inner_product(box.end.begin(), box.end.end(), box.begin.begin(), Index{1},
+                                 std::multiplies(), std::minus());
+    }
     for (int a = 0; a < plain.axes(); ++a) {
+      if (held < product(plain.extents)) plain.below[a] += plain.staggered[a];
       plain.below[a] = plain.above[a] = std::max(
           {plain.below[a], plain.above[a] + std::exchange(plain.staggered[a], 0), Index{1}});
     }

@@ -1,18 +1,23 @@
 // Whole-process behaviour, one scene per run. A scene that fails returns 1 or throws.
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <deque>
+#include <fstream>
 #include <optional>
 #include <thread>
 
 #include <riffle/launch.hpp>
 
 #include "unit_tests/support/scenario.hpp"
+#include "unit_tests/support/scoped_variable.hpp"
 
 namespace {
 
@@ -67,6 +72,51 @@ void short_of_shared_memory(const Group& world) {
   const Group group(MPI_COMM_WORLD);
   require(group.backend(Memory::host) == "messages", "all ranks fall back to messages");
   run_scenarios(group, 0);
+}
+
+/// Starts many long shifts on each of several groups before it waits for any.
+void flood_shared_memory(int group_count) {
+  std::vector<Group> groups;
+  std::deque<std::vector<int>> arrays;
+  std::vector<Task> tasks;
+  for (int i = 0; i < group_count; ++i) groups.emplace_back(MPI_COMM_WORLD);
+  const int me = groups[0].rank();
+  for (const Group& group : groups) {
+    for (int call = 0; call < 60; ++call) {
+      const std::size_t size = (std::size_t{32} << 10) * (1 + call % 3);
+      const std::vector<int>& in = arrays.emplace_back(size, 100 * call + me);
+      tasks.push_back(shift(group.async(), in, arrays.emplace_back(size, -1)));
+    }
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  struct statvfs space{};
+  require(statvfs("/dev/shm", &space) == 0, "/dev/shm says how full it is");
+  require(space.f_bavail > space.f_blocks / 4, "room is left for MPI");
+  for (Task& task : tasks) task.wait();
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    require(arrays[2 * i + 1].back() == arrays[2 * i].back() + 1 - 2 * me, "the data arrives");
+  }
+}
+
+/// With 1 GiB of address space to spare, a program can still have nearly all of it.
+void short_of_addresses() {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  std::ifstream("/proc/self/statm") >> limit.rlim_cur;
+  limit.rlim_cur = limit.rlim_cur * sysconf(_SC_PAGESIZE) + (rlim_t{1} << 30);
+  require(setrlimit(RLIMIT_AS, &limit) == 0, "the limit is set");
+  const test::ScopedVariable fits("RIFFLE_SHARED_BYTES", "400M");
+  const Group group(MPI_COMM_WORLD);
+  const std::vector<int> in(1 << 18, group.rank());
+  std::vector<int> out(in.size());
+  shift(group.async(), in, out).wait();
+  require(out.back() == 1 - group.rank() && group.buffer_bytes() > 0,
+          "shared memory carries the data");
+  const std::size_t bytes = std::size_t{950} << 20;
+  void* const own = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(own != MAP_FAILED, "the program gets its memory");
+  require(Route::by_destination(group, {0}).rows_in() == 1, "a route is built");
+  munmap(own, bytes);
 }
 
 /// A stride of 0 describes more bytes than any machine could stage.
@@ -190,6 +240,8 @@ void fail_two_tasks(const Group& world) {
 int in_launch(const std::string& scene, const Group& world) {
   const bool odd = world.rank() == 1;
   if (scene == "short_of_shared_memory") return short_of_shared_memory(world), 0;
+  if (scene == "short_of_addresses") return short_of_addresses(), 0;
+  if (scene == "container") return flood_shared_memory(2), flood_shared_memory(4), 0;
   if (scene == "out_of_memory") return out_of_memory(world), 0;
   if (scene == "fork") return fork_a_child(world), 0;
   if (scene == "route_out_of_memory") return route_out_of_memory(world), 0;

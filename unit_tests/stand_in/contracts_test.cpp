@@ -44,6 +44,37 @@ TEST_F(Nccl, AFirstAsyncCallDoesNotWaitForItsPeerToConnect) {
   EXPECT_EQ(x.values<int>()[0], 2);
 }
 
+// As with DDP's buckets. Only on rank 1 does NCCL's thread get its turn before the other launch.
+TEST_F(Nccl, AnAsyncCallKeepsItsPlaceBeforeAnotherLibrarysLaunch) {
+  const ScopedVariable ordered("NCCL_LAUNCH_ORDER_IMPLICIT", "1");
+  const Group group = fresh_group().async().with_timeout(Seconds(3));
+  ncclUniqueId id{};
+  ncclGetUniqueId(&id);
+  ncclComm_t others = nullptr;
+  ncclCommInitRank(&others, 2, everybody().broadcast(id, 0), me());
+  cudaStream_t its_stream = nullptr;
+  cudaStreamCreateWithPriority(&its_stream, cudaStreamNonBlocking, 0);
+  const Array x = Array::filled({4}, 1);
+  const Array bucket = Array::filled({4}, 1);
+  for (int step = 0; step < 2; ++step) {
+    Task task = all_reduce(group, x.tensor(), x.tensor());
+    if (me() == 1 || step == 0) task.wait(test_stream());
+    ncclAllReduce(bucket.tensor().data(), bucket.tensor().data(), 4, ncclInt32, ncclSum, others,
+                  its_stream);
+    task.wait();
+    cudaStreamSynchronize(its_stream);
+  }
+  EXPECT_EQ(x.read(true).as<int>()[0], 4);
+  EXPECT_EQ(bucket.values<int>()[0], 4);
+}
+
+TEST_F(Nccl, BlocksInTheVersionThatOtherwiseHangs) {
+  const ScopedVariable loaded("RIFFLE_STAND_IN", "nccl-2.26");
+  const Array x = Array::filled({4}, 1);
+  all_reduce(fresh_group().with_timeout(Seconds(3)), x.tensor(), x.tensor());
+  EXPECT_EQ(x.values<int>()[0], 2);
+}
+
 TEST_F(Nccl, CallsThatCanNeverConnectAreAMismatch) {
   const Group group = fresh_group().async().with_timeout(Seconds(10));
   const Tensor x = lasting_ints(me() == 0 ? 4 : 4000);

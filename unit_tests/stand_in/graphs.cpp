@@ -41,7 +41,8 @@ bool is_joined(const Capture& capture) {
 
 }  // namespace
 
-bool stand_in::breaks_a_capture() {
+bool stand_in::breaks_a_capture(bool concerns_it) {
+  if (capture_mode == cudaStreamCaptureModeRelaxed && !concerns_it) return false;
   if (recording != nullptr) recording->capture->is_broken = true;
   return recording != nullptr;
 }

@@ -1,7 +1,8 @@
 // What only the stand-in can observe of graphs: the calls that `enqueue` makes, and stuck replays.
+#include <thread>
+
 #include "tools/gpu_check/graph.hpp"
 #include "unit_tests/stand_in/harness.hpp"
-#include "unit_tests/support/scoped_variable.hpp"
 
 namespace riffle::test {
 namespace {
@@ -150,7 +151,8 @@ TEST_F(NcclGraphs, ACommunicatorEndsOnceNoGraphHoldsIt) {
 }
 
 /// Only rank 0 replays a graph. Then a group fails, which is the graph's own or another.
-void fail_beside_a_stuck_replay(bool is_own_group, const std::function<void()>& afterwards) {
+void fail_beside_a_stuck_replay(bool is_own_group,
+                                const std::function<void(const Graph&)>& afterwards) {
   const Group group = fresh_group();
   const Group failing = (is_own_group ? group : fresh_group()).on(Stream());
   const Prepared sum = prepare_column_sum(group, for_good(Array::filled({4, 2}, 1)));
@@ -161,26 +163,59 @@ void fail_beside_a_stuck_replay(bool is_own_group, const std::function<void()>& 
   failing.release_buffers();
   MPI_Barrier(MPI_COMM_WORLD);
   if (!is_own_group && me() == 1) graph.replay();
-  afterwards();
+  afterwards(graph);
 }
 
-TEST_F(NcclGraphs, AFailureStopsTheGroupsStuckReplay) {
-  const int aborts = calls_of("ncclCommAbort");
-  fail_beside_a_stuck_replay(true, [] { cudaStreamSynchronize(stream()); });
-  world().release_buffers();
-  EXPECT_EQ(calls_of("ncclCommAbort") - aborts, 2);
+TEST_F(NcclGraphs, AFailureStopsTheGroupsStuckReplayAndAllLaterOnes) {
+  const int aborts = stand_in::aborts_in_background();
+  fail_beside_a_stuck_replay(true, [&](const Graph& graph) {
+    cudaStreamSynchronize(stream());
+    if (me() == 0) graph.replay();
+    cudaStreamSynchronize(stream());
+    EXPECT_EQ(stand_in::aborts_in_background(), aborts);
+  });
+  for (int nap = 0; nap < 5000 && stand_in::aborts_in_background() < aborts + 2; ++nap) {
+    std::this_thread::sleep_for(Seconds(0.001));
+  }
+  EXPECT_EQ(stand_in::aborts_in_background(), aborts + 2);
 }
 
 TEST_F(NcclGraphs, AnotherGroupsFailureDoesNotWaitForAStuckReplay) {
-  for (const char* version : {"nccl-2.28", "nccl-2.27"}) {
-    const ScopedVariable loaded("RIFFLE_STAND_IN", version);
-    fail_beside_a_stuck_replay(false, [] { cudaStreamSynchronize(stream()); });
-  }
+  fail_beside_a_stuck_replay(false,
+                             [](const Graph& /*graph*/) { cudaStreamSynchronize(stream()); });
 }
 
-// It runs alone, since the stream stays stuck.
-TEST(OldNccl, AFailureLeavesACommunicatorInAGraphAlone) {
-  fail_beside_a_stuck_replay(true, [] { EXPECT_EQ(calls_of("ncclCommAbort"), 0); });
+TEST_F(NcclGraphs, AFailureBesideAGraphEndsALaunchThatIsOnItsWay) {
+  const Array x = Array::filled({4, 2}, 1);
+  const Prepared sum = prepare_column_sum(world(), x);
+  const Graph graph(stream(), [&] { sum.enqueue(test_stream()); });
+  const Group group = fresh_group().async().with_timeout(Seconds(0.2));
+  if (me() == 0) {
+    EXPECT_SAYS(
+        thrown<Timeout>([&] { recv(group, for_good(Array::filled({4}, 0)).tensor(), 1).wait(); }),
+        "rank 1");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  graph.replay();
+  EXPECT_EQ(x.read(true).as<int>()[0], 2);
+}
+
+// The stream that is capturing is none of Riffle's, and an earlier call is still being polled.
+TEST_F(NcclGraphs, ACallLeavesAnotherStreamsCaptureWhole) {
+  const Group group = fresh_group();
+  const Array x = Array::filled({4, 2}, 1);
+  all_reduce(group.async(), x.slice(1, 0, 1), x.slice(1, 0, 1)).wait(test_stream());
+  cudaStream_t capturing = new_stream();
+  cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal);
+  std::vector<int> numbers(1);
+  barrier(group);
+  broadcast(group, numbers, 0);
+  all_reduce(group, x.slice(1, 1, 1), x.slice(1, 1, 1));
+  group.release_buffers();
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(capturing, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  EXPECT_EQ(x.values<int>(), std::vector<int>(8, 2));
 }
 
 // It runs alone, and the watchdog must end the process.

@@ -4,7 +4,11 @@
 //   which gets the processor only when the caller gives it up.
 // - The kernel of a short send ends before its data has arrived, and an abort then drops the data.
 // - Aborting and destroying wait for every communicator's kernels.
-// - A communicator cannot end while a graph holds it. It can be revoked, which stops its kernels.
+// - An abort stops a communicator's kernels at once, but returns only once no graph holds it.
+// - With NCCL_LAUNCH_ORDER_IMPLICIT=1, kernels run in the order in which they reached their
+// streams.
+// - In version 2.26, a communicator that does not block may never launch.
+// There is no ncclCommRevoke, after which later replays hang, nor is it safe beside a launch.
 #include "unit_tests/stand_in/nccl_group.hpp"
 
 #include <sys/syscall.h>
@@ -12,6 +16,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -29,8 +34,10 @@ constexpr int polls_per_time_slice = 1000;
 std::atomic<int> yields{0};
 int connection_count = 0;
 bool network_is_broken = false;
-int depth = 0;
-bool group_aborts = false;
+thread_local int depth = 0;
+thread_local bool group_aborts = false;
+thread_local std::vector<ncclComm_t> aborting_in_background;
+std::atomic<int> background_aborts{0};
 /// A launch for each communicator, in the order in which they were first used.
 std::vector<std::shared_ptr<Launch>> open_group;
 std::set<ncclComm_t> launching;
@@ -62,6 +69,11 @@ void forget_what_has_arrived(StandInCommunicator& comm) {
     PMPI_Test(&sent.request, &done, MPI_STATUS_IGNORE);
     return done != 0;
   });
+}
+
+bool is_set(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && std::atoi(value) != 0;
 }
 
 bool shares_a_gpu(const StandInCommunicator& comm) {
@@ -139,7 +151,7 @@ struct Launch {
 
   /// The kernel, which is tried until it returns true.
   bool step() {
-    if (comm->state >= StandInCommunicator::revoked) return true;
+    if (comm->state == StandInCommunicator::aborted) return true;
     if (comm->error != ncclSuccess) return false;
     if (std::exchange(network_is_broken, false))
       return give_up("the network broke", ncclSystemError);
@@ -172,14 +184,21 @@ void run_launch_thread(ncclComm_t comm) {
   const std::shared_ptr<Launch> launch = comm->on_its_way;
   if (const auto before = launch->before.lock(); before && before->comm->on_its_way == before)
     return;
-  if (!launch->connect() && comm->error == ncclSuccess) return;
+  const bool is_aborted = comm->state == StandInCommunicator::aborted;
+  if (!is_aborted && !comm->blocks && asked_for("nccl-2.26")) return;
+  if (!is_aborted && !launch->connect() && comm->error == ncclSuccess) return;
   comm->on_its_way = nullptr;
   launching.erase(comm);
-  if (comm->error != ncclSuccess) return;
+  if (is_aborted || comm->error != ncclSuccess) return;
   cudaStream_t stream = on_another_thread(launch->stream);
-  add_to_graph(stream, comm->in_graphs);
+  const bool is_ordered =
+      !add_to_graph(stream, comm->in_graphs) && is_set("NCCL_LAUNCH_ORDER_IMPLICIT");
+  static cudaEvent_t last_launch = nullptr;
+  if (is_ordered && last_launch == nullptr) cudaEventCreateWithFlags(&last_launch, 0);
+  if (is_ordered) cudaStreamWaitEvent(stream, last_launch, 0);
   // Each replay of a graph gets a copy of the step, and so starts afresh.
   enqueue(stream, [kernel = *launch]() mutable { return kernel.step(); }, true);
+  if (is_ordered) cudaEventRecord(last_launch, stream);
 }
 
 void run_launch_threads() {
@@ -229,6 +248,7 @@ Work& join_group(ncclComm_t comm, cudaStream_t stream) {
 
 void break_network() { network_is_broken = true; }
 int connections() { return connection_count; }
+int aborts_in_background() { return background_aborts; }
 
 }  // namespace stand_in
 
@@ -244,7 +264,7 @@ const char* ncclGetErrorString(ncclResult_t result) {
 
 ncclResult_t ncclGetVersion(int* version) {
   STAND_IN_CALL;
-  const int minor = asked_for("nccl-2.30") ? 30 : asked_for("nccl-2.27") ? 27 : NCCL_MINOR;
+  const int minor = asked_for("nccl-2.30") ? 30 : asked_for("nccl-2.26") ? 26 : NCCL_MINOR;
   return *version = NCCL_VERSION(2, minor, 0), ncclSuccess;
 }
 
@@ -257,7 +277,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 
 // Each rank tells the maker of the id who it is, and learns who the others are.
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
-                                    ncclConfig_t* /*config*/) {
+                                    ncclConfig_t* config) {
   STAND_IN_CALL;
   const int maker = id.internal[0];
   const int tag = 1000 + id.internal[1];
@@ -279,8 +299,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
   PMPI_Group_incl(world, ranks, members.data(), &group);
   *comm = new StandInCommunicator;
   (*comm)->device = use_context();
-  const char* const blocks = std::getenv("NCCL_COMM_BLOCKING");
-  (*comm)->blocks = blocks != nullptr && std::atoi(blocks) != 0;
+  (*comm)->blocks = config == nullptr || config->blocking != 0 || is_set("NCCL_COMM_BLOCKING");
   (*comm)->rank = rank;
   (*comm)->ranks = ranks;
   PMPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &(*comm)->mpi);
@@ -291,7 +310,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank) {
   STAND_IN_CALL;
   ncclCommInitRankConfig(comm, ranks, id, rank, nullptr);
-  (*comm)->blocks = true;
+
   (*comm)->state = StandInCommunicator::open;
   return (*comm)->error;
 }
@@ -330,14 +349,13 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommRevoke(ncclComm_t comm, int /*flags*/) {
-  STAND_IN_CALL;
-  if (asked_for("nccl-2.27")) fail("this NCCL has no ncclCommRevoke");
-  comm->state = StandInCommunicator::revoked;
-  return stop_kernels(comm), ncclInProgress;
-}
-
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  // The stand-in has no locks, so a thread that aborts beside the others only sets the flag.
+  if (Call::is_in_background()) {
+    comm->state = StandInCommunicator::aborted;
+    aborting_in_background.push_back(comm);
+    return ncclSuccess;
+  }
   STAND_IN_CALL;
   require_no_graph(*comm, "ncclCommAbort");
   ncclGroupStart();
@@ -356,6 +374,12 @@ ncclResult_t ncclGroupStart() {
 ncclResult_t ncclGroupEnd() {
   STAND_IN_CALL;
   if (--depth > 0) return ncclSuccess;
+  for (ncclComm_t comm : std::exchange(aborting_in_background, {})) {
+    while (comm->in_graphs.use_count() > 1)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    ++background_aborts;
+  }
+  if (Call::is_in_background()) return ncclSuccess;
   if (std::exchange(group_aborts, false)) wait_for_talk("ncclCommAbort");
   if (open_group.empty()) return ncclSuccess;
   const bool blocks = open_group.front()->comm->blocks;
@@ -364,9 +388,13 @@ ncclResult_t ncclGroupEnd() {
     launch->yields_before = yields;
     launch->comm->on_its_way = launch;
     launching.insert(launch->comm);
+    // The caller launches a blocking communicator's work itself, and so overtakes NCCL's threads.
+    if (blocks) run_launch_thread(launch->comm);
   }
   background = run_launch_threads;
   if (!blocks) return ncclInProgress;
-  while (!launching.empty()) keep_talking(), std::this_thread::yield();
+  const auto is_blocking = [](ncclComm_t comm) { return comm->blocks; };
+  while (std::any_of(launching.begin(), launching.end(), is_blocking))
+    keep_talking(), std::this_thread::yield();
   return ncclSuccess;
 }

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <nccl.h>
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <set>
@@ -55,7 +56,8 @@ struct StandInCommunicator {
   int device = 0;
   int rank = 0;
   int ranks = 0;
-  enum : std::uint8_t { starting, open, finalizing, closed, revoked, aborted } state = starting;
+  enum State : std::uint8_t { starting, open, finalizing, closed, aborted };
+  std::atomic<State> state{starting};
   ncclResult_t error = ncclSuccess;
   std::set<std::pair<int, int>> connections;  ///< By peer and tag.
   std::shared_ptr<stand_in::Launch> on_its_way;

@@ -63,16 +63,49 @@ TEST(Streams, DeviceListsStayOnTheDevice) {
   EXPECT_LT(stand_in::Call::longest_copy, rows);
 }
 
-TEST(Streams, FindingOwnersWaitsForTheCountsAndThenForTheEnd) {
+/// How often `body` waits for the GPU, other than for the end of a round of messages.
+template <class Body>
+int waits_of(const Body& body) {
+  const int before = stand_in::Call::counts()["cudaStreamSynchronize"];
+  body();
+  return stand_in::Call::counts()["cudaStreamSynchronize"] - before;
+}
+
+TEST(Streams, FindingOwnersAndMigratingWaitOnlyForTheCounts) {
   const Domain domain = Domain::blocks({0}, {1}, {world().size()}).periodic({1});
-  const Array x = Array::filled({5000, 1}, 0.99);
-  Route::to_owners(world(), domain, x.tensor());
+  const Array x = Array::filled({Index{5000} * world().size(), 1}, 0.99);
   const int launches = stand_in::launches();
-  const int waits = stand_in::Call::counts()["cudaStreamSynchronize"];
-  Route::to_owners(world(), domain, x.tensor());
-  // The counts then travel as host data, whose call finds the stream idle.
-  EXPECT_EQ(stand_in::Call::counts()["cudaStreamSynchronize"] - waits, 3);
-  EXPECT_LE(stand_in::launches() - launches, 6);
+  EXPECT_EQ(waits_of([&] {
+              const Route route = Route::to_owners(world(), domain, x.slice(0, 0, 5000));
+              EXPECT_LE(stand_in::launches() - launches, 6);
+              migrate(world(), route, x.tensor());
+            }),
+            1);
+}
+
+TEST(Streams, RoutesFromListsWaitAtMostOnceForEachRoundOfMessages) {
+  const Array ranks = Array::filled({5000}, 0);
+  const Array ids = Array::of({5000}, iota(5000, Index{5000} * me()));
+  EXPECT_EQ(waits_of([&] { Route::by_destination(world(), ranks.tensor()); }), 1);
+  // Three of its rounds carry counts, and it looks for repeats, for ids without an owner, and at
+  // the order.
+  EXPECT_EQ(waits_of([&] { Route::by_ids(world(), ids.tensor(), ids.tensor()); }), 6);
+}
+
+// The stand-in runs nothing until something waits for it.
+TEST(Streams, ARouteServesAnotherStreamThanTheOneThatIsStillSortingIt) {
+  const Domain domain = Domain::blocks({0}, {1}, {world().size()});
+  const Array x = Array::of<double>({2, 1}, {0.99, 0.01});
+  const Array ids =
+      Array::of({Index{2} * world().size()}, iota(Index{2} * world().size(), Index{10} * me()));
+  const Route route = Route::to_owners(world(), domain, x.tensor());
+  cudaStream_t other = nullptr;
+  cudaStreamCreateWithPriority(&other, cudaStreamNonBlocking, 0);
+  migrate(world().on(Stream(other)), route, ids.tensor());
+  std::vector<Index> arrived = ids.values<Index>();
+  arrived.resize(route.rows_out());
+  for (const Index id : arrived)
+    EXPECT_TRUE(world().size() == 1 || id % 10 == (me() == 0 ? 1 : 0)) << id;
 }
 
 TEST(Streams, OneLaunchPacksAndOneUnpacksAllTensorsAndPeers) {

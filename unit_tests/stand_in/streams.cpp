@@ -18,12 +18,6 @@ bool StandInStream::run_to(std::size_t count) {
 }
 
 namespace stand_in {
-namespace {
-
-/// Set on a thread that only watches. The stand-in lets it look, and run nothing.
-thread_local bool only_watches = false;
-
-}  // namespace
 
 // The first are the null stream, this thread's own, and another thread's.
 std::deque<StandInStream>& streams() {
@@ -85,13 +79,14 @@ cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  return only_watches = *mode == cudaStreamCaptureModeRelaxed, cudaSuccess;
+  return std::swap(*mode, capture_mode), cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   STAND_IN_CALL;
   use_context();
-  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (breaks_a_capture(stream_of(stream).capture != nullptr))
+    return cudaErrorStreamCaptureUnsupported;
   for (StandInStream& queue = stream_of(stream); !queue.run_to(queue.queued()); keep_talking())
     std::this_thread::yield();
   return cudaSuccess;
@@ -143,7 +138,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   use_context();
   const bool is_done = event->stream == nullptr || event->stream->done >= event->count;
-  if (only_watches) return is_done ? cudaSuccess : cudaErrorNotReady;
+  // The watchdog may look, and run nothing.
+  if (Call::is_in_background()) return is_done ? cudaSuccess : cudaErrorNotReady;
   STAND_IN_CALL;
   if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   if (event->node >= 0) return cudaErrorCapturedEvent;

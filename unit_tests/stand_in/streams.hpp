@@ -24,8 +24,10 @@ struct Capture {
   std::vector<std::shared_ptr<void>> objects;
 };
 
-/// For a call that CUDA forbids during any capture. If there is one, it is now broken.
-bool breaks_a_capture();
+inline thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+/// For a call that CUDA forbids during any capture, unless this thread's mode is relaxed and the
+/// call does not concern that capture. If there is one, it is now broken.
+bool breaks_a_capture(bool concerns_it = false);
 /// The GPU of the kernel that is running, or -1.
 inline int running_device = -1;
 

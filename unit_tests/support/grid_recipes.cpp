@@ -1,4 +1,5 @@
 #include <map>
+#include <tuple>
 
 #include "core/src/scalars.hpp"
 #include "unit_tests/support/random_grid.hpp"
@@ -99,10 +100,11 @@ struct FieldGrids {
   std::vector<RandomGrid> each;
 };
 
-/// Calls `visit(ghost, original)` for the ghosts of a rank that a halo call covers.
+/// Calls `visit(ghost, original)` for those of the points that a halo call covers.
 template <class Visitor>
-void for_each_ghost(const RandomGrid& grid, int rank, Stencil stencil, const Visitor& visit) {
-  for (const Point& ghost : grid.points(rank)) {
+void for_each_ghost(const RandomGrid& grid, const std::vector<Point>& points, Stencil stencil,
+                    const Visitor& visit) {
+  for (const Point& ghost : points) {
     if (const std::optional<Point> original = grid.original_of(ghost, stencil))
       visit(ghost, *original);
   }
@@ -120,18 +122,19 @@ void make_fill_halo(Scenario& s, const Group& /*group*/) {
     const Field field(s, grid, random_type(s.random));
     const std::vector<Dense> all = field.on(s, grid);
     Dense after = all[s.me];
-    for_each_ghost(grid, s.me, stencil, [&](const Point& ghost, const Point& original) {
-      field.copy(after, grid.index_of(ghost), all[grid.owners[original.box]],
-                 grid.index_of(original));
-    });
+    for_each_ghost(grid, grid.points(s.me), stencil,
+                   [&](const Point& ghost, const Point& original) {
+                     field.copy(after, grid.index_of(ghost), all[grid.owners[original.box]],
+                                grid.index_of(original));
+                   });
     s.add(all[s.me], all[s.me], after);
   }
   const auto made = grids.made();
   CALL(fill_halo(g, made.get(), out, stencil));
 }
 
-// Among one rank's ghosts the order is fixed but not specified. So sums are exact, and for
-// `replace` all of a rank's ghosts of one point are equal.
+// Among one box's ghosts the order is fixed but not specified. So sums are exact, and for
+// `replace` all of a box's ghosts of one point are equal.
 void make_fold_halo(Scenario& s, const Group& /*group*/) {
   const FieldGrids grids(s);
   const Stencil stencil = any_stencil(s);
@@ -146,10 +149,11 @@ void make_fold_halo(Scenario& s, const Group& /*group*/) {
         all[r] = small_numbers(all[r]);
         continue;
       }
-      std::map<std::pair<int, Shape>, Shape> first_ghosts;
-      for_each_ghost(grid, r, stencil, [&](const Point& ghost, const Point& original) {
+      std::map<std::tuple<int, int, Shape>, Shape> first_ghosts;
+      for_each_ghost(grid, grid.points(r), stencil, [&](const Point& ghost, const Point& original) {
         const Shape index = grid.index_of(ghost);
-        const auto [first, is_new] = first_ghosts.try_emplace({original.box, original.at}, index);
+        const auto [first, is_new] =
+            first_ghosts.try_emplace({ghost.box, original.box, original.at}, index);
         if (!is_new) field.copy(all[r], index, all[r], first->second);
       });
     }
@@ -157,18 +161,20 @@ void make_fold_halo(Scenario& s, const Group& /*group*/) {
     const Index width = detail::is_complex(field.type.scalar) ? 2 : 1;
     std::vector<double> sums(combines ? after.numbers() : 0);
     for (Index i = 0; combines && i < after.numbers(); ++i) sums[i] = after.number(i);
-    for (int r = 0; r < s.ranks; ++r) {
-      for_each_ghost(grid, r, stencil, [&](const Point& ghost, const Point& original) {
-        if (grid.owners[original.box] != s.me) return;
-        if (!combines)
-          return field.copy(after, grid.index_of(original), all[r], grid.index_of(ghost));
-        const Shape targets = field.places(after, grid.index_of(original));
-        const Shape terms = field.places(all[r], grid.index_of(ghost));
-        for (Index i = 0; i < static_cast<Index>(targets.size()) * width; ++i) {
-          double& sum = sums[targets[i / width] * width + i % width];
-          sum = combined(how, sum, all[r].number(terms[i / width] * width + i % width));
-        }
-      });
+    for (int box = 0; box < static_cast<int>(grid.boxes.size()); ++box) {
+      const int r = grid.owners[box];
+      for_each_ghost(
+          grid, grid.points_of_box(box), stencil, [&](const Point& ghost, const Point& original) {
+            if (grid.owners[original.box] != s.me) return;
+            if (!combines)
+              return field.copy(after, grid.index_of(original), all[r], grid.index_of(ghost));
+            const Shape targets = field.places(after, grid.index_of(original));
+            const Shape terms = field.places(all[r], grid.index_of(ghost));
+            for (Index i = 0; i < static_cast<Index>(targets.size()) * width; ++i) {
+              double& sum = sums[targets[i / width] * width + i % width];
+              sum = combined(how, sum, all[r].number(terms[i / width] * width + i % width));
+            }
+          });
     }
     for (Index i = 0; combines && i < after.numbers(); ++i) after.set_number(i, sums[i]);
     s.add(all[s.me], all[s.me], after);
@@ -210,12 +216,13 @@ void make_gather_grid(Scenario& s, const Group& /*group*/) {
     const Dense before = s.poison(field.type, field.shape(grid.whole_extents(), false));
     const Box whole{Shape(grid.axes(), 0), grid.extents};
     Dense after = before;
-    for (int r = 0; r < s.ranks && s.me == root; ++r) {
-      for (const Point& point : grid.points(r)) {
-        const auto source = grid.is_own(point) ? grid.source_of(point.at, whole) : std::nullopt;
-        if (source && source->box == point.box)
-          field.copy(after, point.at, all[r], grid.index_of(point));
-      }
+    const Shape points = grid.whole_extents();
+    for (Index place = 0; place < product(points) && s.me == root; ++place) {
+      Shape at(points.size());
+      for (Index a = grid.axes() - 1, rest = place; a >= 0; rest /= points[a--])
+        at[a] = rest % points[a];
+      if (const auto source = grid.source_of(at, whole))
+        field.copy(after, at, all[grid.owners[source->box]], grid.index_of(*source));
     }
     s.add(all[s.me], before, after);
   }
@@ -232,7 +239,9 @@ void make_scatter_grid(Scenario& s, const Group& /*group*/) {
     const Dense before = s.poison(field.type, field.shape_on(grid, s.me));
     Dense after = before;
     for (const Point& point : grid.points(s.me)) {
-      if (grid.is_own(point)) field.copy(after, grid.index_of(point), whole, point.at);
+      Shape at = point.at;
+      for (int a = 0; a < grid.axes(); ++a) at[a] %= grid.whole_extents()[a];
+      if (grid.is_own(point)) field.copy(after, grid.index_of(point), whole, at);
     }
     s.add(s.data(s.me, field.type, whole.shape), before, after);
   }

@@ -161,64 +161,82 @@ Shape RandomGrid::whole_extents() const {
 std::vector<RandomGrid::Point> RandomGrid::points(int rank) const {
   std::vector<Point> all;
   for (const int number : boxes_of(rank)) {
-    const Box& box = boxes[number];
-    Shape stored(axes());
-    for (int a = 0; a < axes(); ++a) {
-      const Index cells = box.end[a] - box.begin[a];
-      stored[a] = cells == 0 ? 0 : below[a] + cells + staggered[a] + above[a];
-    }
-    for (Index place = 0; place < product(stored); ++place) {
-      Point& point = all.emplace_back(Point{number, Shape(axes())});
-      Index rest = place;
-      for (int a = axes() - 1; a >= 0; rest /= stored[a--])
-        point.at[a] = box.begin[a] - below[a] + rest % stored[a];
-    }
+    const std::vector<Point> more = points_of_box(number);
+    all.insert(all.end(), more.begin(), more.end());
   }
   return all;
+}
+
+std::vector<RandomGrid::Point> RandomGrid::points_of_box(int number) const {
+  std::vector<Point> all;
+  const Box& box = boxes[number];
+  Shape stored(axes());
+  for (int a = 0; a < axes(); ++a) {
+    const Index cells = box.end[a] - box.begin[a];
+    stored[a] = cells == 0 ? 0 : below[a] + cells + staggered[a] + above[a];
+  }
+  for (Index place = 0; place < product(stored); ++place) {
+    Point& point = all.emplace_back(Point{number, Shape(axes())});
+    Index rest = place;
+    for (int a = axes() - 1; a >= 0; rest /= stored[a--])
+      point.at[a] = box.begin[a] - below[a] + rest % stored[a];
+  }
+  return all;
+}
+
+std::optional<RandomGrid::Point> RandomGrid::owner_of(const Shape& at, unsigned prefers_below,
+                                                      bool wraps) const {
+  for (unsigned attempt = 0; attempt < 1U << axes(); ++attempt) {
+    Shape cell = at;
+    Shape point = at;
+    for (int a = 0; a < axes(); ++a) {
+      const Index lower = staggered[a] * ((attempt ^ prefers_below) >> a & 1);
+      cell[a] -= lower;
+      if (wraps && periodic[a] != 0) cell[a] = (cell[a] % extents[a] + extents[a]) % extents[a];
+      point[a] = cell[a] + lower;
+    }
+    if (const int box = box_of(cell); box >= 0) return Point{box, point};
+  }
+  return std::nullopt;
 }
 
 bool RandomGrid::is_own(const Point& point) const {
   const Box& box = boxes[point.box];
   for (int a = 0; a < axes(); ++a) {
-    const bool has_top =
-        staggered[a] != 0 && (kept || (periodic[a] == 0 && box.end[a] == extents[a]));
-    if (point.at[a] < box.begin[a] || point.at[a] >= box.end[a] + (has_top ? 1 : 0)) return false;
+    if (point.at[a] < box.begin[a] || point.at[a] >= box.end[a] + staggered[a]) return false;
   }
-  return true;
+  const Point owner = owner_of(point.at).value_or(Point{-1, {}});
+  return kept || (owner.box == point.box && owner.at == point.at);
 }
 
 std::optional<RandomGrid::Point> RandomGrid::original_of(const Point& ghost,
                                                          Stencil stencil) const {
   const Box& box = boxes[ghost.box];
+  const auto is_carried = [&](int a) { return along >= 0 && a != along; };
   Shape at = ghost.at;
-  Shape cell = box.begin;
   int outside = 0;
   for (int a = 0; a < axes(); ++a) {
     const Index distance =
         std::max({box.begin[a] - at[a], at[a] - box.end[a] - staggered[a] + 1, Index{0}});
     if (depth && distance > (*depth)[a]) return std::nullopt;
-    if (along >= 0 && a != along) {
-      if (distance > 0 && (a > along || stencil == Stencil::star)) return std::nullopt;
-      continue;
-    }
-    outside += distance > 0 ? 1 : 0;
-    if (periodic[a] != 0) at[a] = (at[a] % extents[a] + extents[a]) % extents[a];
-    cell[a] = staggered[a] != 0 && at[a] == extents[a] ? at[a] - 1 : at[a];
+    if (is_carried(a) && distance > 0 && (a > along || stencil == Stencil::star))
+      return std::nullopt;
+    if (is_carried(a)) at[a] = box.begin[a];
+    outside += !is_carried(a) && distance > 0 ? 1 : 0;
   }
-  Point original{box_of(cell), at};
-  const bool is_itself = original.box == ghost.box && at == ghost.at;
-  if (original.box < 0 || is_itself || (kept && outside == 0) ||
-      (stencil == Stencil::star && outside > 1)) {
+  std::optional<Point> original = owner_of(at);
+  if (!original || (kept && outside == 0) || (stencil == Stencil::star && outside > 1))
     return std::nullopt;
+  for (int a = 0; a < axes(); ++a) {
+    if (is_carried(a)) original->at[a] = ghost.at[a];
   }
-  return original;
+  return original->box == ghost.box && original->at == ghost.at ? std::nullopt : original;
 }
 
 std::optional<RandomGrid::Point> RandomGrid::source_of(const Shape& at, const Box& box) const {
-  Shape cell = at;
-  for (int a = 0; a < axes(); ++a) cell[a] = std::min(at[a], box.end[a] - 1);
-  const int source = box_of(cell);
-  return source < 0 ? std::nullopt : std::optional(Point{source, at});
+  unsigned tops = 0;
+  for (int a = 0; a < axes() && kept; ++a) tops |= at[a] == box.end[a] ? 1U << a : 0;
+  return owner_of(at, tops, !kept);
 }
 
 Shape RandomGrid::index_of(const Point& point) const {

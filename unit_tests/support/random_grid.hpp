@@ -37,6 +37,10 @@ class RandomGrid {
   Shape whole_extents() const;
   /// All that a rank's fields hold.
   std::vector<Point> points(int rank) const;
+  std::vector<Point> points_of_box(int number) const;
+  /// The box of the first cell that a point touches, and where that box has the point.
+  std::optional<Point> owner_of(const Shape& at, unsigned prefers_below = 0,
+                                bool wraps = true) const;
   bool is_own(const Point& point) const;
   /// The point that a halo call links a ghost with, if it does.
   std::optional<Point> original_of(const Point& ghost, Stencil stencil) const;

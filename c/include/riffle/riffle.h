@@ -68,7 +68,7 @@ typedef struct riffle_array {
   int type;
   int rank;
   int64_t extents[RIFFLE_MAX_RANK];
-  int64_t strides[RIFFLE_MAX_RANK]; /* In bytes. If all are 0, it has no gaps. */
+  int64_t strides[RIFFLE_MAX_RANK]; /* In bytes. Give all, or none if it has no gaps. */
   int64_t element_bytes;
   int memory;
   int layout;
@@ -133,16 +133,15 @@ typedef struct riffle_options {
   double timeout; /* In seconds. */
 } riffle_options;
 
-/* Sets `*code` to what `body` returns. The body must not free the world. */
+/* Sets `*code` to what `body` returns. The world is freed afterwards, and not by the body. */
 riffle_status riffle_launch(int argc, char** argv, int (*body)(riffle_group* world, void* context),
                             void* context, const riffle_options* options, int* code);
 riffle_status riffle_choose_device(MPI_Comm comm, int* device);
 riffle_status riffle_group_create(MPI_Comm comm, const riffle_options* options,
                                   riffle_group** group);
 /* The same two for Fortran's handle of a communicator. */
-riffle_status riffle_choose_device_f(MPI_Fint comm, int* device);
-riffle_status riffle_group_create_f(MPI_Fint comm, const riffle_options* options,
-                                    riffle_group** group);
+riffle_status riffle_choose_device_f(int comm, int* device);
+riffle_status riffle_group_create_f(int comm, const riffle_options* options, riffle_group** group);
 /* A negative color gives null. */
 riffle_status riffle_group_split(const riffle_group* group, int color, int key,
                                  riffle_group** part);
@@ -157,7 +156,7 @@ riffle_status riffle_group_size(const riffle_group* group, int* size);
 riffle_status riffle_group_local_rank(const riffle_group* group, int* rank);
 riffle_status riffle_group_device(const riffle_group* group, int* device);
 riffle_status riffle_group_comm(const riffle_group* group, MPI_Comm* comm);
-riffle_status riffle_group_comm_f(const riffle_group* group, MPI_Fint* comm);
+riffle_status riffle_group_comm_f(const riffle_group* group, int* comm);
 /* The text of these two lasts until either is called again on this handle. */
 riffle_status riffle_group_backend(riffle_group* group, int memory, const char** name);
 riffle_status riffle_group_recent_calls(riffle_group* group, const char** lines);
@@ -173,7 +172,9 @@ riffle_status riffle_task_test(riffle_task** task, int* is_done);
 riffle_status riffle_task_wait(riffle_task** task);
 riffle_status riffle_task_wait_on(riffle_task** task, void* stream);
 
-/* Between these two, the group's operations are recorded. `riffle_prepare` reports their errors. */
+/* Between these two, the group's operations are recorded. `riffle_prepare` reports their errors,
+   and fails on all ranks if any call in between has failed. Freeing a group that is recording is an
+   error too. */
 riffle_status riffle_record(riffle_group* group);
 riffle_status riffle_prepare(riffle_group* group, riffle_prepared** prepared);
 riffle_status riffle_prepared_run(const riffle_prepared* prepared);

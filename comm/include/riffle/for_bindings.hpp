@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <riffle/grid.hpp>
+#include <riffle/point_to_point.hpp>
 #include <riffle/prepared.hpp>
 #include <riffle/tensor_list.hpp>
 
@@ -23,6 +24,34 @@ std::string rank_of_caller();
 bool has_box_axis(const Grid& grid);
 /// `device` for an address in the memory of a GPU.
 Memory memory_of(const void* address);
+
+/// A call whose arguments a binding has refused, so that it never reaches the library.
+struct RefusedCall {
+  enum Kind : std::uint8_t {
+    collective,
+    building,  ///< Of a route, a grid or a domain, whose errors all ranks always get.
+    message
+  };
+  Kind kind;
+  int to = no_rank;
+  int from = no_rank;
+};
+
+/// Takes that call's place wherever the library would have told other ranks of its own refusal, so
+/// that they throw `InvalidArgument` with this reason. It throws only if the group fails.
+void share_refusal(const Group& group, const RefusedCall& call, const std::string& reason);
+
+/// Says that memory which has been through `migrate` has been freed.
+void forget_migration_of(const void* field);
+
+// Fortran's handle of a communicator, which mpi4py has too. MPI 5's standard ABI has other calls.
+#ifdef MPI_ABI_VERSION
+inline MPI_Comm comm_from_handle(int handle) { return MPI_Comm_fromint(handle); }
+inline int handle_of(MPI_Comm comm) { return MPI_Comm_toint(comm); }
+#else
+inline MPI_Comm comm_from_handle(int handle) { return MPI_Comm_f2c(handle); }
+inline int handle_of(MPI_Comm comm) { return static_cast<int>(MPI_Comm_c2f(comm)); }
+#endif
 
 /// The size of `MPI_COMM_WORLD`, or 0 while MPI is not running.
 int world_size();

@@ -9,10 +9,11 @@ Comparison::Comparison(Connections& connections, const Audience& audience)
       channel_(audience.channel),
       common_(audience.common),
       headers_(connections, audience.channel) {
-  if (audience.in_step) headers_.keep_in_step();
   if (common_ == nullptr) {
     for (const int rank : audience.to) tell(rank, *audience.told);
     for (const int rank : audience.from) hear(rank, *audience.expected);
+    if (audience.in_step) headers_.keep_in_step();
+    if (audience.in_step && messages_) messages_->keep_in_step();
     return;
   }
   const NodeMap& nodes = connections.nodes;
@@ -105,7 +106,6 @@ void Comparison::add_absent(std::vector<int>& ranks) {
 }
 
 void Comparison::overdue() {
-  if (messages_) messages_->overdue();
   if (extremes_ && !decided_) connections_.roll_call.announce(connections_, occasion_.sequence);
 }
 

@@ -52,6 +52,14 @@ class Comparison {
 
   /// Adds the ranks that are known, or thought, not to have made the call.
   void add_absent(std::vector<int>& ranks);
+  /// Adds those that have yet to take what this rank said.
+  void add_undelivered(std::vector<int>& ranks) const {
+    if (messages_) messages_->add_undelivered(ranks);
+  }
+  /// For when a peer is late.
+  void remind() {
+    if (messages_) messages_->remind();
+  }
   /// For when a wait has grown long.
   void overdue();
   /// With `withdraw`, ranks that have yet to decide learn that this one has given up.

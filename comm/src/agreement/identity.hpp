@@ -48,7 +48,7 @@ struct Identity {
   Channel channel;
   /// False where only `to` and `from` take part.
   bool whole_group;
-  /// Whether a sender waits for the ranks on its node to make the call, however short its data.
+  /// Whether a sender waits for its receivers to make the call, however short its data.
   bool in_step = false;
   SmallVector<int, 2> to;
   SmallVector<int, 2> from;

@@ -45,10 +45,12 @@ enum class Operation : std::uint8_t {
   gathered_domain,
   split,
   prepare,
+  refused,
   finish,
   send,
   recv,
-  send_recv
+  send_recv,
+  refused_message
 };
 
 inline const char* name_of(Operation operation) {
@@ -91,10 +93,12 @@ inline const char* name_of(Operation operation) {
                                     "Domain::gathered",
                                     "Group::split",
                                     "prepare",
+                                    "refusal",
                                     "launch's shutdown",
                                     "send",
                                     "recv",
-                                    "send_recv"};
+                                    "send_recv",
+                                    "refusal"};
   return names.at(static_cast<std::size_t>(operation));
 }
 

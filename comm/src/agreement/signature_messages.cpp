@@ -7,6 +7,8 @@ namespace {
 
 /// Every receive of a short message has room for this, since a rank in another call may send it.
 constexpr Index longest_short_message = Index{16} << 10;
+/// In step, one send in so many is synchronous. The others cost no answer from the receiver.
+constexpr std::uint32_t longest_lead_in_step = 16;
 constexpr Index signature_room = 512;
 static_assert(sizeof(Signature) <= signature_room);
 
@@ -28,7 +30,9 @@ Index SignatureMessages::short_piggyback() {
 SignatureMessages::~SignatureMessages() {
   for (auto* const ends : {&out_, &in_}) {
     for (End& end : *ends) {
-      if (end.request != MPI_REQUEST_NULL && mpi_is_running()) MPI_Request_free(&end.request);
+      for (MPI_Request* const request : {&end.request, &end.other_request}) {
+        if (*request != MPI_REQUEST_NULL && mpi_is_running()) MPI_Request_free(request);
+      }
       if (end.message != nullptr && !end.is_long) return_block(end.message, end.room);
     }
   }
@@ -89,19 +93,22 @@ void SignatureMessages::make_persistent() {
   for (End& out : out_) {
     RIFFLE_MPI(MPI_Send_init, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out),
                connections_.control, &out.request);
+    if (!in_step_) continue;
+    RIFFLE_MPI(MPI_Ssend_init, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out),
+               connections_.control, &out.other_request);
   }
 }
 
 void SignatureMessages::begin(Occasion occasion) {
   if (!is_persistent_) make_the_rest();
-  is_overdue_ = false;
+  has_reminded_ = false;
   for (End& out : out_) {
     out.message->header = occasion.stamp(*out.own);
     out.number = connections_.reminders.count_sent(channel_, out.rank);
   }
   for (End& in : in_) {
     in.bytes = 0;
-    in.number = connections_.reminders.count_expected(channel_, in.rank);
+    in.number = connections_.reminders.count_expected(connections_.control, channel_, in.rank);
     if (is_persistent_) {
       RIFFLE_MPI(MPI_Start, &in.request);
     } else {
@@ -115,6 +122,9 @@ void SignatureMessages::begin(Occasion occasion) {
 void SignatureMessages::post() {
   for (End& out : out_) {
     if (is_persistent_) {
+      const bool must_wait = in_step_ && ++out.runs % longest_lead_in_step == 0;
+      if (std::exchange(out.is_synchronous, must_wait) != must_wait)
+        std::swap(out.request, out.other_request);
       RIFFLE_MPI(MPI_Start, &out.request);
     } else {
       RIFFLE_MPI(MPI_Isend, out.message, out.bytes, MPI_BYTE, out.rank, tag_of(out),
@@ -132,7 +142,7 @@ Progress SignatureMessages::listen(Verdict& verdict) {
     const std::optional<int> bytes = test_receive(in.request);
     const Signature* const heard =
         bytes ? in.message
-        : is_overdue_
+        : has_reminded_
             ? connections_.reminders.find(connections_.control, channel_, in.rank, in.number)
             : nullptr;
     if (heard != nullptr && verdict.hear(*in.own, {in.rank, heard->header, heard}))
@@ -163,11 +173,18 @@ void SignatureMessages::add_absent(std::vector<int>& ranks) const {
   }
 }
 
-void SignatureMessages::overdue() {
-  is_overdue_ = true;
+void SignatureMessages::add_undelivered(std::vector<int>& ranks) const {
+  for (const End& out : out_) {
+    if (out.is_active) ranks.push_back(out.rank);
+  }
+}
+
+void SignatureMessages::remind() {
+  has_reminded_ = true;
   for (const End& out : out_) {
     if (out.is_long)
-      Reminders::send(connections_.control, channel_, out.rank, out.number, *out.message);
+      connections_.reminders.send(connections_.control, channel_, out.rank, out.number,
+                                  *out.message);
   }
 }
 

@@ -36,6 +36,8 @@ class SignatureMessages : public RecycledObject {
   std::size_t expect(int rank, Index bytes, Pool& pool);
   /// Makes MPI's requests once, for all the runs of a prepared call.
   void make_persistent();
+  /// Before that: a sender is then never more than a few runs ahead of its receivers.
+  void keep_in_step() { in_step_ = true; }
 
   void begin(Occasion occasion);
   void post();
@@ -44,8 +46,10 @@ class SignatureMessages : public RecycledObject {
   std::optional<Span<std::byte>> accepted(std::size_t writer) const;
   bool delivered();
   void add_absent(std::vector<int>& ranks) const;
-  /// For when a wait has grown long.
-  void overdue();
+  /// Adds those that have yet to take this rank's message.
+  void add_undelivered(std::vector<int>& ranks) const;
+  /// For when a peer is late.
+  void remind();
   void cancel() noexcept;
 
   /// What the first rank that it hears from said.
@@ -63,6 +67,10 @@ class SignatureMessages : public RecycledObject {
     bool is_active = false;
     std::uint32_t number = 0;  ///< Among the messages between the two ranks.
     MPI_Request request = MPI_REQUEST_NULL;
+    /// In step, a send has a standard request and a synchronous one. This is the one not in use.
+    MPI_Request other_request = MPI_REQUEST_NULL;
+    bool is_synchronous = false;
+    std::uint32_t runs = 0;
   };
 
   void make_room(End& end, Index piggyback, Pool* pool);
@@ -76,7 +84,8 @@ class SignatureMessages : public RecycledObject {
   SmallVector<End, 4> in_;
   RecycledVector<Pool::Lease> long_messages_;
   bool is_persistent_ = false;
-  bool is_overdue_ = false;
+  bool in_step_ = false;
+  bool has_reminded_ = false;
 };
 
 }  // namespace riffle::detail

@@ -25,15 +25,16 @@ Index Queues::area_bytes(int ranks) {
   return small_store_bytes + ranks * channels * Queue::bytes(depth(ranks));
 }
 
-Queues::Queues(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool)
+Queues::Queues(SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool)
     : segment_(segment),
+      me_(rank_in(node)),
       pool_(pool),
-      small_area_(areas.of(rank_in(node))),
+      small_area_(areas.of(me_)),
       small_store_(small_store_bytes, channels * size_of_comm(node) * depth(size_of_comm(node))),
       large_store_(0, channels * size_of_comm(node) * depth(size_of_comm(node))),
       overflow_(node, channels, pool) {
   const int ranks = size_of_comm(node);
-  const int me = rank_in(node);
+
   // A queue lies in its reader's area.
   const auto queue = [&](int writer, int reader, int channel) {
     return reinterpret_cast<Queue*>(areas.after(small_store_bytes).of(reader) +
@@ -41,8 +42,8 @@ Queues::Queues(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& p
   };
   for (int rank = 0; rank < ranks; ++rank) {
     for (int channel = 0; channel < channels; ++channel) {
-      writers_.emplace_back(queue(me, rank, channel), depth(ranks));
-      readers_.emplace_back(queue(rank, me, channel), depth(ranks));
+      writers_.emplace_back(queue(me_, rank, channel), depth(ranks));
+      readers_.emplace_back(queue(rank, me_, channel), depth(ranks));
     }
   }
 }
@@ -50,16 +51,24 @@ Queues::Queues(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& p
 std::optional<Payload> Queues::make_stretch(Index bytes) {
   const Index offset = large_store_.find(bytes);
   if (!reserve(offset + bytes)) return std::nullopt;
-  std::byte* const data = segment_.elastic_area() + offset;
-  return Payload{PayloadPlace::stored, data, bytes, &large_store_, offset, bytes, nullptr};
+  const Index place = segment_.elastic_start() + offset;
+  return Payload{PayloadPlace::stored,
+                 segment_.address_of(me_, place, bytes),
+                 bytes,
+                 &large_store_,
+                 offset,
+                 bytes,
+                 nullptr,
+                 place};
 }
 
 Payload Queues::place_payload(Index bytes, bool has_room) {
   if (has_room && bytes <= tuning().small_bytes) {
     const Index offset = small_store_.find(bytes);
     if (offset + bytes <= small_store_bytes) {
-      return {
-          PayloadPlace::stored, small_area_ + offset, bytes, &small_store_, offset, bytes, nullptr};
+      std::byte* const data = small_area_ + offset;
+      return {PayloadPlace::stored,  data, bytes, &small_store_, offset, bytes, nullptr,
+              data - segment_.base()};
     }
   }
   if (has_room) {
@@ -82,9 +91,11 @@ void Queues::divert(Channel channel, int reader, const Header& header, const Pay
 bool Queues::reserve(Index bytes) {
   if (bytes <= reserved_bytes_) return true;
   const Index end = round_up(bytes, SharedSegment::page_bytes());
-  if (end > large_store_limit() || !segment_.reserve(reserved_bytes_, end)) return false;
-  reserved_bytes_ = end;
+  if (end > large_store_limit()) return false;
+  // An attempt that fails may have got some of its pages, which `poll` then gives back.
   touched_bytes_ = std::max(touched_bytes_, end);
+  if (!segment_.reserve(reserved_bytes_, end)) return false;
+  reserved_bytes_ = end;
   return true;
 }
 

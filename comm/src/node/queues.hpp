@@ -29,6 +29,7 @@ struct Payload {
   Index offset = 0;               ///< and the stretch of that store which its entries hold.
   Index held_bytes = 0;
   std::shared_ptr<const Pool::Lease> buffer;  ///< If it goes `by_message`.
+  Index place = 0;  ///< If it is `stored`, where `data` is in the segment.
 };
 
 /// An entry that has come.
@@ -57,7 +58,7 @@ class Queues {
   /// How many entries from one rank to another can be unreleased in each channel.
   static int depth(int ranks);
 
-  Queues(const SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool);
+  Queues(SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool);
 
   QueueWriter& queue_to(Channel channel, int reader) { return writers_[index(channel, reader)]; }
   QueueReader& queue_from(Channel channel, int writer) { return readers_[index(channel, writer)]; }
@@ -93,8 +94,9 @@ class Queues {
   Arrival find(Channel channel, int writer, std::uint64_t number) {
     const QueueReader& box = queue_from(channel, writer);
     if (const QueueEntry* const entry = box.find(number)) {
-      const bool stored = entry->payload_place == PayloadPlace::stored;
-      return {entry, stored ? segment_.base() + entry->location().offset : entry->contents.data()};
+      if (entry->payload_place != PayloadPlace::stored) return {entry, entry->contents.data()};
+      return {entry,
+              segment_.address_of(writer, entry->location().offset, entry->location().bytes)};
     }
     const Overflow::Received* const late = overflow_.find(
         static_cast<int>(channel), writer, static_cast<std::uint32_t>(number), box.diverted());
@@ -139,7 +141,7 @@ class Queues {
       std::memcpy(entry.contents.data(), payload.data, QueueEntry::inside_first_line);
     } else if (payload.payload_place != PayloadPlace::none) {
       entry.location().bytes = payload.bytes;
-      entry.location().offset = payload.store != nullptr ? payload.data - segment_.base() : 0;
+      entry.location().offset = payload.place;
       entry.location().ready.store(ready, std::memory_order_relaxed);
     }
     entry.withdrawn.store(false, std::memory_order_relaxed);
@@ -152,7 +154,8 @@ class Queues {
   void divert(Channel channel, int reader, const Header& header, const Payload& payload);
   void give_back_pages();
 
-  const SharedSegment& segment_;
+  SharedSegment& segment_;
+  int me_;
   Pool& pool_;
   std::vector<QueueWriter> writers_;
   std::vector<QueueReader> readers_;

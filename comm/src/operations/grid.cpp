@@ -29,11 +29,29 @@ void for_each_run(std::size_t fields, const AreAlike& are_alike, const Visitor& 
 }
 
 void plan_folding(Call& call, const GridPlanner& planner, Combine combine, const Tensors& out) {
-  if (needs_all_terms(call, combine, out)) {
+  const bool takes_all_terms = needs_all_terms(call, combine, out);
+  const std::uint64_t order = planner.order_of_lists();
+  if (order != 0) call.identity.facts.add(Field::boxes, static_cast<Index>(order));
+  if (takes_all_terms || order != 0) {
     call.may_follow_memory = false;
-    planner.plan_fold_by_merging(call.builder, combine, out, call.scratch());
+    planner.plan_fold_by_merging(call.builder, {combine, takes_all_terms, call.scratch()}, out);
   } else {
     planner.plan_fold(call.builder, combine);
+  }
+}
+
+/// A sweep brings a corner's ghosts by way of the box beside it, so that box must be there.
+void require_way_round_corners(const GridState& grid, Stencil stencil) {
+  if (grid.along == GridState::all_axes || grid.partition->is_complete_lattice()) return;
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    const bool carries_ghosts = axis < grid.along && stencil == Stencil::box &&
+                                grid.moved_below(axis) + grid.moved_above(axis) > 0;
+    if (axis == grid.along || (!carries_ghosts && grid.staggered[axis] == 0)) continue;
+    reject("along(", counted_axis(grid.along), ") would pass on the ghosts of axis ",
+           counted_axis(axis),
+           " from box to box, but the grid has a hole where such a box would be. Fill or fold the "
+           "whole ",
+           "halo in one call, without along");
   }
 }
 
@@ -51,6 +69,7 @@ void use_halo(Call& call, const Grids& grids, const Tensors& fields, Stencil ste
     return have_same_points(grids[i].state(), grids[j].state());
   };
   for_each_run(fields.size(), are_alike, [&](TensorRange run) {
+    require_way_round_corners(grids[run.first].state(), stencil);
     facts.add_halo(run.first, grids[run.first].state());
     sets.push_back({Mapping::halo(grids[run.first].state(), stencil), run});
   });
@@ -113,13 +132,17 @@ struct Regridding {
 bool is_in_place(const Call& call, const GridPlanner& planner, std::size_t field) {
   std::array<SmallVector<LinkEnd, 1>, 2> ends;
   for (const End end : {End::originals, End::copies}) {
-    planner.for_each_end(end, nullptr, [&](int peer, const MappedFields& set, const LinkEnd& box) {
-      if (peer == call.rank() && field >= set.fields.first && field < set.fields.last) {
-        ends[end == End::copies ? 1 : 0].push_back(box);
-      }
-    });
+    planner.for_each_end(
+        end, nullptr, [&](const BoxPair& pair, const MappedFields& set, const LinkEnd& box) {
+          if (pair.peer == call.rank() && field >= set.fields.first && field < set.fields.last) {
+            ends[end == End::copies ? 1 : 0].push_back(box);
+          }
+        });
   }
-  return ends[0].size() == 1 && call.builder.in_place(field, ends[0][0], ends[1][0]);
+  const auto are_same = [&](const LinkEnd& in, const LinkEnd& out) {
+    return call.builder.in_place(field, in, out);
+  };
+  return !ends[0].empty() && std::equal(ends[0].begin(), ends[0].end(), ends[1].begin(), are_same);
 }
 
 void regrid(Call& call, const Regridding& grids, const Tensors& in, const Tensors& out) {

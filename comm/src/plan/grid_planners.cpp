@@ -1,7 +1,5 @@
 #include "comm/src/plan/grid_planners.hpp"
 
-#include "comm/src/plan/merges.hpp"
-
 namespace riffle::detail {
 
 LinkEnd::LinkEnd(const GridState& grid, int slot, const Link& link, End end, PlanBuilder* plan) {
@@ -48,11 +46,11 @@ RecycledVector<int> GridPlanner::peers() const {
 void GridPlanner::plan_move(PlanBuilder& plan, End from, Memory memory) const {
   const End to = from == End::copies ? End::originals : End::copies;
   PlanBuilder* const pairing = memory == Memory::host ? &plan : nullptr;
-  for_each_end(from, pairing, [&](int peer, const MappedFields& set, Alongs box) {
-    plan.send(peer, set.fields, box);
+  for_each_end(from, pairing, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
+    plan.send(pair.peer, set.fields, box);
   });
-  for_each_end(to, pairing, [&](int peer, const MappedFields& set, Alongs box) {
-    plan.receive(peer, set.fields, box);
+  for_each_end(to, pairing, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
+    plan.receive(pair.peer, set.fields, box);
   });
 }
 
@@ -61,19 +59,29 @@ void GridPlanner::plan_fold(PlanBuilder& plan, Combine combine) const {
   plan_move(plan, End::copies, Memory::host);
 }
 
-void GridPlanner::plan_fold_by_merging(PlanBuilder& plan, Combine combine, const Tensors& originals,
-                                       Pool& pool) const {
-  for_each_end(End::copies, nullptr, [&](int peer, const MappedFields& set, Alongs box) {
-    plan.send(peer, set.fields, box);
+std::uint64_t GridPlanner::order_of_lists() const {
+  std::uint64_t hash = 0;
+  for (const MappedFields& set : sets_)
+    hash = 3 * hash + set.mapping.copies->partition->order_of_list();
+  return hash;
+}
+
+void GridPlanner::plan_fold_by_merging(PlanBuilder& plan, const Merging& how,
+                                       const Tensors& originals) const {
+  for_each_end(End::copies, nullptr, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
+    plan.send(pair.peer, set.fields, box);
   });
   RecycledVector<ArrivingBox> arriving;
-  for_each_end(End::originals, nullptr, [&](int peer, const MappedFields& set, Alongs box) {
-    for (std::size_t field = set.fields.first; field < set.fields.last; ++field) {
-      const Cells elements = elements_of(originals[field], box);
-      if (!elements.empty()) arriving.push_back({peer, field, plan.order(field, false), elements});
-    }
-  });
-  receive_and_merge(plan, arriving, originals, combine, pool);
+  for_each_end(
+      End::originals, nullptr, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
+        for (std::size_t field = set.fields.first; field < set.fields.last; ++field) {
+          const Cells elements = elements_of(originals[field], box);
+          if (elements.empty()) continue;
+          arriving.push_back({pair.peer, set.mapping.copies->partition->place_in_list(pair.copies),
+                              field, plan.order(field, false), elements});
+        }
+      });
+  receive_and_merge(plan, arriving, originals, how);
 }
 
 }  // namespace riffle::detail

@@ -2,6 +2,7 @@
 
 #include "comm/src/plan/builder.hpp"
 #include "comm/src/plan/links.hpp"
+#include "comm/src/plan/merges.hpp"
 
 // The planner for tensors that lie on a grid. Arguments have been checked.
 namespace riffle::detail {
@@ -38,12 +39,13 @@ class GridPlanner {
   void plan_move(PlanBuilder& plan, End from, Memory memory) const;
   /// Each copy is combined into its original as it arrives, which only the host can do.
   void plan_fold(PlanBuilder& plan, Combine combine) const;
-  /// The same result in the same order. Copies first arrive in scratch from `pool`, and all those
-  /// of one point are then combined in one step.
-  void plan_fold_by_merging(PlanBuilder& plan, Combine combine, const Tensors& originals,
-                            Pool& pool) const;
+  /// Copies first arrive in scratch from `pool`, and are then combined in the order in which their
+  /// boxes were listed. `plan_fold` has that order only if the list is in order of rank.
+  void plan_fold_by_merging(PlanBuilder& plan, const Merging& how, const Tensors& originals) const;
+  /// A hash of the order in which the boxes of the copies were listed, or 0 for the order of rank.
+  std::uint64_t order_of_lists() const;
 
-  /// Calls `visit(peer, set, box)` in the order in which data travels. `box` is a `LinkEnd`.
+  /// Calls `visit(pair, set, box)` in the order in which data travels. `box` is a `LinkEnd`.
   template <class Visitor>
   void for_each_end(End end, PlanBuilder* pairing, const Visitor& visit) const {
     const RecycledVector<BoxPair>& all = pairs_[static_cast<int>(end)];
@@ -57,7 +59,7 @@ class GridPlanner {
         auto pair = first;
         const auto visit_link = [&](const Link& link) {
           const int slot = (end == End::copies ? pair->copies : pair->originals) - first_box;
-          visit(pair->peer, set, LinkEnd(*grid_of(set), slot, link, end, pairing));
+          visit(*pair, set, LinkEnd(*grid_of(set), slot, link, end, pairing));
         };
         for (; pair != last; ++pair)
           for_each_link(set.mapping, *pair, pairing != nullptr, std::cref(visit_link));

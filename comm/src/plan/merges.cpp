@@ -76,7 +76,7 @@ Cells elements_of(const ConstTensor& tensor, Alongs box) {
 }
 
 void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors& out,
-                       Combine combine, Pool& pool) {
+                       const Merging& how) {
   RecycledVector<Index> offsets(1, 0);
   RecycledVector<Choice> by_tensor(out.size());
   for (std::size_t i = 0; i < boxes.size(); ++i) {
@@ -85,7 +85,7 @@ void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors
         checked_sum(offsets.back(), round_up(box.size() * box.type().size, piece_alignment)));
     by_tensor[boxes[i].tensor].push_back(i);
   }
-  Pool::Lease scratch = pool.lease(offsets.back());
+  Pool::Lease scratch = how.scratch.lease(offsets.back());
   const auto arrived = [&](std::size_t i) {
     return dense_box(scratch.data() + offsets[i], out[boxes[i].tensor], boxes[i]);
   };
@@ -94,15 +94,23 @@ void receive_and_merge(PlanBuilder& plan, Span<ArrivingBox> boxes, const Tensors
 
   RecycledVector<Merge> merges;
   for (std::size_t tensor = 0; tensor < out.size(); ++tensor) {
-    split_up(elements_of(out[tensor], {}), boxes, by_tensor[tensor],
-             [&](const Cells& part, const Choice& covering) {
-               const Order order = boxes[covering[0]].order;
-               Merge& merge = merges.emplace_back(
-                   Merge{region_of(out[tensor], order, part, {}), {}, operator_of(combine)});
-               for (const std::size_t i : covering) {
-                 merge.terms.push_back(region_of(arrived(i), order, part, boxes[i].elements.begin));
-               }
-             });
+    const auto add_merge = [&](const Cells& part, Span<std::size_t> covering) {
+      const Order order = boxes[covering[0]].order;
+      Merge& merge = merges.emplace_back(
+          Merge{region_of(out[tensor], order, part, {}), {}, operator_of(how.combine)});
+      for (const std::size_t i : covering) {
+        merge.terms.push_back(region_of(arrived(i), order, part, boxes[i].elements.begin));
+      }
+    };
+    Choice& in_turn = by_tensor[tensor];
+    std::sort(in_turn.begin(), in_turn.end(), [&](std::size_t a, std::size_t b) {
+      return std::pair(boxes[a].turn, a) < std::pair(boxes[b].turn, b);
+    });
+    if (how.takes_all_terms) {
+      split_up(elements_of(out[tensor], {}), boxes, in_turn, add_merge);
+    } else {
+      for (const std::size_t& i : in_turn) add_merge(boxes[i].elements, {&i, 1});
+    }
   }
   plan.merge(std::move(merges), std::move(scratch));
 }

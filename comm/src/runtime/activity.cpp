@@ -8,6 +8,8 @@ namespace {
 // As shares of the timeout. A roll call comes before the warning, which can then name ranks.
 constexpr double overdue_after = 0.05;
 constexpr double warning_after = 0.1;
+/// A peer is late after this, and may be in another prepared call.
+constexpr Seconds late_after(0.5);
 /// Long enough for a rank to find a mismatch for itself, and for data that is on its way to arrive.
 constexpr Seconds notices_after(0.02);
 /// From this share of the timeout on, a rank waits for its own. Those that give up now have been
@@ -63,6 +65,8 @@ void Activity::watch(Seconds waited) {
   heed_interruption(waited);
   if (waited > timeout) throw Timeout(text("no progress for ", timeout.count(), " s; ", reason()));
   if (waited > notices_after && waited < timeout * notices_until) heed_notices();
+  if (waited > std::min(late_after, timeout * overdue_after) && !std::exchange(is_late_, true))
+    late();
   if (waited > timeout * overdue_after && !std::exchange(is_overdue_, true)) overdue();
   if (waited > timeout * warning_after && !std::exchange(has_warned_, true)) {
     std::fprintf(stderr, "%s: warning: no progress for %.3g s, and will give up after %.4g s; %s\n",

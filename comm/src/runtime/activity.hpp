@@ -77,7 +77,7 @@ class Activity : public RecycledObject {
   /// `sequence` is 0 for a point-to-point call.
   void begin_as(std::uint64_t sequence) {
     sequence_ = sequence;
-    is_overdue_ = has_warned_ = false;
+    is_late_ = is_overdue_ = has_warned_ = false;
   }
   std::uint64_t sequence() const { return sequence_; }
   History::Entry entry_for_history() const {
@@ -98,6 +98,7 @@ class Activity : public RecycledObject {
   };
   virtual Stall stall() = 0;
   virtual void overdue() = 0;
+  virtual void late() {}
   virtual void cancel(bool withdraw) noexcept = 0;
 
   GroupState& group_;
@@ -110,6 +111,7 @@ class Activity : public RecycledObject {
   [[noreturn]] void fail();
 
   std::uint64_t sequence_ = 0;
+  bool is_late_ = false;
   bool is_overdue_ = false;
   bool has_warned_ = false;
   bool is_abandoned_ = false;

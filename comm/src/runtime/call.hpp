@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -85,6 +86,10 @@ struct Call final : Footprint {
   Stencil stencil = Stencil::box;
   /// Whether its plan allows `PlanBuilder::follow_memory`. The same on all ranks.
   bool may_follow_memory = false;
+  /// If set, it throws `InvalidArgument` unless the call can be run now.
+  std::function<void(const Call&)> check_run;
+  /// If set, it is told of each run that begins.
+  std::function<void(const Call&)> note_run;
 
   Identity identity;
   Plan plan;

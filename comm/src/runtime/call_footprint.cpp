@@ -28,7 +28,7 @@ bool Call::any_part(const ConstTensor& tensor, bool written, const Test& test) c
   bool found = false;
   GridPlanner({&set, 1}, rank())
       .for_each_end(ghosts ? End::copies : End::originals, nullptr,
-                    [&](int /*peer*/, const MappedFields& /*set*/, Alongs box) {
+                    [&](const BoxPair& /*pair*/, const MappedFields& /*set*/, Alongs box) {
                       found = found || test(box_of(tensor, box));
                     });
   return found;

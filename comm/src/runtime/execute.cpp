@@ -14,6 +14,7 @@ Problem refusal_of(const Call& call, const Checks& checks) try {
   try {
     checks();
   } catch (...) {
+    if (call.operation == Operation::refused || call.operation == Operation::refused_message) throw;
     rethrow_with(call.context());
   }
   return {};
@@ -92,6 +93,7 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
     describe(context, *call);
     call->builder.finish();
     if (mode != Mode::prepared) require_unclaimed(*call);
+    if (call->check_run) call->check_run(*call);
   });
   if (mode == Mode::prepared) {
     state->recording->add(std::move(call), std::move(refusal));

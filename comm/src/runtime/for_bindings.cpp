@@ -1,5 +1,6 @@
 #include <riffle/for_bindings.hpp>
 
+#include "comm/src/runtime/execute.hpp"
 #include "comm/src/runtime/group_state.hpp"
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/settings.hpp"
@@ -27,6 +28,23 @@ Group subgroup(const Group& group, const std::vector<int>& ranks) {
   const Communicator comm = all.patient().among(ranks);
   return Access::with_state(group, make_for_this_process<GroupState>(
                                        all.of(comm.get()), whole.transport, whole.host_only));
+}
+
+void share_refusal(const Group& group, const RefusedCall& refused, const std::string& reason) try {
+  const bool is_building = refused.kind == RefusedCall::building;
+  if (!group || is_recording || !(is_building || Access::is_checked(group))) return;
+  if (Access::state(group)->failure) return;
+  const bool is_message = refused.kind == RefusedCall::message;
+  const auto is_rank = [&](int peer) { return peer >= 0 && peer < group.size(); };
+  execute(is_building ? group.blocking() : group,
+          is_message ? Operation::refused_message : Operation::refused, [&](Call& call) {
+            call.shares_refusal = is_building;
+            if (is_rank(refused.to)) call.identity.to.push_back(refused.to);
+            if (is_rank(refused.from)) call.identity.from.push_back(refused.from);
+            throw InvalidArgument(reason);
+          });
+} catch (
+    const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): the binding has its own to throw.
 }
 
 std::uint64_t last_call(const Group& group) { return Access::state(group)->sequence; }

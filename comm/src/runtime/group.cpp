@@ -4,6 +4,7 @@
 #include "core/src/gpu/cleanups.hpp"
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/settings.hpp"
+#include "kernels/src/lists/batch.hpp"
 
 namespace riffle {
 
@@ -77,6 +78,7 @@ void Group::release_buffers() const {
   GroupState& state = *Access::state(*this);
   if (state.shared) state.shared->queues.release_buffers();
   state.host_pool.release();
+  if (state.device.ordinal >= 0) Batch::retire_finished();
   state.device.resources->device.release();
   state.device.resources->pinned.release();
   // What could not be freed earlier may be now.

@@ -36,8 +36,7 @@ struct GroupState {
   void admit(const char* name) {
     if (failure || !mpi_is_running()) refuse(name);
   }
-  /// Moves along what no call is waiting for, and throws if that has failed. A call does this once
-  /// it knows that its stream is not capturing, since a capture forbids asking about any event.
+  /// Moves along what no call is waiting for, and throws if that has failed.
   void poll() {
     if (shared) shared->queues.poll();
     pending.poll();

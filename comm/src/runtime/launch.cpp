@@ -9,6 +9,7 @@
 #include "comm/src/runtime/execute.hpp"
 #include "comm/src/system/placement.hpp"
 #include "core/src/kokkos_bridge.hpp"
+#include "core/src/process.hpp"
 #include "core/src/settings.hpp"
 
 namespace riffle::detail {
@@ -137,6 +138,8 @@ Job::~Job() = default;
 const Group& Job::world() const { return state_->world; }
 
 void Job::finish(int code) {
+  if (is_recording)
+    end_job("it is still recording calls, none of which has been made; prepare and run them");
   if (Failure::unseen_count() > 0) end_job("a task failed, and nothing waited for it");
   meet_at_end(state_->world, state_->comm.get());
   if (state_->verbose) announce(state_->world, text("ends with code ", code));

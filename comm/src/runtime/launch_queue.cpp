@@ -88,8 +88,9 @@ void LaunchQueue::remove(const QueuedNetwork& network) {
 }
 
 // An abort frees device memory, and so waits for every kernel on the GPU. It also waits for the
-// graphs that hold the network. So it is put off, unless the network's own kernels need stopping
-// and nothing else will stop them. Those of other groups may then be stuck too.
+// graphs that hold the network. So it is put off, unless the network's own kernels need stopping.
+// Those of other groups may then be stuck too, and a replay, which Riffle cannot see, is never
+// waited for.
 void LaunchQueue::abort(QueuedNetwork& failed) {
   const std::lock_guard lock(mutex_);
   std::vector<DeviceNetwork*> busy;
@@ -99,10 +100,9 @@ void LaunchQueue::abort(QueuedNetwork& failed) {
   }
   remove(failed);
   DeviceNetwork& network = *failed.network_;
-  const bool is_stopped = suspects_.any() && network.revoke();
-  if (is_stopped || std::count(busy.begin(), busy.end(), &network) == 0) {
-    return network.abort_when_quiet();
-  }
+  const bool is_running = std::count(busy.begin(), busy.end(), &network) > 0;
+  if (failed.graphs_.any() || (is_running && suspects_.any())) return network.abort_in_background();
+  if (!is_running) return network.abort_when_quiet();
   network.abort_together(busy);
   poll();  // A launch of another of them has now failed.
 }

@@ -56,6 +56,7 @@ class QueuedNetwork {
 
   LaunchQueue& queue() const { return queue_; }
   void require_healthy() const { network_->poll(); }
+  bool shares_launch_order() const { return network_->shares_launch_order(); }
   /// Drops all pending work. Nothing may be launched afterwards.
   void abort() noexcept;
 

@@ -52,7 +52,10 @@ void PreparedCalls::admit(const char* name, const Checks& checks) {
       reject("prepared calls cannot be run in the body of a prepare");
     checks();
     views_.require_shared();
-    for (const Step& step : steps_) require_unclaimed(*step.call);
+    for (const Step& step : steps_) {
+      require_unclaimed(*step.call);
+      if (step.call->check_run) step.call->check_run(*step.call);
+    }
   } catch (...) {
     rethrow_with(
         text("riffle::", name, " on rank ", group_->nodes.rank, " of ", group_->nodes.size));
@@ -155,6 +158,9 @@ void PreparedCalls::enqueue(const Stream& stream) {
   if (!streams_) return;
   const DeviceGuard guard(group_->device.ordinal);
   streams_->enqueue(device_stream(stream));
+  for (const Step& step : steps_) {
+    if (step.call->note_run) step.call->note_run(*step.call);
+  }
 }
 
 void PreparedCalls::wait() {

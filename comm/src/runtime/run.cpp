@@ -57,6 +57,7 @@ std::unique_ptr<DeviceWork> Run::make_device_work(Mode mode) const {
 void Run::begin(std::uint64_t sequence, bool async) {
   guarded([&] {
     begin_as(sequence);
+    if (call_->note_run) call_->note_run(*call_);
     ticket_ = group_.history.begin(entry_for_history());
     phase_ = Phase::agreeing;
     if (sequence == 0)
@@ -181,9 +182,12 @@ Activity::Stall Run::stall() {
     const Identity& identity = call_->identity;
     if (identity.ends) found.ranks.assign(identity.to.begin(), identity.to.end());
   }
+  if (phase_ == Phase::finishing) comparison_->add_undelivered(found.ranks);
   explain(found);
   return found;
 }
+
+void Run::late() { comparison_->remind(); }
 
 void Run::overdue() {
   if (data_error_) std::rethrow_exception(data_error_);

@@ -90,6 +90,7 @@ class Run : public PendingActivity, public Completion {
   Progress step();
   Progress move_data();
   Stall stall() final;
+  void late() final;
   void overdue() final;
   void cancel(bool withdraw) noexcept final;
 

@@ -24,7 +24,9 @@ void StreamTask::start(const Occasion& /*occasion*/, bool async) {
 
 Progress StreamTask::send_off() {
   launch_->begin(stream_);
-  return progress_of(launch_->has_started(), false);
+  const QueuedNetwork* const network = group_.device.network.get();
+  const bool may_race = network != nullptr && network->shares_launch_order();
+  return progress_of(may_race ? launch_->is_on_stream() : launch_->has_started(), false);
 }
 
 Progress StreamTask::move(bool agreed) {

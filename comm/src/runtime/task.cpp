@@ -4,6 +4,7 @@
 
 #include "comm/src/runtime/completion.hpp"
 #include "comm/src/runtime/group_state.hpp"
+#include "comm/src/system/backoff.hpp"
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
@@ -48,6 +49,10 @@ Task::~Task() {
           completion_->context() + ": the task was dropped while pending, and could not wait")));
     }
   } catch (const std::exception& error) {
+    // The interruption itself is on its way to the program.
+    if (const auto is_interrupted = interruption.load();
+        is_interrupted != nullptr && is_interrupted())
+      return;
     std::fprintf(stderr, "%s\n", error.what());
     group_->failure.mark_swallowed();
   }

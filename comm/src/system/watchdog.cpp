@@ -56,7 +56,10 @@ class Watchdog final : Watched {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    std::thread([this] { watch(); }).detach();
+    std::thread([this] {
+      pthread_setname_np(pthread_self(), "riffle-watchdog");
+      watch();
+    }).detach();
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 

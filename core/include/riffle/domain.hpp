@@ -26,7 +26,7 @@ class Domain {
   static Domain blocks(const std::vector<double>& low, const std::vector<double>& high,
                        const IndexList& ranks_per_axis);
   /// Collective. Each rank gives the corners of its own box, and the domain is the least that holds
-  /// them all. Corners that differ only by rounding count as one. Boxes that overlap by more are an
+  /// them all. Faces that meet but for rounding count as one. Boxes that overlap by more are an
   /// `InvalidArgument` on every rank.
   static Domain gathered(const Group& group, const std::vector<double>& my_low,
                          const std::vector<double>& my_high);

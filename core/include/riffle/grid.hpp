@@ -96,7 +96,9 @@ class Grid {
   Box box(int rank) const;
   /// A rank's boxes, in the order of axis 0 of its fields.
   std::vector<Box> boxes(int rank) const;
-  /// Where the own points of a rank's box lie in its fields, on the grid's axes.
+  /// Where the own points of a rank's box lie in its fields, on the grid's axes. Where a hole
+  /// adjoins only part of a staggered box's top face, the rest of that face is included, and is
+  /// ghosts.
   Box interior(int rank) const;
   /// The same for one of `boxes(rank)`.
   Box interior(int rank, int box) const;

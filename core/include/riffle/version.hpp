@@ -2,5 +2,5 @@
 
 // The build reads the project's version from here.
 #define RIFFLE_VERSION_MAJOR 0
-#define RIFFLE_VERSION_MINOR 3
+#define RIFFLE_VERSION_MINOR 4
 #define RIFFLE_VERSION_PATCH 0

@@ -12,6 +12,8 @@ namespace {
 
 }  // namespace
 
+Relaxed::Relaxed() = default;
+Relaxed::~Relaxed() = default;
 const char* vendor() { return "none"; }
 int device_count() { return 0; }
 int current_device() { absent(); }

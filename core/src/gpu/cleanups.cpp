@@ -23,6 +23,7 @@ void when_quiet(int device, std::function<void()> cleanup) noexcept try {
   static auto& mutex = *new std::mutex;
   static auto& by_device = *new std::map<int, Cleanups>;
   const DeviceGuard guard(device);
+  const Relaxed relaxed;
   const auto is_quiet = test_for_quiet.load();
   const bool runs_now = is_quiet == nullptr || is_quiet(device);
   Cleanups due;

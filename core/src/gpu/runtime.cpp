@@ -25,6 +25,17 @@ void check(RIFFLE_GPU(Error_t) status, const char* doing) {
                        RIFFLE_GPU(GetErrorString)(status));
 }
 
+Relaxed::Relaxed() {
+  auto mode = RIFFLE_GPU(StreamCaptureModeRelaxed);
+  ignore(RIFFLE_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+  mode_ = mode;
+}
+
+Relaxed::~Relaxed() {
+  auto mode = static_cast<RIFFLE_GPU(StreamCaptureMode)>(mode_);
+  ignore(RIFFLE_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+}
+
 const char* vendor() { return RIFFLE_GPU_VENDOR; }
 
 int device_count() {
@@ -50,6 +61,7 @@ std::string bus_id(int device) {
 }
 
 void* allocate(std::size_t bytes) {
+  const Relaxed relaxed;
   void* data = nullptr;
   auto status = RIFFLE_GPU(Malloc)(&data, bytes);
   if (status != RIFFLE_GPU(Success) && free_cached_memory != nullptr) {
@@ -62,15 +74,22 @@ void* allocate(std::size_t bytes) {
 }
 
 void* allocate_pinned(std::size_t bytes) {
+  const Relaxed relaxed;
   void* data = nullptr;
   check(RIFFLE_GPU_MALLOC_PINNED(&data, bytes),
         ("allocating " + std::to_string(bytes) + " bytes of pinned memory").c_str());
   return data;
 }
 
-void free(void* data) noexcept { ignore(RIFFLE_GPU(Free)(data)); }
+void free(void* data) noexcept {
+  const Relaxed relaxed;
+  ignore(RIFFLE_GPU(Free)(data));
+}
 
-void free_pinned(void* data) noexcept { ignore(RIFFLE_GPU_FREE_PINNED(data)); }
+void free_pinned(void* data) noexcept {
+  const Relaxed relaxed;
+  ignore(RIFFLE_GPU_FREE_PINNED(data));
+}
 
 void copy(void* to, const void* from, std::size_t bytes, void* stream) {
   if (bytes == 0) return;
@@ -79,6 +98,7 @@ void copy(void* to, const void* from, std::size_t bytes, void* stream) {
 }
 
 void synchronize(void* stream) {
+  const Relaxed relaxed;
   check(RIFFLE_GPU(StreamSynchronize)(as_stream(stream)), "waiting for a stream");
 }
 
@@ -156,6 +176,7 @@ void record(void* event, void* stream) {
 }
 
 bool reached(void* event) {
+  const Relaxed relaxed;
   const auto status = RIFFLE_GPU(EventQuery)(static_cast<Event>(event));
   if (status == RIFFLE_GPU(ErrorNotReady)) {
     ignore(status);
@@ -167,8 +188,7 @@ bool reached(void* event) {
 
 bool is_pending_for_watcher(void* event, int device) noexcept {
   ignore(RIFFLE_GPU(SetDevice)(device));
-  auto mode = RIFFLE_GPU(StreamCaptureModeRelaxed);
-  ignore(RIFFLE_GPU(ThreadExchangeStreamCaptureMode)(&mode));
+  const Relaxed relaxed;
   return RIFFLE_GPU(EventQuery)(static_cast<Event>(event)) == RIFFLE_GPU(ErrorNotReady);
 }
 

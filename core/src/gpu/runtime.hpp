@@ -33,6 +33,19 @@ void set_device(int device);
 /// Goes back to a device that was current, unless that would make a context on it.
 void return_to_device(int device) noexcept;
 
+/// A capture of a graph normally forbids every thread to query, wait, allocate or free, and such a
+/// call breaks it. While this lasts, this thread may. The functions below make their own.
+class Relaxed {
+ public:
+  Relaxed();
+  Relaxed(const Relaxed&) = delete;
+  Relaxed& operator=(const Relaxed&) = delete;
+  ~Relaxed();
+
+ private:
+  [[maybe_unused]] int mode_ = 0;
+};
+
 /// If set, `allocate` calls it when the GPU is full, and then tries once more. It is for emptying
 /// the cache of another library's allocator.
 inline void (*free_cached_memory)() = nullptr;
@@ -72,8 +85,7 @@ Handle make_event();
 void record(void* event, void* stream);
 /// Whether the work before the event's last `record` has finished.
 bool reached(void* event);
-/// The opposite, for a thread that must not disturb another's capture of a graph. False on an
-/// error.
+/// The opposite, for a thread that has no device yet. False on an error.
 bool is_pending_for_watcher(void* event, int device) noexcept;
 /// Makes later work on `stream` wait for the event as it is now.
 void wait(void* stream, void* event);

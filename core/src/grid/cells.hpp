@@ -29,6 +29,15 @@ struct Cells {
     return shared;
   }
 
+  Cells moved_by(const PerAxis& distance) const {
+    Cells moved = *this;
+    for (int axis = 0; axis < axes; ++axis) {
+      moved.begin[axis] += distance[axis];
+      moved.end[axis] += distance[axis];
+    }
+    return moved;
+  }
+
   bool overlaps(const Cells& other) const {
     for (int axis = 0; axis < axes; ++axis) {
       if (std::max(begin[axis], other.begin[axis]) >= std::min(end[axis], other.end[axis])) {

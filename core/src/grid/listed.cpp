@@ -8,17 +8,28 @@
 namespace riffle::detail {
 namespace {
 
+/// The number of cells, or 0 if 64 bits cannot count them.
+std::uint64_t volume_of(const Cells& box) {
+  std::uint64_t cells = 1;
+  for (int axis = 0; axis < box.axes; ++axis) {
+    if (__builtin_mul_overflow(cells, box.extent(axis), &cells)) return 0;
+  }
+  return cells;
+}
+
 /// A stretch of `order_` is a subtree. Its middle is where it divides, and where its bounds are.
 class ListedPartition final : public Partition {
  public:
-  /// The owners ascend.
-  ListedPartition(std::vector<Cells> boxes, std::vector<int> owners)
-      : boxes_(std::move(boxes)), owners_(std::move(owners)) {
+  /// The owners ascend. `places` is empty if they did so as they were listed.
+  ListedPartition(std::vector<Cells> boxes, std::vector<int> owners, std::vector<int> places)
+      : boxes_(std::move(boxes)), owners_(std::move(owners)), places_(std::move(places)) {
+    for (const int place : places_) order_of_list_ = mix(order_of_list_ + 1, place);
     for (int number = 0; number < size_of(boxes_); ++number) {
       const Cells& box = boxes_[number];
       if (!owners_.empty()) fingerprint_ = mix(fingerprint_ + 1, owners_[number]);
       if (box.empty()) continue;
       order_.push_back(number);
+      cells_ += volume_of(box);
       fingerprint_ = mix(fingerprint_, number);
       for (int axis = 0; axis < box.axes; ++axis) {
         fingerprint_ = mix(mix(fingerprint_, box.begin[axis]), box.end[axis]);
@@ -41,11 +52,18 @@ class ListedPartition final : public Partition {
     search(0, size_of(order_), cells, boxes);
   }
 
-  // Codes ask for each axis in every step, so the answer is kept.
-  void require_lined_up() const override {
-    std::call_once(misfits_are_known_, [&] { misfits_ = find_misfits(); });
-    if (!misfits_.empty()) reject(misfits_);
+  bool may_have_holes(const Cells& whole) const override {
+    return volume_of(whole) == 0 || cells_ < volume_of(whole);
   }
+  int place_in_list(int number) const override {
+    return places_.empty() ? number : places_[number];
+  }
+  std::uint64_t order_of_list() const override { return order_of_list_; }
+
+  void require_lined_up() const override {
+    if (!lattice().misfits.empty()) reject(lattice().misfits);
+  }
+  bool is_complete_lattice() const override { return lattice().is_complete; }
 
   /// As in "the box of rank 2, [0, 4] to [4, 8]".
   std::string in_words(int number, bool is_first) const {
@@ -67,8 +85,20 @@ class ListedPartition final : public Partition {
  private:
   static Index middle_of(Index first, Index last) { return first + (last - first) / 2; }
 
-  std::string find_misfits() const {
+  struct Lattice {
+    std::string misfits;  ///< Empty if the boxes line up.
+    bool is_complete = false;
+  };
+
+  // Codes ask for each axis in every step, so the answer is kept.
+  const Lattice& lattice() const {
+    std::call_once(lattice_is_known_, [&] { lattice_ = find_lattice(); });
+    return lattice_;
+  }
+
+  Lattice find_lattice() const {
     std::vector<int> sorted = order_;
+    double combinations = 1;
     for (int axis = 0; axis < boxes_[0].axes; ++axis) {
       const auto span = [&](int number) {
         return std::pair(boxes_[number].begin[axis], boxes_[number].end[axis]);
@@ -77,11 +107,17 @@ class ListedPartition final : public Partition {
       const auto misfit = std::adjacent_find(sorted.begin(), sorted.end(), [&](int a, int b) {
         return span(a) != span(b) && span(a).second > span(b).first;
       });
-      if (misfit == sorted.end()) continue;
-      return text("the boxes must line up as blocks do, but ", in_words(misfit[0], true), ", and ",
-                  in_words(misfit[1], false), ", are cut differently on axis ", counted_axis(axis));
+      if (misfit != sorted.end()) {
+        return {text("the boxes must line up as blocks do, but ", in_words(misfit[0], true),
+                     ", and ", in_words(misfit[1], false), ", are cut differently on axis ",
+                     counted_axis(axis))};
+      }
+      Index spans = 0;
+      for (std::size_t i = 0; i < sorted.size(); ++i)
+        spans += i == 0 || span(sorted[i - 1]) != span(sorted[i]) ? 1 : 0;
+      combinations *= static_cast<double>(spans);
     }
-    return {};
+    return {{}, combinations == static_cast<double>(sorted.size())};
   }
 
   void build(Index first, Index last) {
@@ -136,11 +172,14 @@ class ListedPartition final : public Partition {
 
   std::vector<Cells> boxes_;
   std::vector<int> owners_;
+  std::vector<int> places_;
   std::vector<int> order_;  ///< The boxes that are not empty.
   std::vector<Cells> bounds_;
   std::uint64_t fingerprint_ = 1;
-  mutable std::once_flag misfits_are_known_;
-  mutable std::string misfits_;
+  std::uint64_t order_of_list_ = 0;
+  std::uint64_t cells_ = 0;
+  mutable std::once_flag lattice_is_known_;
+  mutable Lattice lattice_;
 };
 
 }  // namespace
@@ -149,8 +188,9 @@ std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes,
                                                   const std::vector<int>& owners) {
   const auto count = static_cast<int>(boxes.size());
   std::vector<int> sorted_owners = owners;
+  std::vector<int> order;
   if (!std::is_sorted(owners.begin(), owners.end())) {
-    std::vector<int> order(count);
+    order.resize(count);
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
                      [&](int a, int b) { return owners[a] < owners[b]; });
@@ -160,8 +200,8 @@ std::shared_ptr<const Partition> listed_partition(std::vector<Cells> boxes,
       sorted_owners[number] = owners[order[number]];
     }
   }
-  const auto partition =
-      std::make_shared<ListedPartition>(std::move(boxes), std::move(sorted_owners));
+  const auto partition = std::make_shared<ListedPartition>(
+      std::move(boxes), std::move(sorted_owners), std::move(order));
   RecycledVector<int> holders;
   for (int number = 0; number < count; ++number) {
     holders.clear();

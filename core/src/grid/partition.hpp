@@ -31,6 +31,14 @@ class Partition {
   virtual void add_holders(const Cells& cells, RecycledVector<int>& boxes) const = 0;
   /// Throws `InvalidArgument` unless, on each axis, any two boxes have the same cells or none.
   virtual void require_lined_up() const {}
+  /// For boxes that line up: whether there is one for every combination of the axes' cuts.
+  virtual bool is_complete_lattice() const { return true; }
+  /// False only if every cell of `whole` is in a box.
+  virtual bool may_have_holes(const Cells& /*whole*/) const { return false; }
+  /// A box's place in the list that the grid was made from.
+  virtual int place_in_list(int number) const { return number; }
+  /// A hash of those places, or 0 if each is the box's number.
+  virtual std::uint64_t order_of_list() const { return 0; }
   /// A hash of how it was made.
   virtual std::uint64_t fingerprint() const = 0;
 

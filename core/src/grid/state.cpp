@@ -2,12 +2,13 @@
 
 #include <tuple>
 
+#include "core/src/grid/ownership.hpp"
+
 namespace riffle::detail {
 namespace {
 
 /// Adds the holders of cells that may pass the grid's edges on the axes from `axis` on.
-void add_holders_of_images(const GridState& grid, Cells cells, int axis,
-                           RecycledVector<int>& boxes) {
+void add_wrapped_holders(const GridState& grid, Cells cells, int axis, RecycledVector<int>& boxes) {
   if (axis == grid.axes()) return grid.partition->add_holders(cells, boxes);
   const Index extent = grid.whole.extent(axis);
   const Index begin = cells.begin[axis];
@@ -15,7 +16,7 @@ void add_holders_of_images(const GridState& grid, Cells cells, int axis,
   const auto add = [&](Index from, Index to) {
     cells.begin[axis] = std::max<Index>(from, 0);
     cells.end[axis] = std::min(to, extent);
-    add_holders_of_images(grid, cells, axis + 1, boxes);
+    add_wrapped_holders(grid, cells, axis + 1, boxes);
   };
   if (grid.periodic[axis] && end - begin >= extent) return add(0, extent);
   add(begin, end);
@@ -66,6 +67,11 @@ Cells GridState::own_points(int number) const {
     const bool is_last = !periodic[axis] && points.end[axis] == whole.end[axis];
     if (keeps_shared || is_last) points.end[axis] += staggered[axis];
   }
+  if (keeps_shared || !has_points_at_holes()) return points;
+  for_each_owned_part({*this, box(number), true, 0}, stored(number), [&](const Cells& part) {
+    for (int axis = 0; axis < axes(); ++axis)
+      points.end[axis] = std::max(points.end[axis], part.end[axis]);
+  });
   return points;
 }
 
@@ -87,6 +93,10 @@ RecycledVector<int> GridState::holders(const Cells& cells) const {
   return boxes;
 }
 
+void GridState::add_holders_of_images(const Cells& cells, RecycledVector<int>& boxes) const {
+  add_wrapped_holders(*this, cells, 0, boxes);
+}
+
 void GridState::add_near_boxes(int number, Stencil stencil, RecycledVector<int>& boxes) const {
   const Cells own = box(number);
   if (own.empty()) return;
@@ -94,10 +104,13 @@ void GridState::add_near_boxes(int number, Stencil stencil, RecycledVector<int>&
   const auto add_within = [&](const auto& width_of) {
     Cells reach = own;
     for (int axis = 0; axis < axes(); ++axis) grow(reach, axis, width_of(axis));
-    add_holders_of_images(*this, reach, 0, boxes);
+    add_holders_of_images(reach, boxes);
   };
+  // Beside a hole, the lowest ghost may be the top point of a box that has no cell in the halo.
+  const bool at_holes = has_points_at_holes();
   const auto widest = [&](int axis) {
-    return std::max({moved_below(axis), staggered[axis] + moved_above(axis), Index{1}});
+    return std::max({moved_below(axis) + (at_holes ? staggered[axis] : 0),
+                     staggered[axis] + moved_above(axis), Index{1}});
   };
   if (along != all_axes)
     return add_within([&](int axis) { return axis == along ? widest(axis) : 0; });

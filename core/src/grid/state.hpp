@@ -20,7 +20,11 @@ struct GridState {
   Cells box(int number) const { return partition->box(number); }
   /// The points that a field holds of a box, ghosts included. They may pass the grid's edges.
   Cells stored(int number) const;
-  /// The points of a box that are no ghosts.
+  /// Whether it is staggered and has holes, so that `ownership.hpp` must say whose a point is.
+  bool has_points_at_holes() const {
+    return staggered != PerAxis{} && partition->may_have_holes(whole);
+  }
+  /// The least box that holds all those points of a box that are no ghosts.
   Cells own_points(int number) const;
   /// The greatest extents of what is stored of a rank's boxes.
   PerAxis local_extents(int rank) const;
@@ -30,6 +34,8 @@ struct GridState {
 
   /// The boxes that hold some of `cells`, which lie in the grid, in ascending order.
   RecycledVector<int> holders(const Cells& cells) const;
+  /// Appends, in any order and perhaps twice, the boxes that have a periodic image in `cells`.
+  void add_holders_of_images(const Cells& cells, RecycledVector<int>& boxes) const;
   /// Appends, in any order and perhaps twice, the boxes that adjoin a box, or with which a halo
   /// call may link it. If a lists b, then b lists a.
   void add_near_boxes(int number, Stencil stencil, RecycledVector<int>& boxes) const;

@@ -12,23 +12,18 @@ constexpr Index index_bytes = sizeof(Index);
 
 Index* as_indices(std::byte* data) { return reinterpret_cast<Index*>(data); }
 
-/// Returns when the sort is done, so that its scratch can go back to the pool.
-void sort_and_wait(const gpu::SortJob& job, Pool& pool, void* stream) {
-  const Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
+/// Returns the sort's scratch, which must be kept until the stream has run it.
+Pool::Lease queue_sort(const gpu::SortJob& job, Pool& pool, void* stream) {
+  Pool::Lease scratch = pool.lease(static_cast<Index>(gpu::sort_scratch_bytes(job)));
   gpu::sort(job, scratch.data(), stream);
-  gpu::synchronize(stream);
+  return scratch;
 }
 
 /// Halves the bytes that kernels read for a list whose numbers fit 32 bits. GPUs are little-endian.
-void narrow(Buckets& buckets, Index size, DeviceResources& resources, void* stream) {
-  Pool::Lease storage = resources.device.lease(size * index_bytes / 2);
-  const auto* const halves = static_cast<const std::int32_t*>(buckets.rows.data);
+void queue_narrowing(const RowList& wide, Index size, std::byte* narrow, DeviceEngine& engine) {
+  const auto* const halves = static_cast<const std::int32_t*>(wide.data);
   const Region low_halves(ConstTensor::wrap(halves, {size}, {2}, Memory::device), Order::row);
-  DeviceEngine engine(resources, stream);
-  engine.copy({{Place::in(low_halves), Place::at(storage.data()), low_halves.bytes}});
-  gpu::synchronize(stream);
-  buckets.rows = {storage.data(), false};
-  buckets.storage = std::move(storage);
+  engine.copy({{Place::in(low_halves), Place::at(narrow), low_halves.bytes}});
 }
 
 }  // namespace
@@ -45,11 +40,17 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
   const Pool::Lease pinned = resources.pinned.lease((request.ranks + 2) * index_bytes);
   Index* const starts = as_indices(pinned.data());
   void* const native = usable_stream(stream);
-  sort_and_wait({describe_integers(request.destinations),
-                 request.rows != nullptr ? describe_integers(*request.rows) : gpu::IntegerList(),
-                 size, -1, request.ranks, request.rows_in, as_indices(keys.data()),
-                 as_indices(result.storage.data()), starts},
-                resources.device, native);
+  const bool narrows = !needs_wide_rows(request.rows_in);
+  Pool::Lease narrow = resources.device.lease(narrows ? size * index_bytes / 2 : 0);
+  const Pool::Lease scratch =
+      queue_sort({describe_integers(request.destinations),
+                  request.rows != nullptr ? describe_integers(*request.rows) : gpu::IntegerList(),
+                  size, -1, request.ranks, request.rows_in, as_indices(keys.data()),
+                  as_indices(result.storage.data()), starts},
+                 resources.device, native);
+  DeviceEngine engine(resources, native);
+  if (narrows) queue_narrowing(result.rows, size, narrow.data(), engine);
+  gpu::synchronize(native);
   if (const Index invalid = starts[request.ranks + 1]; invalid < size) {
     Index entry = 0;
     gpu::copy(&entry, result.rows.from(invalid).data, sizeof entry, native);
@@ -57,7 +58,10 @@ Buckets bucket_on_device(const BucketRequest& request, const Stream& stream,
     reject_entry(request, entry, stream);
   }
   std::adjacent_difference(starts + 1, starts + request.ranks + 1, result.counts.begin());
-  if (!needs_wide_rows(request.rows_in)) narrow(result, size, resources, native);
+  if (narrows) {
+    result.rows = {narrow.data(), false};
+    result.storage = std::move(narrow);
+  }
   return result;
 }
 
@@ -75,8 +79,9 @@ void preload_sort(void* stream) {
   const Pool::Lease lists = pool.lease((3 * longest + 2) * index_bytes);
   Index* const first = as_indices(lists.data());
   for (const Index size : {longest, Index{2}}) {
-    sort_and_wait({{}, {}, size, 0, size, size, first, first + longest, first + 2 * longest}, pool,
-                  stream);
+    const Pool::Lease scratch = queue_sort(
+        {{}, {}, size, 0, size, size, first, first + longest, first + 2 * longest}, pool, stream);
+    gpu::synchronize(stream);
   }
 }
 

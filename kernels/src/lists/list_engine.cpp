@@ -5,6 +5,7 @@
 
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
+#include "core/src/process.hpp"
 
 namespace riffle::detail {
 namespace {
@@ -29,43 +30,43 @@ void counting_sort(RowList keys, Index limit, const ListEngine::Sorted& sorted) 
 std::shared_ptr<const LeaseOwner> ListEngine::lease(Index bytes) const {
   if (memory_ == Memory::host) return make_recycled<LeaseOwner>(host_.lease(size_class(bytes)));
   const DeviceGuard guard(device_);
-  auto owner = make_recycled<LeaseOwner>(resources_->device.lease(bytes));
-  if (batched_ != nullptr) batched_->push_back(owner);
-  return owner;
+  if (batch_ != nullptr) return batch_->lease(resources_->device, bytes);
+  return make_recycled<LeaseOwner>(resources_->device.lease(bytes));
 }
 
 void ListEngine::wait() const {
   const DeviceGuard guard(device_);
   gpu::synchronize(usable_stream(stream_));
+  if (batch_ != nullptr) batch_->forget_unused();
 }
 
-void ListEngine::batch_on_device(const std::function<void(const ListEngine&)>& work) const {
-  if (batched_ != nullptr) return work(*this);
-  Owners lists;
-  ListEngine queueing = *this;
-  queueing.batched_ = &lists;
-  try {
-    work(queueing);
-  } catch (...) {
-    wait();
-    throw;
-  }
-  wait();
-}
-
-void ListEngine::copy(void* to, const void* from, Index bytes, bool involves_device) const {
-  if (bytes == 0) return;
-  if (!involves_device) return void(std::memcpy(to, from, bytes));
+void ListEngine::follow(const std::shared_ptr<const Owner>& list) const {
+  const auto& owner = static_cast<const LeaseOwner&>(*list);
+  const bool is_written = !owner.written_by || owner.written_by->is_reached;
+  if (is_written && batch_ == nullptr) return;
   const DeviceGuard guard(device_);
-  void* const native = usable_stream(stream_);
-  gpu::copy(to, from, bytes, native);
-  gpu::synchronize(native);
+  if (batch_ != nullptr) batch_->keep(list);
+  if (is_written || (batch_ != nullptr && batch_->has_written(owner))) return;
+  gpu::wait(usable_stream(stream_), owner.written_by->event.get());
+  // A prepared call may run on any stream.
+  if (is_recording) wait();
+}
+
+// A copy from the host has taken its bytes by the time that it is queued.
+void ListEngine::copy(std::pair<void*, Memory> to, const void* from, Memory source,
+                      Index bytes) const {
+  if (bytes == 0) return;
+  if (to.second == Memory::host && source == Memory::host)
+    return void(std::memcpy(to.first, from, bytes));
+  const DeviceGuard guard(device_);
+  gpu::copy(to.first, from, bytes, usable_stream(stream_));
+  if (to.second == Memory::host || batch_ == nullptr) wait();
 }
 
 void ListEngine::launch(std::size_t number, const void* step, Index size) const {
   const DeviceGuard guard(device_);
   gpu::launch_step(number, step, size, usable_stream(stream_));
-  if (batched_ == nullptr) wait();
+  if (batch_ == nullptr) wait();
 }
 
 List<Index> ListEngine::integers(const IndexList& list) const {
@@ -107,7 +108,7 @@ void ListEngine::sort_on_device(RowList keys, Index limit, const Sorted& sorted)
       list, {}, size, 0, limit, size, sorted.keys.data, sorted.order.data, sorted.starts.data};
   const List<std::byte> scratch = make<std::byte>(static_cast<Index>(gpu::sort_scratch_bytes(job)));
   gpu::sort(job, scratch.data, usable_stream(stream_));
-  if (batched_ == nullptr) wait();
+  if (batch_ == nullptr) wait();
 }
 
 Buckets ListEngine::bucket(const BucketRequest& request) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/src/buckets.hpp"
+#include "kernels/src/lists/batch.hpp"
 #include "kernels/src/lists/steps.hpp"
 
 namespace riffle::detail {
@@ -31,14 +32,7 @@ struct List {
   std::shared_ptr<const Owner> owner;
 };
 
-/// Holds a pool's memory for a tensor or a list.
-struct LeaseOwner final : Owner {
-  explicit LeaseOwner(Pool::Lease taken) : lease(std::move(taken)) {}
-  std::string label() const override { return {}; }
-  Pool::Lease lease;
-};
-
-/// Works on lists in one memory. Outside `batch`, every function returns when its work is done.
+/// Works on lists in one memory. Outside a batch, every function returns when its work is done.
 class ListEngine {
  public:
   /// Without `resources` it cannot touch a device. `device` is their GPU, or -1 for the current
@@ -50,7 +44,17 @@ class ListEngine {
   Memory memory() const { return memory_; }
   const Stream& stream() const { return stream_; }
   /// The same, for lists in another memory.
-  ListEngine in(Memory memory) const { return {memory, stream_, host_, resources_, device_}; }
+  ListEngine in(Memory memory) const {
+    ListEngine other = *this;
+    other.memory_ = memory;
+    return other;
+  }
+  /// The same, but it only queues its steps on a device, and waits only to read a list there.
+  ListEngine within(Batch& batch) const {
+    ListEngine queueing = *this;
+    queueing.batch_ = &batch;
+    return queueing;
+  }
 
   /// Its entries are not initialised.
   template <class T = Index>
@@ -59,13 +63,17 @@ class ListEngine {
     return {reinterpret_cast<T*>(owner->lease.data()), size, memory_, owner};
   }
 
-  /// Calls `work(engine)` with an engine that only queues its steps on a device, and keeps its
-  /// lists until they are done. It waits only to read a list, and at the end.
+  /// Calls `work(engine)` with an engine that is within a batch.
   template <class Work>
   void batch(const Work& work) const {
-    if (memory_ == Memory::host) return work(*this);
-    batch_on_device(work);
+    if (memory_ == Memory::host || batch_ != nullptr) return work(*this);
+    Batch own(stream_, device_);
+    work(within(own));
   }
+
+  /// Before a list on a device is used that an earlier batch may have written: has this engine's
+  /// stream wait for that batch.
+  void follow(const std::shared_ptr<const Owner>& list) const;
 
   List<Index> filled(Index size, Index value) const {
     List<Index> list = make(size);
@@ -85,7 +93,7 @@ class ListEngine {
   template <class T>
   std::vector<T> download(const List<T>& list) const {
     std::vector<T> values(list.size);
-    copy(values.data(), list.data, list.size * sizeof(T), list.memory == Memory::device);
+    copy({values.data(), Memory::host}, list.data, list.memory, list.size * sizeof(T));
     return values;
   }
   template <class T>
@@ -159,20 +167,16 @@ class ListEngine {
   Buckets bucket(const BucketRequest& request) const;
 
  private:
-  using Owners = std::vector<std::shared_ptr<const Owner>>;
-
-  void batch_on_device(const std::function<void(const ListEngine&)>& work) const;
-
   template <class T>
   List<T> copy_of(const T* values, Index size, Memory from) const {
     List<T> list = make<T>(size);
-    copy(list.data, values, size * sizeof(T), from == Memory::device || memory_ == Memory::device);
+    copy({list.data, memory_}, values, from, size * sizeof(T));
     return list;
   }
   std::shared_ptr<const LeaseOwner> lease(Index bytes) const;
   void wait() const;
   void sort_on_device(RowList keys, Index limit, const Sorted& sorted) const;
-  void copy(void* to, const void* from, Index bytes, bool involves_device) const;
+  void copy(std::pair<void*, Memory> to, const void* from, Memory source, Index bytes) const;
   void launch(std::size_t number, const void* step, Index size) const;
 
   Memory memory_;
@@ -180,7 +184,7 @@ class ListEngine {
   Pool& host_;
   DeviceResources* resources_;
   int device_;
-  Owners* batched_ = nullptr;  ///< In a batch on a device, all the lists that it has made.
+  Batch* batch_ = nullptr;
 };
 
 }  // namespace riffle::detail

@@ -206,20 +206,25 @@ struct ClearLeaving {
 };
 
 /// Once those flags have been scanned, lists the rows that leave, and in their midst those that are
-/// still flagged.
+/// still flagged. If those are fewer than `staying`, the last row makes up the number.
 struct ListWithStaying {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
     if (i < leaving.count) {
       write_row(rows, is_wide, i < leaving.before_gap ? i : i + staying, leaving(i, at), at);
-    } else if (const Index flag = i - leaving.count; at(starts + flag + 1) > at(starts + flag)) {
-      write_row(rows, is_wide, leaving.before_gap + at(starts + flag), first + flag, at);
+      return;
     }
+    const Index flag = i - leaving.count;
+    if (at(starts + flag + 1) > at(starts + flag))
+      write_row(rows, is_wide, leaving.before_gap + at(starts + flag), first + flag, at);
+    if (flag >= at(starts + flags) && flag < staying)
+      write_row(rows, is_wide, leaving.before_gap + flag, first + flags - 1, at);
   }
 
   LeavingRows leaving;
   Index first;
   const Index* starts;
+  Index flags;
   Index staying;
   void* rows;
   bool is_wide;
@@ -260,11 +265,26 @@ struct PlaceArrivals {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
     const Index own = i - first_own;
-    const Index unmoved = staying - moving;
-    at(rows + i) = own < 0         ? row_of(places, i, at)
-                   : own < unmoved ? row_of(leaving, first_staying + own, at)
-                   : own < staying ? row_of(places, rows_out - staying + own - unmoved, at)
-                                   : row_of(places, i - staying, at);
+    if (own < 0 || own >= staying) {
+      at(rows + i) = row_of(places, own < 0 ? i : i - staying, at);
+      return;
+    }
+    const Index row = row_of(leaving, first_staying + own, at);
+    at(rows + i) =
+        row < rows_out ? row : row_of(places, rows_out - staying + own - unmoved(at), at);
+  }
+
+  /// How many of the rank's own rows, which ascend, lie before the new end.
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index unmoved(At at) const {
+    Index low = 0;
+    for (Index high = staying; low < high;) {
+      const Index middle = low + (high - low) / 2;
+      const bool is_before = row_of(leaving, first_staying + middle, at) < rows_out;
+      low = is_before ? middle + 1 : low;
+      high = is_before ? high : middle;
+    }
+    return low;
   }
 
   RowList leaving;
@@ -272,7 +292,6 @@ struct PlaceArrivals {
   Index first_staying;  ///< Among the rows that leave,
   Index first_own;      ///< and among those that arrive.
   Index staying;
-  Index moving;
   Index rows_out;
   Index* rows;
 };

@@ -141,10 +141,13 @@ template <class Rule>
 Copies find_copies(const ListEngine& lists, const DomainState& domain, Rule rule) {
   Copies copies;
   lists.batch([&](const ListEngine& batch) {
-    // The batch keeps these.
+    List<Index> tree;
+    List<double> edges;
     if (batch.memory() == Memory::device) {
-      rule.geometry.tree = batch.upload(domain.tree).data;
-      rule.geometry.edges = batch.upload(domain.edges).data;
+      tree = batch.upload(domain.tree);
+      edges = batch.upload(domain.edges);
+      rule.geometry.tree = tree.data;
+      rule.geometry.edges = edges.data;
     }
     copies = Sifting(batch, rule, domain.grid.ranks()).list();
   });

@@ -51,7 +51,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state);
 ncclResult_t ncclCommFinalize(ncclComm_t comm);
 ncclResult_t ncclCommDestroy(ncclComm_t comm);
 ncclResult_t ncclCommAbort(ncclComm_t comm);
-extern "C" ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags);
+
 ncclResult_t ncclGroupStart();
 ncclResult_t ncclGroupEnd();
 ncclResult_t ncclSend(const void* data, std::size_t count, ncclDataType_t type, int peer,
@@ -75,4 +75,6 @@ namespace stand_in {
 void break_network();
 /// How many connections this rank has made so far.
 int connections();
+/// How many communicators have ended by an abort on a thread of its own.
+int aborts_in_background();
 }  // namespace stand_in

@@ -117,13 +117,15 @@ std::string RouteBuilder::first_complaint(const std::string& mine) const {
   return words.values().data();
 }
 
-std::shared_ptr<RouteState> RouteBuilder::finish(RouteEnds route, bool may_repeat) const {
+std::shared_ptr<RouteState> RouteBuilder::finish(RouteEnds route, bool may_repeat,
+                                                 const void* positions) const {
   const auto state = std::make_shared<RouteState>(std::move(route));
   state->made_as = operation_;
   state->made_by = Access::state(group_)->sequence;
   state->made_in = Access::state(group_)->id;
   state->rank = rank();
   state->may_repeat = may_repeat;
+  state->history = make_recycled<RouteHistory>(state->leaving.extent, positions);
   return state;
 }
 

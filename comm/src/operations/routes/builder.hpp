@@ -17,12 +17,14 @@ class RouteBuilder {
   using Work = std::function<void(Call&)>;
 
   RouteBuilder(const Group& group, Operation operation)
-      : group_(at_once(group, name_of(operation))), operation_(operation) {}
+      : group_(at_once(group, name_of(operation))),
+        operation_(operation),
+        batch_(group_.stream(), group_.device()) {}
 
   int rank() const { return group_.rank(); }
   int ranks() const { return group_.size(); }
   ListEngine lists(Memory memory) const {
-    return lists_for(*Access::state(group_), group_.stream(), memory);
+    return lists_for(*Access::state(group_), group_.stream(), memory).within(batch_);
   }
   /// The same, to read a user's list once the work that writes it is done.
   ListEngine lists_like(const ConstTensor& tensor) const;
@@ -71,6 +73,8 @@ class RouteBuilder {
     execute(group_, operation_, [&](Call& call) {
       call.shares_refusal = is_first;
       describe(call);
+      // What a step sends from the host is Riffle's own, which no kernel writes.
+      if (call.memory == Memory::host && call.stream.fields().on_device) call.stream = Stream();
     });
     state_ = State::between_steps;
   }
@@ -78,7 +82,9 @@ class RouteBuilder {
   /// That fails the group, so that the other ranks stop waiting.
   [[noreturn]] void rethrow() const;
 
-  std::shared_ptr<RouteState> finish(RouteEnds route, bool may_repeat) const;
+  /// `positions` is the address of those that a route of ghosts was found from.
+  std::shared_ptr<RouteState> finish(RouteEnds route, bool may_repeat,
+                                     const void* positions = nullptr) const;
   /// As in "riffle::Route::by_ids in a group of 4: ".
   std::string context() const;
 
@@ -91,6 +97,8 @@ class RouteBuilder {
   mutable State state_ = State::fresh;
   Group group_;
   Operation operation_;
+  /// The user's lists are all read before the last wait, so nothing needs them after the build.
+  mutable Batch batch_;
 };
 
 }  // namespace riffle::detail

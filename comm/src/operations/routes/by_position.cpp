@@ -124,7 +124,8 @@ Route Route::to_ghosts(const Group& group, const Domain& domain, const ConstTens
     const List<double> shifts =
         builder.carry(route, builder.agree_on_memory(positions.memory()), ghosts.shifts, axes);
     route.leaving.rows = std::move(ghosts.rows);
-    const std::shared_ptr<RouteState> state = builder.finish(std::move(route), true);
+    const std::shared_ptr<RouteState> state =
+        builder.finish(std::move(route), true, positions.data());
     state->shifts = Mirrored<double>(shifts);
     state->axes = axes;
     return Route(state);

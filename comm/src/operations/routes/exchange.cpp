@@ -21,6 +21,13 @@ void use_rows(Call& call, const RowTensors& tensors, int dim, bool back) {
   shapes.require_out(back ? taken : delivered);
   Arguments(call.in, call.out).require_disjoint();
   route.require_one_order(call.operation);
+  if (route.shifts || call.operation == Operation::fill_ghosts ||
+      call.operation == Operation::fold_ghosts) {
+    call.check_run = [history = route.history.get(), back,
+                      has_positions = call.plan.shifts != nullptr](const Call& run) {
+      history->require_current(back ? *run.out : *run.in, has_positions);
+    };
+  }
   call.add_forms(shapes.in(), dim);
   call.add_extents_but({&shapes.in(), &shapes.out()}, dim);
 }
@@ -147,6 +154,11 @@ Task migrate(const Group& group, const Route& route, const Out& fields, int dim)
     call.add_forms(shapes, dim);
     // Only a rank that holds no row, before or after, may have fields of any shape.
     if (needed > 0) call.add_extents_but({&shapes, nullptr}, dim);
+    if (state.leaving.counts[call.rank()] < needed) {
+      call.note_run = [history = state.history.get()](const Call& run) {
+        history->note_migration(*run.out);
+      };
+    }
     call.builder.overwrite_inputs();
     plan_exchange(call.builder, tensors.rows_of(state.migration(tensors.lists), false));
   });

@@ -59,7 +59,7 @@ MirroredRows RouteState::with_staying(const ListEngine& lists, Index first, Inde
   return MirroredRows::made_by(
       lists, others.count + count, leaving.extent, [&](void* rows, bool is_wide) {
         lists.run(others.count + flags,
-                  steps::ListWithStaying{others, first, starts.data, count, rows, is_wide});
+                  steps::ListWithStaying{others, first, starts.data, flags, count, rows, is_wide});
       });
 }
 
@@ -77,7 +77,13 @@ const RouteEnds& RouteState::migration(const ListEngine& engine) const {
   engine.batch([&](const ListEngine& lists) {
     steps::FreePlaces source{leaving_rows(lists), leaving.extent, arriving.extent, nullptr};
     const List<Index> starts = lists.count_outputs(candidates, source);
-    const List<Index> places = lists.make(lists.read(starts, candidates));
+    // Reading how many rows move would make the host wait for a device. There it takes the most
+    // that can, and the moves that are not needed copy the last row onto itself.
+    const Index most_moving = std::clamp<Index>(leaving.extent - arriving.extent, 0, staying);
+    const List<Index> places =
+        lists.memory() == Memory::device && most_moving > 0
+            ? lists.filled(incoming + most_moving, leaving.extent - 1)
+            : lists.make(most_moving == 0 ? incoming : lists.read(starts, candidates));
     source.places = places.data;
     lists.write_outputs(starts, source);
     moving = places.size - incoming;
@@ -107,11 +113,11 @@ const RouteEnds& RouteState::ends(const ListEngine& engine) const {
   engine.batch([&](const ListEngine& lists) {
     if (omits_staying) all.leaving.rows = with_staying(lists, 0, own.send_count);
     if (places == nullptr) return;
-    const Index moving = places->extent - (arriving.extent - own.send_count);
+
     const List<Index> rows = lists.make(arriving.extent);
     lists.run(rows.size, steps::PlaceArrivals{all.leaving.rows.in(lists), places->rows.in(lists),
                                               own.send_begin, own.receive_begin, own.send_count,
-                                              moving, rows.size, rows.data});
+                                              rows.size, rows.data});
     all.arriving.rows = {lists, rows, rows.size};
   });
   return ends_.emplace(std::move(all));
@@ -157,6 +163,7 @@ Route Route::in_place() const try {
   copy->rank = state_->rank;
   copy->omits_staying = state_->omits_staying;
   copy->is_in_place = true;
+  copy->history = state_->history;
   return Route(copy);
 } catch (...) {
   rethrow_from("riffle::Route::in_place");

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "comm/src/operations/routes/history.hpp"
 #include "comm/src/plan/planners.hpp"
 #include "comm/src/runtime/call.hpp"
 #include "kernels/src/lists/mirrored.hpp"
@@ -74,6 +75,7 @@ class RouteState : public RouteEnds {
   /// For ghosts: what to add to each coordinate of each row that arrives.
   Mirrored<double> shifts;
   int axes = 0;
+  std::shared_ptr<RouteHistory> history;  ///< Shared with the copies from `in_place`.
 
  private:
   Partner own_partner() const;

@@ -1,4 +1,5 @@
 // A group's communicators in NCCL or RCCL.
+#include <pthread.h>
 #include <cstdlib>
 
 #include "comm/src/system/backoff.hpp"
@@ -7,10 +8,6 @@
 #include "core/src/gpu/cleanups.hpp"
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/gpu/vendor.hpp"
-
-// Weak, since the library that is loaded may be older or newer than its header.
-// NOLINTNEXTLINE(readability-identifier-naming,readability-redundant-declaration)
-extern "C" __attribute__((weak)) ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags);
 
 #define RIFFLE_NCCL_CAN_POLL (NCCL_VERSION_CODE >= NCCL_VERSION(2, 14, 0))
 
@@ -32,6 +29,11 @@ bool in_progress([[maybe_unused]] ncclResult_t result) {
 #else
   return false;
 #endif
+}
+
+bool is_set(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && std::atoi(value) != 0;
 }
 
 int loaded_version() {
@@ -112,7 +114,7 @@ class NcclCommunicator final : public DeviceNetwork {
       ncclGroupEnd();  // After an error, it drops the group's calls.
       throw;
     }
-    // It blocks in an old RCCL, and under NCCL_COMM_BLOCKING=1.
+    // It blocks in an old RCCL, in NCCL 2.26, and under NCCL_COMM_BLOCKING=1.
     const Blocking watched("ncclGroupEnd", timeout_, describe_);
     check_nccl(ncclGroupEnd(), "ncclGroupEnd");
   }
@@ -129,6 +131,8 @@ class NcclCommunicator final : public DeviceNetwork {
     return !in_progress(state);
   }
 
+  bool shares_launch_order() const override { return shares_launch_order_; }
+
   // A send's kernel ends once its data is in NCCL's queue, and an abort would drop it from there.
   void close() override {
     if (comms_.empty()) return;
@@ -142,13 +146,16 @@ class NcclCommunicator final : public DeviceNetwork {
     end_when_quiet("ncclCommDestroy", ncclCommDestroy);
   }
 
-  bool revoke() override {
-    if (loaded_version() < NCCL_VERSION(2, 28, 0) || &ncclCommRevoke == nullptr) return false;
-    const Blocking watched("ncclCommRevoke", timeout_, describe_);
-    ncclGroupStart();
-    for (ncclComm_t comm : comms_) ncclCommRevoke(comm, 0);
-    ncclGroupEnd();
-    return true;
+  // A revoke would stop only the replays that are running, and is not safe beside a launch.
+  void abort_in_background() override {
+    std::thread([comms = std::exchange(comms_, {}), device = device_] {
+      pthread_setname_np(pthread_self(), "riffle-abort");
+      gpu::ignore(RIFFLE_GPU(SetDevice)(device));
+      const gpu::Relaxed relaxed;
+      ncclGroupStart();
+      for (ncclComm_t comm : comms) ncclCommAbort(comm);
+      ncclGroupEnd();
+    }).detach();
   }
 
   void abort_when_quiet() override { end_when_quiet("ncclCommAbort", ncclCommAbort); }
@@ -174,7 +181,8 @@ class NcclCommunicator final : public DeviceNetwork {
       const Blocking watched("NCCL's set-up", timeout_, describe_);
 #if RIFFLE_NCCL_CAN_POLL
       ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-      config.blocking = 0;
+      // In 2.26, a communicator that does not block hangs now and then.
+      config.blocking = loaded_version() / 100 == NCCL_VERSION(2, 26, 0) / 100 ? 1 : 0;
       RIFFLE_NCCL(ncclCommInitRankConfig, &comm, ranks.size(), id, ranks.rank(), &config);
 #else
       RIFFLE_NCCL(ncclCommInitRank, &comm, ranks.size(), id, ranks.rank());
@@ -201,6 +209,7 @@ class NcclCommunicator final : public DeviceNetwork {
   Seconds timeout_;
   int device_;
   Describe describe_;
+  bool shares_launch_order_ = is_set("NCCL_LAUNCH_ORDER_IMPLICIT");
   /// For collectives, then for point-to-point calls. Empty once they have ended.
   std::vector<ncclComm_t> comms_;
 };
@@ -218,9 +227,7 @@ std::string nccl_description() {
 }
 
 std::string nccl_gpu_name(const std::string& bus_id) {
-  const char* const shares = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
-  if (loaded_version() >= NCCL_VERSION(2, 30, 0) && shares != nullptr && std::atoi(shares) != 0)
-    return {};
+  if (loaded_version() >= NCCL_VERSION(2, 30, 0) && is_set("NCCL_MULTI_RANK_GPU_ENABLE")) return {};
   const char* const host = std::getenv("NCCL_HOSTID");
   return host != nullptr ? text(bus_id, " of host ", host) : bus_id;
 }

@@ -19,11 +19,15 @@ class DeviceNetwork {
   virtual void launch(Span<NetworkCall> calls, void* stream) = 0;
   /// False while a launch is on its way. Throws if the network has failed.
   virtual bool poll() = 0;
+  /// Whether NCCL runs the kernels of all a GPU's communicators in the order of their launches. The
+  /// program then has others, with whose launches one that is on its way must not race.
+  virtual bool shares_launch_order() const = 0;
 
   /// Waits until all that was sent has left, and ends. No graph may hold the network.
   virtual void close() = 0;
-  /// Stops its kernels, those of graphs too, and waits for nothing. False if this version cannot.
-  virtual bool revoke() = 0;
+  /// Stops its kernels, and those of all replays of its graphs, on a thread of its own. That thread
+  /// then waits for the graphs to be destroyed, and ends it.
+  virtual void abort_in_background() = 0;
   /// Ends it once the GPU is quiet, whatever it still has to send.
   virtual void abort_when_quiet() = 0;
   /// Stops the kernels of all these networks, which include this one, and ends them now. That waits

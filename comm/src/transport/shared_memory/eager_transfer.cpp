@@ -94,6 +94,7 @@ class EagerTransfer final : public Transfer {
         part->bytes = out.leg->bytes;
         open(out, *part);
         part->data += PayloadStore::padded(part->bytes);
+        part->place += PayloadStore::padded(part->bytes);
       } else {
         open(out, queues_.make_payload(out.leg->bytes, may_store));
       }
