@@ -54,13 +54,14 @@ debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }'
 }
 
-# A Python with PyTorch for the CPU, in $cache/torch. PyPI's would bring gigabytes of CUDA.
+# A Python with the oldest PyTorch that is supported, for the CPU, in $cache/torch. PyPI's would bring gigabytes of CUDA.
 install_torch() {
-  [[ ! -f $cache/torch/complete ]] || return 0
+  local version=2.10
+  [[ ! -f $cache/torch/complete-$version ]] || return 0
   rm -rf "$cache/torch"
-  micromamba create -y -q -p "$cache/torch" -c conda-forge python=3.12 'pytorch=*=cpu*' numpy pip >/dev/null
+  micromamba create -y -q -p "$cache/torch" -c conda-forge python=3.12 "pytorch=$version.*=cpu*" numpy pip >/dev/null
   "$cache/torch/bin/pip" install -q --root-user-action=ignore 'nanobind>=3,<4' 'scikit-build-core<2'
-  touch "$cache/torch/complete"
+  touch "$cache/torch/complete-$version"
 }
 
 # debian_apt TYPE SUITE ARGUMENT...: apt-get on a private state, with the system's own mirror.

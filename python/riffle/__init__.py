@@ -5,7 +5,8 @@ same form. `out=` writes into existing arrays, and `async_op=True` returns a `Ta
 PyTorch tensors are differentiable, and can be compiled.
 """
 
-from . import _arrays, _core, _records, _traceable, _values  # noqa: F401
+from . import _arrays, _core, _launch_order, _records, _tasks, _traceable, _values  # noqa: F401
+from ._bound import all_gather_int32, all_to_all_int32, any_outside
 from ._core import (
     Box,
     Combine,
@@ -26,10 +27,6 @@ from ._core import (
     Transport,
     TransportError,
     Unsupported,
-    all_gather_int32,
-    all_to_all_int32,
-    any_outside,
-    no_rank,
 )
 from ._core import version as __version__
 from ._launch import launch, world
@@ -45,6 +42,7 @@ from ._slices import (
     fill_indices,
     fold_halo,
     gather,
+    no_rank,
     recv,
     reshard,
     scatter,
@@ -71,7 +69,10 @@ _core.set_hooks(
     free_cached_memory=_arrays.free_cached_memory,
     new_array_type=_arrays.New,
     facts_of=_traceable.Facts,
+    is_reraising=_tasks.is_reraising,
 )
+if _core.gpu_vendor() != "none":
+    _launch_order.ask_nccl_for_it()
 
 __all__ = [
     "Box",

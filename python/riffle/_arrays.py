@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._core import advise_huge_pages
 from ._errors import refusal
+from ._launch_order import in_order_with_torch
+from ._private_torch import raw_stream_getter
 
 #: A NumPy array, a PyTorch tensor, or anything else with DLPack.
 Array: TypeAlias = Any
@@ -137,8 +139,7 @@ def stream_getter(x: Array, device: int) -> Callable[[], int] | None:
 @cache
 def _getter(library: str, device: int) -> Callable[[], int] | None:
     if library == "torch":
-        # The public `current_stream` takes several microseconds.
-        return partial(sys.modules["torch"]._C._cuda_getCurrentRawStream, device)
+        return in_order_with_torch(raw_stream_getter(device), device)
     if library == "cupy":
         return lambda: int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
     return None

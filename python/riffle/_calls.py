@@ -6,8 +6,10 @@ from sys import modules
 from typing import Any
 
 from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
-from ._modes import is_compiling, is_followed, is_transformed, outside_the_graph
+from ._errors import tracer
+from ._modes import is_compiling, is_followed, outside_the_graph
 from ._operation import Operation
+from ._private_torch import is_transformed
 from ._tasks import Task
 
 
@@ -23,8 +25,7 @@ def run(
     """Makes a call. Without `out`, its results are made like `like`, or else like the inputs."""
     # This is `is_compiling`, without the cost of calling it.
     if "torch" in modules and modules["torch"].compiler.is_dynamo_compiling():
-        from ._torch import compiled
-
+        compiled = tracer(op.name)
         if compiled.can_trace(x, out, like):
             return compiled.run(op, group, x, out, async_op, parameters, like)
         return outside_the_graph(run, op, group, x, out, async_op, parameters, like)
@@ -52,8 +53,7 @@ def run_in_place(
     op: Operation, group: Any, fields: Arrays, async_op: bool, parameters: tuple[Any, ...]
 ) -> Any:
     if is_compiling():
-        from ._torch import compiled
-
+        compiled = tracer(op.name)
         if compiled.can_trace(fields):
             return compiled.run_in_place(op, group, fields, async_op, parameters)
         return outside_the_graph(run_in_place, op, group, fields, async_op, parameters)

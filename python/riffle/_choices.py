@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from enum import Enum
-from typing import Literal, TypeVar
+from enum import Enum, EnumMeta
+from typing import Any, Literal, TypeVar
 
+from . import _core
 from ._errors import refusal
 from ._operation import Operation
 
 Backward = Literal["sum", "slice"]
 Choice = TypeVar("Choice", bound=Enum)
+# PyTorch 2.10 can trace a dictionary, but not the members of an enumeration.
+_MEMBERS: dict[str, dict[str, Any]] = {
+    kind.__name__: dict(kind.__members__)
+    for kind in vars(_core).values()
+    if isinstance(kind, EnumMeta)
+}
 
 
 class ByBackward(dict[str, Operation]):
@@ -23,7 +30,10 @@ def chosen(call: str, kind: type[Choice], value: Choice | str) -> Choice:
     """A string stands for the value of that name."""
     if not isinstance(value, str):
         return value
-    if value not in kind.__members__:
-        names = ", ".join(kind.__members__)
-        raise refusal(call, f"{value!r} is no {kind.__name__}, which is one of {names}")
-    return kind.__members__[value]
+    members = _MEMBERS[kind.__name__]
+    if value not in members:
+        raise refusal(
+            call, f"{value!r} is no {kind.__name__}, which is one of {', '.join(members)}"
+        )
+    choice: Choice = members[value]
+    return choice

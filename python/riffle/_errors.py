@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ._core import Error, InvalidArgument, rank_of_caller
+from typing import Any
+
+from ._core import Error, InvalidArgument, Unsupported, rank_of_caller
 
 
 def refusal(call: str, reason: str, kind: type[Error] = InvalidArgument) -> Error:
@@ -12,3 +14,18 @@ def refusal(call: str, reason: str, kind: type[Error] = InvalidArgument) -> Erro
     # Asking for the rank would break the graph, and PyTorch would report that and not the reason.
     rank = "" if is_compiling() else rank_of_caller()
     return kind(f"riffle.{call.partition(' ')[0]}: {reason}{rank}")
+
+
+def tracer(call: str) -> Any:
+    """The module that puts calls in a compiled graph, unless PyTorch is too old for that."""
+    from ._torch import untraced
+
+    if not untraced.can_compile:
+        untraced.call(_refuse_to_compile, call, untraced.TOO_OLD)
+    from ._torch import compiled
+
+    return compiled
+
+
+def _refuse_to_compile(call: str, reason: str) -> None:
+    raise refusal(call, reason, Unsupported)

@@ -79,7 +79,7 @@ def _start_mpi(picks_device: bool) -> bool:
         )
     from ._torch import store
 
-    if _core.mpi_version().startswith("MPICH Version"):
+    if _core.mpi_version().startswith(("MPICH Version", "Intel(R) MPI")):
         with store.as_launcher():
             _core.start_mpi(picks_device)
     if _core.world_size() != ranks:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ._arrays import Array, is_tensor
+from ._private_torch import is_in_forward_mode, is_transformed
 
 
 class _Recording(threading.local):
@@ -33,15 +34,9 @@ def outside_the_graph(function: Callable[..., Any], /, *arguments: Any, **option
     return call(function, *arguments, **options)
 
 
-def is_transformed() -> bool:
-    """Whether one of the transforms of `torch.func` is under way."""
-    torch = sys.modules.get("torch")
-    return torch is not None and torch._C._are_functorch_transforms_active()
-
-
 def has_tangent(tensor: Array) -> bool:
     forward_mode = sys.modules["torch"].autograd.forward_ad
-    return forward_mode._current_level >= 0 and forward_mode.unpack_dual(tensor).tangent is not None
+    return is_in_forward_mode() and forward_mode.unpack_dual(tensor).tangent is not None
 
 
 def needs_derivatives(x: Array) -> bool:

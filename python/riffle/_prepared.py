@@ -8,6 +8,9 @@ from typing import Any
 from . import _core
 from ._arrays import is_tensor
 from ._core import Group
+from ._errors import tracer
+from ._groups import as_group
+from ._holders import HeldArrays
 from ._modes import is_compiling, outside_the_graph, recording
 from ._tasks import Task
 
@@ -19,7 +22,7 @@ class Prepared:
         self._calls = calls
         self._result = result
         tensors: list[tuple[Any, bool]] = [
-            (x, is_written) for x, is_written in calls.arrays() if is_tensor(x)
+            (x, is_written) for x, is_written, _ in calls.arrays() if is_tensor(x)
         ]
         self._writes = list({id(x): x for x, is_written in tensors if is_written}.values())
         written = set(map(id, self._writes))
@@ -29,17 +32,18 @@ class Prepared:
             from ._torch.keys import key_for
 
             self._key = key_for((calls, self._reads, self._writes))
+        references = [(x, count) for x, _, count in calls.arrays()]
+        self._held = HeldArrays(references + [(x, 1) for x in self._reads + self._writes], result)
 
     def run(self) -> Any:
         """Makes the calls, and returns what the body returned. A CUDA graph can capture it."""
         if not is_compiling():
+            self._held.require_shared("Prepared.run")
             self._calls.run()
         elif self._key is None:
             outside_the_graph(self.run)
         else:
-            from ._torch import compiled
-
-            compiled.run_prepared(self._key, self._reads, self._writes)
+            tracer("Prepared.run").run_prepared(self._key, self._reads, self._writes)
         return self._result
 
     def start(self) -> Task:
@@ -47,6 +51,7 @@ class Prepared:
         if is_compiling():
             task: Task = outside_the_graph(self.start)
             return task
+        self._held.require_shared("Prepared.start")
         return Task(self._calls.start(), self._result, self._reads, self._writes)
 
 
@@ -68,4 +73,6 @@ def prepare(group: Group, body: Callable[[Group], Any]) -> Prepared:
         finally:
             recording.is_on = False
 
-    return Prepared(_core.prepare(group, record), results[0])
+    calls = Prepared(_core.prepare(as_group("prepare", group), record), results.pop())
+    calls._held.forget_temporaries()
+    return calls

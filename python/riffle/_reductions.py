@@ -12,6 +12,7 @@ from ._calls import run
 from ._choices import Backward, ByBackward, chosen
 from ._core import Group, Op, Sharding
 from ._errors import refusal
+from ._groups import collective
 from ._modes import is_compiling, outside_the_graph, recording
 from ._operation import Operation
 from ._slices import split_off_layout
@@ -55,6 +56,7 @@ class _OneNumber(Task):
         return number.item()
 
 
+@collective
 def all_reduce(
     group: Group,
     x: Arrays,
@@ -71,6 +73,7 @@ def all_reduce(
     return _whole(_ALL_REDUCE[backward], group, x, op, out, async_op)
 
 
+@collective
 def inclusive_scan(
     group: Group, x: Arrays, op: Op | str = Op.sum, *, out: Arrays = None, async_op: bool = False
 ) -> Any:
@@ -78,6 +81,7 @@ def inclusive_scan(
     return _whole(table.INCLUSIVE_SCAN, group, x, op, out, async_op)
 
 
+@collective
 def exclusive_scan(
     group: Group, x: Arrays, op: Op | str = Op.sum, *, out: Arrays = None, async_op: bool = False
 ) -> Any:
@@ -85,6 +89,7 @@ def exclusive_scan(
     return _whole(table.EXCLUSIVE_SCAN, group, x, op, out, async_op)
 
 
+@collective
 def reduce(
     group: Group,
     x: Arrays,
@@ -121,6 +126,7 @@ def reduce_scatter(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any: ...
+@collective
 def reduce_scatter(group: Group, /, *args: Any, **options: Any) -> Any:
     """Reduces whole arrays, and leaves each rank its equal part, or its part of a sharding.
 

@@ -10,10 +10,13 @@ from ._calls import run, run_in_place
 from ._choices import chosen
 from ._core import Combine, Domain, Group, Route
 from ._errors import refusal
-from ._modes import is_compiling, is_followed, is_transformed, recording
+from ._groups import collective
+from ._modes import is_compiling, is_followed, recording
+from ._private_torch import is_transformed
 from ._tasks import Task
 
 
+@collective
 def exchange(
     group: Group,
     route: Route,
@@ -27,6 +30,7 @@ def exchange(
     return run(table.EXCHANGE, group, x, out, async_op, (route, dim))
 
 
+@collective
 def exchange_back(
     group: Group,
     route: Route,
@@ -47,6 +51,7 @@ def exchange_back(
     return run(table.EXCHANGE_BACK, group, x, out, async_op, parameters)
 
 
+@collective
 def migrate(
     group: Group, route: Route, fields: Arrays, dim: int = 0, *, async_op: bool = False
 ) -> Any:
@@ -58,6 +63,7 @@ def migrate(
     return run_in_place(table.MIGRATE, group, fields, async_op, (route, dim))
 
 
+@collective
 def fill_ghosts(
     group: Group, route: Route, positions: Array, fields: Arrays = None, *, async_op: bool = False
 ) -> Any:
@@ -79,6 +85,7 @@ def fill_ghosts(
     return Task(None, result) if async_op else result
 
 
+@collective
 def fold_ghosts(
     group: Group,
     route: Route,

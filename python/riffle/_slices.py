@@ -9,10 +9,13 @@ from . import _table as table
 from ._arrays import Array, Arrays
 from ._calls import run, run_in_place
 from ._choices import Backward, ByBackward, chosen
-from ._core import Combine, Grid, Group, Sharding, Stencil, no_rank
+from ._core import Combine, Grid, Group, Peer, Sharding, Stencil
 from ._errors import refusal
+from ._groups import as_peer, collective, message
 from ._operation import Operation
 from ._tasks import Task
+
+no_rank = Peer.no_rank
 
 #: One grid, or one for each field.
 Grids = Grid | Sequence[Grid]
@@ -46,6 +49,7 @@ def fill_indices(sharding: Sharding, rank: int, out: Array) -> None:
     run(table.FILL_INDICES, None, None, out, False, (sharding, rank))
 
 
+@collective
 def all_gather(
     group: Group,
     x: Arrays,
@@ -63,6 +67,7 @@ def all_gather(
     return run(_ALL_GATHER[backward], group, x, out, async_op, (dim,))
 
 
+@collective
 def unshard(
     group: Group,
     sharding: Sharding,
@@ -77,6 +82,7 @@ def unshard(
     return run(_UNSHARD[backward], group, x, out, async_op, (sharding, dim))
 
 
+@collective
 def reshard(
     group: Group,
     before: Sharding | Grids,
@@ -119,6 +125,7 @@ def gather(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any: ...
+@collective
 def gather(group: Group, /, *args: Any, **options: Any) -> Any:
     """Gives the root the whole: of equal parts, or by a sharding or a grid that comes first.
 
@@ -151,6 +158,7 @@ def scatter(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any: ...
+@collective
 def scatter(group: Group, /, *args: Any, **options: Any) -> Any:
     """The reverse of `gather`.
 
@@ -210,6 +218,7 @@ def all_to_all(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any: ...
+@collective
 def all_to_all(group: Group, /, *args: Any, **options: Any) -> Any:
     """Cuts `x` along `split_dim`, sends part q to rank q, and joins what arrives on `concat_dim`.
 
@@ -235,35 +244,40 @@ def _all_to_all(
     return run(op, group, x, out, async_op, (*shardings, split_dim, concat_dim))
 
 
+@collective
 def broadcast(group: Group, x: Arrays, root: int, *, async_op: bool = False) -> Any:
     """Copies the root's arrays over everyone else's, in place, and returns them."""
     return run_in_place(table.BROADCAST, group, x, async_op, (root,))
 
 
+@collective
 def barrier(group: Group, *, async_op: bool = False) -> Task | None:
     """Completes once every rank has made the call. It does not wait for GPU work."""
     task: Task | None = run_in_place(table.BARRIER, group, None, async_op, ())
     return task
 
 
+@collective
 def fill_halo(
     group: Group,
     grid: Grids,
     fields: Arrays,
-    stencil: Stencil = Stencil.box,
+    stencil: Stencil | str = Stencil.box,
     *,
     async_op: bool = False,
 ) -> Any:
     """Gives each ghost cell the value of the cell that it stands for, and returns the fields."""
-    return run_in_place(table.FILL_HALO, group, fields, async_op, (_parameter(grid), stencil))
+    parameters = _parameter(grid), chosen("fill_halo", Stencil, stencil)
+    return run_in_place(table.FILL_HALO, group, fields, async_op, parameters)
 
 
+@collective
 def fold_halo(
     group: Group,
     grid: Grids,
     fields: Arrays,
     combine: Combine | str = Combine.add,
-    stencil: Stencil = Stencil.box,
+    stencil: Stencil | str = Stencil.box,
     *,
     async_op: bool = False,
 ) -> Any:
@@ -273,25 +287,34 @@ def fold_halo(
         group,
         fields,
         async_op,
-        (_parameter(grid), chosen("fold_halo", Combine, combine), stencil),
+        (
+            _parameter(grid),
+            chosen("fold_halo", Combine, combine),
+            chosen("fold_halo", Stencil, stencil),
+        ),
     )
 
 
+@message(lambda x=None, to=None, *_, **__: (to, None))
 def send(group: Group, x: Arrays, to: int, *, async_op: bool = False) -> Any:
     """Sends to one rank, and may wait for its `recv`.
 
     It returns None, or an empty tensor through which the backward pass can go.
     """
-    return run(table.SEND, group, x, None, async_op, (to, no_rank))
+    return run(table.SEND, group, x, None, async_op, (as_peer("send", to), no_rank))
 
 
+@message(lambda source=None, *_, **__: (None, source))
 def recv(
     group: Group, source: int, *, like: Arrays = None, out: Arrays = None, async_op: bool = False
 ) -> Any:
     """Receives into `out`, or into new arrays like `like`, which says if they need gradients."""
-    return run(table.RECV, group, None, out, async_op, (no_rank, source), like=like)
+    return run(
+        table.RECV, group, None, out, async_op, (no_rank, as_peer("recv", source)), like=like
+    )
 
 
+@message(lambda x=None, to=None, source=None, *_, **__: (to, source))
 def send_recv(
     group: Group,
     x: Arrays,
@@ -306,9 +329,11 @@ def send_recv(
 
     `no_rank` skips a side. A new result is then zero.
     """
-    return run(table.SEND_RECV, group, x, out, async_op, (to, source), like=like)
+    peers = as_peer("send_recv", to), as_peer("send_recv", source)
+    return run(table.SEND_RECV, group, x, out, async_op, peers, like=like)
 
 
+@collective
 def shift(
     group: Group,
     x: Arrays,

@@ -12,8 +12,9 @@ from typing import Any
 
 from . import _core
 from . import _shapes as shapes
-from ._arrays import Array
-from ._core import Combine, Grid, Group, Op, Route, Sharding, Stencil, no_rank
+from ._arrays import Array, as_list
+from ._core import Combine, Grid, Group, Op, Peer, Route, Sharding, Stencil
+from ._holders import forget_migration_when_freed
 from ._operation import Operation
 
 Tensors = list[Array]
@@ -155,7 +156,7 @@ SEND_RECV: Operation = Operation(
     _core.send_recv,
     shapes.same,
     lambda group, g, out, to, source: SEND_RECV.into(group, g, out, source, to),
-    gaps=lambda _, to, source: 0 if source == no_rank else None,
+    gaps=lambda _, to, source: 0 if source == Peer.no_rank else None,
     is_message=True,
 )
 SEND = replace(SEND_RECV, name="send", call=_core.send, has_results=lambda *_: False)
@@ -219,6 +220,13 @@ EXCLUSIVE_SCAN = Operation(
 # Rows along a route.
 
 
+def _migrate(group: Group, _: None, fields: Any, *arguments: Any) -> Any:
+    task = _core.migrate(group, None, fields, *arguments)
+    for field in as_list(fields):
+        forget_migration_when_freed(field)
+    return task
+
+
 def _migrate_adjoint(
     group: Group, gradients: Tensors, out: Tensors, route: Route, dim: int
 ) -> None:
@@ -266,7 +274,7 @@ EXCHANGE_BACK: Operation = Operation(
         combine, 0
     ),
 )
-MIGRATE = Operation("migrate", _core.migrate, None, _migrate_adjoint)
+MIGRATE = Operation("migrate", _migrate, None, _migrate_adjoint)
 FILL_GHOSTS_UNSHIFTED = Operation(
     "fill_ghosts without positions", _core.fill_ghosts_unshifted, None, _fill_ghosts_adjoint
 )

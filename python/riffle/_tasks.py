@@ -2,10 +2,36 @@
 
 from __future__ import annotations
 
+import dis
+import sys
+from functools import lru_cache
+from types import CodeType
 from typing import Any, Protocol
 
 from ._arrays import Arrays, as_list, is_tensor
-from ._modes import is_compiling, is_transformed, outside_the_graph
+from ._modes import is_compiling, outside_the_graph
+from ._private_torch import is_transformed
+
+
+def is_reraising() -> bool:
+    """Whether the caller is only dropping values before it raises an exception again.
+
+    From Python 3.12 on, that is how a comprehension drops its unfinished list, and nothing but the
+    instructions shows it.
+    """
+    try:
+        caller = sys._getframe(1)
+    except ValueError:
+        return False
+    return _leads_to_reraise(caller.f_code, caller.f_lasti)
+
+
+@lru_cache
+def _leads_to_reraise(code: CodeType, offset: int) -> bool:
+    cleaning = ("POP_", "SWAP", "COPY", "STORE_FAST", "EXTENDED_ARG")
+    names = (step.opname for step in dis.get_instructions(code) if step.offset >= offset)
+    others = (name for name in names if "JUMP" in name or not name.startswith(cleaning))
+    return next(others, "") == "RERAISE"
 
 
 class Pending(Protocol):
@@ -28,7 +54,7 @@ class Task:
         self._memory = None
         tensors = [[x for x in as_list(arrays) if is_tensor(x)] for arrays in (reads, writes)]
         if any(tensors) and not is_compiling() and not is_transformed():
-            from ._torch.tensors import HeldMemory
+            from ._torch.pins import HeldMemory
 
             self._memory = HeldMemory(*tensors)
 

@@ -98,7 +98,11 @@ def _make_value(cls: type, identity: Any, reduced: Any) -> None:
 
 Remainder.__module__ = Shared.__module__ = "riffle"
 _make_value(Sharding, Sharding._recipe, lambda self: _reduced_sharding(self._recipe()))
-_make_value(Grid, Grid._recipes, lambda self: _Steps(Grid, self._recipes()).__reduce__())
+_make_value(
+    Grid,
+    lambda self: self._recipes(False),
+    lambda self: _Steps(Grid, self._recipes(True)).__reduce__(),
+)
 _make_value(Box, _box_arguments, lambda self: (Box, _box_arguments(self)))
 _make_value(Domain, _domain_arguments, _reduced_domain)
 _add_methods(Group, __reduce__=_reduced_group)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import socket
+import sys
 import weakref
 from typing import Any
 
@@ -43,23 +44,47 @@ def from_torch(process_group: Any = None) -> Group | None:
     if is_compiling():
         from ._torch.constants import result_of
 
+        if hasattr(process_group, "get_group"):
+            process_group = process_group.get_group()
         known: Group | None = result_of(from_torch, process_group)
         return known
     dist = importlib.import_module("torch.distributed")
     if not dist.is_initialized():
         raise refusal("Group.from_torch", "call init_process_group first")
+    if isinstance(process_group, dist.DeviceMesh) and process_group.ndim == 1:
+        process_group = process_group.get_group()
     if process_group == dist.GroupMember.NON_GROUP_MEMBER:
         return None
     process_group = dist.group.WORLD if process_group is None else process_group
     if not isinstance(process_group, dist.ProcessGroup):
         raise refusal(
             "Group.from_torch",
-            "it takes a ProcessGroup, as from new_group() or mesh.get_group(), and not a "
+            "it takes a ProcessGroup, or a DeviceMesh with one axis, and not a "
             f"{type(process_group).__name__}",
         )
     if process_group not in _groups:
         _groups[process_group] = _same_ranks(dist, process_group)
     return _groups[process_group]
+
+
+def group_of(call: str, given: Any) -> Group:
+    """For a call that has been given something else in the place of a `Group`."""
+    dist = sys.modules.get("torch.distributed")
+    if dist is not None and dist.is_available():
+        if isinstance(given, dist.DeviceMesh) and given.ndim != 1:
+            reason = f"the mesh has {given.ndim} axes; pass one of them, as in mesh[name]"
+            raise refusal(call, reason)
+        if isinstance(given, (dist.ProcessGroup, dist.DeviceMesh)):
+            group = from_torch(given)
+            assert group is not None
+            return group
+        if isinstance(given, int) and given == dist.GroupMember.NON_GROUP_MEMBER:
+            raise refusal(call, "this rank is not in the process group")
+    raise refusal(
+        call,
+        f"the group is of type {type(given).__name__}, and not a riffle.Group, a ProcessGroup or a "
+        "DeviceMesh. riffle.world() is the group of all ranks",
+    )
 
 
 def _same_ranks(dist: Any, process_group: Any) -> Group:

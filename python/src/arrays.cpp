@@ -5,17 +5,6 @@ namespace {
 
 thread_local std::vector<PreparedArray>* noted = nullptr;
 
-/// Any thread may end this.
-struct ArrayOwner final : detail::Owner {
-  ~ArrayOwner() override {
-    if (is_exiting) return;  // Python may be gone.
-    const nb::gil_scoped_acquire gil;
-    keeper.dec_ref();
-  }
-  std::string label() const override { return {}; }
-  nb::handle keeper;
-};
-
 bool is_sequence(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
@@ -79,17 +68,21 @@ Exported Arrays::export_any(nb::handle array, const Role& role) {
 
 detail::TensorFields Arrays::describe(nb::handle array, Role role) try {
   role.is_kept = role.is_kept || noted != nullptr;
+  const Py_ssize_t references = Py_REFCNT(array.ptr());
   Exported exported = export_any(array, role);
   if (role.is_written && exported.is_read_only) throw Unreadable("is read-only");
   if (exported.fields.type.scalar == Scalar::opaque) {
     records_.push_back({role.index, role.is_written, nb::borrow(array)});
   }
-  if (noted != nullptr && !is_numpy_array(array)) {
-    noted->push_back({nb::borrow(array), role.is_written, exported.fields});
-  }
   const auto owner = detail::make_recycled<ArrayOwner>();
   owner->keeper = exported.keeper.release();
   exported.fields.owner = owner;
+  if (exported.device >= 0) on_device_.push_back(owner);
+  if (noted != nullptr) {
+    noted->push_back({nb::borrow(array), role.is_written, exported.fields, !is_numpy_array(array)});
+    const bool is_record = exported.fields.type.scalar == Scalar::opaque;
+    noted->back().references = Py_REFCNT(array.ptr()) - references - (is_record ? 1 : 0);
+  }
   return std::move(exported.fields);
 } catch (const Unreadable& reason) {
   refuse_as(role, reason.what());

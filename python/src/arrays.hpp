@@ -18,14 +18,15 @@ struct PreparedArray {
   nb::object array;
   bool is_written;
   detail::TensorFields place;
+  bool may_move;
+  Py_ssize_t references = 0;  ///< To the array, which this and its memory's owner hold.
 };
 
 /// Describes the arrays of one call to the library, without copying them. The descriptions keep
 /// their memory alive. It finds their GPU and their stream on the way.
 class Arrays {
  public:
-  /// While it lasts, the arrays of this thread's calls are added to a list. NumPy's are left out,
-  /// since they cannot move.
+  /// While it lasts, the arrays of this thread's calls are added to a list.
   class Noting {
    public:
     explicit Noting(std::vector<PreparedArray>& list);
@@ -63,6 +64,8 @@ class Arrays {
     fields.is_followed = current_stream_.is_valid();
     return Stream(std::move(fields));
   }
+  QueuedArrays queued() const { return {stream_.fields().native, on_device_}; }
+
   /// The group on that stream. It must be on the same GPU as the arrays.
   Group on(const PyGroup& group) const;
 
@@ -95,6 +98,7 @@ class Arrays {
   int device_ = -1;
   std::optional<bool> is_watched_;  ///< Asked at the first tensor.
   std::vector<Record> records_;
+  std::vector<std::shared_ptr<ArrayOwner>> on_device_;
 };
 
 }  // namespace riffle::python

@@ -6,6 +6,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <sstream>
 
@@ -36,6 +38,7 @@ struct Hooks {
   nb::object free_cached_memory;
   nb::object new_array_type;
   nb::object facts_of;
+  nb::object is_reraising;
 };
 /// They are never destroyed, since Python may be gone by then.
 Hooks& hooks();
@@ -52,10 +55,28 @@ template <class Kind = InvalidArgument, class... Parts>
   throw Kind("riffle." + std::string(call) + ": " + reason.str() + detail::rank_of_caller());
 }
 
-/// Threads take turns in the library, which is all that `MPI_THREAD_SERIALIZED` allows. No thread
-/// waits for its turn while it holds the GIL, and a signal whose handler raises ends the wait.
-std::unique_lock<std::recursive_timed_mutex> take_turn();
-void set_up_turns();
+/// Threads take turns in the library, which is all that `MPI_THREAD_SERIALIZED` allows.
+class Turn {
+ public:
+  /// No thread waits for its turn while it holds the GIL, and a signal whose handler raises ends
+  /// the wait.
+  Turn();
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+  /// Calls `drop` now if no other thread has the turn, and otherwise leaves it to that thread.
+  static void now_or_later(std::function<void()> drop);
+  static void set_up();
+};
+
+/// The message of the last error that this thread has had from within the library, which has then
+/// told the other ranks of it wherever it should.
+std::string& last_library_error();
+
+/// Set where NCCL cannot keep Riffle's launches in order with those of PyTorch. A call on a GPU is
+/// then never left pending, so that the current stream does that.
+inline std::atomic<bool> orders_by_stream = false;
 
 /// Runs Python's signal handlers, and says whether one has raised.
 bool is_interrupted();
@@ -75,9 +96,10 @@ inline std::atomic<bool> is_exiting = false;
 template <class Body>
 auto without_gil(const Body& body) try {
   const nb::gil_scoped_release release;
-  const auto turn = take_turn();
+  const Turn turn;
   return body();
-} catch (const Error&) {
+} catch (const Error& error) {
+  last_library_error() = error.what();
   // A signal's handler has raised, which is what ended the wait.
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   throw;
@@ -101,10 +123,15 @@ struct Held {
       keep_for_ever();
       return;
     }
-    const bool unwinds = is_unwinding();
+    const bool is_raising = is_unwinding();
     const nb::error_scope keep_current_error;
     try {
-      without_gil([&] { unwinds ? drop_while_unwinding() : drop(); });
+      const bool is_task = std::is_same_v<Handle, Task>;
+      if (!is_task || is_raising || hooks().is_reraising().is(Py_True)) {
+        drop_without_waiting();
+        return;
+      }
+      without_gil([&] { handle = Handle(); });
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
     } catch (nb::python_error& interruption) {
       keep_for_ever();
@@ -116,25 +143,57 @@ struct Held {
   bool owns = true;
 
  private:
-  void drop() { handle = Handle(); }
   /// A task that C++ unwinds past does not wait, which would hide the exception.
-  void drop_while_unwinding() try {
-    const Handle last = std::move(handle);
-    throw std::exception();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  void drop_without_waiting() {
+    const nb::gil_scoped_release release;
+    Turn::now_or_later([last = std::make_shared<Handle>(std::move(handle))] {
+      try {
+        const Handle unwound = std::move(*last);
+        if constexpr (std::is_same_v<Handle, Task>) throw std::exception();
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      }
+    });
   }
   void keep_for_ever() { static_cast<void>(new Handle(std::move(handle))); }
 };
 
 using PyGroup = Held<Group>;
 
+/// Keeps an array's memory alive for the library. Any thread may end this.
+struct ArrayOwner final : detail::Owner {
+  ~ArrayOwner() override {
+    if (is_exiting || !keeper) return;  // Python may be gone.
+    const nb::gil_scoped_acquire gil;
+    keeper.dec_ref();
+  }
+  std::string label() const override { return {}; }
+  nb::handle keeper;
+};
+
+/// The arrays of a call on a GPU, and the stream that was current for them.
+struct QueuedArrays {
+  /// Once that stream waits for the call. Their library hands their memory out again only to later
+  /// work on it, so Riffle need not keep it until the GPU has got there.
+  void let_go() {
+    for (const auto& owner : std::exchange(owners, {})) std::exchange(owner->keeper, {}).dec_ref();
+  }
+
+  void* stream = nullptr;
+  std::vector<std::shared_ptr<ArrayOwner>> owners;
+};
+
 struct PyTask {
-  PyTask(Task pending, nb::object getter)
-      : task(std::move(pending)), current_stream(std::move(getter)) {}
+  PyTask(Task pending, nb::object getter, QueuedArrays its_arrays = {})
+      : task(std::move(pending)),
+        current_stream(std::move(getter)),
+        arrays(std::move(its_arrays)) {}
+  bool test();
+  void wait();
 
   Held<Task> task;
   /// If it is set, `wait` makes the stream that it returns wait for the data, and not the host.
   nb::object current_stream;
+  QueuedArrays arrays;
 };
 
 inline Stream stream_from(nb::handle getter) { return Stream(PyLong_AsVoidPtr(getter().ptr())); }

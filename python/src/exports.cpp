@@ -55,10 +55,13 @@ struct Torch {
         parameter_type(torch.attr("nn").attr("Parameter")),
         to_dlpack(nb::module_::import_("torch.utils.dlpack").attr("to_dlpack")),
         is_grad_enabled(torch.attr("is_grad_enabled")),
-        increment_version(torch.attr("_C").attr("_increment_version")),
-        is_tracing(torch.attr("_C").attr("_is_tracing")),
-        dispatch_modes(torch.attr("_C").attr("_len_torch_dispatch_stack")),
-        forward_mode(torch.attr("autograd").attr("forward_ad")) {}
+        forward_mode(torch.attr("autograd").attr("forward_ad")) {
+    const nb::object names = nb::module_::import_("riffle._private_torch").attr("for_each_call")();
+    increment_version = names[0];
+    is_tracing = names[1];
+    dispatch_modes = names[2];
+    current_level = names[3];
+  }
 
   /// Null until it has been imported. It is never destroyed, since Python may be gone by then.
   static const Torch* get() {
@@ -80,7 +83,7 @@ struct Torch {
   nb::object is_tracing;
   nb::object dispatch_modes;
   nb::object forward_mode;
-  nb::object current_level = interned("_current_level");
+  nb::object current_level;
   nb::object requires_grad = interned("requires_grad");
   // Looking methods up in every call would take a tenth of a small call's time.
   nb::object is_conj = tensor_type.attr("is_conj");

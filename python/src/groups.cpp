@@ -28,10 +28,10 @@ void make_group(PyGroup* self, nb::handle comm, std::optional<Transport> transpo
   }
   GroupOptions options{transport, std::nullopt, checked, host_only};
   if (timeout) options.timeout = Seconds(*timeout);
-  const auto handle = nb::cast<MPI_Fint>(comm.attr("py2f")());
+  const auto handle = nb::cast<int>(comm.attr("py2f")());
   new (self) PyGroup(without_gil([&] {
     detail::require_whole_world();
-    return Group(MPI_Comm_f2c(handle), options);
+    return Group(detail::comm_from_handle(handle), options);
   }));
 }
 
@@ -55,7 +55,7 @@ void bind_group(nb::module_& m) {
       .def(
           "comm",
           [](const PyGroup& g) {
-            return mpi4py().attr("Intracomm").attr("f2py")(MPI_Comm_c2f(g.handle.comm()));
+            return mpi4py().attr("Intracomm").attr("f2py")(detail::handle_of(g.handle.comm()));
           },
           nb::sig("def comm(self) -> typing.Any"),
           "An mpi4py communicator of the same ranks, which lasts as long as the group. Do not free "
@@ -95,6 +95,17 @@ void bind_group(nb::module_& m) {
           "checked", [](const PyGroup& g) { return PyGroup(g.handle.checked()); },
           "A copy on which ranks compare a whole call before data moves, and all raise the same "
           "error.")
+      .def(
+          "_share_refusal",
+          [](const PyGroup& g, const std::string& reason, bool is_building,
+             std::optional<std::pair<int, int>> peers) {
+            using Call = detail::RefusedCall;
+            if (reason == last_library_error()) return;
+            const Call call = peers ? Call{Call::message, peers->first, peers->second}
+                                    : Call{is_building ? Call::building : Call::collective};
+            without_gil([&] { detail::share_refusal(g.handle, call, reason); });
+          },
+          "reason"_a, "is_building"_a, "peers"_a.none())
       .def("_last_call", [](const PyGroup& g) { return detail::last_call(g.handle); })
       .def("_last_messages",
            [](const PyGroup& g, int to, int from) {
@@ -124,15 +135,25 @@ void bind_group(nb::module_& m) {
 
 }  // namespace
 
+bool PyTask::test() {
+  task.owns = task.owns && !without_gil([&] { return task.handle.test(); });
+  return !task.owns;
+}
+
+void PyTask::wait() {
+  if (current_stream) {
+    const Stream stream = stream_from(current_stream);
+    without_gil([&] { task.handle.wait(stream); });
+    if (stream.fields().native == arrays.stream) arrays.let_go();
+  } else {
+    without_gil([&] { task.handle.wait(); });
+  }
+  task.owns = false;
+}
+
 void bind_groups(nb::module_& m) {
   bind_group(m);
-  nb::class_<PyTask>(m, "Task")
-      .def("test", [](PyTask& t) { return without_gil([&] { return t.task.handle.test(); }); })
-      .def("wait", [](PyTask& t) {
-        if (!t.current_stream) return without_gil([&] { t.task.handle.wait(); });
-        const Stream stream = stream_from(t.current_stream);
-        without_gil([&] { t.task.handle.wait(stream); });
-      });
+  nb::class_<PyTask>(m, "Task").def("test", &PyTask::test).def("wait", &PyTask::wait);
 }
 
 }  // namespace riffle::python

@@ -89,11 +89,12 @@ void bind_job(nb::module_& m) {
   m.def("timeout", detail::default_timeout);
   m.def(
       "serve_pmi",
-      [](int socket, nb::callable answer) {
+      [](int socket, nb::callable answer, int parent, std::vector<int> children) {
         detail::ignore_launcher();
-        serve_pmi(socket, std::move(answer));
+        serve_pmi(socket, std::move(answer), parent, std::move(children));
       },
-      nb::sig("def serve_pmi(socket: int, answer: collections.abc.Callable[[str], str]) -> None"));
+      nb::sig("def serve_pmi(socket: int, answer: collections.abc.Callable[[str], str], parent: "
+              "int, children: list[int]) -> None"));
   m.def("listen_for_failures", [] { without_gil(listen_for_failures); });
   m.def("gpu_count", detail::gpu_count);
   m.def("use_gpu", detail::use_gpu, "device"_a);

@@ -1,5 +1,6 @@
 // Shardings, grids and domains.
 #include <nanobind/stl/pair.h>
+#include <map>
 
 #include <riffle/domain.hpp>
 #include <riffle/grid.hpp>
@@ -55,8 +56,9 @@ nb::tuple recipe_of(const detail::ShardingRule& rule) {
   return recipe(recipe_of(*source.outer), rule.ranks() / source.outer->ranks());
 }
 
-/// The constructor, and then the methods, that make an equal grid.
-nb::tuple recipes_of(const Grid& grid) {
+/// The constructor, and then the methods, that make an equal grid. Its boxes are in the order of
+/// their list, or of their ranks.
+nb::tuple recipes_of(const Grid& grid, bool keeps_order) {
   const detail::GridState& state = grid.state();
   const auto by_axis = [&](const auto& values) {
     return nb::tuple(nb::cast(std::vector<Index>(values.begin(), values.begin() + grid.axes())));
@@ -68,9 +70,15 @@ nb::tuple recipes_of(const Grid& grid) {
   } else {
     nb::list boxes;
     nb::list owners;
-    for (int rank = 0; rank < grid.ranks(); ++rank) {
-      for (const Box& box : grid.boxes(rank)) boxes.append(box), owners.append(rank);
+    std::map<int, std::pair<Box, int>> listed;
+    for (int rank = 0, number = 0; rank < grid.ranks(); ++rank) {
+      for (const Box& box : grid.boxes(rank)) {
+        listed[keeps_order ? state.partition->place_in_list(number) : number] = {box, rank};
+        ++number;
+      }
     }
+    for (const auto& [place, entry] : listed)
+      boxes.append(entry.first), owners.append(entry.second);
     steps.append(nb::make_tuple("from_boxes", extents, nb::tuple(boxes),
                                 state.has_box_axis ? nb::object(nb::tuple(owners)) : nb::none()));
   }
@@ -268,7 +276,8 @@ void bind_grid(nb::module_& m) {
           "The extent of axis 0 of a rank's fields, if that counts its boxes.")
       .def("_leading_axes", [](const Grid& grid) { return grid.state().leading_axes; })
       .def("_recipes", recipes_of,
-           nb::sig("def _recipes(self) -> tuple[tuple[typing.Any, ...], ...]"));
+           nb::sig(
+               "def _recipes(self, keeps_order: bool, /) -> tuple[tuple[typing.Any, ...], ...]"));
 }
 
 void bind_domain(nb::module_& m) {

@@ -12,6 +12,8 @@
 namespace riffle::python {
 namespace {
 
+enum class Peer : std::int8_t { none = no_rank };
+
 void bind_errors(nb::module_& m) {
   const auto add = [](nb::handle error, const char* meaning) { error.attr("__doc__") = meaning; };
   const nb::exception<Error> base(m, "Error", PyExc_RuntimeError);
@@ -37,9 +39,11 @@ void bind_enum(nb::module_& m, const char* name, const char* meaning,
 }
 
 void set_hooks(nb::object ordinary_tensor, nb::object type_hash, nb::object stream_getter,
-               nb::object free_cached_memory, nb::object new_array_type, nb::object facts_of) {
+               nb::object free_cached_memory, nb::object new_array_type, nb::object facts_of,
+               nb::object is_reraising) {
   hooks() = {std::move(ordinary_tensor),    std::move(type_hash),      std::move(stream_getter),
-             std::move(free_cached_memory), std::move(new_array_type), std::move(facts_of)};
+             std::move(free_cached_memory), std::move(new_array_type), std::move(facts_of),
+             std::move(is_reraising)};
   detail::set_memory_reclaimer([] {
     if (is_exiting) return;
     const nb::gil_scoped_acquire gil;
@@ -72,8 +76,9 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);
   m.attr("version") =
       nb::str("{}.{}.{}").format(RIFFLE_VERSION_MAJOR, RIFFLE_VERSION_MINOR, RIFFLE_VERSION_PATCH);
-  m.attr("no_rank") = no_rank;
-  set_up_turns();
+  nb::enum_<Peer>(m, "Peer", nb::is_arithmetic(), "What can stand in the place of a rank.")
+      .value("no_rank", Peer::none);
+  Turn::set_up();
   bind_errors(m);
   bind_enum<Op>(m, "Op", "How a reduction combines the ranks' values.",
                 {"sum", "prod", "min", "max", "avg"});
@@ -90,7 +95,23 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
                        {"automatic", "messages", "staged", "gpu_aware", "nccl"});
   m.def("advise_huge_pages", advise_huge_pages, "address"_a, "bytes"_a);
   m.def("set_hooks", set_hooks, "ordinary_tensor"_a, "type_hash"_a, "stream_getter"_a,
-        "free_cached_memory"_a, "new_array_type"_a, "facts_of"_a);
+        "free_cached_memory"_a, "new_array_type"_a, "facts_of"_a, "is_reraising"_a);
+  m.def(
+      "raise_later",
+      [](nb::handle error, nb::handle /*reference*/) {
+        PyErr_SetObject(error.type().ptr(), error.ptr());
+        raise_later(nb::python_error());
+      },
+      "error"_a, "reference"_a, "The callback of a weak reference, with its error bound.");
+  m.def(
+      "forget_migration_of",
+      [](std::uintptr_t address) {
+        detail::forget_migration_of(
+            reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+      },
+      "address"_a);
+  m.def("order_by_stream", [] { orders_by_stream = true; });
+  m.def("gpu_vendor", detail::gpu_vendor);
   bind_groups(m);
   bind_prepared(m);
   bind_job(m);

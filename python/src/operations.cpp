@@ -83,11 +83,13 @@ void bind(nb::module_& m, const char* name, const char* called,
         Task task = without_gil([&] {
           if (!is_async && !queues) return call(on_stream, in, out, parameters...);
           Task pending = call(on_stream.async(), in, out, parameters...);
-          if (!is_async) has_stream ? pending.wait(arrays.stream()) : pending.wait();
+          if (!is_async || (queues && orders_by_stream))
+            has_stream ? pending.wait(arrays.stream()) : pending.wait();
           return pending;
         });
-        if (!is_async) return std::nullopt;
-        return PyTask(std::move(task), arrays.current_stream());
+        if (is_async) return PyTask(std::move(task), arrays.current_stream(), arrays.queued());
+        if (has_stream) arrays.queued().let_go();
+        return std::nullopt;
       },
       nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), unnamed<Parameters>()...);
 }

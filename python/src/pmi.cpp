@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +20,27 @@ MPI_Comm failures = MPI_COMM_NULL;
 int own_rank = 0;
 using Reason = std::array<char, 256>;
 
+/// A barrier over plain sockets, for after Python has shut down. MPICH counts on its last one, so
+/// that no rank closes its network while another still has messages on their way. The ranks form a
+/// tree. One that has ended counts as having come.
+struct LastBarrier {
+  void pass() const {
+    char token = 0;
+    const auto hear = [&](int socket) {
+      while (::recv(socket, &token, 1, 0) < 0 && errno == EINTR) {
+      }
+    };
+    const auto tell = [&](int socket) { ::send(socket, &token, 1, MSG_NOSIGNAL); };
+    std::for_each(children.begin(), children.end(), hear);
+    if (parent >= 0) tell(parent), hear(parent);
+    std::for_each(children.begin(), children.end(), tell);
+  }
+
+  int parent = -1;
+  std::vector<int> children;
+};
+LastBarrier& last_barrier = *new LastBarrier;
+
 std::string reply_to(const std::string& request, nb::handle answer) {
   const auto is = [&](std::string_view command) { return request.rfind(command, 0) == 0; };
   if (is("cmd=abort")) {
@@ -26,8 +48,8 @@ std::string reply_to(const std::string& request, nb::handle answer) {
     std::_Exit(code == std::string::npos ? 1 : std::atoi(&request[request.find('=', code) + 1]));
   }
   if (is("cmd=finalize")) return "cmd=finalize_ack";
-  // The ranks have just met at the end of the job, so a barrier has nobody to wait for.
-  if (is_exiting) return "cmd=barrier_out";
+  // Python is gone, and PyTorch's store with it.
+  if (is_exiting) return last_barrier.pass(), "cmd=barrier_out";
   const nb::gil_scoped_acquire gil;
   try {
     return nb::cast<std::string>(answer(request));
@@ -40,7 +62,8 @@ std::string reply_to(const std::string& request, nb::handle answer) {
 
 }  // namespace
 
-void serve_pmi(int socket, nb::callable answer) {
+void serve_pmi(int socket, nb::callable answer, int parent, std::vector<int> children) {
+  last_barrier = {parent, std::move(children)};
   std::thread([socket, answer = answer.release()] {
     std::string request;
     for (char next = 0;;) {

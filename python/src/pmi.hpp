@@ -6,8 +6,9 @@
 namespace riffle::python {
 
 /// Answers MPICH's requests on a socket, which it takes over, until MPI ends. `answer` turns a line
-/// of the PMI-1 protocol into the reply. The last requests come after Python has shut down.
-void serve_pmi(int socket, nb::callable answer);
+/// of the PMI-1 protocol into the reply. The last requests come after Python has shut down,
+/// and use the sockets to this rank's parent, or -1, and to its children in a tree of the ranks.
+void serve_pmi(int socket, nb::callable answer, int parent, std::vector<int> children);
 
 // No launcher ends the ranks on other nodes when one fails. So it tells them by a message, and they
 // look for one while they wait.

@@ -1,5 +1,6 @@
 // Prepared calls.
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include <riffle/for_bindings.hpp>
 #include <riffle/prepared.hpp>
@@ -13,7 +14,9 @@ struct PyPrepared {
   /// Checks the arrays, and has the calls follow the stream that is now current for them.
   Arrays get_ready(const char* name) const {
     Arrays now(name);
-    for (const PreparedArray& array : arrays) now.require_unmoved(array);
+    for (const PreparedArray& array : arrays) {
+      if (array.may_move) now.require_unmoved(array);
+    }
     if (now.device() >= 0) without_gil([&] { detail::follow(calls.handle, now.stream()); });
     return now;
   }
@@ -35,7 +38,9 @@ struct PyPrepared {
 
   PyTask start() const {
     const Arrays now = get_ready("Prepared.start");
-    return {without_gil([&] { return calls.handle.start(); }), now.current_stream()};
+    PyTask task(without_gil([&] { return calls.handle.start(); }), now.current_stream());
+    if (orders_by_stream && can_queue && now.device() >= 0) task.wait();
+    return task;
   }
 
   static bool is_capturing(const Arrays& now) {
@@ -68,13 +73,13 @@ void bind_prepared(nb::module_& m) {
       .def(
           "arrays",
           [](const PyPrepared& prepared) {
-            std::vector<std::pair<nb::object, bool>> arrays;
+            std::vector<std::tuple<nb::object, bool, Py_ssize_t>> arrays;
             arrays.reserve(prepared.arrays.size());
             for (const PreparedArray& a : prepared.arrays)
-              arrays.emplace_back(a.array, a.is_written);
+              arrays.emplace_back(a.array, a.is_written, a.references);
             return arrays;
           },
-          "Each of its arrays but NumPy's, and whether a run writes it.");
+          "Each of its arrays, whether a run writes it, and how many references this has to it.");
   m.def("prepare", record, "group"_a, "body"_a,
         nb::sig("def prepare(group: Group, body: collections.abc.Callable[[Group], object]) -> "
                 "Prepared"));

@@ -8,7 +8,6 @@ which ties the node of a derivative to the node that it comes from on every rank
 from __future__ import annotations
 
 import inspect
-import sys
 from functools import partial
 from typing import Any
 
@@ -16,8 +15,9 @@ import torch
 from torch import Tensor
 
 from .._arrays import Array
-from .._modes import is_transformed, needs_derivatives, outside_the_graph
+from .._modes import needs_derivatives, outside_the_graph
 from .._operation import Operation
+from .._private_torch import empty_batches, is_transformed, may_be_compiling
 from .moves import Form, Made, Move, check_leaves, differentiable_places
 
 
@@ -26,17 +26,15 @@ def _placed(values: list[Tensor], places: list[int], count: int) -> list[Tensor 
     return [by_place.get(i) for i in range(count)]
 
 
+def _dense(gradient: Tensor) -> Tensor:
+    """That of an embedding may be sparse."""
+    return gradient if gradient.layout is torch.strided else gradient.to_dense()
+
+
 def _in_every_batch(link: Tensor | None) -> Tensor | None:
     """Under `vmap`, PyTorch drops the batch axis from some gradients, as from empty ones."""
-    functorch = torch._C._functorch
-    for transform in functorch.get_interpreter_stack() or []:
-        if transform.key() == functorch.TransformType.Vmap:
-            size = functorch.CVmapInterpreterPtr(transform).batchSize()
-            with torch._C._DisableFuncTorch():
-                batch = functorch._add_batch_dim(
-                    torch.empty(size, 0, device="cpu"), 0, transform.level()
-                )
-            link = batch if link is None else link + batch
+    for batch in empty_batches():
+        link = batch if link is None else link + batch
     return link
 
 
@@ -72,7 +70,7 @@ class _Moved(torch.autograd.Function):
         link, results = _apply(
             move.adjoint(ctx.inputs),
             _in_every_batch(link),
-            [gradients[i] for i in move.result_places],
+            [_dense(gradients[i]) for i in move.result_places],
         )
         return (
             None,
@@ -114,9 +112,7 @@ _Moved.forward.__signature__ = inspect.signature(_Moved.forward)  # type: ignore
 
 def _apply(move: Move, link: Tensor | None, inputs: list[Array]) -> tuple[Tensor, list[Array]]:
     # After a break in a graph, `torch.compile` would go on to trace the functions that this calls.
-    apply: Any = (
-        partial(outside_the_graph, _Moved.apply) if "torch._dynamo" in sys.modules else _Moved.apply
-    )
+    apply: Any = partial(outside_the_graph, _Moved.apply) if may_be_compiling() else _Moved.apply
     new_link, *results = apply(move, link, *inputs)
     return new_link, results
 

@@ -7,23 +7,29 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from .._arrays import Arrays, as_list, as_models, shaped_as
 from .._errors import refusal
-from .._modes import is_transformed, needs_derivatives, outside_the_graph
+from .._modes import needs_derivatives, outside_the_graph
 from .._operation import Operation
+from .._private_torch import is_in_forward_mode, is_transformed
 from .._tasks import Task
-from . import operators
+from . import claims, operators
 from .moves import check_leaves, differentiable_places
+
+
+@torch.compiler.assume_constant_result  # type: ignore[misc]
+def _is_exporting() -> bool:
+    """If it were traced, PyTorch 2.10 and 2.11 would take it to be true."""
+    return torch.compiler.is_exporting()
 
 
 def can_trace(*lists: Arrays) -> bool:
     """A custom operator would drop tangents without a word, and an exported one has no ranks."""
-    if torch.compiler.is_exporting():
+    if _is_exporting():
         return False
     are_tensors = all(isinstance(x, Tensor) for arrays in lists for x in as_list(arrays))
-    return are_tensors and not is_transformed() and forward_ad._current_level < 0
+    return are_tensors and not is_transformed() and not is_in_forward_mode()
 
 
 def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int]]:
@@ -65,8 +71,18 @@ class _Started(Task):
     def wait(self) -> Any:
         if self._ticket is not None:
             results = operators.wait(self._ticket, self._stand_ins)
+            claims.release(as_list(self._form) if self._is_out else [])
             self._result, self._ticket = _returned(results, self._form, self._is_out), None
         return self._result
+
+
+def _finish_on_drop(task: _Started) -> None:
+    # The compiler also makes objects of the class that it never initialises.
+    if getattr(task, "_is_out", False) and task._ticket is not None:
+        task.wait()
+
+
+_Started.__del__ = _finish_on_drop  # type: ignore[attr-defined]
 
 
 def _write(x: Tensor, values: Tensor) -> None:
@@ -109,6 +125,7 @@ def run(
         places = differentiable_places(inputs), differentiable_places(models)
     elif out is None and not op.has_results(group, *parameters):
         form = None
+    claims.require_unclaimed(inputs + old)
     templates = [operators.template(*pair) for pair in zip(models, shapes, strict=True)]
     ticket, *results = operators.call(
         op.name,
@@ -121,6 +138,7 @@ def run(
         not is_async,
     )
     if is_async:
+        claims.claim(old)
         return _Started(ticket, results, form, out is not None)
     return _returned(results, form, out is not None)
 
@@ -131,9 +149,10 @@ def run_in_place(
     """It works on copies, and so waits at once: a later write would undo changes to inner cells."""
     inputs = as_list(fields)
     leaves = check_leaves(op, inputs)
+    claims.require_unclaimed(inputs)
     places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
     templates = [operators.template(x, tuple(x.shape)) for x in inputs]
-    _, *results = operators.call(
+    _, *copies = operators.call(
         op.name,
         *_flattened((group, *parameters)),
         inputs,
@@ -144,6 +163,7 @@ def run_in_place(
         is_async,
         True,
     )
+    results = list(copies)  # PyTorch 2.10 traces a starred name as a tuple.
     for i, x in enumerate(inputs):
         if leaves[i]:
             with torch.no_grad():
@@ -156,5 +176,6 @@ def run_in_place(
 
 
 def run_prepared(key: Tensor, reads: list[Tensor], writes: list[Tensor]) -> None:
+    claims.require_unclaimed(reads + writes)
     with torch.no_grad():
         _returned(operators.run_prepared(key, reads, writes), writes, True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import secrets
 import weakref
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,20 +21,23 @@ class _Memory(np.ndarray[Any, Any]):
     target: Any
 
 
-_alive: weakref.WeakValueDictionary[int, _Memory] = weakref.WeakValueDictionary()
+# A WeakValueDictionary would run Python code as a key dies, and so swallow its target's error.
+_alive: dict[int, weakref.ref[_Memory]] = {}
 # A key from another process then finds nothing here.
 _numbers = itertools.count(secrets.randbits(62))
 
 
 def key_for(target: object) -> Tensor:
     number = next(_numbers)
-    memory = _alive[number] = np.array([number], np.int64).view(_Memory)
+    memory = np.array([number], np.int64).view(_Memory)
+    _alive[number] = weakref.ref(memory, partial(_alive.pop, number))
     memory.target = target
     return torch.from_numpy(memory)
 
 
 def target_of(call: str, key: Tensor) -> Any:
-    memory = _alive.get(int(key))
+    reference = _alive.get(int(key))
+    memory = None if reference is None else reference()
     if memory is None:
         raise refusal(
             call,

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from .._arrays import Array, New, Shape, allocate, new_tensor
-from .._core import Combine, Op, Unsupported, no_rank
+from .._core import Combine, Op, Peer, Unsupported
 from .._errors import refusal
 from .._modes import needs_derivatives
 from .._operation import Operation, for_fields
+from .._private_torch import base_of
 
 
 class Form(NamedTuple):
@@ -58,7 +59,7 @@ def differentiable_places(arrays: Sequence[Array]) -> list[int]:
 
 def check_leaves(op: Operation, fields: Sequence[Array]) -> list[bool]:
     """Which fields are leaves that need gradients, or views of them. Few calls may change those."""
-    bases = [x._base if isinstance(x, Tensor) and x._base is not None else x for x in fields]
+    bases = [base_of(x) if isinstance(x, Tensor) else x for x in fields]
     leaves = [
         isinstance(x, Tensor) and torch.is_grad_enabled() and x.requires_grad and base.is_leaf
         for x, base in zip(fields, bases, strict=True)
@@ -169,7 +170,10 @@ class Move:
             outgoing, incoming = sides if is_tangent else sides[::-1]
             group = group._for_derivative(outgoing, incoming, self.op.is_message, is_tangent)
         if self.op.is_message and not self.result_places and not self.is_derivative:
-            parameters = (parameters[0], no_rank)  # The sender of integers expects no gradient.
+            parameters = (
+                parameters[0],
+                Peer.no_rank,
+            )  # The sender of integers expects no gradient.
         return Move(
             self.op.linear_part or self.op,
             group,

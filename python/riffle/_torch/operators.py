@@ -8,20 +8,26 @@ to the backward pass at run time.
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._library.effects import EffectType
+from torch.fx.traceback import get_current_meta
 from torch.utils import checkpoint
 
 from .. import _core
 from .._errors import refusal
 from .._modes import recording
 from .._operation import by_name
+from .._private_torch import checkpoint_mode, keep_effects_among_views, keep_in_order
 from .keys import key_for, target_of
 from .moves import Form, Move
+
+keep_effects_among_views()
 
 
 @dataclass
@@ -29,6 +35,14 @@ class _Ticket:
     move: Move
     #: Until they are waited for.
     results: list[Tensor]
+    #: While it lives, dropping the ticket is an error.
+    alarm: object = None
+
+    def require_wait(self) -> None:
+        """Only the wait writes the results to `out=`. Python would ignore an error in `__del__`."""
+        reason = "a compiled function has dropped its task, and has not written out=; wait for it"
+        error = refusal(self.move.op.name, reason)
+        self.alarm = weakref.ref(self, partial(_core.raise_later, error))
 
 
 def _never_again(mode: Any, *call: Any) -> Any:
@@ -40,13 +54,26 @@ def _never_again(mode: Any, *call: Any) -> Any:
         mode.policy_fn = policy
 
 
+def _fake(operator: Any, results: Callable[..., list[Tensor]]) -> None:
+    """Says what it returns while it is traced."""
+
+    def traced(*arguments: Any) -> list[Tensor]:
+        # PyTorch 2.10 and 2.11 use no mode for a checkpoint, but mark all of it to be recomputed.
+        node = get_current_meta()
+        if "recompute" in node:
+            node["recompute"] = checkpoint.CheckpointPolicy.MUST_SAVE
+        return results(*arguments)
+
+    operator.register_fake(traced)
+
+
 def _operator(function: Any) -> Any:
     # They take any strides, and their host code must run every time.
     tags = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
     name = f"riffle::{function.__name__}"
     operator = torch.library.custom_op(name, function, mutates_args=(), tags=tags)
-    operator.register_effect(EffectType.ORDERED)
-    operator.register_torch_dispatch(checkpoint._CachingTorchDispatchMode, _never_again)
+    keep_in_order(operator)
+    operator.register_torch_dispatch(checkpoint_mode(), _never_again)
     return operator
 
 
@@ -69,6 +96,11 @@ def _stand_ins(templates: list[Tensor]) -> list[Tensor]:
 
 def _copies(tensors: list[Tensor]) -> list[Tensor]:
     return [Form.of(x).new().copy_(x) for x in tensors]
+
+
+def _copy_each(targets: list[Tensor], sources: list[Tensor]) -> None:
+    for target, source in zip(targets, sources, strict=True):
+        target.copy_(source)
 
 
 def _parameters(call: str, kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any]:
@@ -120,16 +152,21 @@ def call(
         else:
             results = move.make(inputs)
     if not waits:
-        return [key_for(_Ticket(move, results)), *_stand_ins(templates)]
+        ticket = _Ticket(move, results)
+        if old:
+            ticket.require_wait()
+        return [key_for(ticket), *_stand_ins(templates)]
     move.made.wait()
     return [key_for(_Ticket(move, [])), *results]
 
 
-@call.register_fake  # type: ignore[misc]
-def _(*arguments: Any) -> list[Tensor]:
+def _traced_call(*arguments: Any) -> list[Tensor]:
     templates, waits = arguments[5], arguments[-1]
     ticket = torch.empty(1, dtype=torch.int64, device="cpu")
     return [ticket, *(_empty if waits else _stand_ins)(templates)]
+
+
+_fake(call, _traced_call)
 
 
 @_operator
@@ -139,7 +176,7 @@ def adjoint(ticket: Tensor, gradients: list[Tensor], templates: list[Tensor]) ->
         return move.adjoint(_forms(templates)).make(gradients)
 
 
-adjoint.register_fake(lambda ticket, gradients, templates: _empty(templates))
+_fake(adjoint, lambda ticket, gradients, templates: _empty(templates))
 
 
 def _set_up_call(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
@@ -172,8 +209,8 @@ call.register_autograd(_call_backward, setup_context=_set_up_call)
 @_operator
 def wait(ticket: Tensor, stand_ins: list[Tensor]) -> list[Tensor]:
     pending: _Ticket = target_of("Task.wait", ticket)
+    results, pending.results, pending.alarm = pending.results, [], None
     pending.move.made.wait()
-    results, pending.results = pending.results, []
     return results
 
 
@@ -182,7 +219,7 @@ def _set_up_wait(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> Non
     ctx.mark_non_differentiable(*(x for x, stand_in in pairs if not stand_in.requires_grad))
 
 
-wait.register_fake(lambda ticket, stand_ins: [x.new_empty(x.shape) for x in stand_ins])
+_fake(wait, lambda ticket, stand_ins: [x.new_empty(x.shape) for x in stand_ins])
 wait.register_autograd(lambda ctx, gradients: (None, list(gradients)), setup_context=_set_up_wait)
 
 
@@ -199,11 +236,11 @@ def run_prepared(key: Tensor, reads: list[Tensor], writes: list[Tensor]) -> list
     own = [x.data for x in (*own_reads, *own_writes)]
     given, before = _copies([*reads, *writes]), _copies(own)
     try:
-        torch._foreach_copy_(own, given)
+        _copy_each(own, given)
         calls.run()
         return _copies(own[len(reads) :])
     finally:
-        torch._foreach_copy_(own, before)
+        _copy_each(own, before)
 
 
-run_prepared.register_fake(lambda key, reads, writes: [x.new_empty(x.shape) for x in writes])
+_fake(run_prepared, lambda key, reads, writes: [x.new_empty(x.shape) for x in writes])

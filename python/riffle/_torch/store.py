@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ipaddress
 import itertools
 import os
 import re
 import secrets
 import socket
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,14 +16,13 @@ from pathlib import Path
 from typing import Any
 
 import torch.distributed as dist
-from torch._C._distributed_c10d import PrefixStore
-from torch.distributed.rendezvous import rendezvous
 
 from .. import _core
 from .._core import InvalidArgument, Timeout
 
 #: The longest value that a line of PMI-1 has room for.
 _LONGEST_VALUE = 900
+_FIRST_USE = "Riffle's first use"
 
 
 def _patience() -> timedelta:
@@ -29,13 +30,19 @@ def _patience() -> timedelta:
 
 
 def _own_keys(store: Any) -> Any:
-    """Under `torchrun`, the store outlives workers that are restarted."""
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    return PrefixStore(f"riffle/{attempt}/{os.environ.get('WORLD_SIZE', '')}", store)
+    return dist.PrefixStore(f"riffle/{os.environ.get('WORLD_SIZE', '')}", store)
 
 
 def default_store() -> Any:
-    return _own_keys(dist.distributed_c10d._get_default_store())
+    everyone: Any = dist.group.WORLD
+    return _own_keys(everyone.get_group_store())
+
+
+def _gave_up(topic: str, rank: int, absent: Sequence[int]) -> Timeout:
+    return Timeout(
+        f"riffle: rank {rank} gave up after {_core.timeout():g} s of waiting for ranks "
+        f"{absent[:10]} to reach {topic}"
+    )
 
 
 def meet(store: Any, topic: str, rank: int, ranks: Sequence[int], value: str) -> list[str]:
@@ -46,11 +53,78 @@ def meet(store: Any, topic: str, rank: int, ranks: Sequence[int], value: str) ->
         store.wait(keys, _patience())
     except RuntimeError:
         absent = [other for other, key in zip(ranks, keys, strict=True) if not store.check([key])]
-        raise Timeout(
-            f"riffle: rank {rank} gave up after {_core.timeout():g} s of waiting for ranks "
-            f"{absent[:10]} to reach {topic}"
-        ) from None
+        raise _gave_up(topic, rank, absent) from None
     return [text.decode() for text in store.multi_get(keys)]
+
+
+def _name_of_process(process: int) -> str | None:
+    """It is never that of another process. None once it has ended."""
+    try:
+        state, *fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if state == "Z" else f"{process} {fields[18]} {socket.gethostname()}"
+
+
+def _keys_of_this_start(store: Any, rank: int, ranks: int) -> Any:
+    """Collective. Under `torchrun` the store outlives its workers, and each node counts the restarts
+    for itself. So each rank gives its name, and rank 0 answers under that name with its own."""
+    me = _name_of_process(os.getpid())
+    before = store.compare_set(f"process/{rank}", "", me).decode()
+    if before != me and before == _name_of_process(int(before.split()[0])):
+        raise InvalidArgument(
+            f"riffle.world: another process has already started as rank {rank}. A child of a rank, "
+            "such as a DataLoader's worker, is no rank itself"
+        )
+    store.set(f"process/{rank}", me)
+
+    give_up = time.monotonic() + _patience().total_seconds()
+    absent = list(range(ranks)) if rank == 0 else []
+    while absent := [other for other in absent if other and not store.check([f"{me}/has/{other}"])]:
+        if time.monotonic() > give_up:
+            raise _gave_up(_FIRST_USE, rank, absent)
+        for key in (f"process/{other}" for other in absent):
+            if store.check([key]):
+                store.set(f"answer/{store.get(key).decode()}", me)
+        time.sleep(0.01)
+    try:
+        if rank != 0:
+            store.wait([f"answer/{me}"], _patience())
+    except RuntimeError:
+        raise _gave_up(_FIRST_USE, rank, [0]) from None
+    first = me if rank == 0 else store.get(f"answer/{me}").decode()
+    store.set(f"{first}/has/{rank}", "")
+    return dist.PrefixStore(first, store)
+
+
+def _own_address(hosts: list[str]) -> str:
+    """One by which the other nodes reach this one, even where they cannot look up its name."""
+    if len(set(hosts)) == 1:
+        return "127.0.0.1"
+    master = os.environ.get("MASTER_ADDR", socket.gethostname())
+    family, _, _, _, place = socket.getaddrinfo(master, 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, socket.SOCK_DGRAM) as probe:
+        probe.connect(place)  # It sends nothing.
+        address: str = probe.getsockname()[0]
+    return master if ipaddress.ip_address(address).is_loopback else address
+
+
+def _join_tree(store: Any, rank: int, hosts: list[str]) -> tuple[int, list[int]]:
+    """Collective. The sockets to this rank's parent, or -1, and to its children."""
+    children = [child for child in (2 * rank + 1, 2 * rank + 2) if child < len(hosts)]
+    address = _own_address(hosts)
+    family = socket.getaddrinfo(address, 0)[0][0]
+    with socket.create_server(
+        (address if len(set(hosts)) == 1 else "", 0), family=family
+    ) as server:
+        server.settimeout(_patience().total_seconds())
+        store.set(f"port/{rank}", f"{server.getsockname()[1]} {address}")
+        parent = -1
+        if rank > 0:
+            store.wait([f"port/{(rank - 1) // 2}"], _patience())
+            port, host = store.get(f"port/{(rank - 1) // 2}").decode().split()
+            parent = socket.create_connection((host, int(port))).detach()
+        return parent, [server.accept()[0].detach() for _ in children]
 
 
 def _process_mapping(hosts: list[str]) -> str:
@@ -70,7 +144,7 @@ class _ProcessManager:
     """Answers one rank's requests in the PMI-1 wire protocol, as MPICH's launcher would."""
 
     def __init__(self, store: Any, hosts: list[str]) -> None:
-        self._store = PrefixStore("pmi", store)
+        self._store = dist.PrefixStore("pmi", store)
         self._ranks = len(hosts)
         self._mapping = _process_mapping(hosts)
         self._barriers = itertools.count()
@@ -130,16 +204,13 @@ def as_launcher() -> Iterator[None]:
     if dist.is_initialized():
         store, rank, ranks = default_store(), dist.get_rank(), dist.get_world_size()
     else:
-        whole, rank, ranks = next(rendezvous("env://", timeout=_patience()))
+        whole, rank, ranks = next(dist.rendezvous("env://", timeout=_patience()))
         store = _own_keys(whole)
-    if store.add(f"starts/{rank}", 1) > 1:
-        raise InvalidArgument(
-            f"riffle.world: another process has already started as rank {rank}. A child of a rank, "
-            "such as a DataLoader's worker, is no rank itself"
-        )
-    hosts = meet(store, "Riffle's first use", rank, range(ranks), socket.gethostname())
+    store = _keys_of_this_start(store, rank, ranks)
+    hosts = meet(store, _FIRST_USE, rank, range(ranks), socket.gethostname())
+
     ours, theirs = socket.socketpair()
-    _core.serve_pmi(ours.detach(), _ProcessManager(store, hosts))
+    _core.serve_pmi(ours.detach(), _ProcessManager(store, hosts), *_join_tree(store, rank, hosts))
     # Those of an outer launcher, such as srun, would mislead MPICH. Ours would mislead children.
     outer = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PMI")}
     own = {"PMI_FD": str(theirs.detach()), "PMI_RANK": str(rank), "PMI_SIZE": str(ranks)}

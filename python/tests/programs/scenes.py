@@ -68,6 +68,11 @@ def fails_among_tasks(world):
     return [receive(world), 1 / 0]
 
 
+def fails_in_a_comprehension(world):
+    outputs = np.zeros(2), np.zeros(2)[::-1]
+    return [riffle.recv(world, 1 - world.rank, out=x, async_op=True) for x in outputs]
+
+
 def exits_with_words(world):
     task = receive(world)
     if world.rank == 1:
@@ -96,6 +101,20 @@ def is_interrupted_in_a_drop(world):
         time.sleep(0.1)
 
 
+def catches_an_interruption_in_a_drop(world):
+    try:
+        is_interrupted_in_a_drop(world.split(0))
+    except KeyboardInterrupt:
+        riffle.barrier(world)
+
+
+def is_interrupted_with_a_group_to_drop(world):
+    threading.Thread(target=receive(world).wait, daemon=True).start()
+    time.sleep(0.1)
+    interrupt_soon()
+    return [world.checked(), riffle.barrier(world)]
+
+
 def is_interrupted_behind_a_thread(world):
     threading.Thread(target=receive(world).wait, daemon=True).start()
     time.sleep(0.1)
@@ -111,5 +130,9 @@ def sleep_as_a_rank(world):
 if __name__ == "__main__":
     if sys.argv[1] == "launches":
         riffle.launch(sleep_as_a_rank, ranks=2)
+    elif sys.argv[1] == "is_interrupted_in_its_last_line":
+        riffle.world()
+        interrupt_soon()
+        receive(riffle.world())
     else:
         globals()[sys.argv[1]](riffle.world())

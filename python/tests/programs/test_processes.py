@@ -40,6 +40,12 @@ def test_a_forked_child_leaves_its_parents_groups_alone(scene, tmp_path):
         ("exits_with_words", "no such file"),
         ("is_interrupted_in_a_drop", "ends the job: KeyboardInterrupt"),
         ("is_interrupted_behind_a_thread", "ends the job: KeyboardInterrupt"),
+        ("is_interrupted_with_a_group_to_drop", "ends the job: KeyboardInterrupt"),
+        ("is_interrupted_in_its_last_line", "ends the job: KeyboardInterrupt"),
+        (
+            "fails_in_a_comprehension",
+            "InvalidArgument: riffle.recv: output 0 has a negative stride",
+        ),
     ],
 )
 def test_the_job_ends_with_its_own_words(scene, words):
@@ -47,8 +53,9 @@ def test_the_job_ends_with_its_own_words(scene, words):
     assert result.returncode != 0 and words in result.stderr, result.stderr
 
 
-def test_a_task_may_be_pending_at_a_clean_exit():
-    result = play("exits_with_a_task")
+@pytest.mark.parametrize("scene", ["exits_with_a_task", "catches_an_interruption_in_a_drop"])
+def test_a_task_that_nobody_waits_for_need_not_fail_the_job(scene):
+    result = play(scene)
     assert result.returncode == 0, result.stderr
 
 

@@ -39,11 +39,11 @@ def torchrun(ranks, *arguments, **settings):
     return run(*TORCHRUN, free_port(), f"--nproc-per-node={ranks}", *arguments, **settings)
 
 
-def on_two_nodes(job):
-    """Each has a host name of its own, and two ranks."""
+def on_two_nodes(job, *more_options, ranks=2, **settings):
+    """Each has a host name of its own, and that many ranks."""
     if subprocess.run(["unshare", "--uts", "--ipc", "true"]).returncode != 0:
         pytest.skip("it needs namespaces")
-    options = (free_port(), "--nnodes=2", "--nproc-per-node=2")
+    options = (free_port(), "--nnodes=2", f"--nproc-per-node={ranks}", *more_options)
 
     def node(number):
         host = (
@@ -56,7 +56,7 @@ def on_two_nodes(job):
             f"127.0.0.{number + 2}",
         )
         command = (*host, *TORCHRUN, *options, f"--node-rank={number}", JOBS, job)
-        return run(*command, UCX_TLS="tcp,self")
+        return run(*command, UCX_TLS="tcp,self", **settings)
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(node, range(2)))
@@ -76,6 +76,18 @@ def test_an_exception_ends_both_nodes():
     assert first.returncode == second.returncode == 1
     assert "since rank 3 has failed: ValueError: the reactor is too warm" in first.stderr
     assert re.search("(?s)Traceback.*in fails.*too warm.*Root Cause.*rank +: 3 ", second.stderr)
+
+
+def test_agents_that_count_restarts_differently_start_again(tmp_path):
+    meeting = f"--rdzv-endpoint=127.0.0.1:{free_port().partition('=')[2]}"
+    options = ("--rdzv-backend=c10d", meeting, "--local-addr=127.0.0.1", "--max-restarts=2")
+    for result in on_two_nodes("dies_once", *options, ranks=1, MARK=str(tmp_path / "mark")):
+        assert (result.returncode, result.stdout.count("total 2")) == (0, 1), result.stderr
+
+
+def test_a_start_that_has_timed_out_may_be_tried_again(tmp_path):
+    result = torchrun(2, JOBS, "starts_slowly", RIFFLE_TIMEOUT="1", MARK=str(tmp_path / "mark"))
+    assert (result.returncode, result.stdout.count("total 2")) == (0, 2), result.stderr
 
 
 def test_a_rank_that_never_starts_riffle_is_named():

@@ -188,6 +188,41 @@ def test_a_prepared_call_sees_the_graphs_values(world, device):
     assert [graph()[0].item() for _ in range(2)] == [1 + 2 * world.size, 2 + 4 * world.size]
 
 
+def test_a_step_may_change_an_array_of_which_a_part_is_prepared(world):
+    state = torch.ones(2, 3)
+    step = riffle.prepare(world, lambda g: riffle.all_reduce(g, state[0], out=state[0]))
+
+    def advance():
+        state.mul_(2)
+        step.run()
+
+    compiled(advance)()
+    assert state.tolist() == [[2 * world.size] * 3, [2] * 3]
+
+
+def test_an_output_is_not_left_unwritten_without_a_word(world):
+    def start(x, y):
+        return riffle.all_reduce(world, x, out=y, async_op=True)
+
+    def drops(x, y):
+        start(x, y)
+
+    def reads(x, y, row):
+        task = start(x[0], y[0])
+        total = riffle.all_reduce(world, y[row])
+        task.wait()
+        return total + riffle.all_reduce(world, y[0])
+
+    x, y = torch.ones(2, 2), torch.zeros(2, 2)
+    with pytest.raises(riffle.InvalidArgument, match="has dropped its task"):
+        compiled(drops)(x, y)
+    with pytest.raises(RuntimeError, match="overlaps an output of a pending call"):
+        compiled(reads)(x, y, 0)
+    assert compiled(reads)(x, y, 1).tolist() == [world.size**2] * 2
+    compiled(start)(2 * x, y)
+    assert (y == 2 * world.size).all()
+
+
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_a_checkpoint_may_hold_a_call(world, is_compiled):
     def block(x):

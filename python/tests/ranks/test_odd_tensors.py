@@ -94,7 +94,10 @@ def test_a_trace_that_would_lack_the_call_is_refused(world):
     def total(x):
         return riffle.all_reduce(world, x)
 
-    for trace in (lambda x: torch.jit.trace(total, x), make_fx(total)):
+    traces = [make_fx(total)]
+    if torch.__version__ < (2, 16):
+        traces.append(lambda x: torch.jit.trace(total, x))
+    for trace in traces:
         for x in (torch.ones(2), torch.ones(2, requires_grad=True)):
             with pytest.raises(riffle.InvalidArgument, match="the trace would lack the call"):
                 trace(x)

@@ -1,6 +1,7 @@
 """Calls on a GPU's streams. With tests/stand_in on the path, CuPy's run on the stand-in too."""
 
 import os
+import weakref
 
 import numpy as np
 import pytest
@@ -66,6 +67,20 @@ def test_a_call_is_queued_on_cupys_stream(gpu, cupy, form):
         result = riffle.shard(tokens, 0, call())
         assert not stream.done
         assert type(result) is cupy.ndarray and result.get().tolist() == [1] * 4 * gpu.size
+
+
+@pytest.mark.parametrize("async_op", [False, True])
+def test_a_call_lets_go_of_its_arrays_once_the_stream_has_waited(gpu, cupy, async_op):
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x, ones = zeros_and_ones(cupy)
+        riffle.all_gather(gpu, x).get()
+        write_late(cupy, x, ones)
+        result = riffle.all_gather(gpu, x, async_op=async_op)
+        result = result.wait() if async_op else result
+        held = weakref.ref(x)
+        del x
+        assert held() is None and not stream.done
+        assert result.get().tolist() == [1] * 4 * gpu.size
 
 
 class Foreign:

@@ -1,6 +1,7 @@
 """Comparing, copying and pickling what a model may hold."""
 
 import copy
+import functools
 import pickle
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import pytest
 import torch
 
 import riffle
-from riffle import Box, Domain, Grid, Remainder, Route, Sharding
+from riffle import Box, Domain, Grid, Remainder, Route, Sharding, Shared
 
 #: `values()` and the world, as version 0.3 pickled them. Every later version must open it.
 STORED = Path(__file__).with_name("values_0_3.pickle")
+#: The same for `grids_and_domains()`.
+STORED_GRIDS = Path(__file__).with_name("grids_0_3.pickle")
 
 
 def values():
@@ -41,6 +44,39 @@ def values():
     ]
 
 
+def grids_and_domains():
+    """Each constructor of a grid with each method, and with all at once."""
+    corner = [Box([0, 0], [2, 3]), Box([2, 0], [4, 3]), Box([2, 3], [4, 6])]
+    bases = [
+        Grid.blocks([4, 6], [2, 1]),
+        Grid.compact([4, 6], 6),
+        Grid.from_boxes([4, 6], [*corner, Box()]),
+        Grid.from_boxes([4, 6], corner, [0, 0, 1]),
+        Grid.from_boxes([4, 6], corner, [2, 0, 2]),
+    ]
+    methods = [
+        lambda grid: grid.periodic([False, True]),
+        lambda grid: grid.with_halo([1, 2]),
+        lambda grid: grid.with_halo([1, 2], [3, 0]),
+        lambda grid: grid.with_depth([1, 0]),
+        lambda grid: grid.staggered([True, False]),
+        lambda grid: grid.staggered([True, True], Shared.kept),
+        lambda grid: grid.with_leading_axes(2),
+        lambda grid: grid.along(1),
+    ]
+    grids = [*bases, *(method(grid) for grid in bases for method in methods)]
+    grids += [functools.reduce(lambda grid, method: method(grid), methods, grid) for grid in bases]
+    edges = [[0, 0.1, 0.2, 0.7, 1], [-3, -2, -1, 0, 1, 2, 3.5]]
+    return [
+        *grids,
+        *(Domain(grid, [0, -1], [1, 2]) for grid in bases[:3]),
+        *(Domain.from_edges(grid, edges).periodic([True, False]) for grid in bases[:3]),
+        Domain.blocks([0, 0, 0], [1, 2, 3], [1, 2, 2]).periodic([True, False, True]),
+        *(Sharding.zigzag(11, 2, remainder) for remainder in Remainder),
+        *(Sharding.zigzag_documents([0, 5, 11], 2, remainder) for remainder in Remainder),
+    ]
+
+
 def facts_of(x):
     if isinstance(x, Sharding):
         return [(x.indices(r), x.local_cu_seqlens(r)) for r in range(x.ranks())]
@@ -59,6 +95,23 @@ def test_values_outlive_pickling_and_copying():
     for again in (pickle.loads(pickle.dumps(values())), copy.deepcopy(values()), stored):
         assert again == values()
         assert list(map(facts_of, again)) == list(map(facts_of, values()))
+
+
+def test_every_kind_of_stored_grid_and_domain_opens():
+    made = grids_and_domains()
+    assert len(set(made)) == len(made)
+    for again in (pickle.loads(pickle.dumps(made)), pickle.loads(STORED_GRIDS.read_bytes())):
+        assert again == made and list(map(hash, again)) == list(map(hash, made))
+
+
+def test_a_pickle_keeps_the_order_in_which_boxes_are_folded(world):
+    owners = [world.size - 1, 0, 0]
+    grid = Grid.from_boxes([3], [Box([i], [i + 1]) for i in range(3)], owners).with_halo([1])
+    boxes = [[0, 0, -1e17], [0, 1e17, 0], [3, 0, 0]]
+    mine = [box for box, owner in zip(boxes, owners, strict=True) if owner == world.rank]
+    x = torch.tensor(mine, dtype=torch.float64).reshape(len(mine), 3 if mine else 0)
+    riffle.fold_halo(world, pickle.loads(pickle.dumps(grid)), x)
+    assert world.rank > 0 or x[-2, 1] == 3
 
 
 def test_ranks_agree_on_a_value_that_only_one_has_unpickled(world):

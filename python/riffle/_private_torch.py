@@ -1,0 +1,131 @@
+"""Every private name of PyTorch that Riffle uses, each with the reason that no public one serves.
+
+Nothing here imports PyTorch, so call these only once the program has.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+# Every call.
+
+
+def for_each_call() -> tuple[Any, ...]:
+    """What the module in C++ asks of each tensor.
+
+    `increment_version` and `jit.is_tracing` are Python functions round the first two, and would add
+    a tenth to a small call. Nothing public counts the dispatch modes, or says whether forward mode
+    is on. The last is the name of that attribute of `forward_ad`.
+    """
+    core = sys.modules["torch"]._C
+    level = sys.intern("_current_level")
+    return core._increment_version, core._is_tracing, core._len_torch_dispatch_stack, level
+
+
+def is_in_forward_mode() -> bool:
+    """`unpack_dual` would have to be asked about each tensor, and cannot be compiled."""
+    return bool(sys.modules["torch"].autograd.forward_ad._current_level >= 0)
+
+
+def raw_stream_getter(device: int) -> Callable[[], int]:
+    """The public `current_stream` takes several microseconds."""
+    return partial(sys.modules["torch"]._C._cuda_getCurrentRawStream, device)
+
+
+# Memory. Nothing public tells what a view is a view of, or who else uses a storage.
+
+
+def base_of(tensor: Any) -> Any:
+    """The tensor that it is a view of, or itself."""
+    return tensor if tensor._base is None else tensor._base
+
+
+def is_zero_tensor(tensor: Any) -> bool:
+    """Autograd makes these. They look like any other, but have no memory."""
+    return bool(tensor._is_zerotensor())
+
+
+def holders_of_tensor(tensor: Any) -> int:
+    """Those in C++, such as its views, or the parameter whose gradient it is."""
+    return int(tensor._use_count()) - 1
+
+
+def holders_of_storage(storage: Any) -> int:
+    """The tensors that use it. An old PyTorch cannot say, and is taken to have many."""
+    count = getattr(sys.modules["torch"]._C, "_storage_Use_Count", None)
+    return sys.maxsize if count is None else int(count(storage._cdata)) - 1
+
+
+def swap_memory(storage: Any, other: Any) -> None:
+    """The only way to own a storage's memory for a while, against `resize_` on any of its views."""
+    storage._swap_data_ptr_(other)
+
+
+def can_swap_memory() -> bool:
+    """PyTorch 2.10 and 2.11 cannot."""
+    return hasattr(sys.modules["torch"].UntypedStorage, "_swap_data_ptr_")
+
+
+# torch.func, which has no public way to tell a function that it is being transformed.
+
+
+def is_transformed() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch._C._are_functorch_transforms_active()
+
+
+def empty_batches() -> Iterator[Any]:
+    """For each `vmap` that is under way, a tensor without elements that has its batch axis."""
+    torch = sys.modules["torch"]
+    functorch = torch._C._functorch
+    for transform in functorch.get_interpreter_stack() or []:
+        if transform.key() == functorch.TransformType.Vmap:
+            size = functorch.CVmapInterpreterPtr(transform).batchSize()
+            with torch._C._DisableFuncTorch():
+                empty = torch.empty(size, 0, device="cpu")
+                batch = functorch._add_batch_dim(empty, 0, transform.level())
+            yield batch
+
+
+# torch.compile.
+
+
+def may_be_compiling() -> bool:
+    """Asking anything public would import the compiler, which takes seconds."""
+    return "torch._dynamo" in sys.modules
+
+
+def keep_in_order(operator: Any) -> None:
+    """`register_effect` is public, but the type of its argument is not."""
+    operator.register_effect(sys.modules["torch"]._library.effects.EffectType.ORDERED)
+
+
+def keep_effects_among_views() -> None:
+    """If a graph changes an input that shares memory with another, PyTorch describes the graph anew
+    and leaves out its effects. The graph then raises `StopIteration`. This puts them back.
+    """
+    wrappers: Any = importlib.import_module("torch._functorch._aot_autograd.runtime_wrappers")
+    describe = getattr(wrappers, "create_synthetic_base_metadata", None)
+    if describe is None:
+        return
+
+    def with_effects(old: Any, *arguments: Any, **options: Any) -> Any:
+        new, *rest = describe(old, *arguments, **options)
+        new.tokens = old.tokens
+        return new, *rest
+
+    wrappers.create_synthetic_base_metadata = with_effects
+
+
+def checkpoint_mode() -> Any:
+    """The mode by which a compiled checkpoint chooses what to keep. Only its user can set a policy."""
+    return sys.modules["torch"].utils.checkpoint._CachingTorchDispatchMode
+
+
+def is_fake(tensor: Any) -> bool:
+    """Whether the compiler is tracing it, and has not yet removed changes in place."""
+    return type(tensor) is sys.modules["torch"]._subclasses.FakeTensor
