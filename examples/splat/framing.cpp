@@ -115,11 +115,11 @@ Camera frame(const std::vector<Point>& points, std::optional<Direction> given_up
     }
   }
 
-  // It faces the subject's broader side.
+  // A flat subject is not seen edge on.
   const Direction up = given_up ? *given_up : find_up(columns);
   int ahead = (up.axis + 1) % 3;
   int right = (up.axis + 2) % 3;
-  const bool is_turned = bounds.length(ahead) > bounds.length(right);
+  const bool is_turned = bounds.length(ahead) > 1.5 * bounds.length(right);
   if (is_turned) std::swap(ahead, right);
   constexpr float sine = 0.28F;
   constexpr float cosine = 0.96F;

@@ -14,7 +14,7 @@ import numpy as np
 from . import _core
 from ._arrays import Array, is_tensor
 from ._errors import refusal
-from ._private_torch import base_of, holders_of_storage, holders_of_tensor
+from ._private_torch import base_of, holders_of_storage, holders_of_tensor, use_counts
 
 
 def _root_of(x: Array) -> Array:
@@ -105,6 +105,7 @@ class HeldArrays:
         self._storages = [
             x.untyped_storage() for x in self._objects if is_tensor(x) and base_of(x) is x
         ]
+        self._use_counts = use_counts(self._storages) if self._storages else None
         for root in set(self._roots.values()):
             self._sharing.setdefault(root, weakref.WeakSet()).add(self)
         weakref.finalize(self, self._sweep, set(self._roots.values())).atexit = False
@@ -123,8 +124,8 @@ class HeldArrays:
         if not self._shared:
             return
         counts = list(map(sys.getrefcount, self._objects))
-        if self._storages:
-            counts += map(holders_of_storage, self._storages)
+        if self._use_counts is not None:
+            counts += self._use_counts()
         if counts == self._counts:
             return
         lost = self._shared - self._seen_by_program()

@@ -54,10 +54,18 @@ def holders_of_tensor(tensor: Any) -> int:
     return int(tensor._use_count()) - 1
 
 
+def use_counts(storages: list[Any]) -> Callable[[], Iterator[int]]:
+    """A quick way to count, for each storage, its tensors and its own object.
+
+    An old PyTorch cannot say, and is taken to have many.
+    """
+    count = getattr(sys.modules["torch"]._C, "_storage_Use_Count", lambda _: sys.maxsize)
+    return partial(map, count, [storage._cdata for storage in storages])
+
+
 def holders_of_storage(storage: Any) -> int:
-    """The tensors that use it. An old PyTorch cannot say, and is taken to have many."""
-    count = getattr(sys.modules["torch"]._C, "_storage_Use_Count", None)
-    return sys.maxsize if count is None else int(count(storage._cdata)) - 1
+    """The tensors that use it."""
+    return next(use_counts([storage])()) - 1
 
 
 def swap_memory(storage: Any, other: Any) -> None:
