@@ -1,30 +1,30 @@
-"""What the package adds to the calls that `_core` binds: groups of PyTorch's, and choices by name."""
+"""What the package adds to the calls that `_core` binds: PyTorch's groups, and choices by name."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from . import _core
 from ._choices import chosen
-from ._core import Domain, Grid, Remainder, Route, Sharding, Shared
-from ._groups import collective, on_group
+from ._core import Domain, Grid, Group, Remainder, Route, Sharding, Shared
+from ._groups import Function, collective, on_group
 from ._modes import is_compiling, outside_the_graph
 
 
-def _untraced(native: Callable[..., Any]) -> Callable[..., Any]:
+def _untraced(native: Function) -> Function:
     def call(*arguments: Any, **options: Any) -> Any:
         if is_compiling():
             return outside_the_graph(native, *arguments, **options)
         return native(*arguments, **options)
 
     call.__name__, call.__doc__ = native.__name__, native.__doc__
-    return call
+    return cast(Function, call)
 
 
-def _building(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
+def _building(name: str, native: Function) -> Function:
     return on_group(_untraced(native), name, True, None)
 
 
@@ -58,9 +58,13 @@ for _name in ("zigzag", "zigzag_documents"):
 Grid.staggered = _choosing(Grid, "staggered", "shared", Shared)  # type: ignore[method-assign]
 
 _native_ragged = Route.ragged
-_ragged = _building(
-    "Route.ragged", lambda group, route, counts: _native_ragged(route, group, counts)
-)
+
+
+def _group_first(group: Group, route: Route, counts: Any) -> Route:
+    return _native_ragged(route, group, counts)
+
+
+_ragged = _building("Route.ragged", _group_first)
 Route.ragged = wraps(_native_ragged)(  # type: ignore[method-assign]
     lambda self, group, counts: _ragged(group, self, counts)
 )

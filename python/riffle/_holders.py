@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -26,6 +26,11 @@ def _root_of(x: Array) -> Array:
     return x
 
 
+def _when_freed(x: object, function: Callable[[Any], None], argument: object) -> None:
+    finalizer: Any = weakref.finalize(x, function, argument)
+    finalizer.atexit = False
+
+
 #: By the id of an array or a storage, the addresses of its fields that have migrated.
 _migrated: dict[int, set[int]] = {}
 
@@ -42,7 +47,7 @@ def forget_migration_when_freed(field: Array) -> None:
             return
         memory, address = _root_of(field), getattr(field, interface)["data"][0]
     if id(memory) not in _migrated:
-        weakref.finalize(memory, _forget, id(memory)).atexit = False
+        _when_freed(memory, _forget, id(memory))
     _migrated.setdefault(id(memory), set()).add(address)
 
 
@@ -82,8 +87,8 @@ def _memory_is_its_own(root: Array) -> bool:
 class HeldArrays:
     """The arrays that a prepared body shares with the program.
 
-    After `u = u + 1` the program has a new array, and a run would fill the old one, which nobody can
-    see. That shows in the counts of references, once Riffle's own are taken off.
+    After `u = u + 1` the program has a new array, and a run would fill the old one, which nobody
+    can see. That shows in the counts of references, once Riffle's own are taken off.
     """
 
     #: By the id of an array that is no view, all that hold it.
@@ -108,7 +113,7 @@ class HeldArrays:
         self._use_counts = use_counts(self._storages) if self._storages else None
         for root in set(self._roots.values()):
             self._sharing.setdefault(root, weakref.WeakSet()).add(self)
-        weakref.finalize(self, self._sweep, set(self._roots.values())).atexit = False
+        _when_freed(self, self._sweep, set(self._roots.values()))
 
     @classmethod
     def _sweep(cls, roots: set[int]) -> None:
@@ -133,9 +138,9 @@ class HeldArrays:
             if id(x) in lost and _memory_is_its_own(x):
                 raise refusal(
                     call,
-                    f"an array of shape {list(x.shape)} has been reassigned or dropped since it was "
-                    "prepared, as by u = u + 1, and only Riffle still holds it. Change it in place, "
-                    "or prepare the call again",
+                    f"an array of shape {list(x.shape)} has been reassigned or dropped since it "
+                    "was prepared, as by u = u + 1, and only Riffle still holds it. Change it in "
+                    "place, or prepare the call again",
                 )
         self._counts = counts
 

@@ -28,7 +28,7 @@ def ask_nccl_for_it() -> None:
 
 
 def in_order_with_torch(current_stream: Callable[[], int], device: int) -> Callable[[], int]:
-    """What gives a call its stream. Where NCCL does not keep the order, it first waits for the GPU."""
+    """What gives a call its stream. Unless NCCL keeps the order, it first waits for the GPU."""
     torch = sys.modules["torch"]
     has_nccl = torch.distributed.is_available() and torch.distributed.is_nccl_available()
     if not has_nccl or (os.environ.get(_VARIABLE) == "1" and torch.cuda.nccl.version() >= (2, 26)):

@@ -130,7 +130,7 @@ def keep_effects_among_views() -> None:
 
 
 def checkpoint_mode() -> Any:
-    """The mode by which a compiled checkpoint chooses what to keep. Only its user can set a policy."""
+    """The mode by which a compiled checkpoint chooses what to keep. Nothing public tells it."""
     return sys.modules["torch"].utils.checkpoint._CachingTorchDispatchMode
 
 

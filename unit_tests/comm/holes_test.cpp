@@ -5,7 +5,7 @@
 namespace riffle::test {
 namespace {
 
-int last_rank() { return world().size() - 1; }
+int highest_rank() { return world().size() - 1; }
 
 /// A field with `values[i]` in the i-th box of the list, all of which have the same extents.
 template <class T>
@@ -22,8 +22,8 @@ Array field_on(const Grid& grid, const std::vector<int>& owners,
 
 TEST(Holes, ATopPointBesideOneBelongsToTheBoxThatTouchesIt) {
   const std::vector<Box> boxes{{{0}, {3}}, {{3}, {6}}};
-  const std::vector owners{0, last_rank()};
-  const std::vector others{last_rank(), 0};
+  const std::vector owners{0, highest_rank()};
+  const std::vector others{highest_rank(), 0};
   for (const Shared shared : {Shared::owned, Shared::kept}) {
     const Grid grid = Grid::from_boxes({8}, boxes, owners).staggered({1}, shared);
     const Array faces = field_on<int>(grid, owners, {{20, 21, 22, 23}, {23, 24, 25, 26}});
@@ -38,13 +38,13 @@ TEST(Holes, ATopPointBesideOneBelongsToTheBoxThatTouchesIt) {
     reshard(world(), grid, swapped, faces.tensor(), moved.tensor());
     if (me() > 0) continue;
     EXPECT_EQ(moved.values<int>().back(), 26);
-    EXPECT_EQ(swapped.interior(0, last_rank() == 0 ? 1 : 0).end, Shape{4});
+    EXPECT_EQ(swapped.interior(0, highest_rank() == 0 ? 1 : 0).end, Shape{4});
   }
 }
 
 // Two cells lie side by side below a hole, and share the two nodes between them.
 TEST(Holes, NodesAlongOneAreFolded) {
-  const std::vector owners{0, last_rank()};
+  const std::vector owners{0, highest_rank()};
   const Grid grid =
       Grid::from_boxes({2, 2}, {{{0, 0}, {1, 1}}, {{0, 1}, {1, 2}}}, owners).staggered({1, 1});
   const Array nodes = field_on<int>(grid, owners, {{1, 2, 3, 4}, {10, 20, 30, 40}});
@@ -60,7 +60,7 @@ TEST(Holes, ASweepThatWouldMissACornerIsRefused) {
     shape.insert(shape.begin(), static_cast<Index>(grid.boxes(me()).size()));
     fill_halo(world(), grid, Array::filled(shape, 0).tensor(), stencil);
   };
-  const Grid grid = Grid::from_boxes({2, 2}, corner, {0, last_rank(), 0}).with_halo({1, 1});
+  const Grid grid = Grid::from_boxes({2, 2}, corner, {0, highest_rank(), 0}).with_halo({1, 1});
   EXPECT_INVALID(fill(grid.along(1), Stencil::box),
                  "the grid has a hole where such a box would be");
   EXPECT_INVALID(fill(grid.staggered({0, 1}).along(0), Stencil::star), "the ghosts of axis 1");
@@ -73,7 +73,7 @@ TEST(Holes, ThatAreWholeSlabsAllowASweep) {
   for (const Index x : {0, 3}) {
     for (const Index y : {0, 2}) boxes.push_back({{x, y}, {x + 2, y + 2}});
   }
-  const Grid grid = Grid::from_boxes({6, 5}, boxes, {0, last_rank(), last_rank(), 0})
+  const Grid grid = Grid::from_boxes({6, 5}, boxes, {0, highest_rank(), highest_rank(), 0})
                         .periodic({1, 1})
                         .with_halo({2, 2})
                         .staggered({1, 1});
@@ -93,8 +93,8 @@ TEST(Holes, ThatAreWholeSlabsAllowASweep) {
 TEST(ManyBoxes, AreFoldedInTheOrderOfTheirListWhoeverOwnsThem) {
   const std::vector<Box> boxes{{{0}, {1}}, {{1}, {2}}, {{2}, {3}}};
   for (int dealing = 0; dealing < 8; ++dealing) {
-    const std::vector owners{dealing % 2 * last_rank(), dealing / 2 % 2 * last_rank(),
-                             dealing / 4 * last_rank()};
+    const std::vector owners{dealing % 2 * highest_rank(), dealing / 2 % 2 * highest_rank(),
+                             dealing / 4 * highest_rank()};
     const Grid grid = Grid::from_boxes({3}, boxes, owners).with_halo({1});
     for (const bool is_prepared : {false, true}) {
       const Array x = field_on<double>(grid, owners, {{0, 0, -1e17}, {0, 1e17, 0}, {3, 0, 0}});

@@ -167,6 +167,7 @@ TEST(Slips, EveryPendingColumnOfAMatrixIsCompared) {
   std::vector<int> four(4, 7);
   const Group alone = world().split(me());
   std::vector<Task> tasks;
+  tasks.reserve(columns);
   for (int column = 0; column < columns; ++column) {
     tasks.push_back(recv(alone.async(), Tensor::wrap(&matrix[column], {4}, {2 * columns}), 0));
   }

@@ -79,6 +79,7 @@ void flood_shared_memory(int group_count) {
   std::vector<Group> groups;
   std::deque<std::vector<int>> arrays;
   std::vector<Task> tasks;
+  groups.reserve(group_count);
   for (int i = 0; i < group_count; ++i) groups.emplace_back(MPI_COMM_WORLD);
   const int me = groups[0].rank();
   for (const Group& group : groups) {

@@ -43,8 +43,8 @@ void share_refusal(const Group& group, const RefusedCall& refused, const std::st
             if (is_rank(refused.from)) call.identity.from.push_back(refused.from);
             throw InvalidArgument(reason);
           });
-} catch (
-    const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): the binding has its own to throw.
+} catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch)
+  // The binding has its own error to throw.
 }
 
 std::uint64_t last_call(const Group& group) { return Access::state(group)->sequence; }

@@ -40,7 +40,7 @@ class Relaxed {
   Relaxed();
   Relaxed(const Relaxed&) = delete;
   Relaxed& operator=(const Relaxed&) = delete;
-  ~Relaxed();
+  ~Relaxed();  // NOLINT(performance-trivially-destructible): only without a GPU is it trivial.
 
  private:
   [[maybe_unused]] int mode_ = 0;

@@ -19,14 +19,14 @@ class Mirrored {
   explicit operator bool() const { return copies_ != nullptr; }
 
   const T* in(const ListEngine& engine) const {
-    const auto ready = [&](const List<T>& list) -> const List<T>& {
-      if (list.memory == Memory::device) engine.follow(list.owner);
+    const auto ready = [&](const List<T>* list) {
+      if (list->memory == Memory::device) engine.follow(list->owner);
       return list;
     };
-    if (copies_->original.memory == engine.memory()) return ready(copies_->original).data;
+    if (copies_->original.memory == engine.memory()) return ready(&copies_->original)->data;
     const std::lock_guard lock(copies_->mutex);
-    if (!copies_->mirror.owner) copies_->mirror = engine.bring(ready(copies_->original));
-    return ready(copies_->mirror).data;
+    if (!copies_->mirror.owner) copies_->mirror = engine.bring(*ready(&copies_->original));
+    return ready(&copies_->mirror)->data;
   }
 
  private:

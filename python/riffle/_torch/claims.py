@@ -1,7 +1,7 @@
 """Refuses a call on the `out=` of a task that the same graph has yet to wait for.
 
 A graph writes that output only at the wait, and works on copies until then, so the library cannot
-see the overlap. These functions act while the compiler traces, and leave nothing in the final graph.
+see the overlap. These functions act while the compiler traces, and leave nothing in the graph.
 """
 
 from __future__ import annotations

@@ -15,11 +15,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-import torch.distributed as dist
+import torch.distributed
 
 from .. import _core
 from .._core import InvalidArgument, Timeout
 
+# The type hints of PyTorch 2.10 leave out its stores.
+dist: Any = torch.distributed
 #: The longest value that a line of PMI-1 has room for.
 _LONGEST_VALUE = 900
 _FIRST_USE = "Riffle's first use"
@@ -67,7 +69,7 @@ def _name_of_process(process: int) -> str | None:
 
 
 def _keys_of_this_start(store: Any, rank: int, ranks: int) -> Any:
-    """Collective. Under `torchrun` the store outlives its workers, and each node counts the restarts
+    """Collective. Under `torchrun` the store outlives its workers, and each node counts restarts
     for itself. So each rank gives its name, and rank 0 answers under that name with its own."""
     me = _name_of_process(os.getpid())
     before = store.compare_set(f"process/{rank}", "", me).decode()

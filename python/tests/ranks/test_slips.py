@@ -1,4 +1,4 @@
-"""Ordinary slips, which must give the right result or a clear error on every rank that needs one."""
+"""Ordinary slips, which must give the right result or a clear error on each rank that needs one."""
 
 import numpy as np
 import pytest
