@@ -7,13 +7,9 @@
 #include "core/src/arithmetic.hpp"
 
 namespace riffle::detail {
-namespace {
-
-using Moduli = TensorIndex::Moduli;
-using Ranges = TensorIndex::Ranges;
 
 /// The least box of a tensor that holds all its elements, in bytes.
-struct Hull {
+struct TensorIndex::Hull {
   explicit Hull(const ConstTensor& tensor)
       : address(static_cast<Index>(reinterpret_cast<std::uintptr_t>(tensor.data()))),
         element(tensor.type().size) {
@@ -66,6 +62,8 @@ struct Hull {
   int count = 0;
   std::array<Axis, max_rank> axes;
 };
+
+namespace {
 
 std::uint64_t priority_of(const TensorIndex::Node* node) {
   return mix(mix(1, reinterpret_cast<std::uintptr_t>(node)), 0);

@@ -55,6 +55,7 @@ class TensorIndex {
   void search(const ConstTensor& tensor, const Visit& visit) const;
 
  private:
+  struct Hull;
   class Search;
   static Node* insert(Node* tree, Node& node) noexcept;
   static Node* erase(Node* tree, Node& node) noexcept;

@@ -44,7 +44,7 @@ def from_torch(process_group: Any = None) -> Group | None:
     if is_compiling():
         from ._torch.constants import result_of
 
-        if hasattr(process_group, "get_group"):
+        if isinstance(process_group, sys.modules["torch"].distributed.DeviceMesh):
             process_group = process_group.get_group()
         known: Group | None = result_of(from_torch, process_group)
         return known
