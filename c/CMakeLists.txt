@@ -9,6 +9,7 @@ add_library(riffle::c ALIAS riffle_c)
 set_target_properties(riffle_c PROPERTIES EXPORT_NAME c)
 target_include_directories(riffle_c INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(riffle_c SYSTEM INTERFACE "$<BUILD_INTERFACE:${MPI_CXX_INCLUDE_DIRS}>")
+target_compile_definitions(riffle_c INTERFACE ${RIFFLE_MPI_DEFINITIONS})
 target_link_libraries(riffle_c INTERFACE $<BUILD_INTERFACE:$<LINK_ONLY:riffle>>)
 
 if(RIFFLE_BUILD_EXAMPLES)

@@ -61,6 +61,8 @@ install(TARGETS riffle_c EXPORT riffle-bindings INCLUDES DESTINATION ${CMAKE_INS
 set(pkg_config_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH to_headers ${pkg_config_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_flags)
+list(TRANSFORM RIFFLE_MPI_DEFINITIONS PREPEND -D OUTPUT_VARIABLE mpi_definitions)
+list(APPEND mpi_flags ${mpi_definitions})
 list(JOIN mpi_flags " " mpi_flags)
 list(JOIN libraries " " libraries)
 function(riffle_install_pkg_config name language flags own_libraries)

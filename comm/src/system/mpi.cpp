@@ -36,7 +36,8 @@ void throw_mpi_error(int code, const char* function) {
 void watch_for_finalize() {
   static std::once_flag once;
   std::call_once(once, [] {
-    const auto on_delete = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    const auto on_delete = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/,
+                              void* /*state*/) -> int {
       known_to_run = false;
       return MPI_SUCCESS;
     };
