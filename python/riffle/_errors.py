@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._core import Error, InvalidArgument, Unsupported, rank_of_caller
+from ._core import Error, InvalidArgument, rank_of_caller
 
 
 def refusal(call: str, reason: str, kind: type[Error] = InvalidArgument) -> Error:
@@ -21,11 +21,7 @@ def tracer(call: str) -> Any:
     from ._torch import untraced
 
     if not untraced.can_compile:
-        untraced.call(_refuse_to_compile, call, untraced.TOO_OLD)
+        untraced.refuse_to_compile(call)
     from ._torch import compiled
 
     return compiled
-
-
-def _refuse_to_compile(call: str, reason: str) -> None:
-    raise refusal(call, reason, Unsupported)

@@ -18,7 +18,8 @@ from typing import Any
 import torch.distributed
 
 from .. import _core
-from .._core import InvalidArgument, Timeout
+from .._core import InvalidArgument, Timeout, Unsupported
+from .._errors import refusal
 
 # The type hints of PyTorch 2.10 leave out its stores.
 dist: Any = torch.distributed
@@ -37,6 +38,9 @@ def _own_keys(store: Any) -> Any:
 
 def default_store() -> Any:
     everyone: Any = dist.group.WORLD
+    if not hasattr(everyone, "get_group_store"):
+        reason = f"process groups need PyTorch 2.10 or later, and this is {torch.__version__}"
+        raise refusal("Group.from_torch", reason, Unsupported)
     return _own_keys(everyone.get_group_store())
 
 

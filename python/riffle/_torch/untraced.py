@@ -5,9 +5,18 @@ from typing import Any
 
 import torch
 
+from .._core import Unsupported
+from .._errors import refusal
+
 #: Older versions lack what keeps a graph's calls in order.
 can_compile = torch.__version__ >= (2, 10)  # type: ignore[operator]
-TOO_OLD = f"torch.compile needs PyTorch 2.10 or later to trace it, and this is {torch.__version__}"
+
+
+@torch.compiler.assume_constant_result  # type: ignore[misc]
+def refuse_to_compile(call: str) -> None:
+    """The compiler runs this as it is. An error that it traced would only break the graph."""
+    reason = f"compiling it needs PyTorch 2.10 or later, and this is {torch.__version__}"
+    raise refusal(call, reason, Unsupported)
 
 
 def _call(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:

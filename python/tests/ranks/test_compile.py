@@ -9,6 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 import riffle
 from riffle import Grid, Route, Sharding
+from riffle._torch import untraced
 from riffle.compat import gsplat, nemo, vila
 
 MEANINGS = all_meanings(riffle.world().with_timeout(300))
@@ -236,6 +237,14 @@ def test_a_checkpoint_may_hold_a_call(world, is_compiled):
     assert_close(
         with_gradients(compiled(model, "inductor") if is_compiled else model, xs), expected
     )
+
+
+@pytest.mark.parametrize("fullgraph", [False, True])
+def test_an_old_pytorch_is_refused_in_one_sentence(world, monkeypatch, fullgraph):
+    monkeypatch.setattr(untraced, "can_compile", False)
+    step = torch.compile(lambda x: riffle.all_reduce(world, x), fullgraph=fullgraph)
+    with pytest.raises(Exception, match=r"all_reduce: compiling it needs PyTorch 2\.10 or later"):
+        step(torch.ones(2))
 
 
 def test_what_cannot_be_traced_runs_outside_the_graph(world):
