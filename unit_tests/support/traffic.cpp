@@ -71,7 +71,8 @@ void Traffic::from_lists(Listing listing) {
                               : Route::by_splits(group_, sent, received);
     return;
   }
-  const IndexList near{(me + 1) % ranks, no_rank, (me + ranks - 1) % ranks, int{MPI_PROC_NULL}};
+  const int null = MPI_PROC_NULL;  // In the standard ABI it is an enumerator.
+  const IndexList near{(me + 1) % ranks, no_rank, (me + ranks - 1) % ranks, null};
   const IndexList rank_list = any_list(to[me]);
   if (listing == destinations) {
     route_ = ring ? Route::by_destination(group_, rank_list, near)
