@@ -12,6 +12,7 @@ LAYERS = [
     ["core/src"],
     ["kernels/src"],
     ["comm/src/plan"],
+    ["comm/src/stages"],
     ["comm/src/system"],
     ["comm/src/node"],
     ["comm/src/agreement"],

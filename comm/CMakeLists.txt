@@ -2,13 +2,12 @@ riffle_add_layer(comm
   src/agreement/check.cpp
   src/agreement/comparison.cpp
   src/agreement/explanation.cpp
-  src/agreement/extremes.cpp
+  src/agreement/header_messages.cpp
+  src/agreement/inquiries.cpp
   src/agreement/notices.cpp
   src/agreement/queued_headers.cpp
-  src/agreement/reminders.cpp
-  src/agreement/roll_call.cpp
   src/agreement/signature.cpp
-  src/agreement/signature_messages.cpp
+  src/agreement/uniform_reduction.cpp
   src/node/overflow.cpp
   src/node/queues.cpp
   src/node/segment.cpp
@@ -51,6 +50,7 @@ riffle_add_layer(comm
   src/runtime/group.cpp
   src/runtime/group_state.cpp
   src/runtime/held_views.cpp
+  src/runtime/host_pass.cpp
   src/runtime/host_run.cpp
   src/runtime/launch.cpp
   src/runtime/launch_queue.cpp
@@ -60,29 +60,37 @@ riffle_add_layer(comm
   src/runtime/prepared_calls.cpp
   src/runtime/prepared_streams.cpp
   src/runtime/run.cpp
+  src/runtime/staged_pass.cpp
   src/runtime/stream_run.cpp
   src/runtime/stream_task.cpp
   src/runtime/task.cpp
   src/schedule/path.cpp
   src/schedule/schedule.cpp
+  src/stages/combining.cpp
+  src/stages/itineraries.cpp
+  src/stages/nodes.cpp
+  src/stages/parts.cpp
+  src/stages/relay.cpp
+  src/stages/rounds.cpp
+  src/stages/stage_builder.cpp
+  src/stages/stages.cpp
   src/system/assignment.cpp
   src/system/mpi.cpp
   src/system/placement.cpp
   src/system/setup_comm.cpp
   src/system/topology.cpp
   src/system/watchdog.cpp
+  src/transport/bundles.cpp
   src/transport/combiner.cpp
   src/transport/device_work.cpp
-  src/transport/mpi/collective_transfer.cpp
   src/transport/mpi/message_transfer.cpp
   src/transport/mpi/mpi_transport.cpp
   src/transport/mpi/piggyback_transfer.cpp
-  src/transport/mpi/reduction.cpp
-  src/transport/mpi/two_round_transfer.cpp
-  src/transport/mpi/uniform_reduction.cpp
+  src/transport/mpi/uniform_transfer.cpp
   src/transport/native_buffers.cpp
   src/transport/nccl/network_calls.cpp
   src/transport/nccl/ordered_keys.cpp
+  src/transport/relay_transfer.cpp
   src/transport/shared_memory/direct_read.cpp
   src/transport/shared_memory/eager_transfer.cpp
   src/transport/shared_memory/peer_memory.cpp

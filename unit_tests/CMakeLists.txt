@@ -25,9 +25,11 @@ file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   core/*_test.cpp kernels/*_test.cpp comm/*_test.cpp)
 list(REMOVE_ITEM test_sources comm/views_test.cpp core/sharding_test.cpp)
 if(RIFFLE_EMULATE_GPU)
-  list(REMOVE_ITEM test_sources comm/message_count_test.cpp)  # The stand-in has its own hooks in MPI.
+  list(FILTER test_sources EXCLUDE REGEX "_count_test")  # The stand-in has its own hooks in MPI.
+else()
+  list(APPEND test_sources support/mpi_log.cpp)
 endif()
-riffle_add_test_objects(riffle_test_cases support/allocations.cpp support/main.cpp ${test_sources})
+riffle_add_test_objects(riffle_test_cases support/allocations.cpp support/fake_nodes.cpp support/main.cpp ${test_sources})
 set_property(SOURCE support/allocations.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # A header, because Kokkos's compiler launcher drops the quotes of a definition.
 file(CONFIGURE OUTPUT test_folder.hpp CONTENT "#define RIFFLE_TEST_FOLDER \"${CMAKE_CURRENT_SOURCE_DIR}\"\n")
@@ -88,10 +90,10 @@ set(faults "Every/Faults.*:Fault.*:GivingUp.*:Checking.*")
 set(late_ranks "GivingUp.*:*LateRank*:*NeverCalls*")
 set(views "Views.*:OneCall.*:Tools.*")
 set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:Divisor.*:Placement.*:Topology.*")
-string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*")
+string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*:Stages.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
 set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:DirectReads.*:Soak.*:FaultSoak.*:Trap.*")
-string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*")
+string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:Counts/*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)

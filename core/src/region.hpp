@@ -74,6 +74,16 @@ struct Region {
   Region(const ConstTensor& tensor, Order order, const Cut& cut)
       : Region(tensor, order, Span<Cut>(&cut, 1)) {}
 
+  /// Consecutive bytes that belong to no tensor.
+  static Region flat(std::byte* data, Index bytes, ElementType type) { return {data, bytes, type}; }
+  /// A window of its sequence.
+  Region slice(Index offset, Index count) const {
+    Region part = *this;
+    part.skip += offset;
+    part.bytes = count;
+    return part;
+  }
+
   /// Changes the sequence of a box to follow its memory. Boxes of tensors whose strides have the
   /// same order, and nest, then still list corresponding elements alike.
   void follow_memory();
@@ -90,9 +100,9 @@ struct Region {
   std::byte* consecutive() const { return rank == 0 ? base + skip : consecutive(0, bytes); }
 
   std::byte* base;
-  Index run;         ///< Consecutive bytes below the innermost axis.
-  Index skip;        ///< Where the region starts in the sequence; not 0 only for `partial`.
-  Index bytes;       ///< The length of the sequence from there.
+  Index run;    ///< Consecutive bytes below the innermost axis.
+  Index skip;   ///< Where the region starts in the sequence; 0 unless it is `partial`, or a slice.
+  Index bytes;  ///< The length of the sequence from there.
   ElementType type;  ///< The size of an element, and the kind of the numbers in it.
   int rank = 0;
   /// Innermost first, merged where strides allow. A cut into equal, evenly spaced blocks turns
@@ -100,6 +110,9 @@ struct Region {
   std::array<Axis, max_rank + 2> axes;
 
  private:
+  Region(std::byte* data, Index count, ElementType element)
+      : base(data), run(count), skip(0), bytes(count), type(element) {}
+
   void add_axes(const ConstTensor& tensor, Order order, Span<Cut> cuts);
   void add_axis(Index extent, Index stride);
   void add_axis(const Selection& selection, Index stride, int axes_to_come);

@@ -5,7 +5,8 @@
 namespace riffle::detail {
 
 /// Sizes that trade speed only. The measurements behind them are `riffle-bench`'s sweeps on two
-/// ranks. Tests shrink them, alike on all ranks, so that small tensors cross every boundary.
+/// ranks, and for stages the simulated cluster of `benchmarks/cluster`. Tests shrink them, alike on
+/// all ranks, so that small tensors cross every boundary.
 struct Tuning {
   /// A chunk of shared memory that is packed, and then read, in one go. With its source, it fits a
   /// core's L2 cache.
@@ -22,13 +23,25 @@ struct Tuning {
   /// The same for two ranks that share memory, between which one round moves no more than two.
   /// Past it, the terms no longer fit in the cache.
   Index pair_round_bytes = Index{16} << 20;
-  /// MPI sends parts of up to this size in log P rounds, where a plan would send P messages.
+  /// How many ranks meet in a round of short messages. More take longer to serve than a round
+  /// saves.
+  int stage_radix = 4;
+  /// Up to this size, a reduction or a broadcast hands on its whole data in each stage. Past it,
+  /// two passes through the stages, with a part for each rank, are faster.
+  Index whole_term_bytes = Index{4} << 10;
+  /// Those parts are multiples of this, so that they are not too many to plan.
+  Index least_part_bytes = 256;
+  /// Parts of up to this size cross between nodes in the fewest messages.
   Index tiny_part_bytes = 256;
-  /// Among fewer ranks than this, a tree is no shallower than one round of messages.
-  int least_tree_ranks = 4;
-  /// From this size on, ranks that all block in a prepared call gain more from the ring, or from a
-  /// blocking MPI collective, than it costs them to find out that they all do.
-  Index all_blocking_bytes = Index{1} << 20;
+  /// From this size on, parts take longer to pass round a node than a message to each rank does.
+  Index long_part_bytes = Index{2} << 10;
+  /// An all-to-all with no more than this between two nodes sends it as one message.
+  Index node_pair_bytes = Index{8} << 10;
+  /// What a network moves in the time that a message costs its two ends. A leg is handed on if it
+  /// is shorter than its rank's share of that.
+  Index relayed_bytes = Index{20} << 10;
+  /// From this much on, the runs of a prepared call gain from the ring.
+  Index prepared_ring_bytes = Index{1} << 20;
   /// The least that runs must average for a peer to read them from where they are. The kernel's
   /// cost for each run outweighs a second copy of less.
   Index direct_run_bytes = Index{16} << 10;
@@ -40,15 +53,15 @@ struct Tuning {
   /// From this size on, MPI reads a blocking call's data from the tensors themselves, and the
   /// sender then confirms that it has not given up. Below it, a copy costs less than that message.
   Index zero_copy_bytes = Index{64} << 10;
-  /// A blocking MPI collective goes in stretches of this much for each rank. MPI's non-blocking
-  /// collectives then keep their temporaries in cache, and a long call shows progress.
-  Index stretch_bytes = Index{128} << 10;
+  /// A long reduction goes in stretches of this much for each rank, so that its terms stay in
+  /// cache.
+  Index stretch_bytes = Index{512} << 10;
   /// Device data that one launch stages while the last launch's messages travel.
   Index staging_bytes = Index{4} << 20;
   /// The most elements in one MPI call, whose counts are `int`.
   Index mpi_count = Index{1} << 30;
-  /// Up to this many ranks, a message to each is no slower than MPI's trees. Signatures, and
-  /// reductions and broadcasts that may not block, then go as one round of messages.
+  /// Up to this many ranks, a message to each is no slower than a tree, unless some share a node
+  /// and others do not.
   int one_round_ranks = 8;
   /// Up to this many ranks, a route tells every rank its count. In a larger group most counts are
   /// 0, and a barrier costs less than sending those. This has been reasoned, and not measured.

@@ -63,13 +63,14 @@ struct Fold {
 };
 
 /// Combines regions of the same shape into one, first to last. 16-bit floats are combined as
-/// `float`, and rounded once.
+/// `float`, and rounded once. On the host, either the terms or the result of those may be `float`.
 struct Merge {
   Region to;
   RecycledVector<Region> terms;
   std::optional<Op> op;  ///< Without one, the last term replaces what is there.
   /// Whether to leave out what is there. With no terms, the result is then the identity.
   bool overwrites = false;
+  int divisor = 1;  ///< Of the result, before it is rounded. Host only.
 };
 
 }  // namespace riffle::detail

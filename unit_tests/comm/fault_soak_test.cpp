@@ -88,7 +88,7 @@ class Program {
     const Recipe recipe =
         random_.one_in(3) ? Recipe{"long", make_long_call}
                           : recipes()[1 + random_.below(static_cast<Index>(recipes().size()) - 1)];
-    const int mode = random_.below(3);
+    const int mode = random_.below(5);
     const bool checked = random_.one_in(6);
     if (!group) return;
     group = (checked ? group.checked() : group).with_timeout(timeout);
@@ -105,11 +105,11 @@ class Program {
       } else {
         recipe.make(scenario, group);
       }
-      if (mode < 2) {
-        call.task = scenario.start(mode == 0 ? group : group.async());
+      if (mode < 3) {
+        call.task = scenario.start(mode < 2 ? group : group.async());
       } else {
         const Prepared step = scenario.prepare(group);
-        call.task = own_.one_in(2) ? step.start() : (step.run(), Task());
+        call.task = mode == 3 ? step.start() : (step.run(), Task());
       }
     } catch (const Error&) {
       give_up(std::prev(pending_.end()));

@@ -213,6 +213,51 @@ TEST(Fault, BlockingAgainstAsyncIsNamed) {
   }
 }
 
+TEST(Fault, RunAgainstStartIsNamed) {
+  REQUIRE_RANKS(ranks > 1);
+  for (const bool checked : {false, true}) {
+    const Group group = fresh_group().with_timeout(Seconds(20));
+    const Prepared sum = prepare(checked ? group.checked() : group,
+                                 [](const Group& g) { all_reduce(g, lasting({4}), lasting({4})); });
+    EXPECT_MISMATCH(odd() ? sum.start().wait() : sum.run(), last_rank() + " has start()");
+    if (checked) sum.run();
+  }
+}
+
+// The odd rank waits for a neighbour that does not know of it, and that has gone on to a `recv`.
+TEST(Fault, ANeighbourThatIsNotExpectedIsNamedWhateverTheTimeout) {
+  REQUIRE_RANKS(ranks > 2);
+  const Group group = fresh_group().with_timeout(Seconds(1e6));
+  std::vector<Box> boxes(group.size());
+  boxes[0] = {{0}, {1}};
+  boxes[odd() ? me() : 1] = {{1}, {2}};
+  const Grid line = Grid::from_boxes({2}, boxes).with_halo({1});
+  const auto step = [&] {
+    fill_halo(group, line, lasting(line.local_extents(me())));
+    recv(group, lasting({1}), group.size() - 1);
+  };
+  if (me() == 1) fill_halo(group, line, lasting({3}));
+  if (me() == 0 || odd()) {
+    EXPECT_MISMATCH(step(), "ranks 0 and " + std::to_string(group.size() - 1) +
+                                " disagree on the grid's boxes");
+  }
+}
+
+// Only the first and the last rank have rows, and all that lie between agree with either.
+TEST(Fault, RanksThatDifferAreNamedThroughEmptyOnes) {
+  REQUIRE_RANKS(ranks > 2);
+  const ScopedTuning scope;
+  detail::tuning().one_round_ranks = 0;
+  detail::tuning().stage_radix = 2;
+  const Group group = fresh_group();
+  Shape sizes(group.size());
+  sizes.front() = sizes.back() = 1;
+  const Sharding ends = Sharding::from_sizes(sizes);
+  const Shape shape{sizes[me()], odd() ? 3 : 2};
+  EXPECT_MISMATCH(reshard(group, ends, ends, lasting(shape), lasting(shape)),
+                  "rank 0 has 2, " + last_rank() + " has 3");
+}
+
 TEST(Fault, SendAndRecvAreCompared) {
   REQUIRE_RANKS(ranks == 2);
   const Group group = fresh_group().with_timeout(Seconds(1));
@@ -260,16 +305,16 @@ TEST(Fault, CheckedModeNamesATensorLateInALongList) {
 
 TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
   REQUIRE_RANKS(ranks > 1);
-  // The last two modes compare as large groups do.
-  for (int mode = 0; mode < 5; ++mode) {
+  // The last three modes go as in large groups.
+  for (int mode = 0; mode < 6; ++mode) {
     const ScopedTuning scope;
     if (mode > 2) detail::tuning().one_round_ranks = 0;
     Group group = fresh_group();
     barrier(group);
     MPI_Barrier(MPI_COMM_WORLD);
     if (odd()) continue;
-    group = (mode == 0       ? group
-             : mode % 2 == 1 ? group.checked()
+    group = (mode % 3 == 0   ? group
+             : mode % 3 == 1 ? group.checked()
                              : group.async())
                 .with_timeout(Seconds(0.6));
     ::testing::internal::CaptureStderr();
@@ -278,12 +323,8 @@ TEST(Fault, ARankThatNeverCallsIsNamedAfterAWarning) {
     });
     EXPECT_SAYS(::testing::internal::GetCapturedStderr(), "warning: no progress");
     EXPECT_SAYS(message, "riffle::all_gather");
-    // Only the first eight ranks take a roll call.
-    const bool may_know = me() < 8 || group.backend(Memory::host) == "shared-memory";
-    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; ");
-    if (may_know) {
-      EXPECT_SAYS(message, "nothing has been heard from " + last_rank() + "\n");
-    }
+    EXPECT_SAYS(message, "(call 2): no progress for 0.6 s; nothing has been heard from " +
+                             last_rank() + "\n");
     EXPECT_SAYS(message, "call 1: barrier");
   }
 }

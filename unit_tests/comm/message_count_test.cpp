@@ -1,21 +1,6 @@
 // Counts messages through MPI's profiling interface.
 #include "unit_tests/support/harness.hpp"
-
-namespace {
-thread_local int messages_sent = 0;
-thread_local int requests_started = 0;
-}  // namespace
-
-int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
-              MPI_Request* request) {
-  ++messages_sent;
-  return PMPI_Isend(data, count, type, to, tag, comm, request);
-}
-
-int MPI_Start(MPI_Request* request) {
-  ++requests_started;
-  return PMPI_Start(request);
-}
+#include "unit_tests/support/mpi_log.hpp"
 
 namespace riffle::test {
 namespace {
@@ -33,10 +18,11 @@ TEST(Halos, OfSmallFieldsTakeOneMessageForEachNeighbour) {
   const Grid grid = Grid::compact({8, 8, 8}, group.size()).periodic({1, 1, 1}).with_halo({1, 1, 1});
   const Array a = Array::filled(grid.local_extents(me()), 1.0);
   const Array b = Array::filled(grid.local_extents(me()), 1, Layout::left);
-  const int before = messages_sent;
-  fill_halo(group, grid, {a.tensor(), b.tensor()});
-  fold_halo(group, grid, {a.tensor(), b.tensor()});
-  EXPECT_EQ(messages_sent - before, 2 * grid.neighbours(me()).size());
+  const MpiLog log = logged([&] {
+    fill_halo(group, grid, {a.tensor(), b.tensor()});
+    fold_halo(group, grid, {a.tensor(), b.tensor()});
+  });
+  EXPECT_EQ(log.messages.size(), 2 * grid.neighbours(me()).size());
 }
 
 // Each neighbour takes one persistent send, and one persistent receive.
@@ -58,28 +44,26 @@ TEST(Halos, TakeOneMessageForEachNeighbourAtAnySizeOncePrepared) {
     const Prepared step = prepare(group, [&](const Group& g) {
       fill_halo(g, {cells, cells.staggered({0, 1})}, {a.tensor(), b.tensor()});
     });
-    const int before = messages_sent;
-    requests_started = 0;
-    step.run();
-    step.start().wait();
+    const MpiLog log = logged([&] {
+      step.run();
+      step.start().wait();
+    });
     const auto neighbours = static_cast<Index>(cells.neighbours(me()).size());
-    EXPECT_EQ(messages_sent, before);
-    EXPECT_EQ(requests_started, 4 * neighbours);
+    EXPECT_EQ(log.messages.size(), 2 * neighbours);
+    EXPECT_EQ(log.requests_started, 4 * neighbours);
     const Index leaves_and_arrives = Index{2} * 4 * 8 * (2 * width + 1);
     EXPECT_LE(group.buffer_bytes(), leaves_and_arrives + 2 * neighbours * 600);
   }
 }
 
-// Beside its signature and its data, a leg takes a confirmation only if MPI may read it in place.
+// Beside its header and its data, a leg takes a confirmation only if MPI may read it in place.
 TEST(LongLegs, AreConfirmedOnlyIfTheyMayNotBeStaged) {
   REQUIRE_RANKS(ranks == 2 && test_memory() == Memory::host);
   const Group group = over_messages();
   const Array wide = Array::filled({2, 20000}, 1.0), wide_out = Array::filled({2, 20000}, 0.0);
   const Array thin = Array::filled({2, 100}, 1.0), thin_out = Array::filled({2, 100}, 0.0);
   const auto messages_of = [](const Group& g, const In& in, const Out& out) {
-    const int before = messages_sent;
-    all_to_all(g, in, out).wait();
-    return messages_sent - before;
+    return logged([&] { all_to_all(g, in, out).wait(); }).messages.size();
   };
   EXPECT_EQ(messages_of(group, wide.tensor(), wide_out.tensor()), 3);
   EXPECT_EQ(messages_of(group.async(), wide.tensor(), wide_out.tensor()), 2);

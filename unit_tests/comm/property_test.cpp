@@ -34,7 +34,7 @@ TEST_P(Property, MatchesAPlainLoop) {
   }
 }
 
-// Each rank chooses for itself how to run it, and the tensors get new contents every time.
+// Each rank chooses for itself how to wait for it, and the tensors get new contents every time.
 TEST_P(Property, MatchesAPlainLoopWhenPrepared) {
   if (!GetParam().uses_group) GTEST_SKIP();
   for (std::uint64_t n = seed(); n < seed() + (cases() + 2) / 3; ++n) {
@@ -49,7 +49,7 @@ TEST_P(Property, MatchesAPlainLoopWhenPrepared) {
       Scenario next(group, n, round);
       GetParam().make(next, group);
       scenario.refill(next);
-      const int mode = random.one_in(3) ? 0 : scenario.own_random.below(4);
+      const int mode = random.one_in(2) ? 0 : 1 + scenario.own_random.below(3);
       Task task = mode == 0 ? (step.run(), Task()) : step.start();
       if (mode == 1) task.wait();
       if (mode == 2) task.wait(test_stream());
@@ -85,7 +85,7 @@ void soak(const std::vector<Group>& groups, std::uint64_t first, int operations)
       if (own.one_in(50)) std::this_thread::sleep_for(std::chrono::microseconds(own.below(500)));
       if (prepared && recipe.uses_group) {
         const Prepared step = next.scenario.prepare(group);
-        next.task = own.one_in(2) ? step.start() : (step.run(), Task());
+        next.task = async ? step.start() : (step.run(), Task());
       } else {
         next.task = next.scenario.start(async ? group.async() : group);
       }
@@ -101,7 +101,7 @@ void soak(const std::vector<Group>& groups, std::uint64_t first, int operations)
 
 TEST(Soak, SurvivesHavingOnlyTwoTags) {
   const Group group = fresh_group();
-  detail::Access::state(group)->mpi.highest_tag = 1;
+  detail::Access::state(group)->mpi.tags = 2;
   soak({group}, seed(), std::min(cases(), 1000));
 }
 

@@ -14,133 +14,153 @@ using namespace detail;
 constexpr Index kib = 1024;
 constexpr Index mib = kib * kib;
 
-// Ranks, ranks that share memory on this node, their store, and the device path.
-constexpr Abilities pair{2, 2, 64 * mib};
-constexpr Abilities pair_without_store{2, 2, 0};
-constexpr Abilities pair_of_nodes{2, 0, 0};
-constexpr Abilities node{64, 64, 64 * mib};
-constexpr Abilities small_cluster{8, 4, 64 * mib};
-constexpr Abilities cluster{64, 4, 64 * mib};
-constexpr Abilities nccl{8, 4, 64 * mib, DeviceKind::nccl};
-constexpr Abilities aware{8, 4, 64 * mib, DeviceKind::gpu_aware};
-constexpr Abilities staged{8, 4, 64 * mib, DeviceKind::staged};
+// Ranks, the most on a node, those that share memory on this one, their store, and the device path.
+constexpr Abilities pair{2, 2, 2, 64 * mib};
+constexpr Abilities pair_without_store{2, 2, 2, 0};
+constexpr Abilities pair_of_nodes{2, 1, 0, 0};
+constexpr Abilities node{64, 64, 64, 64 * mib};
+constexpr Abilities small_cluster{8, 4, 4, 64 * mib};
+constexpr Abilities cluster{64, 4, 4, 64 * mib};
+constexpr Abilities nccl{8, 4, 4, 64 * mib, DeviceKind::nccl};
+constexpr Abilities aware{8, 4, 4, 64 * mib, DeviceKind::gpu_aware};
+constexpr Abilities staged{8, 4, 4, 64 * mib, DeviceKind::staged};
 
-/// The way that a leg of that size takes to a rank on the same node.
+/// The way that a leg of that size takes to a rank on the same node, and how the ranks agree.
 std::string in_words(const Path& path, Index bytes) {
-  constexpr std::array kinds{"",           "MPI, blocking", "MPI, uniform",   "MPI, alone",
-                             "two rounds", "NCCL messages", "NCCL collective"};
-  constexpr std::array carriers{"eager", "ring", "messages"};
+  constexpr std::array kinds{"", "stages", "uniform", "NCCL messages", "NCCL collective"};
+  constexpr std::array carriers{"eager", "ring", "messages", "", "relay"};
+  constexpr std::array agreements{"", ", with partners", "", ", agreed in stages",
+                                  ", agreed by reduction"};
+  const bool carries_verdict = path.kind == Path::stages || path.kind == Path::uniform;
   return text(path.kind == Path::legs ? carriers[static_cast<int>(path.carrier(bytes, true))]
                                       : kinds[path.kind],
-              path.staging == detail::Space::pinned ? " via pinned" : "");
+              path.staging == detail::Space::pinned ? " via pinned" : "",
+              carries_verdict ? "" : agreements[path.agreement]);
 }
 
 TEST(Paths, FollowTheTable) {
+  enum Way : std::uint8_t { blocking, async, run, start };
   struct Row {
     Abilities group;
-    Mode mode;
+    Way way;
     Collective::Kind kind;
-    Index bytes;
+    Index bytes;  ///< Of a leg.
     const char* path;
   };
   using C = Collective;
-  constexpr Mode blocking = Mode::blocking;
-  constexpr Mode async = Mode::async;
-  constexpr Mode prepared = Mode::prepared;
-  const std::vector<Row> table{{pair, blocking, C::none, 32, "eager"},
-                               {pair, blocking, C::none, mib, "ring"},
-                               {pair, async, C::none, mib, "eager"},
-                               {pair, prepared, C::none, 32 * mib, "eager"},
-                               {pair, async, C::none, 33 * mib, "messages"},
-                               {pair_without_store, async, C::none, kib, "eager"},
-                               {pair_without_store, async, C::none, mib, "messages"},
-                               {pair_of_nodes, blocking, C::none, 32, "messages"},
-                               {node, blocking, C::none, 8 * kib, "ring"},
-                               {node, async, C::none, 4 * mib, "eager"},
-                               {node, async, C::none, 5 * mib, "messages"},
+  const std::vector<Row> table{
+      {pair, blocking, C::none, 32, "eager"},
+      {pair, blocking, C::none, mib, "ring"},
+      {pair, async, C::none, mib, "eager"},
+      {pair, run, C::none, 512 * kib, "eager"},
+      {pair, run, C::none, 32 * mib, "ring"},
+      {pair, start, C::none, 32 * mib, "eager"},
+      {pair, async, C::none, 33 * mib, "messages"},
+      {pair_without_store, async, C::none, kib, "eager"},
+      {pair_without_store, async, C::none, mib, "messages"},
+      {pair_of_nodes, blocking, C::none, 32, "messages"},
+      {node, blocking, C::none, 32, "relay, agreed in stages"},
+      {node, blocking, C::none, 8 * kib, "ring, agreed in stages"},
+      {node, async, C::none, 4 * mib, "eager"},
+      {node, async, C::none, 5 * mib, "messages"},
+      {cluster, async, C::none, 32, "eager, agreed by reduction"},
+      {cluster, run, C::none, 32, "eager, with partners"},
 
-                               {pair, blocking, C::all_reduce, 32, "eager"},
-                               {pair, prepared, C::all_reduce, mib, "eager"},
-                               {pair_of_nodes, blocking, C::all_reduce, 32, "messages"},
-                               {pair, blocking, C::all_reduce, mib, "eager"},
-                               {pair, blocking, C::all_reduce, 32 * mib, "two rounds"},
-                               {pair_of_nodes, blocking, C::all_reduce, mib, "two rounds"},
-                               {node, blocking, C::all_reduce, 32, "eager"},
-                               {node, blocking, C::all_reduce, mib, "MPI, blocking"},
-                               {node, async, C::all_reduce, 32, "eager"},
-                               {cluster, blocking, C::all_reduce, 32, "MPI, blocking"},
-                               {cluster, async, C::all_reduce, 32, "MPI, uniform"},
-                               {cluster, prepared, C::reduce, 32, "MPI, alone"},
-                               {cluster, async, C::reduce_scatter, 32, "eager"},
-                               {cluster, blocking, C::reduce_scatter, kib, "MPI, blocking"},
-                               {cluster, blocking, C::reduce_scatter, 2 * mib, "eager"},
+      {pair, blocking, C::all_reduce, 32, "eager"},
+      {pair, start, C::all_reduce, mib, "eager"},
+      {pair_of_nodes, blocking, C::all_reduce, 32, "messages"},
+      {pair, blocking, C::all_reduce, mib, "eager"},
+      {pair, blocking, C::all_reduce, 32 * mib, "stages"},
+      {pair_of_nodes, blocking, C::all_reduce, mib, "stages"},
+      {node, blocking, C::all_reduce, 32, "stages"},
+      {node, async, C::all_reduce, 32, "eager"},
+      {small_cluster, blocking, C::all_reduce, 32, "stages"},
+      {cluster, async, C::all_reduce, 32, "uniform"},
+      {cluster, run, C::reduce, 32, "stages"},
+      {cluster, start, C::reduce, 32, "uniform"},
+      {cluster, async, C::reduce_scatter, 32, "eager"},
+      {cluster, blocking, C::reduce_scatter, 2 * mib, "stages"},
+      {node, blocking, C::reduce_scatter, 2 * mib, "eager, agreed in stages"},
 
-                               {node, blocking, C::broadcast, mib, "ring"},
-                               {node, async, C::broadcast, mib, "eager"},
-                               {pair_of_nodes, blocking, C::broadcast, mib, "messages"},
-                               {small_cluster, blocking, C::broadcast, mib, "MPI, blocking"},
-                               {small_cluster, async, C::broadcast, mib, "eager"},
-                               {cluster, async, C::broadcast, mib, "MPI, uniform"},
-                               {cluster, blocking, C::all_gather, mib, "MPI, blocking"},
-                               {cluster, blocking, C::all_gather, 64 * mib, "ring"},
-                               {cluster, async, C::all_gather, mib, "eager"},
-                               {cluster, prepared, C::all_gather, mib, "MPI, alone"},
-                               {cluster, blocking, C::all_to_all, kib, "MPI, blocking"},
-                               {cluster, blocking, C::all_to_all, mib, "ring"},
+      {node, blocking, C::broadcast, 32, "stages"},
+      {node, blocking, C::broadcast, mib, "ring, agreed in stages"},
+      {node, async, C::broadcast, mib, "eager"},
+      {pair_of_nodes, blocking, C::broadcast, mib, "messages"},
+      {small_cluster, blocking, C::broadcast, mib, "stages"},
+      {small_cluster, async, C::broadcast, mib, "eager"},
+      {cluster, async, C::broadcast, mib, "uniform"},
+      {cluster, blocking, C::all_gather, 64 * mib, "stages"},
+      {cluster, async, C::all_gather, 32, "uniform"},
+      {cluster, async, C::all_gather, mib, "eager"},
+      {cluster, blocking, C::all_to_all, kib, "relay, agreed in stages"},
+      {cluster, run, C::all_to_all, kib, "relay, agreed in stages"},
+      {cluster, blocking, C::all_to_all, mib, "ring, agreed in stages"},
+      {cluster, blocking, C::gather, 4 * kib, "relay, agreed in stages"},
 
-                               {nccl, async, C::none, mib, "NCCL messages"},
-                               {nccl, blocking, C::all_to_all, 32, "NCCL messages"},
-                               {nccl, prepared, C::all_gather, mib, "NCCL collective"},
-                               {nccl, async, C::all_reduce, 32, "NCCL collective"},
-                               {aware, blocking, C::none, mib, "messages"},
-                               {aware, async, C::all_reduce, mib, "messages via pinned"},
-                               {aware, blocking, C::broadcast, mib, "MPI, blocking via pinned"},
-                               {staged, async, C::none, mib, "messages via pinned"}};
+      {nccl, async, C::none, mib, "NCCL messages"},
+      {nccl, blocking, C::all_to_all, 32, "NCCL messages"},
+      {nccl, start, C::all_gather, mib, "NCCL collective"},
+      {nccl, async, C::all_reduce, 32, "NCCL collective"},
+      {aware, blocking, C::none, mib, "messages"},
+      {aware, async, C::all_reduce, mib, "messages via pinned"},
+      {aware, blocking, C::all_reduce, mib, "uniform via pinned"},
+      {staged, async, C::none, mib, "messages via pinned"}};
   for (const Row& row : table) {
     const Memory memory = row.group.device == DeviceKind::none ? Memory::host : Memory::device;
-    const Path path = choose_path({{row.kind, row.bytes}, memory, row.mode, false}, row.group);
-    EXPECT_EQ(in_words(path, row.bytes), row.path) << "row " << &row - table.data();
+    const bool has_parts =
+        row.kind == C::all_gather || row.kind == C::reduce_scatter || row.kind == C::all_to_all;
+    const Index whole = row.kind <= C::scatter ? 0 : row.bytes * (has_parts ? row.group.ranks : 1);
+    const Situation call{{row.kind, whole, 0, Op::sum, row.bytes},
+                         memory,
+                         Situation::whole_group,
+                         row.way == blocking || row.way == run,
+                         row.way >= run};
+    EXPECT_EQ(in_words(choose_path(call, row.group), row.bytes), row.path)
+        << "row " << &row - table.data();
   }
 }
 
-TEST(Paths, AShortLegToAnotherNodeGoesWithItsSignatureIfThatIsAMessage) {
-  const auto carrier = [](const Abilities& group, bool among_neighbours, Index bytes) {
-    return choose_path({{}, Memory::host, Mode::async, false, among_neighbours}, group)
-        .carrier(bytes, false);
+TEST(Paths, NcclGathersOnlyPartsThatNeedLittlePadding) {
+  const auto path_for = [](Index longest) {
+    const Collective gathering{Collective::all_gather, 8 * mib, 0, Op::sum, longest};
+    return choose_path({gathering, Memory::device, Situation::whole_group, true}, nccl).kind;
   };
-  EXPECT_EQ(carrier(small_cluster, false, kib), Carrier::piggyback);
-  EXPECT_EQ(carrier(cluster, true, kib), Carrier::piggyback);
-  EXPECT_EQ(carrier(cluster, true, 16 * kib), Carrier::messages);
-  EXPECT_EQ(carrier(cluster, false, kib), Carrier::messages);
+  EXPECT_EQ(path_for(mib + kib), Path::nccl_collective);
+  EXPECT_EQ(path_for(2 * mib), Path::stream_legs);
+}
+
+TEST(Paths, AShortLegToAnotherNodeGoesWithItsHeaderIfThatIsAMessage) {
+  const auto carrier = [](const Abilities& group, Situation::Scope scope, Index bytes) {
+    return choose_path({{}, Memory::host, scope, false}, group).carrier(bytes, false);
+  };
+  EXPECT_EQ(carrier(small_cluster, Situation::whole_group, kib), Carrier::piggyback);
+  EXPECT_EQ(carrier(cluster, Situation::neighbours, kib), Carrier::piggyback);
+  EXPECT_EQ(carrier(cluster, Situation::neighbours, 16 * kib), Carrier::messages);
+  EXPECT_EQ(carrier(cluster, Situation::whole_group, kib), Carrier::messages);
 }
 
 TEST(Paths, ABlockingSendCannotCountOnItsReceiverBlocking) {
-  EXPECT_EQ(in_words(choose_path({{}, Memory::host, Mode::blocking, true}, pair), mib), "eager");
+  EXPECT_EQ(in_words(choose_path({{}, Memory::host, Situation::point_to_point, true}, pair), mib),
+            "eager");
 }
 
-Situation sending(Index bytes, Mode mode) {
-  Situation call{{}, Memory::host, mode, false};
+Situation sending(Index bytes, bool blocks) {
+  Situation call{{}, Memory::host, Situation::whole_group, blocks};
   call.bytes_out = call.bytes_in = bytes;
   return call;
-}
-
-TEST(Paths, OnlyLargeCallsOnOneNodeAskWhetherAllBlock) {
-  EXPECT_TRUE(gains_from_blocking(sending(16 * mib, Mode::prepared), pair));
-  EXPECT_FALSE(gains_from_blocking(sending(kib, Mode::prepared), pair));
-  EXPECT_FALSE(gains_from_blocking(sending(16 * mib, Mode::prepared), small_cluster));
 }
 
 TEST(Paths, OnlyBlockingCallsOfMiddlingSizeAreReadDirectly) {
   Abilities reading = pair;
   reading.reads_directly = true;
-  Situation call = sending(mib, Mode::blocking);
+  Situation call = sending(mib, true);
   EXPECT_EQ(choose_path(call, reading).direct_read_bytes, mib);
   EXPECT_EQ(choose_path(call, pair).direct_read_bytes, 0);
-  EXPECT_EQ(choose_path(sending(mib, Mode::async), reading).direct_read_bytes, 0);
-  EXPECT_EQ(choose_path(sending(4096 * mib, Mode::blocking), reading).direct_read_bytes, 0);
+  EXPECT_EQ(choose_path(sending(mib, false), reading).direct_read_bytes, 0);
+  EXPECT_EQ(choose_path(sending(4096 * mib, true), reading).direct_read_bytes, 0);
   call.bytes_in = 0;
   EXPECT_EQ(choose_path(call, reading).direct_read_bytes, 512 * kib);
-  call.is_received_in_turn = true;
+  call.is_ordered = true;
   EXPECT_EQ(choose_path(call, reading).direct_read_bytes, 0);
 }
 

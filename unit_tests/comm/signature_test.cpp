@@ -1,6 +1,8 @@
 // Signatures, the verdict on them, and their differences in words. No MPI is involved.
 #include "comm/src/agreement/explanation.hpp"
-#include "comm/src/agreement/extremes.hpp"
+#include "comm/src/agreement/uniform_reduction.hpp"
+#include "comm/src/agreement/verdict.hpp"
+#include "comm/src/node/statuses.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -72,17 +74,21 @@ TEST(Signatures, AnEmptyRankAgreesWithEachShapeButSeesThatTwoDiffer) {
                                  facts_of(3, 1, 5)};
   Verdict verdict;
   verdict.begin(&ranks[0].signature(), {});
-  Extremes::Pair extremes{ranks[0].signature(), ranks[0].signature()};
+  const auto range_of = [&](int rank) {
+    const Header header = Occasion{1}.stamp(ranks[rank].signature());
+    return HeaderRange{header, header};
+  };
+  HeaderRange range = range_of(0);
   for (int rank = 1; rank < 4; ++rank) {
     EXPECT_EQ(verdict.difference(), nullptr);
-    EXPECT_FALSE(conflict(extremes[0].header, extremes[1].header));
+    EXPECT_FALSE(conflict(range.low, range.high));
     EXPECT_TRUE(verdict.hear(ranks[0].signature(), party_of(ranks[rank])));
-    Extremes::offer(ranks[rank].signature(), extremes);
+    range.include(range_of(rank));
   }
   ASSERT_NE(verdict.difference(), nullptr);
   EXPECT_SAYS(difference(verdict.difference()->first, verdict.difference()->second),
               "ranks 1 and 3");
-  EXPECT_EQ(extremes[0].rank + extremes[1].rank, 1 + 3);
+  EXPECT_EQ(range.low.remark + range.high.remark, 1 + 3);
 }
 
 TEST(Signatures, StayInTheStatusUntilManyOthersHaveFollowed) {

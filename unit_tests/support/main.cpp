@@ -2,6 +2,7 @@
 
 #include <riffle/launch.hpp>
 
+#include "unit_tests/support/fake_nodes.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {
@@ -71,6 +72,9 @@ Group fresh_group(const GroupOptions& options) {
 }  // namespace riffle::test
 
 int main(int argc, char** argv) {
+  for (int i = 1; i + 1 < argc; ++i) {
+    if (std::string(argv[i]) == "--nodes") riffle::test::fake_nodes() = argv[i + 1];
+  }
   return riffle::launch(
       argc, argv, [&](const riffle::Group& group) { return riffle::test::run(group, argc, argv); });
 }

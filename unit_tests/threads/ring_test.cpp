@@ -21,6 +21,7 @@ bool goes_to(int sender, int n, int reader) {
 }
 
 int run_rank(Ring ring, int me) {
+  if (me > 0) ring.use_all();
   int wrong = 0;
   std::array<int, ranks> next{};
   while (*std::min_element(next.begin(), next.end()) < chunks) {

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/src/tuning.hpp"
+
 namespace riffle::detail {
 namespace {
 
@@ -14,9 +16,13 @@ Span<int> others(Span<int> ranks, int me) {
 }
 
 // A call among neighbours is checked with the whole group, so that every rank learns of a problem.
-Audience first_audience(const Identity& identity, int me) {
+Audience first_audience(const Identity& identity, const Connections& connections) {
+  const int me = connections.nodes.rank;
   Audience audience = identity.audience();
   if (identity.channel == Channel::collective) {
+    const bool are_few = connections.nodes.size <= std::max(tuning().one_round_ranks, 1);
+    audience.reach =
+        are_few || connections.writes_to_all() ? Audience::everyone : Audience::reduction;
     audience.common = &identity.facts.signature();
     audience.to = audience.from = {};
   } else {
@@ -33,11 +39,11 @@ Check::Check(Connections& connections, const Identity& identity, Problem refusal
       identity_(identity),
       refusal_(std::move(refusal)),
       wait_(std::move(wait)),
-      first_(connections, first_audience(identity, connections.nodes.rank)) {
+      first_(connections, first_audience(identity, connections)) {
   if (identity.channel == Channel::collective) return;
-  const Audience first = first_audience(identity, connections.nodes.rank);
-  second_.emplace(connections, Audience{Channel::reply, nullptr, first.from, first.expected,
-                                        first.to, first.told});
+  const Audience first = first_audience(identity, connections);
+  second_.emplace(connections, Audience{Channel::reply, Audience::listed, nullptr, first.from,
+                                        first.expected, first.to, first.told});
 }
 
 void Check::begin(Occasion occasion) {
@@ -80,7 +86,7 @@ void Check::leave() {
 
 bool Check::poll(const Tensors* tensors) {
   if (hear(first_, tensors) != Progress::done) return false;
-  if (!second_) return test(request_);
+  if (!second_) return has_smallest() == Progress::done;
   Comparison& second = *second_;
   if (hear(second, tensors) != Progress::done) return false;
   finish_in_pairs(second).problem.raise();
@@ -90,11 +96,7 @@ bool Check::poll(const Tensors* tensors) {
 Progress Check::hear(Comparison& comparison, const Tensors* tensors) {
   const Progress progress = comparison.listen();
   if (progress != Progress::done) return progress;
-  if (comparison.verdict().is_fatal()) {
-    const Difference& difference = *comparison.verdict().difference();
-    throw Mismatch(describe_difference(comparison.account_of(difference.first),
-                                       comparison.account_of(difference.second), tensors));
-  }
+  if (comparison.verdict().is_fatal()) throw Mismatch(comparison.explain(tensors));
   comparison.require_no_quitter();
   return comparison.delivered() ? Progress::done : Progress::idle;
 }
@@ -107,15 +109,33 @@ void Check::await_request() {
   wait_([&] { return test(request_) ? Progress::done : Progress::idle; });
 }
 
+// A rank that leaves offers its outcome before it knows what the others are doing.
 void Check::offer(int value) {
   number_ = value;
-  RIFFLE_MPI(MPI_Iallreduce, MPI_IN_PLACE, &number_, 1, MPI_INT, MPI_MIN, connections_.control,
-             &request_);
+  if (!least_) {
+    auto* const number = reinterpret_cast<std::byte*>(&number_);
+    least_ = std::make_unique<UniformReduction>(connections_.uniform);
+    least_->carry({{Scalar::int32, Op::min, sizeof number_, number, {number, sizeof number_}}},
+                  nullptr);
+  }
+  Signature nothing{};
+  nothing.rank = connections_.nodes.rank;
+  least_->begin(Occasion{occasion_.sequence, Purpose::checking}.stamp(nothing));
+  least_->post();
+}
+
+Progress Check::has_smallest() {
+  const Progress progress = least_->poll();
+  const auto& [low, high] = least_->headers();
+  if (!conflict(low, high)) return progress;
+  throw Mismatch(
+      text("ranks ", +low.remark, " and ", +high.remark, " disagree on an earlier call"));
 }
 
 int Check::smallest(int value) {
   offer(value);
-  await_request();
+  wait_([&] { return has_smallest(); });
+  least_->deliver();
   return number_;
 }
 
@@ -172,16 +192,14 @@ Check::Result Check::finish_in_pairs(const Comparison& reply) {
   if (refusal_) return {refusal_};
   Result result{{}, true, true};
   if (!others(identity_.from, connections_.nodes.rank).empty()) {
-    result.senders_orders = {first_.heard().tensor_orders};
+    result.senders_orders = first_.senders_orders();
   }
   for (const Comparison* comparison : {&std::as_const(first_), &reply}) {
     const Difference* const difference = comparison->verdict().difference();
     if (difference == nullptr) continue;
     const bool refused = difference->second.header.purpose == Purpose::refusing;
     result.problem = {refused ? Problem::invalid_argument : Problem::mismatch,
-                      "riffle::send and recv: " +
-                          describe_difference(comparison->account_of(difference->first),
-                                              comparison->account_of(difference->second), nullptr)};
+                      "riffle::send and recv: " + comparison->explain(nullptr)};
     (comparison == &first_ ? result.may_receive : result.may_send) = false;
   }
   return result;

@@ -49,7 +49,7 @@ class Check {
   int smallest(int value);
 
   void add_absent(std::vector<int>& ranks);
-  void overdue() { first_.overdue(); }
+
   void cancel(bool withdraw) noexcept;
 
  private:
@@ -57,6 +57,7 @@ class Check {
   Progress hear(Comparison& comparison, const Tensors* tensors);
   void await(Comparison& comparison, const Tensors* tensors);
   void offer(int value);
+  Progress has_smallest();
   void await_request();
   /// Collective: what `root` has, on all ranks.
   template <class Container>
@@ -79,6 +80,7 @@ class Check {
   // What MPI works on, which must outlast a wait that was given up.
   MPI_Request request_ = MPI_REQUEST_NULL;
   int number_ = 0;
+  std::unique_ptr<UniformReduction> least_;
   std::vector<std::byte> bytes_;
 };
 

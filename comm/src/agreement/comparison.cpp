@@ -1,22 +1,35 @@
 #include "comm/src/agreement/comparison.hpp"
 
-#include "core/src/tuning.hpp"
+#include <thread>
 
 namespace riffle::detail {
+namespace {
+
+/// A rank that is waiting in the call tells its facts at once. One that is not may never.
+constexpr Seconds longest_wait_for_facts(1);
+/// After this, a notice is as good as the facts, since its rank will not answer any more.
+constexpr Seconds notices_instead_after(0.05);
+/// The children of a rank in the tree along which ranks ask who is missing from a reduction.
+constexpr int inquiry_radix = 4;
+
+}  // namespace
 
 Comparison::Comparison(Connections& connections, const Audience& audience)
     : connections_(connections),
       channel_(audience.channel),
+      with_facts_(audience.with_facts),
       common_(audience.common),
       headers_(connections, audience.channel) {
-  if (common_ == nullptr) {
+  if (audience.reach != Audience::everyone) {
     for (const int rank : audience.to) tell(rank, *audience.told);
     for (const int rank : audience.from) hear(rank, *audience.expected);
     if (audience.in_step) headers_.keep_in_step();
     if (audience.in_step && messages_) messages_->keep_in_step();
+    if (audience.reach == Audience::reduction) {
+      reduction_ = std::make_unique<UniformReduction>(connections.uniform);
+    }
     return;
   }
-  const NodeMap& nodes = connections.nodes;
   if (connections.writes_to_all() && audience.to.empty() && audience.from.empty()) {
     headers_.compare_with_node(*common_);
     return;
@@ -24,28 +37,15 @@ Comparison::Comparison(Connections& connections, const Audience& audience)
   const auto has = [](Span<int> ranks, int rank) {
     return std::binary_search(ranks.begin(), ranks.end(), rank);
   };
-  const auto compare_with = [&](int rank) {
-    if (rank == nodes.rank) return;
+  for (int rank = 0; rank < connections.nodes.size; ++rank) {
+    if (rank == connections.nodes.rank) continue;
     tell(rank, has(audience.to, rank) ? *audience.told : *common_);
     hear(rank, has(audience.from, rank) ? *audience.expected : *common_);
-  };
-  if (nodes.size <= std::max(tuning().one_round_ranks, 1) || connections.writes_to_all()) {
-    for (int rank = 0; rank < nodes.size; ++rank) compare_with(rank);
-    return;
-  }
-  extremes_ = std::make_unique<Extremes>(connections, *common_);
-  if (connections.queues != nullptr)
-    std::for_each(nodes.members.begin(), nodes.members.end(), compare_with);
-  for (const int rank : audience.to) {
-    if (!connections.writes_to(rank)) tell(rank, *audience.told);
-  }
-  for (const int rank : audience.from) {
-    if (!connections.writes_to(rank)) hear(rank, *audience.expected);
   }
 }
 
-SignatureMessages& Comparison::messages() {
-  if (!messages_) messages_ = std::make_unique<SignatureMessages>(connections_, channel_);
+HeaderMessages& Comparison::messages() {
+  if (!messages_) messages_ = std::make_unique<HeaderMessages>(connections_, channel_, with_facts_);
   return *messages_;
 }
 
@@ -57,25 +57,29 @@ void Comparison::hear(int rank, const Signature& expected) {
   connections_.writes_to(rank) ? headers_.hear(rank, expected) : messages().hear(rank, expected);
 }
 
-void Comparison::begin(Occasion occasion) {
+void Comparison::begin(const Occasion& occasion) {
   occasion_ = occasion;
   decided_ = false;
   verdict_.begin(common_, occasion);
   headers_.begin(occasion);
   if (messages_) messages_->begin(occasion);
-  if (extremes_) extremes_->begin(occasion);
+  if (reduction_) reduction_->begin(occasion.stamp(*common_));
+}
+
+Progress Comparison::listen_to_reduction() {
+  const Progress progress = reduction_->poll();
+  if (progress != Progress::done) return progress;
+  const auto& [low, high] = reduction_->headers();
+  verdict_.compare(Party::behind(low, 0, nullptr), Party::behind(high, 0, nullptr));
+  return progress;
 }
 
 Progress Comparison::listen() {
   if (decided_) return Progress::done;
-  const Progress by_queue = headers_.listen(verdict_);
-  const Progress by_message = messages_ ? messages_->listen(verdict_) : Progress::done;
-  const bool reduced = !extremes_ || extremes_->listen(verdict_);
-  if (by_queue != Progress::done || by_message != Progress::done || !reduced) {
-    if (verdict_.is_fatal()) return Progress::done;
-    return by_queue == Progress::moved || by_message == Progress::moved ? Progress::moved
-                                                                        : Progress::idle;
-  }
+  Progress progress = headers_.listen(verdict_);
+  if (messages_) progress = both(progress, messages_->listen(verdict_));
+  if (reduction_) progress = both(progress, listen_to_reduction());
+  if (progress != Progress::done) return verdict_.is_fatal() ? Progress::done : progress;
   decided_ = true;
   quitter_ = headers_.quitter();
   if (channel_ != Channel::collective) {
@@ -92,21 +96,49 @@ void Comparison::report_quitter() const {
 }
 
 Account Comparison::account_of(const Party& party) const {
-  if (party.signature != nullptr) return Account::of(party.rank, party.header, party.signature);
-  const std::optional<Signature> shown =
-      connections_.statuses->find(connections_.nodes.local_rank_of[party.rank], party.header);
-  return Account::of(party.rank, party.header, shown ? &*shown : nullptr);
+  const NodeMap& nodes = connections_.nodes;
+  const auto with = [&](const Signature* facts) {
+    return Account::of(party.rank, party.header, facts);
+  };
+  if (party.signature != nullptr) return with(party.signature);
+  if (party.rank == nodes.rank && common_ != nullptr) return with(common_);
+  if (connections_.writes_to(party.rank)) {
+    const auto shown = connections_.statuses->find(nodes.local_rank_of[party.rank], party.header);
+    if (shown) return with(&*shown);
+  }
+  if (channel_ != Channel::collective) return with(nullptr);
+
+  Inquiries& inquiries = connections_.inquiries;
+  inquiries.ask_for_facts(party.rank, party.header, occasion_.sequence);
+  for (const auto start = Backoff::Clock::now();; std::this_thread::yield()) {
+    inquiries.collect();
+    const Seconds waited = Backoff::Clock::now() - start;
+    const Signature* const facts = inquiries.facts_of(party.rank, party.header);
+    if (facts != nullptr || waited > longest_wait_for_facts) return with(facts);
+    if (waited < notices_instead_after) continue;
+    for (const auto& [rank, notice] : connections_.notices.collect(connections_)) {
+      if (notice.is_mismatch || rank == party.rank) connections_.notices.give_up_for(notice);
+    }
+  }
 }
 
-void Comparison::add_absent(std::vector<int>& ranks) {
+std::string Comparison::explain(const Tensors* tensors) const {
+  const Difference difference = *verdict_.difference();
+  const Account first = account_of(difference.first);
+  return describe_difference(first, account_of(difference.second), tensors);
+}
+
+void Comparison::add_absent(std::vector<int>& ranks) const {
   headers_.add_absent(ranks);
   if (messages_) messages_->add_absent(ranks);
-  if (extremes_ && !decided_)
-    connections_.roll_call.add_absent(connections_, occasion_.sequence, ranks);
-}
-
-void Comparison::overdue() {
-  if (extremes_ && !decided_) connections_.roll_call.announce(connections_, occasion_.sequence);
+  if (!reduction_ || decided_) return;
+  // MPI does not say whom a reduction is waiting for, so the ranks find out along a tree.
+  const Index me = connections_.nodes.rank;
+  if (me > 0) ranks.push_back(static_cast<int>((me - 1) / inquiry_radix));
+  const Index end = std::min<Index>((me + 1) * inquiry_radix + 1, connections_.nodes.size);
+  for (Index child = me * inquiry_radix + 1; child < end; ++child) {
+    ranks.push_back(static_cast<int>(child));
+  }
 }
 
 void Comparison::cancel(bool withdraw) noexcept {

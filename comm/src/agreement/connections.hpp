@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "comm/src/agreement/inquiries.hpp"
 #include "comm/src/agreement/notices.hpp"
-#include "comm/src/agreement/reminders.hpp"
-#include "comm/src/agreement/roll_call.hpp"
 #include "comm/src/agreement/signature.hpp"
+#include "comm/src/agreement/uniform_reduction.hpp"
 #include "comm/src/node/queues.hpp"
 #include "comm/src/node/statuses.hpp"
 #include "comm/src/system/node_map.hpp"
@@ -13,10 +13,10 @@
 namespace riffle::detail {
 
 /// On a group's control communicator, where each `Channel` is a tag too.
-inline constexpr int roll_call_tag = channels;
+inline constexpr int inquiry_tag = channels;
 inline constexpr int notice_tag = channels + 1;
 inline constexpr int consensus_tag = channels + 2;
-inline constexpr int reminder_tag = channels + 4;
+inline constexpr int bundle_tag = channels + 3;
 /// The long messages of prepared calls take turns with these, for each channel.
 inline constexpr int first_prepared_tag = 16;
 inline constexpr int prepared_tags = 32000 / channels;
@@ -34,25 +34,23 @@ std::size_t place_of(const List& list, int rank) {
 
 /// A group's ways of comparing calls.
 struct Connections {
-  Connections(const NodeMap& map, MPI_Comm comm, std::uint64_t id)
-      : nodes(map), control(comm), group(id), reminders(map.size) {}
+  Connections(const NodeMap& map, MPI_Comm headers, MPI_Comm data, std::uint64_t id)
+      : nodes(map), control(headers), group(id), uniform(headers, data), inquiries(headers, id) {}
 
   /// Whether headers go to a rank as entries, and not as MPI messages.
   bool writes_to(int peer) const { return queues != nullptr && nodes.on_node(peer); }
   bool writes_to_all() const { return queues != nullptr && nodes.node_size() == nodes.size; }
 
   const NodeMap& nodes;
-  /// Signatures have a communicator of their own, so that they still meet when the data cannot.
+  /// Headers have a communicator of their own, so that they still meet when the data cannot.
   MPI_Comm control;
   std::uint64_t group;  ///< Its id.
   // Both are null without shared memory.
   Queues* queues = nullptr;
   Statuses* statuses = nullptr;
-  Datatype extremes_type;
-  Operator keep_extremes;
-  RollCall roll_call;
+  UniformHandles uniform;
+  Inquiries inquiries;
   Notices notices;
-  Reminders reminders;
 };
 
 }  // namespace riffle::detail

@@ -10,7 +10,7 @@ namespace riffle::detail {
 namespace {
 
 /// What a fact is about, and its value in words.
-struct Statement {
+struct Wording {
   std::string subject;
   std::string value;
 };
@@ -48,7 +48,7 @@ std::string tensor_name(const Fact& fact, const Tensors* tensors) {
 }
 
 /// The first part of a form in which it differs from `other`.
-Statement state_form(const Fact& fact, const Fact& other, const std::string& tensor) {
+Wording state_form(const Fact& fact, const Fact& other, const std::string& tensor) {
   const auto mine = same_bits<PackedForm>(fact.value);
   const auto theirs = same_bits<PackedForm>(other.value);
   if (mine.scalar != theirs.scalar || mine.size != theirs.size) {
@@ -65,7 +65,7 @@ Statement state_form(const Fact& fact, const Fact& other, const std::string& ten
           mine.column_order != 0 ? "LayoutLeft" : "LayoutRight or strided"};
 }
 
-Statement state_points(const Fact& fact, const Fact& other) {
+Wording state_points(const Fact& fact, const Fact& other) {
   const auto mine = same_bits<PackedPoints>(fact.value);
   const auto theirs = same_bits<PackedPoints>(other.value);
   if (mine.first_field != theirs.first_field)
@@ -85,7 +85,7 @@ Statement state_points(const Fact& fact, const Fact& other) {
   return {"the depth" + whose, mine.is_shallow ? "part of the halo" : "all of it"};
 }
 
-Statement state_derivative(const Fact& fact, const Fact& other) {
+Wording state_derivative(const Fact& fact, const Fact& other) {
   const auto mine = same_bits<PackedDerivative>(fact.value);
   const auto theirs = same_bits<PackedDerivative>(other.value);
   if (mine.of == theirs.of && mine.tensors != theirs.tensors) {
@@ -95,7 +95,7 @@ Statement state_derivative(const Fact& fact, const Fact& other) {
                                     mine.of_message != 0 ? "their message " : "call ", +mine.of)};
 }
 
-Statement state(const Fact& fact, const Fact& other, const Tensors* tensors) {
+Wording state(const Fact& fact, const Fact& other, const Tensors* tensors) {
   const Index value = fact.value;
   const auto either = [&](const char* yes, const char* no) { return value != 0 ? yes : no; };
   switch (fact.field) {
@@ -186,14 +186,14 @@ Disagreement on_facts(const Account& a, const Account& b, const Tensors* tensors
     return {"the grid of a later field", grid(*x), grid(*y)};
   }
   if ((x->field == Field::type_hash) != (y->field == Field::type_hash)) {
-    const Statement known = state(x->field == Field::type_hash ? *x : *y, *x, tensors);
+    const Wording known = state(x->field == Field::type_hash ? *x : *y, *x, tensors);
     const auto type = [&](const Fact& fact) {
       return fact.field == Field::type_hash ? known.value : "plain bytes";
     };
     return {known.subject, type(*x), type(*y)};
   }
   if (x->field != y->field) return {};
-  const Statement first = state(*x, *y, tensors);
+  const Wording first = state(*x, *y, tensors);
   return {first.subject, first.value, state(*y, *x, tensors).value};
 }
 
@@ -206,8 +206,13 @@ Disagreement first_difference(const Account& a, const Account& b, const Tensors*
             text("the one prepared as call ", b.prepared_as)};
   }
   found = on_facts(a, b, tensors);
-  if (!found.subject.empty() || a.header.sequence == b.header.sequence) return found;
-  return {"the call's number", text(a.header.sequence), text(b.header.sequence)};
+  if (!found.subject.empty()) return found;
+  if (a.header.sequence != b.header.sequence) {
+    return {"the call's number", text(a.header.sequence), text(b.header.sequence)};
+  }
+  if (a.header.is_started == b.header.is_started) return {};
+  const auto way = [](const Header& header) { return header.is_started ? "start()" : "run()"; };
+  return {"the mode", way(a.header), way(b.header)};
 }
 
 }  // namespace
@@ -229,7 +234,8 @@ std::string describe_difference(const Account& a, const Account& b, const Tensor
                 " has ", found.second);
   }
   if (a.facts.empty() || b.facts.empty()) {
-    return ranks + "a call that one of them made long ago; RIFFLE_CHECK=1 says how";
+    return ranks +
+           "a call that one of them made long ago, or is not waiting for; RIFFLE_CHECK=1 says how";
   }
   return ranks + "the type or shape of a tensor late in the list; RIFFLE_CHECK=1 says which";
 }

@@ -9,13 +9,23 @@ namespace riffle::detail {
 
 /// Who compares a call with whom. Lists of ranks ascend.
 struct Audience {
+  /// How `common` is compared, beside what goes to the listed ranks.
+  enum Reach : std::uint8_t {
+    listed,    ///< With nobody else.
+    everyone,  ///< With a header to each other rank.
+    reduction  ///< By a `UniformReduction`.
+  };
+
   Channel channel;
+  Reach reach;
   /// What the whole group must agree on; null if the call concerns its peers alone.
   const Signature* common;
   Span<int> to;
   const Signature* told;
   Span<int> from;
   const Signature* expected;
+  /// Whether messages carry the facts too, for a rank that may be away when a peer wants them.
+  bool with_facts = true;
   bool in_step = false;
 };
 
@@ -37,10 +47,15 @@ struct Identity {
   const Facts& told() const { return ends ? ends->outgoing : facts; }
   const Facts& expected() const { return ends ? ends->incoming : facts; }
 
-  Audience audience() const {
-    return {channel, whole_group ? &facts.signature() : nullptr,
-            to,      &told().signature(),
-            from,    &expected().signature(),
+  Audience audience(Audience::Reach reach = Audience::listed) const {
+    return {channel,
+            reach,
+            whole_group ? &facts.signature() : nullptr,
+            to,
+            &told().signature(),
+            from,
+            &expected().signature(),
+            true,
             in_step};
   }
 

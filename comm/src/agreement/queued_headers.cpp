@@ -58,7 +58,7 @@ Progress QueuedHeaders::listen(Verdict& verdict) {
     if (!in->heard) continue;
     --unheard_;
     has_payloads_ = has_payloads_ || in->heard.entry->payload_place != PayloadPlace::none;
-    if (verdict.hear(*in->expected, {in->rank, in->heard.entry->header, nullptr})) {
+    if (verdict.hear(*in->expected, Party::behind(in->heard.entry->header, in->rank, nullptr))) {
       in->accepted = in->heard;
     }
   }

@@ -10,13 +10,14 @@
 #include <riffle/sharding.hpp>
 
 #include "comm/src/node/header.hpp"
+#include "comm/src/plan/builder.hpp"
 #include "core/src/arithmetic.hpp"
 #include "core/src/grid/state.hpp"
 #include "core/src/region.hpp"
 
 namespace riffle::detail {
 
-/// How the caller waits. A prepared call's runs may block on some ranks and not on others.
+/// How the call was made. Whether a prepared one blocks is said anew for each run.
 enum class Mode : std::uint8_t { blocking, async, prepared };
 
 enum class Field : std::uint8_t {
@@ -61,17 +62,28 @@ enum class Field : std::uint8_t {
 /// What sets one sending of a signature apart from the next.
 struct Occasion {
   Header stamp(const Signature& signature) const {
-    return {signature.header.call, signature.header.shape, static_cast<std::uint32_t>(sequence),
-            signature.header.tensor_orders, purpose};
+    Header header = signature.header;
+    const bool borrows = header.shape == 0 && borrowed_shape != 0;
+    if (borrows) header.shape = borrowed_shape;
+    header.sequence = static_cast<std::uint32_t>(sequence);
+    if (sequence != 0) header.remark = (borrows ? lender : signature.rank) & 0xffffff;
+    header.purpose = purpose;
+    header.is_started = is_started;
+    return header;
   }
 
   std::uint64_t sequence = 0;
   Purpose purpose = Purpose::moving;
+  bool is_started = false;
+  /// A rank with no elements hands on the first shape that it has heard, and whose that is. The
+  /// others would otherwise agree with it, and never learn that they differ from each other.
+  std::uint64_t borrowed_shape = 0;
+  int lender = 0;
 };
 
 inline bool conflict(const Header& a, const Header& b) {
   return a.call != b.call || a.sequence != b.sequence || a.purpose != b.purpose ||
-         (a.shape != b.shape && a.shape != 0 && b.shape != 0);
+         a.is_started != b.is_started || (a.shape != b.shape && a.shape != 0 && b.shape != 0);
 }
 
 /// How an operation uses a tensor. Axes are counted from 0; -1 is none.
@@ -148,7 +160,10 @@ class Facts {
   /// The number of axes and the extents, for a tensor that one peer must match. All empty tensors
   /// are alike.
   void add_shape(std::size_t index, const ConstTensor& tensor);
-  void report_orders(std::uint16_t bits) { signature_.header.tensor_orders = bits; }
+  void report_orders(std::uint16_t bits) { signature_.header.remark = bits; }
+  TensorOrders reported_orders() const {
+    return {static_cast<std::uint16_t>(signature_.header.remark)};
+  }
   /// Sets a prepared call apart from all others, however like them it is.
   void prepare_as(std::uint64_t number);
 

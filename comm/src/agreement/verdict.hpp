@@ -9,9 +9,14 @@ namespace riffle::detail {
 
 /// A rank, and what it says of a call.
 struct Party {
+  /// For a header that has come from `peer`, which may be handing on another rank's.
+  static Party behind(const Header& header, int peer, const Signature* signature) {
+    return {header.sequence != 0 ? static_cast<int>(header.remark) : peer, header, signature};
+  }
+
   int rank;
   Header header;
-  const Signature* signature;  ///< Null for an entry, whose facts are on its writer's status.
+  const Signature* signature;  ///< Null if only the header is at hand.
 };
 
 struct Difference {
@@ -36,7 +41,8 @@ class Verdict {
   bool hear(const Signature& expected, const Party& theirs) {
     const Header header = occasion_.stamp(expected);
     if (conflict(header, theirs.header)) {
-      record({{expected.rank, header, &expected}, theirs, &expected != common_});
+      const Signature* const own = header.shape == expected.header.shape ? &expected : nullptr;
+      record({Party::behind(header, expected.rank, own), theirs, &expected != common_});
       return false;
     }
     if (header.shape != theirs.header.shape && &expected == common_) hear_shape(theirs);
@@ -48,6 +54,9 @@ class Verdict {
   }
 
   const Difference* difference() const { return difference_ ? &*difference_ : nullptr; }
+
+  /// On a rank with no elements: the first that it has heard from which has some.
+  const Party* witness() const { return witness_ ? &*witness_ : nullptr; }
 
   /// Whether there is a difference with a rank that is already moving data. The group cannot
   /// recover from that, so there is no need to hear the rest.

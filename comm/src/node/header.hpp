@@ -24,10 +24,16 @@ struct Header {
   std::uint64_t call;      ///< A hash of the call's facts, except for extents.
   std::uint64_t shape;     ///< A hash of the extents; 0 from a rank that agrees with any.
   std::uint32_t sequence;  ///< The number of a collective in its group; 0 for other calls.
-  /// Between `send` and `recv`, the sender's `TensorOrders`. It is reported, and not compared.
-  std::uint16_t tensor_orders;
-  Purpose purpose;
+  /// It is reported, and not compared. In a collective, the rank whose facts the hashes are of.
+  /// Between `send` and `recv`, the sender's `TensorOrders`.
+  std::uint32_t remark : 24;
+  Purpose purpose : 7;
+  bool is_started : 1;  ///< For a prepared collective: by `start()`, and not by `run()`.
 };
+static_assert(sizeof(Header) == 24);
+
+/// As many as `Header::remark` can name.
+inline constexpr int most_ranks_in_group = 1 << 24;
 
 enum class Field : std::uint8_t;
 

@@ -13,12 +13,13 @@ constexpr int payload_tag = 1;
 
 }  // namespace
 
-Overflow::Overflow(MPI_Comm node, int channels, Pool& pool)
-    : node_(node),
+Overflow::Overflow(MPI_Comm comm, Span<int> members, int channels, Pool& pool)
+    : comm_(comm),
+      members_(members),
       channels_(channels),
       pool_(pool),
-      sources_(size_of_comm(node) * channels),
-      arriving_(size_of_comm(node)) {}
+      sources_(members.size() * channels),
+      arriving_(members.size()) {}
 
 // A reader may want an entry after its writer's group has gone, so sends are left to MPI.
 Overflow::~Overflow() {
@@ -50,12 +51,12 @@ void Overflow::send(int channel, int reader, std::shared_ptr<const Pool::Lease> 
   Sent& sent = sent_.back();
   sent.payload = std::move(payload);
   sent.envelope.channel = channel;
-  RIFFLE_MPI(MPI_Isend, &sent.envelope, sizeof(Envelope), MPI_BYTE, reader, entry_tag, node_,
-             sent.requests.data());
+  RIFFLE_MPI(MPI_Isend, &sent.envelope, sizeof(Envelope), MPI_BYTE, members_[reader], entry_tag,
+             comm_, sent.requests.data());
   if (sent.payload) {
     RIFFLE_MPI(MPI_Isend, sent.payload->data(),
-               static_cast<int>(sent.envelope.entry.payload_bytes()), MPI_BYTE, reader, payload_tag,
-               node_, &sent.requests[1]);
+               static_cast<int>(sent.envelope.entry.payload_bytes()), MPI_BYTE, members_[reader],
+               payload_tag, comm_, &sent.requests[1]);
   }
   // Each of MPI's polls looks at all its waiting sends. So a long body must not let them pile up,
   // and must poll ever more seldom if the reader is away.
@@ -84,8 +85,8 @@ const Overflow::Received* Overflow::receive(int channel, int writer, std::uint32
   while (source.opened < diverted) {
     if (!arriving) {
       arriving = make_recycled<Received>();
-      RIFFLE_MPI(MPI_Irecv, &arriving->envelope, sizeof(Envelope), MPI_BYTE, writer, entry_tag,
-                 node_, &arriving->request);
+      RIFFLE_MPI(MPI_Irecv, &arriving->envelope, sizeof(Envelope), MPI_BYTE, members_[writer],
+                 entry_tag, comm_, &arriving->request);
     }
     if (!test(arriving->request)) break;
     Received& received = *arriving;
@@ -93,8 +94,8 @@ const Overflow::Received* Overflow::receive(int channel, int writer, std::uint32
     if (entry.payload_place == PayloadPlace::by_message) {
       const Index bytes = entry.payload_bytes();
       received.payload = pool_.lease(bytes);
-      RIFFLE_MPI(MPI_Irecv, received.payload.data(), static_cast<int>(bytes), MPI_BYTE, writer,
-                 payload_tag, node_, &received.request);
+      RIFFLE_MPI(MPI_Irecv, received.payload.data(), static_cast<int>(bytes), MPI_BYTE,
+                 members_[writer], payload_tag, comm_, &received.request);
     }
     Source& its = sources_[writer * channels_ + received.envelope.channel];
     its.by_number[entry.stamp.load()] = std::exchange(arriving, nullptr);

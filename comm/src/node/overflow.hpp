@@ -16,6 +16,8 @@ namespace riffle::detail {
 /// sends from buffers of its own, so a writer never has to wait for its reader.
 class Overflow {
  public:
+  static constexpr int tags = 2;
+
   /// All channels share one tag. MPI would otherwise search past the entries of the other channels
   /// for each one, and a long backlog would cost its square.
   struct Envelope {
@@ -28,8 +30,8 @@ class Overflow {
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  /// `node` must carry no other messages.
-  Overflow(MPI_Comm node, int channels, Pool& pool);
+  /// It takes the first two tags of `comm`, in which the node has those members.
+  Overflow(MPI_Comm comm, Span<int> members, int channels, Pool& pool);
   Overflow(const Overflow&) = delete;
   Overflow& operator=(const Overflow&) = delete;
   ~Overflow();
@@ -66,7 +68,8 @@ class Overflow {
   void poll_sends();
   const Received* receive(int channel, int writer, std::uint32_t number, std::uint64_t diverted);
 
-  MPI_Comm node_;
+  MPI_Comm comm_;
+  Span<int> members_;
   int channels_;
   Pool& pool_;
   std::list<Sent, Recycling<Sent>> sent_;

@@ -7,43 +7,59 @@ namespace riffle::detail {
 namespace {
 
 // Queues are deep enough for two runs of a halo written as 26 sends to one peer. On a node with
-// many ranks, each has fewer of those calls, and the depth falls so that the queues stay near 1
-// MiB.
+// many ranks, each has fewer of those calls, and the depth falls so that a rank's queues stay
+// within their share of its 1 MiB. Replies are rare, and may as well overflow.
 constexpr int deepest_queue = 64;
-constexpr int shallowest_queue = 16;
-constexpr int entries_per_channel = 2048;
+constexpr int shallowest_queue = 2;
+constexpr int depth_per_reply = 8;
+constexpr Index most_queue_bytes = Index{576} << 10;
 
-}  // namespace
+int depth_in(Channel channel, int depth) {
+  return channel == Channel::reply ? std::max(depth / depth_per_reply, shallowest_queue) : depth;
+}
 
-int Queues::depth(int ranks) {
+/// Of the queues from one rank to another, in the channels before `end`.
+Index queue_bytes(int depth, int end = channels) {
+  Index bytes = 0;
+  for (int i = 0; i < end; ++i) bytes += Queue::bytes(depth_in(static_cast<Channel>(i), depth));
+  return bytes;
+}
+
+/// How many entries from one rank to another can be unreleased in a channel.
+int depth_for(int ranks) {
   int depth = deepest_queue;
-  while (depth > shallowest_queue && depth * ranks > entries_per_channel) depth /= 2;
+  while (depth > shallowest_queue && ranks * queue_bytes(depth) > most_queue_bytes) depth /= 2;
   return depth;
 }
 
+std::size_t most_entries(int ranks) { return std::size_t{channels} * ranks * depth_for(ranks); }
+
+}  // namespace
+
 Index Queues::area_bytes(int ranks) {
-  return small_store_bytes + ranks * channels * Queue::bytes(depth(ranks));
+  return small_store_bytes + ranks * queue_bytes(depth_for(ranks));
 }
 
-Queues::Queues(SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool)
+Queues::Queues(SharedSegment& segment, Areas areas, const NodeMap& nodes, MPI_Comm comm, Pool& pool)
     : segment_(segment),
-      me_(rank_in(node)),
+      me_(nodes.local_rank()),
       pool_(pool),
       small_area_(areas.of(me_)),
-      small_store_(small_store_bytes, channels * size_of_comm(node) * depth(size_of_comm(node))),
-      large_store_(0, channels * size_of_comm(node) * depth(size_of_comm(node))),
-      overflow_(node, channels, pool) {
-  const int ranks = size_of_comm(node);
-
+      small_store_(small_store_bytes, most_entries(nodes.node_size())),
+      large_store_(0, most_entries(nodes.node_size())),
+      overflow_(comm, nodes.members, channels, pool) {
+  const int ranks = nodes.node_size();
+  const int deepest = depth_for(ranks);
   // A queue lies in its reader's area.
   const auto queue = [&](int writer, int reader, int channel) {
     return reinterpret_cast<Queue*>(areas.after(small_store_bytes).of(reader) +
-                                    (writer * channels + channel) * Queue::bytes(depth(ranks)));
+                                    writer * queue_bytes(deepest) + queue_bytes(deepest, channel));
   };
   for (int rank = 0; rank < ranks; ++rank) {
     for (int channel = 0; channel < channels; ++channel) {
-      writers_.emplace_back(queue(me_, rank, channel), depth(ranks));
-      readers_.emplace_back(queue(rank, me_, channel), depth(ranks));
+      const int cells = depth_in(static_cast<Channel>(channel), deepest);
+      writers_.emplace_back(queue(me_, rank, channel), cells);
+      readers_.emplace_back(queue(rank, me_, channel), cells);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "comm/src/node/overflow.hpp"
 #include "comm/src/node/payload_store.hpp"
 #include "comm/src/node/segment.hpp"
+#include "comm/src/system/node_map.hpp"
 
 namespace riffle::detail {
 
@@ -55,10 +56,9 @@ class Queues {
   static Index area_bytes(int ranks);
   /// The store for small payloads, which is part of that area.
   static constexpr Index small_store_bytes = Index{256} << 10;
-  /// How many entries from one rank to another can be unreleased in each channel.
-  static int depth(int ranks);
 
-  Queues(SharedSegment& segment, Areas areas, MPI_Comm node, Pool& pool);
+  /// `comm` is for what overflows.
+  Queues(SharedSegment& segment, Areas areas, const NodeMap& nodes, MPI_Comm comm, Pool& pool);
 
   QueueWriter& queue_to(Channel channel, int reader) { return writers_[index(channel, reader)]; }
   QueueReader& queue_from(Channel channel, int writer) { return readers_[index(channel, writer)]; }

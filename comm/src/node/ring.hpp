@@ -35,20 +35,28 @@ class Ring {
   };
 
   /// The size of each rank's area, which must start as zero bytes, aligned to 128.
-  static std::size_t area_bytes(int ranks) {
-    return data_bytes + buffers * sizeof(State) + ranks * sizeof(ChunkList);
-  }
+  static std::size_t area_bytes(int ranks) { return lists_bytes(ranks) + buffers * buffer_bytes; }
+  /// The end of an area has the buffers but the first. They are not touched before `use_all`.
+  static constexpr std::size_t optional_bytes = (buffers - 1) * buffer_bytes;
 
   /// Rank r's area is at `first_area + r * area_stride`.
   Ring(std::byte* first_area, std::size_t area_stride, int ranks, int me)
-      : first_area_(first_area), area_stride_(area_stride), me_(me), sent_(ranks), taken_(ranks) {}
+      : first_area_(first_area),
+        area_stride_(area_stride),
+        lists_bytes_(lists_bytes(ranks)),
+        me_(me),
+        sent_(ranks),
+        taken_(ranks) {}
+
+  bool uses_all() const { return in_use_ == buffers; }
+  void use_all() { in_use_ = buffers; }
 
   /// A buffer to fill, or null while all are being read. The lowest free one takes the least cache.
   /// With `in_turn`, the next one, which its readers have long dropped and is cheaper to write.
   std::byte* try_fill(bool in_turn) {
-    if (!in_turn) filling_ = buffers - 1;
-    for (int tried = 0; tried < buffers; ++tried) {
-      filling_ = (filling_ + 1) % buffers;
+    if (!in_turn) filling_ = in_use_ - 1;
+    for (int tried = 0; tried < in_use_; ++tried) {
+      filling_ = filling_ + 1 < in_use_ ? filling_ + 1 : 0;
       if (readers(me_, filling_).load(std::memory_order_acquire) == 0) return data(me_, filling_);
     }
     return nullptr;
@@ -105,11 +113,7 @@ class Ring {
     readers(sender, buffer).fetch_sub(1, std::memory_order_release);
   }
 
-  /// One more buffer, which only this rank uses.
-  std::byte* spare() const { return data(me_, buffers); }
-
  private:
-  static constexpr std::size_t data_bytes = (buffers + 1) * buffer_bytes;
   /// Added to a buffer's number in a list.
   static constexpr int answer_flag = 128;
 
@@ -132,21 +136,24 @@ class Ring {
     list.posted.store(++sent_[rank], std::memory_order_release);
   }
 
+  static std::size_t lists_bytes(int ranks) {
+    return buffers * sizeof(State) + ranks * sizeof(ChunkList);
+  }
+  std::byte* area(int rank) const { return first_area_ + rank * area_stride_; }
   std::byte* data(int rank, int buffer) const {
-    return first_area_ + rank * area_stride_ + buffer * buffer_bytes;
+    return area(rank) + lists_bytes_ + buffer * buffer_bytes;
   }
-  State& state(int rank, int buffer) const {
-    return reinterpret_cast<State*>(data(rank, 0) + data_bytes)[buffer];
-  }
+  State& state(int rank, int buffer) const { return reinterpret_cast<State*>(area(rank))[buffer]; }
   std::atomic<int>& readers(int rank, int buffer) const { return state(rank, buffer).readers; }
   ChunkList& list_of(int reader, int sender) const {
-    return reinterpret_cast<ChunkList*>(data(reader, 0) + data_bytes +
-                                        buffers * sizeof(State))[sender];
+    return reinterpret_cast<ChunkList*>(area(reader) + buffers * sizeof(State))[sender];
   }
 
   std::byte* first_area_;
   std::size_t area_stride_;
+  std::size_t lists_bytes_;
   int me_;
+  int in_use_ = 1;
   int filling_ = 0;
   std::vector<std::uint32_t> sent_;
   std::vector<std::uint32_t> taken_;

@@ -107,16 +107,18 @@ Index affordable(const SetupComm& node, int descriptor, Index wanted) {
 
 }  // namespace
 
-std::unique_ptr<SharedSegment> SharedSegment::create(const SetupComm& node, Index fixed_bytes,
-                                                     Index elastic_bytes, std::string& why) {
+std::unique_ptr<SharedSegment> SharedSegment::create(const SetupComm& node, Index first_bytes,
+                                                     Index optional_bytes, Index elastic_bytes,
+                                                     std::string& why) {
   auto segment = std::make_unique<SharedSegment>();
   const int ranks = segment->ranks_ = node.size();
   const int me = segment->me_ = node.rank();
   most_ranks = std::max(most_ranks.load(), ranks);
   if (!open_together(node, segment->descriptor_, why)) return nullptr;
 
-  const Index fixed = segment->fixed_bytes_ = round_up(fixed_bytes, page_bytes());
-  const int error = allocate(segment->descriptor_, ranks, me * fixed, (me + 1) * fixed);
+  const Index fixed = segment->fixed_bytes_ = round_up(first_bytes + optional_bytes, page_bytes());
+  segment->first_bytes_ = first_bytes;
+  const int error = allocate(segment->descriptor_, ranks, me * fixed, me * fixed + first_bytes);
   if (!worked(node, "reserving space in /dev/shm", error, why)) return nullptr;
 
   segment->elastic_bytes_ = affordable(node, segment->descriptor_, elastic_bytes);
@@ -150,6 +152,11 @@ bool SharedSegment::map_elastic(int rank, Index bytes) {
 void SharedSegment::report_no_addresses() {
   throw TransportError(
       "out of host memory: there is no address space for a peer's data in shared memory");
+}
+
+bool SharedSegment::reserve_whole_fixed_area() {
+  return allocate(descriptor_, ranks_, me_ * fixed_bytes_ + first_bytes_,
+                  (me_ + 1) * fixed_bytes_) == 0;
 }
 
 bool SharedSegment::reserve(Index begin, Index end) {

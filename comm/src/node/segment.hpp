@@ -14,16 +14,17 @@ namespace riffle::detail {
 
 /// Memory that a node's ranks share. It is private to the job, and has no name once it is mapped.
 ///
-/// Each rank has a fixed area, which is there from the start, and an elastic one, which gets pages
-/// when its owner reserves them, and addresses in a process when that first uses them. Pages are
-/// reserved before they are touched, so a short /dev/shm is never a SIGBUS. MPI and NCCL do not
-/// reserve theirs, so some room is always left for them.
+/// Each rank has a fixed area, of which the first part has pages from the start, and an elastic
+/// one, which gets addresses in a process when that first uses them. A rank reserves its own pages.
+/// They are reserved before they are touched, so a short /dev/shm is never a SIGBUS. MPI and NCCL
+/// do not reserve theirs, so some room is always left for them.
 class SharedSegment {
  public:
   /// Collective over the node. Null on all its ranks if any cannot have it; `why` then says why.
   /// The elastic areas may be made smaller than asked, alike on all ranks, to suit /dev/shm.
-  static std::unique_ptr<SharedSegment> create(const SetupComm& node, Index fixed_bytes,
-                                               Index elastic_bytes, std::string& why);
+  static std::unique_ptr<SharedSegment> create(const SetupComm& node, Index first_bytes,
+                                               Index optional_bytes, Index elastic_bytes,
+                                               std::string& why);
 
   SharedSegment() = default;
   SharedSegment(const SharedSegment&) = delete;
@@ -48,6 +49,8 @@ class SharedSegment {
     return elastic_[rank].data + offset;
   }
 
+  /// Gets the pages of the optional part of this rank's fixed area. False if there are not enough.
+  bool reserve_whole_fixed_area();
   /// Gets the pages of part of this rank's elastic area. False if there are not enough.
   bool reserve(Index begin, Index end);
   void give_back(Index begin, Index end) const;
@@ -71,6 +74,7 @@ class SharedSegment {
   int me_ = 0;
   std::byte* base_ = nullptr;
   Index fixed_bytes_ = 0;
+  Index first_bytes_ = 0;
   Index elastic_bytes_ = 0;
   std::vector<Mapping> elastic_;   ///< The longest of each rank's area.
   std::vector<Mapping> mappings_;  ///< All of them, since calls may be using the shorter ones.

@@ -18,18 +18,6 @@ class Statuses {
 
   Statuses(Areas areas, int local_rank) : areas_(areas), mine_(shown(local_rank)) {}
 
-  /// Says that this rank has reached a collective; and before that, that it will block in it.
-  void begin(std::uint64_t sequence) { mine_.begun.store(sequence, std::memory_order_release); }
-  void will_block_in(std::uint64_t sequence) {
-    mine_.blocks_in.store(sequence, std::memory_order_relaxed);
-  }
-  bool has_begun(int local_rank, std::uint64_t sequence) const {
-    return shown(local_rank).begun.load(std::memory_order_acquire) >= sequence;
-  }
-  bool blocks_in(int local_rank, std::uint64_t sequence) const {
-    return shown(local_rank).blocks_in.load(std::memory_order_relaxed) == sequence;
-  }
-
   /// Once only, and before the rank's tensors are its own to change again.
   void give_up(const Notice& notice) {
     mine_.notice = notice;
@@ -68,8 +56,6 @@ class Statuses {
     Signature signature;
   };
   struct Shown {
-    alignas(sharing_distance) std::atomic<std::uint64_t> begun;
-    std::atomic<std::uint64_t> blocks_in;
     alignas(sharing_distance) std::atomic<bool> has_given_up;
     std::atomic<bool> has_left;
     Notice notice;

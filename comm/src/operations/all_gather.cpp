@@ -32,19 +32,6 @@ void require_room_for_partials(const Arguments& arguments, int ranks) {
   }
 }
 
-/// Whether the parts lie end to end in a dense output. Judged by shape and not by strides, so that
-/// all ranks judge alike.
-bool lie_end_to_end(const PlanBuilder& plan, const Tensors& in, int dim) {
-  for (std::size_t i = 0; i < in.size(); ++i) {
-    for (int axis = 0; axis < in[i].rank() && !in[i].is_partial(); ++axis) {
-      const int cut = axis_of(in[i], dim);
-      const bool outer = plan.order(i, true) == Order::row ? axis < cut : axis > cut;
-      if (outer && in[i].extent(axis) > 1) return false;
-    }
-  }
-  return true;
-}
-
 /// Whether an output has a new axis at `dim`, with a place on it for each rank.
 bool is_stacked(const Tensors& in, const Tensors& out, std::size_t i, int dim) {
   return i < out.size() && out[i].rank() == in[i].rank() + 1 && !in[i].is_partial() &&
@@ -83,7 +70,7 @@ Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
     arguments.require_disjoint([&](std::size_t i) {
       return plan.in_place(i, {Along::whole()}, {Along::gathered(dim, plan.me(), plan.ranks())});
     });
-    if (lie_end_to_end(plan, arguments.in(), dim)) plan.is_collective(Collective::all_gather);
+
     plan_all_gather(plan, dim);
   });
 }

@@ -52,8 +52,9 @@ void detail::describe_all_to_all(Call& call, const Arguments& arguments, int spl
   call.add_forms(arguments.in(), split_dim, concat_dim);
   call.add_extents(arguments.in());
   PlanBuilder& plan = call.builder;
-  if (arguments.in().size() == 1) plan.is_collective(Collective::all_to_all);
+
   plan_all_to_all(plan, {plan, nullptr, split_dim}, {plan, nullptr, concat_dim}, true);
+  plan.has_equal_inputs();
 }
 
 Task all_to_all(const Group& group, const In& in, const Out& out, int split_dim, int concat_dim) {

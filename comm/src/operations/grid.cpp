@@ -201,7 +201,10 @@ void regrid(Call& call, const Regridding& grids, const Tensors& in, const Tensor
   const GridPlanner planner(sets, call.rank());
   arguments.require_disjoint(
       [&](std::size_t i) { return is_rooted && is_in_place(call, planner, i); });
-  if (of_outputs == nullptr) call.builder.converge();
+  if (is_rooted) {
+    call.builder.is_collective(of_outputs == nullptr ? Collective::gather : Collective::scatter,
+                               grids.root);
+  }
   const auto keeps_shared = [](const MappedFields& set) {
     return set.mapping.copies->keeps_shared;
   };
@@ -271,7 +274,7 @@ Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_
     mine = Integers<Index>(std::move(corners));
     call.identity.facts.add_extents(whole);
     call.use(&mine.list, &all.list);
-    call.builder.is_collective(Collective::all_gather);
+
     plan_all_gather(call.builder, 0);
   });
   std::vector<Box> boxes;

@@ -34,7 +34,7 @@ Int32s gather_one(const Group& group, const Value& value) {
     all.values()[call.rank()] = narrowed(value());
     mine.push_back(partial(all.list[0], call.rank(), 1));
     call.use(&mine, &all.list);
-    call.builder.is_collective(Collective::all_gather);
+
     plan_all_gather(call.builder, 0);
   });
   return std::move(all.values());

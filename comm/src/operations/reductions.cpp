@@ -51,8 +51,13 @@ Task scan(const Group& group, Operation operation, const In& in, const Out& out,
     if (op == Op::avg) reject("a scan takes sum, prod, min or max, and not avg");
     use_reduction(call, arguments, op);
     use_whole_tensors(call, arguments);
-    plan_scan(call.builder, in.list(), out.list(), op, operation == Operation::inclusive_scan,
-              reverse, call.scratch());
+    const ScanOptions options{op, operation == Operation::inclusive_scan, reverse};
+    const bool has_stages = call.memory == Memory::host && call.mode != Mode::async &&
+                            call.group.abilities.has_stages();
+    if (has_stages) describe_scan(call.builder, in.list(), out.list(), options);
+    // Its legs would take room for the terms of all ranks.
+    if (has_stages && call.mode == Mode::blocking) return;
+    plan_scan(call.builder, in.list(), out.list(), options, call.scratch());
   });
 }
 

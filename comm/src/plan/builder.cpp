@@ -30,12 +30,6 @@ Index slowest_extent(const ConstTensor& tensor, Order order, Span<Cut> cuts) {
   return pieces.emplace_back(partial(whole, index * size, size), Order::row, Span<Cut>());
 }
 
-void append(Leg& leg, Piece& piece) {
-  piece.offset = checked_sum(leg.bytes, -leg.bytes & (piece_alignment - 1));
-  leg.bytes = checked_sum(piece.offset, piece.region.bytes);
-  ++leg.count;
-}
-
 }  // namespace
 
 TensorOrders TensorOrders::of(const Tensors& tensors) {
@@ -118,7 +112,7 @@ bool PlanBuilder::in_place(std::size_t tensor, Alongs in, Alongs out) const {
                                                        int peers) {
   const auto with_new_pieces = [&](Leg leg) {
     std::for_each(plan_.pieces.begin() + first, plan_.pieces.end(),
-                  [&](Piece& piece) { append(leg, piece); });
+                  [&](Piece& piece) { leg.append(piece); });
     return leg;
   };
   if (first == static_cast<int>(plan_.pieces.size())) return;
@@ -183,10 +177,21 @@ inline void PlanBuilder::add_leg(bool sending, const Leg& pieces, int peer, int 
 void PlanBuilder::is_collective(Collective::Kind kind, int root, Op op) {
   if (ranks() == 1) return;  // Any collective is then a copy.
   plan_.collective = {kind, 0, root, op};
+}
+
+void PlanBuilder::has_equal_inputs() {
   for (const ConstTensor& tensor : in_ != nullptr ? *in_ : *out_) {
     plan_.collective.bytes =
         checked_sum(plan_.collective.bytes, tensor.size() * tensor.type().size);
   }
+}
+
+void PlanBuilder::measure_parts(const Legs& legs, const Leg& own, Index others) {
+  Collective& collective = plan_.collective;
+  collective.bytes = checked_sum(others, own.bytes);
+  collective.longest_part = own.bytes;
+  for (const Leg& leg : legs)
+    collective.longest_part = std::max(collective.longest_part, leg.bytes);
 }
 
 void PlanBuilder::combine_by(Write write, bool in_rank_order) {
@@ -223,7 +228,7 @@ void PlanBuilder::join_legs_of_each_peer() {
       Leg joined{box->peer, 1, static_cast<int>(plan_.pieces.size())};
       for (; box != boxes.end() && box->peer == joined.peer; ++box) {
         for (int i = box->first; i < box->first + box->count; ++i) {
-          append(joined, plan_.pieces.emplace_back(pieces[i]));
+          joined.append(plan_.pieces.emplace_back(pieces[i]));
         }
       }
       if (joined.peer == me() && !sends_to_self_) {
@@ -239,9 +244,13 @@ void PlanBuilder::finish() {
   if (!ascending_) join_legs_of_each_peer();
   if (plan_.write == Write::store) plan_.write = write_for(plan_.bytes_in + plan_.own_to.bytes);
   in_ = out_ = nullptr;
+  const Collective::Kind kind = plan_.collective.kind;
+  if (kind == Collective::all_gather) measure_parts(plan_.receives, plan_.own_to, plan_.bytes_in);
+  if (kind == Collective::reduce_scatter)
+    measure_parts(plan_.sends, plan_.own_from, plan_.bytes_out);
   if (plan_.collective.reduces()) return;
   plan_.own.reserve(plan_.own_to.count);
-  const bool has_own_pieces = !shares_own_pieces_ && plan_.collective.kind == Collective::none;
+  const bool has_own_pieces = !shares_own_pieces_ && !plan_.collective.knows_all_parts();
   for (int i = 0; i < plan_.own_to.count; ++i) {
     Region& to = plan_.pieces[plan_.own_to.first + i].region;
     if (i >= plan_.own_from.count ||

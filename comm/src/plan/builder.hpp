@@ -84,6 +84,9 @@ class PlanBuilder {
   void receive_from_all(Alongs box = {}) { add<false>(0, ranks(), all_of(*out_), box); }
 
   void is_collective(Collective::Kind kind, int root = 0, Op op = Op::sum);
+  /// After that: all ranks that have inputs have them in the same sizes, and the others know those.
+  void has_equal_inputs();
+  void is_scan(std::unique_ptr<Scan> scan) { plan_.scan = std::move(scan); }
   /// What arrives is added to the outputs, or replaces rows that may repeat.
   void combine_by(Write write, bool in_rank_order);
   /// A leg to this rank itself travels like any other, since a separate call may receive it.
@@ -91,8 +94,7 @@ class PlanBuilder {
   void send_to_self_too() { sends_to_self_ = true; }
   /// What arrives may overwrite what is sent. Every rank must say so, or none.
   void overwrite_inputs() { plan_.overwrites_inputs = true; }
-  /// All legs go to one rank. Every rank must say so, or none.
-  void converge() { plan_.converges = true; }
+
   /// The plan owns `scratch`, from which `folds` read.
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
   /// Likewise.
@@ -118,6 +120,7 @@ class PlanBuilder {
                    Alongs box) const;
   void add_leg(bool sending, const Leg& pieces, int peer, int peers);
   void join_legs_of_each_peer();
+  void measure_parts(const Legs& legs, const Leg& own, Index others);
 
   Plan& plan_;
   const Tensors* in_ = nullptr;

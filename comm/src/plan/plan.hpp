@@ -4,6 +4,7 @@
 #include <forward_list>
 #include <memory>
 
+#include "core/src/arithmetic.hpp"
 #include "core/src/containers.hpp"
 #include "core/src/pool.hpp"
 #include "kernels/src/engine.hpp"
@@ -31,6 +32,13 @@ struct Piece {
 /// All that goes to, or comes from, one peer. Both ends know its length and the offsets of its
 /// pieces, and so cut it into chunks or messages alike without talking.
 struct Leg {
+  /// Makes it longer by the piece that follows its last.
+  void append(Piece& piece) {
+    piece.offset = checked_sum(bytes, -bytes & (piece_alignment - 1));
+    bytes = checked_sum(piece.offset, piece.region.bytes);
+    ++count;
+  }
+
   int peer = 0;
   int peers = 1;  ///< How many consecutive ranks, from `peer` on, have this same leg.
   int first = 0;  ///< Its first piece in the plan.
@@ -40,26 +48,41 @@ struct Leg {
 
 using Legs = SmallVector<Leg, 4>;
 
-/// Says that a plan is exactly one of the collectives that MPI and NCCL have. The same on all
-/// ranks.
+/// What a plan is as a whole, where that is one of the usual collectives. The same on all ranks.
 struct Collective {
   enum Kind : std::uint8_t {
     none,
+    gather,
+    scatter,
+    all_to_all,  ///< Most ranks have a leg for most others.
+    // Of these, every rank knows the sizes of all parts.
     all_gather,
-    all_to_all,
     broadcast,
     all_reduce,
     reduce,
     reduce_scatter
   };
 
+  bool is_rooted() const { return kind == gather || kind == scatter; }
+  bool knows_all_parts() const { return kind >= all_gather; }
   /// If so, the legs that arrive and the rank's own part are terms, and the output is their result.
   bool reduces() const { return kind >= all_reduce; }
 
   Kind kind = none;
-  Index bytes = 0;  ///< Of a contributing rank's inputs.
+  /// Of the whole: a rank's inputs, or all parts of an all-gather. 0 where ranks may not know it.
+  Index bytes = 0;
   int root = 0;
   Op op = Op::sum;
+  Index longest_part = 0;  ///< For `all_gather` and `reduce_scatter`.
+};
+
+/// What the stages of a scan need to know of it.
+struct Scan : RecycledObject {
+  RecycledVector<Region> terms;
+  RecycledVector<Region> results;
+  RecycledVector<Op> ops;
+  bool is_inclusive = false;
+  bool is_reverse = false;
 };
 
 /// Which slices go where, for one rank. A `PlanBuilder` fills it in, and nothing changes it after.
@@ -93,7 +116,7 @@ struct Plan {
   int me;
   int ranks;
   Collective collective;
-  /// By ascending peer. Empty legs are left out.
+  /// By ascending peer, unless it `is_stage`. Empty legs are left out.
   Legs sends;
   Legs receives;
   /// The two ends of the leg from this rank to itself, and the copies between them.
@@ -104,13 +127,14 @@ struct Plan {
   RecycledVector<Fold> folds;
   RecycledVector<Merge> merges;
   const AddShifts* shifts = nullptr;
+  std::unique_ptr<Scan> scan;
   Write write = Write::store;
   /// Outputs must be written in order of source rank. The same on all ranks.
   bool ordered = false;
   /// All that is sent must be packed before anything is written. The same on all ranks.
   bool overwrites_inputs = false;
-  /// All legs go to one rank. The same on all ranks.
-  bool converges = false;
+  /// Whether it is a stage of another plan. Its legs are then in the order in which to serve them.
+  bool is_stage = false;
   /// Some output has the opposite layout to the order in which its elements arrive.
   bool transposes = false;
   Index bytes_out = 0;

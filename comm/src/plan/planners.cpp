@@ -22,6 +22,13 @@ void add_rows(PlanBuilder& plan, bool sending, int peer, int axis, const ListedR
   }
 }
 
+/// Between two shardings that give each rank a run or two, a rank has few peers.
+bool has_few_runs(const Sharding& sharding) {
+  const ShardingKind kind = sharding.rule().kind();
+  return kind == ShardingKind::blocks || kind == ShardingKind::from_sizes ||
+         kind == ShardingKind::zigzag || kind == ShardingKind::at_markers;
+}
+
 void plan_rows(PlanBuilder& plan, const RouteRows& route, bool forward) {
   for (const Partner& partner : route.partners) {
     add_rows(plan, forward, partner.rank, route.axis, route.leaving, partner.send_begin,
@@ -48,6 +55,7 @@ RecycledVector<Selection> Split::all_positions() const {
 }
 
 void plan_all_gather(PlanBuilder& plan, int dim) {
+  plan.is_collective(Collective::all_gather);
   plan.send_to_all();
   for (int peer = 0; peer < plan.ranks(); ++peer) {
     plan.receive(peer, {Along::gathered(dim, peer, plan.ranks())});
@@ -56,12 +64,14 @@ void plan_all_gather(PlanBuilder& plan, int dim) {
 
 // Every rank sends all it holds; each part lands where its owner's positions are.
 void plan_unshard(PlanBuilder& plan, const Split& split) {
+  plan.is_collective(Collective::all_gather);
   plan.send_to_all({split.slots(plan.me())});
   split.for_each_rank([&](int peer, Along positions) { plan.receive(peer, {positions}); });
 }
 
 // A position goes from its old owner to its new one.
 void plan_reshard(PlanBuilder& plan, const Sharding& from, const Sharding& to, int dim) {
+  if (!has_few_runs(from) || !has_few_runs(to)) plan.is_collective(Collective::all_to_all);
   RecycledVector<Selection> leaving = slots_by_holder(from.rule(), plan.me(), to.rule());
   RecycledVector<Selection> arriving = slots_by_holder(to.rule(), plan.me(), from.rule());
   for (int peer = 0; peer < plan.ranks(); ++peer) {
@@ -73,13 +83,14 @@ void plan_reshard(PlanBuilder& plan, const Sharding& from, const Sharding& to, i
 }
 
 void plan_gather(PlanBuilder& plan, const Split& split, int root) {
-  plan.converge();
+  plan.is_collective(Collective::gather, root);
   plan.send(root, {split.slots(plan.me())});
   if (plan.me() != root) return;
   split.for_each_rank([&](int peer, Along positions) { plan.receive(peer, {positions}); });
 }
 
 void plan_scatter(PlanBuilder& plan, const Split& split, int root) {
+  plan.is_collective(Collective::scatter, root);
   plan.receive(root, {split.slots(plan.me())});
   if (plan.me() != root) return;
   split.for_each_rank([&](int peer, Along positions) { plan.send(peer, {positions}); });
@@ -87,6 +98,7 @@ void plan_scatter(PlanBuilder& plan, const Split& split, int root) {
 
 // A peer gets its positions of one axis, of all that this rank holds of the other.
 void plan_all_to_all(PlanBuilder& plan, const Split& split, const Split& concat, bool one_axis) {
+  plan.is_collective(Collective::all_to_all);
   const Along held = one_axis ? Along::whole() : concat.slots(plan.me());
   const Along wanted = one_axis ? Along::whole() : split.slots(plan.me());
   split.for_each_rank([&](int peer, Along cut) { plan.send(peer, {cut, held}); });
@@ -95,18 +107,21 @@ void plan_all_to_all(PlanBuilder& plan, const Split& split, const Split& concat,
 
 void plan_broadcast(PlanBuilder& plan, int root) {
   plan.is_collective(Collective::broadcast, root);
+  plan.has_equal_inputs();
   plan.me() == root ? plan.send_to_all() : plan.receive(root);
 }
 
 // In a reduction, each rank sends its term to every rank that gets the result.
 void plan_all_reduce(PlanBuilder& plan, Op op) {
   plan.is_collective(Collective::all_reduce, 0, op);
+  plan.has_equal_inputs();
   plan.send_to_all();
   plan.receive_from_all();
 }
 
 void plan_reduce(PlanBuilder& plan, int root, Op op) {
   plan.is_collective(Collective::reduce, root, op);
+  plan.has_equal_inputs();
   plan.send(root);
   if (plan.me() == root) plan.receive_from_all();
 }

@@ -7,8 +7,32 @@
 
 namespace riffle::detail {
 
-void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, Op op, bool inclusive,
-               bool reverse, Pool& pool) {
+namespace {
+
+/// The least of some flags is their product, whose identity is `true` and not the largest byte.
+Op operator_for(const ConstTensor& tensor, Op op) {
+  return op == Op::min && tensor.numbers() == Scalar::boolean ? Op::prod : op;
+}
+
+}  // namespace
+
+void describe_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out,
+                   const ScanOptions& options) {
+  auto scan = std::make_unique<Scan>();
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    if (out[i].size() == 0) continue;
+    scan->terms.emplace_back(in[i], Order::row);
+    scan->results.emplace_back(out[i], Order::row);
+    scan->ops.push_back(operator_for(out[i], options.op));
+  }
+  scan->is_inclusive = options.is_inclusive;
+  scan->is_reverse = options.is_reverse;
+  plan.is_scan(std::move(scan));
+}
+
+void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, const ScanOptions& options,
+               Pool& pool) {
+  const auto [op, inclusive, reverse] = options;
   Index bytes = 0;
   for (const ConstTensor& tensor : in) bytes += tensor.size() * tensor.type().size;
   // A gather takes log P rounds, where a message to every later rank would take P.
@@ -35,10 +59,9 @@ void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, Op op, 
   RecycledVector<Merge> merges;
   for (std::size_t i = 0; i < out.size(); ++i) {
     if (out[i].size() == 0) continue;
-    // The least of some flags is their product, whose identity is `true` and not the largest byte.
-    const bool is_and = op == Op::min && out[i].numbers() == Scalar::boolean;
+
     Merge& merge =
-        merges.emplace_back(Merge{Region(out[i], Order::row), {}, is_and ? Op::prod : op, true});
+        merges.emplace_back(Merge{Region(out[i], Order::row), {}, operator_for(out[i], op), true});
     for (Index rank = terms.begin; rank < terms.begin + terms.size; ++rank) {
       merge.terms.emplace_back(scratch.tensors[i], Order::row,
                                Cut::run(0, rank - arriving.begin, 1));

@@ -4,10 +4,19 @@
 
 namespace riffle::detail {
 
+struct ScanOptions {
+  Op op;
+  bool is_inclusive;
+  bool is_reverse;  ///< Whether a rank gets the terms of the later ranks.
+};
+
+/// Says what a scan's stages need to know, and plans no legs.
+void describe_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out,
+                   const ScanOptions& options);
+
 /// Neither NCCL nor the ranks of a node have a scan of their own. So the terms that a rank needs
-/// arrive in scratch from `pool`, and are merged in rank order, which gives the same bits on every
-/// path. In `reverse`, a rank gets the terms of the later ranks.
-void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, Op op, bool inclusive,
-               bool reverse, Pool& pool);
+/// arrive in scratch from `pool`, and are merged in rank order.
+void plan_scan(PlanBuilder& plan, const Tensors& in, const Tensors& out, const ScanOptions& options,
+               Pool& pool);
 
 }  // namespace riffle::detail

@@ -2,14 +2,23 @@
 
 #include <cstdio>
 
+#include "comm/src/agreement/explanation.hpp"
+
 namespace riffle::detail {
 namespace {
 
-// As shares of the timeout. A roll call comes before the warning, which can then name ranks.
+// As shares of the timeout. Peers are asked before the warning, which can then name ranks.
+constexpr double late_after_share = 0.02;
 constexpr double overdue_after = 0.05;
 constexpr double warning_after = 0.1;
-/// A peer is late after this, and may be in another prepared call.
-constexpr Seconds late_after(0.5);
+/// Whatever the timeout, a peer is late after this, and may be in another call.
+constexpr Seconds late_after(0.25);
+/// Those that have answered are asked again once the wait has grown by this share.
+constexpr double inquiry_growth = 0.125;
+/// Any one of them can show a mismatch, so no more peers than this are asked at a time.
+constexpr std::size_t most_asked = 8;
+/// A rank that has waited for less than this is about to go on, and leaves questions for later.
+constexpr Seconds answers_after(0.001);
 /// Long enough for a rank to find a mismatch for itself, and for data that is on its way to arrive.
 constexpr Seconds notices_after(0.02);
 /// From this share of the timeout on, a rank waits for its own. Those that give up now have been
@@ -36,7 +45,7 @@ std::string in_words(bool has_verdict, const std::vector<int>& ranks) {
     return ranks.empty() ? "every rank has made the call, but the data has stopped moving"
                          : text("data is still to go to or come from ", list_ranks(ranks));
   }
-  return ranks.empty() ? "some ranks have not made the call; the lowest ranks' messages say which"
+  return ranks.empty() ? "the ranks that it is waiting for have made the call, but are waiting too"
                        : text("nothing has been heard from ", list_ranks(ranks));
 }
 
@@ -53,24 +62,59 @@ bool is_handling_mismatch() {
 }  // namespace
 
 std::string Activity::describe() const {
-  return sequence_ == 0 ? call_->context() : text(call_->context(), " (call ", sequence_, ")");
+  return sequence() == 0 ? call_->context() : text(call_->context(), " (call ", sequence(), ")");
+}
+
+Statement Activity::statement() const {
+  Statement mine{was_checked(), 0, call_->identity.facts.signature()};
+  mine.signature.header = occasion_.stamp(mine.signature);
+  return mine;
+}
+
+void Activity::take_part_in_inquiries(Seconds waited) {
+  Inquiries& inquiries = group_.connections.inquiries;
+  const Seconds period = std::min(late_after, call_->timeout * late_after_share);
+  if (waited < period) next_inquiry_ = period;
+  if (waited < std::min(period, answers_after)) return;
+  const Statement mine = statement();
+  if (inquiries.has_questions()) inquiries.answer(mine, [&] { return stall().ranks; });
+  if (const Statement* const theirs = inquiries.contradiction_of(mine)) {
+    const auto account = [](const Signature& s) { return Account::of(s.rank, s.header, &s); };
+    throw Mismatch(
+        describe_difference(account(mine.signature), account(theirs->signature), call_->labels()));
+  }
+  if (waited < next_inquiry_) return;
+  next_inquiry_ = waited + std::max(period, waited * inquiry_growth);
+  if (sequence() == 0) return inquire();
+  const std::vector<int> awaited = stall().ranks;
+  for (std::size_t i = 0; i < std::min(awaited.size(), most_asked); ++i) {
+    inquiries.ask(awaited[i], mine);
+  }
+}
+
+std::string Activity::reason_for_stall() {
+  const Stall found = stall();
+  const Inquiries& inquiries = group_.connections.inquiries;
+  return in_words(found.has_verdict,
+                  found.has_verdict || sequence() == 0
+                      ? found.ranks
+                      : inquiries.culprits(static_cast<std::uint32_t>(sequence()), found.ranks)) +
+         found.advice;
 }
 
 void Activity::watch(Seconds waited) {
   const Seconds timeout = call_->timeout;
-  const auto reason = [&] {
-    const Stall found = stall();
-    return in_words(found.has_verdict, found.ranks) + found.advice;
-  };
   heed_interruption(waited);
-  if (waited > timeout) throw Timeout(text("no progress for ", timeout.count(), " s; ", reason()));
+  group_.connections.inquiries.collect();
+  take_part_in_inquiries(waited);
+  if (waited > timeout) {
+    throw Timeout(text("no progress for ", timeout.count(), " s; ", reason_for_stall()));
+  }
   if (waited > notices_after && waited < timeout * notices_until) heed_notices();
-  if (waited > std::min(late_after, timeout * overdue_after) && !std::exchange(is_late_, true))
-    late();
   if (waited > timeout * overdue_after && !std::exchange(is_overdue_, true)) overdue();
   if (waited > timeout * warning_after && !std::exchange(has_warned_, true)) {
     std::fprintf(stderr, "%s: warning: no progress for %.3g s, and will give up after %.4g s; %s\n",
-                 describe().c_str(), waited.count(), timeout.count(), reason().c_str());
+                 describe().c_str(), waited.count(), timeout.count(), reason_for_stall().c_str());
   }
 }
 

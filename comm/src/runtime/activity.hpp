@@ -68,26 +68,29 @@ class Activity : public RecycledObject {
         backoff.progressed();
       } else if (backoff.idle()) {
         watch(backoff.waited());
-        nudge_mpi(group_.control.get());
+
         group_.poll();
       }
     }
   }
 
-  /// `sequence` is 0 for a point-to-point call.
-  void begin_as(std::uint64_t sequence) {
-    sequence_ = sequence;
-    is_late_ = is_overdue_ = has_warned_ = false;
+  /// Its `sequence` is 0 for a point-to-point call.
+  void begin_as(const Occasion& occasion) {
+    occasion_ = occasion;
+    is_overdue_ = has_warned_ = false;
+    if (occasion.sequence == 0) return;
+    group_.connections.inquiries.note(call_->identity.facts.signature(), occasion, was_checked());
   }
-  std::uint64_t sequence() const { return sequence_; }
+  std::uint64_t sequence() const { return occasion_.sequence; }
   History::Entry entry_for_history() const {
     const Call& call = *call_;
-    return {sequence_,   call.plan.bytes_out, call.plan.bytes_in, call.operation,
+    return {sequence(),  call.plan.bytes_out, call.plan.bytes_in, call.operation,
             call.memory, call.mode,           History::pending};
   }
   /// As in "riffle::gather on rank 1 of 4 (call 7)".
   std::string describe() const;
-  /// Warns of a long wait, and throws `Timeout` after too long a one.
+  /// The chores of a wait. It keeps MPI moving, asks why peers are late, warns of a long wait, and
+  /// throws `Timeout` after too long a one.
   void watch(Seconds waited);
 
   /// Whom a stalled activity is waiting for.
@@ -97,21 +100,29 @@ class Activity : public RecycledObject {
     const char* advice = "";  ///< Lines to add to the message.
   };
   virtual Stall stall() = 0;
-  virtual void overdue() = 0;
-  virtual void late() {}
+  /// For when a wait has grown long.
+  virtual void overdue() {}
+  /// For a point-to-point call whose peer is late.
+  virtual void inquire() {}
   virtual void cancel(bool withdraw) noexcept = 0;
 
   GroupState& group_;
   std::shared_ptr<Call> call_;
 
  private:
+  bool was_checked() const { return call_->checked || call_->shares_refusal; }
+  Statement statement() const;
+  /// Answers peers, asks them if it is time to, and throws if one is in another call.
+  void take_part_in_inquiries(Seconds waited);
+  /// Whom it is waiting for in the end, in words.
+  std::string reason_for_stall();
   /// Throws if a rank that this is waiting for has given up.
   void heed_notices();
   /// Rethrows the exception being handled, with this call's context if it is the group's first.
   [[noreturn]] void fail();
 
-  std::uint64_t sequence_ = 0;
-  bool is_late_ = false;
+  Occasion occasion_;
+  Seconds next_inquiry_{};  ///< In the current wait.
   bool is_overdue_ = false;
   bool has_warned_ = false;
   bool is_abandoned_ = false;

@@ -182,9 +182,7 @@ bool have_same_permuted_strides(CheckedCall& check, const Tensors& tensors) {
   return is_same(0) && is_same(30);
 }
 
-void compare_collectives(GroupState& group, const Calls& calls, std::vector<Agreed>& agreed) {
-  const bool any_checked =
-      std::any_of(calls.begin(), calls.end(), [](const auto& call) { return call->checked; });
+void compare_collectives(const Calls& calls, std::vector<Agreed>& agreed) {
   for (const std::shared_ptr<Call>& call : calls) {
     const auto check = CheckedCall::begin(call, Purpose::preparing, {});
     check->finish().problem.raise();
@@ -196,12 +194,7 @@ void compare_collectives(GroupState& group, const Calls& calls, std::vector<Agre
     }
     if (call->may_follow_memory && have_same_permuted_strides(*check, *call->out))
       call->builder.follow_memory();
-    const bool may_ask = identity.whole_group && !any_checked;
-    const bool gains =
-        may_ask && gains_from_blocking(Run::situation_of(*call, Mode::prepared), group.abilities);
-    // One large rank is reason enough, but none may have been checked.
-    const int vote = check->smallest(!may_ask ? 0 : gains ? 1 : 2);
-    agreed.push_back({call, std::nullopt, vote == 1});
+    agreed.push_back({call, std::nullopt});
   }
 }
 
@@ -225,7 +218,7 @@ std::vector<Agreed> agree_on_body(const Group& group, const Recording& recording
     if (all->smallest(numbers.size() == pairs.size() ? 1 : 0) == 0) numbers.clear();
     meet(group, compare_pairs(state, pairs, numbers, agreed), collectives);
   }
-  compare_collectives(state, collectives, agreed);
+  compare_collectives(collectives, agreed);
   return agreed;
 }
 

@@ -8,7 +8,6 @@ namespace riffle::detail {
 struct Agreed {
   std::shared_ptr<Call> call;
   std::optional<TensorOrders> senders_orders;
-  bool gains_from_blocking = false;
 };
 
 /// Collective. Compares the calls of the ranks' bodies, and numbers them. If any rank's body is

@@ -16,12 +16,13 @@ CheckedCall::CheckedCall(std::shared_ptr<Call> call, const Problem& refusal)
              [this](const std::function<Progress()>& step) { poll_until(step); }) {}
 
 Activity::Pointer<CheckedCall> CheckedCall::begin(std::shared_ptr<Call> call, Purpose purpose,
-                                                  const Problem& refusal) {
+                                                  const Problem& refusal, bool is_started) {
   Pointer<CheckedCall> checked(new CheckedCall(std::move(call), refusal));
   const bool numbered = is_collective(checked->call().operation);
   checked->guarded([&] {
-    checked->begin_as(numbered ? checked->group_.begin_collective() : 0);
-    checked->check_.begin({checked->sequence(), purpose});
+    const Occasion occasion{numbered ? checked->group_.begin_collective() : 0, purpose, is_started};
+    checked->begin_as(occasion);
+    checked->check_.begin(occasion);
   });
   return checked;
 }

@@ -10,7 +10,7 @@ class CheckedCall final : public Activity {
  public:
   /// Gives a collective its number, and tells its peers.
   static Pointer<CheckedCall> begin(std::shared_ptr<Call> call, Purpose purpose,
-                                    const Problem& refusal);
+                                    const Problem& refusal, bool is_started = false);
 
   using Activity::sequence;
 
@@ -37,7 +37,7 @@ class CheckedCall final : public Activity {
     check_.add_absent(found.ranks);
     return found;
   }
-  void overdue() override { check_.overdue(); }
+
   void cancel(bool withdraw) noexcept override { check_.cancel(withdraw); }
 
   Problem refusal_;

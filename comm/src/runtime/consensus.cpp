@@ -12,7 +12,7 @@ class Consensus final : public Activity {
 
   std::vector<Index> reach() {
     guarded([&] {
-      begin_as(group_.sequence);
+      begin_as({group_.sequence});
       send();
       poll_until([&] { return step(); });
     });
@@ -53,7 +53,7 @@ class Consensus final : public Activity {
     if (delivered_ == peers_.size()) return {true, {}};
     return {true, {peers_[delivered_]}};
   }
-  void overdue() override {}
+
   void cancel(bool /*withdraw*/) noexcept override {}
 
   std::vector<Index> sent_;

@@ -13,9 +13,9 @@ namespace riffle::detail {
 namespace {
 
 /// Collective. Names two ranks that NCCL would refuse for having the same GPU, if there are any.
-std::string find_shared_gpu(const SetupComm& ranks, const NodeMap& nodes, int ordinal) {
-  const std::vector<std::string> gpus =
-      ranks.of(nodes.comm.get()).all_gather(nccl_gpu_name(gpu::bus_id(ordinal)));
+std::string find_shared_gpu(const SetupComm& ranks, const SetupComm& node, const NodeMap& nodes,
+                            int ordinal) {
+  const std::vector<std::string> gpus = node.all_gather(nccl_gpu_name(gpu::bus_id(ordinal)));
   const int me = nodes.local_rank();
   const auto first =
       gpus[me].empty() ? me : std::find(gpus.begin(), gpus.end(), gpus[me]) - gpus.begin();
@@ -40,8 +40,8 @@ void preload_once(int device, void* stream) {
 
 }  // namespace
 
-DevicePath DevicePath::choose(const SetupComm& ranks, const NodeMap& nodes, Transport wish,
-                              bool host_only, const Describe& describe) {
+DevicePath DevicePath::choose(const SetupComm& ranks, const SetupComm& node, const NodeMap& nodes,
+                              Transport wish, bool host_only, const Describe& describe) {
   const bool has_nccl = !nccl_description().empty();
   DevicePath path;
   if (host_only) {
@@ -54,7 +54,8 @@ DevicePath DevicePath::choose(const SetupComm& ranks, const NodeMap& nodes, Tran
     path.stream = gpu::make_stream();
     preload_once(path.ordinal, path.stream.get());
     const bool wants_nccl = has_nccl && (wish == Transport::automatic || wish == Transport::nccl);
-    const std::string shared_gpu = wants_nccl ? find_shared_gpu(ranks, nodes, path.ordinal) : "";
+    const std::string shared_gpu =
+        wants_nccl ? find_shared_gpu(ranks, node, nodes, path.ordinal) : "";
     if (wants_nccl && shared_gpu.empty()) {
       path.network = std::make_unique<QueuedNetwork>(connect_nccl(ranks, describe));
       path.kind = DeviceKind::nccl;

@@ -14,8 +14,8 @@ namespace riffle::detail {
 /// How a group moves device data. The same kind on all its ranks.
 struct DevicePath {
   /// Collective.
-  static DevicePath choose(const SetupComm& ranks, const NodeMap& nodes, Transport wish,
-                           bool host_only, const Describe& describe);
+  static DevicePath choose(const SetupComm& ranks, const SetupComm& node, const NodeMap& nodes,
+                           Transport wish, bool host_only, const Describe& describe);
 
   const char* name() const;
   /// Throws `Unsupported`, with the reason, if there is no path.

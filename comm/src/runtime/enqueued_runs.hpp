@@ -26,7 +26,7 @@ class EnqueuedRuns final : public PendingActivity {
   bool has_finished();
 
   Stall stall() override { return {true, {}}; }
-  void overdue() override {}
+
   void cancel(bool withdraw) noexcept override;
 
   std::vector<std::shared_ptr<Run>> owners_;

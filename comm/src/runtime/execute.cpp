@@ -37,8 +37,8 @@ std::uint64_t finish_check(const std::shared_ptr<Call>& call, CheckedCall& check
     // The side of a point-to-point call that agrees has a peer waiting for it.
     (may_send ? call->identity.from : call->identity.to).clear();
     call->builder.drop_side(may_receive);
-    const auto run = Run::make(call, Mode::blocking);
-    run->begin(0, false);
+    const auto run = Run::make(call, true);
+    run->begin({}, false);
     run->wait();
   }
   problem.raise();
@@ -60,10 +60,10 @@ std::pair<std::uint64_t, Activity::Pointer<Run>> make_checked(const std::shared_
   auto check = CheckedCall::begin(call, Purpose::checking, refusal);
   if (!async || !check->leave_unless_all_come()) {
     const std::uint64_t sequence = finish_check(call, *check);
-    return {sequence, Run::make(call, call->mode)};
+    return {sequence, Run::make(call, !async)};
   }
   try {
-    auto run = Run::make(call, call->mode);
+    auto run = Run::make(call, false);
     const std::uint64_t sequence = check->sequence();
     run->follow(std::move(check));
     return {sequence, std::move(run)};
@@ -105,8 +105,8 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
   auto [sequence, run] = call->checked || call->shares_refusal
                              ? make_checked(call, refusal)
                              : std::pair{is_collective(operation) ? state->begin_collective() : 0,
-                                         Run::make(std::move(call), mode)};
-  run->begin(sequence, mode == Mode::async);
+                                         Run::make(std::move(call), mode == Mode::blocking)};
+  run->begin({sequence}, mode == Mode::async);
   if (mode == Mode::blocking) {
     run->wait();
     return {};

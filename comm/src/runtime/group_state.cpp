@@ -36,6 +36,8 @@ int spoilt_key() {
 
 /// Collective: a duplicate of the caller's communicator, once all its ranks have come.
 Communicator join(const SetupComm& ranks) {
+  if (ranks.size() > most_ranks_in_group)
+    reject("a group can have at most ", most_ranks_in_group, " ranks");
   void* mark = nullptr;
   int is_spoilt = 0;
   RIFFLE_MPI(MPI_Comm_get_attr, ranks.comm(), spoilt_key(), static_cast<void*>(&mark), &is_spoilt);
@@ -96,30 +98,40 @@ constexpr Index most_shared_bytes = Index{1} << 36;
 GroupState::GroupState(const SetupComm& ranks, Transport choice, bool only_host)
     : GroupState(ranks.patient(), join(ranks), choice, only_host) {}
 
+// The node's communicator is needed only for setting up, and makes way for the user's.
 GroupState::GroupState(const SetupComm& ranks, Communicator own, Transport choice, bool only_host)
+    : GroupState(ranks.of(own.get()), std::move(own), ranks.of(own.get()).split_by_node(), choice,
+                 only_host) {
+  for_application = ranks.of(control.get()).duplicate();
+  // An application that checks no return codes counts on MPI's default.
+  RIFFLE_MPI(MPI_Comm_set_errhandler, for_application.get(), MPI_ERRORS_ARE_FATAL);
+}
+
+GroupState::GroupState(const SetupComm& members, Communicator&& own, const Communicator& node,
+                       Transport choice, bool only_host)
     : transport(choice),
       host_only(only_host),
       control(std::move(own)),
-      id(agree_on_id(ranks.of(control.get()))),
-      nodes(ranks.of(control.get())),
-      connections(nodes, control.get(), id),
-      for_application(ranks.of(control.get()).duplicate()),
-      mpi(ranks.of(control.get())) {
-  const SetupComm members = ranks.of(control.get());
-  // An application that checks no return codes counts on MPI's default.
-  RIFFLE_MPI(MPI_Comm_set_errhandler, for_application.get(), MPI_ERRORS_ARE_FATAL);
+      data(members.duplicate()),
+      id(agree_on_id(members)),
+      nodes(members, members.of(node.get())),
+      connections(nodes, control.get(), data.get(), id),
+      mpi(data.get()) {
   require_same_options(members, transport, host_only);
   watch_for_finalize();
   learn_machine(nodes.node_size());
-  share_memory(members);
-  device = DevicePath::choose(members, nodes, transport, host_only, describe());
-  abilities = {
-      nodes.size,  shared ? nodes.node_size() : 0, shared ? shared->queues.large_store_limit() : 0,
-      device.kind, mpi.has_uniform_handles(),      shared && shared_transport->reads_peer_memory()};
+  share_memory(members, members.of(node.get()));
+  device =
+      DevicePath::choose(members, members.of(node.get()), nodes, transport, host_only, describe());
+  abilities = {nodes.size,
+               nodes.all.widest(),
+               shared ? nodes.node_size() : 0,
+               shared ? shared->queues.large_store_limit() : 0,
+               device.kind,
+               shared && shared_transport->reads_peer_memory()};
 }
 
-void GroupState::share_memory(const SetupComm& ranks) {
-  const SetupComm node = ranks.of(nodes.comm.get());
+void GroupState::share_memory(const SetupComm& ranks, const SetupComm& node) {
   const std::optional<bool> single_copy = flag_setting("RIFFLE_SINGLE_COPY");
   const Index store_bytes = size_setting("RIFFLE_SHARED_BYTES").value_or(default_shared_bytes);
   if (transport == Transport::messages) {
@@ -130,8 +142,9 @@ void GroupState::share_memory(const SetupComm& ranks) {
   const bool wanted = nodes.node_size() > 1 || nodes.size == 1;
   std::unique_ptr<SharedSegment> segment;
   if (wanted) {
-    segment = SharedSegment::create(node, NodeMemory::fixed_bytes(nodes.node_size()),
-                                    std::min(store_bytes, most_shared_bytes), host_reason);
+    segment = SharedSegment::create(node, NodeMemory::first_bytes(nodes.node_size()),
+                                    Ring::optional_bytes, std::min(store_bytes, most_shared_bytes),
+                                    host_reason);
   }
   if (!ranks.all(segment || !wanted)) {
     if (host_reason.empty()) host_reason = "another node has no shared memory";
@@ -139,7 +152,7 @@ void GroupState::share_memory(const SetupComm& ranks) {
   }
   host_reason = text(nodes.node_size(), " of ", nodes.size, " ranks are on this node");
   if (!segment) return;
-  shared = std::make_unique<NodeMemory>(std::move(segment), nodes, host_pool);
+  shared = std::make_unique<NodeMemory>(std::move(segment), nodes, data.get(), host_pool);
   shared_transport = std::make_unique<SharedMemory>(node, nodes, *shared, single_copy);
   connections.queues = &shared->queues;
   connections.statuses = &shared->statuses;
@@ -166,14 +179,12 @@ GroupState::~GroupState() {
   retire(std::move(for_application));
   if (!failure) {
     retire(std::move(control));
-    retire(std::move(nodes.comm));
+    retire(std::move(data));
     return;
   }
   control.abandon();
-  nodes.comm.abandon();
-  mpi.abandon();
-  connections.extremes_type.abandon();
-  connections.keep_extremes.abandon();
+  data.abandon();
+  connections.uniform.abandon();
 }
 
 std::string GroupState::unreceived_message() {
@@ -189,6 +200,7 @@ std::string GroupState::unreceived_message() {
 // On a node, whichever end of a message drops the group last is sure to see that it was lost.
 void GroupState::report_lost_messages() noexcept try {
   if (shared) shared->statuses.leave();
+  connections.inquiries.collect();  // So that the communicator can be used again.
   std::string lost = unreceived_message();
   for (int local = 0; shared && lost.empty() && local < nodes.node_size(); ++local) {
     const QueueWriter& queue_to = shared->queues.queue_to(Channel::point_to_point, local);

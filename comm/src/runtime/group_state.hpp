@@ -42,10 +42,9 @@ struct GroupState {
     pending.poll();
   }
   /// Gives the next collective its number.
-  std::uint64_t begin_collective() {
-    if (shared) shared->statuses.begin(sequence + 1);
-    return ++sequence;
-  }
+  std::uint64_t begin_collective() { return ++sequence; }
+  /// For each rank, its local rank if it shares memory with this one, or -1. Empty if none does.
+  Span<int> sharing_ranks() const { return shared ? Span<int>(nodes.local_rank_of) : Span<int>(); }
   /// Gives up on all that is in flight, and refuses further calls.
   void fail(std::exception_ptr error) noexcept;
   Pool& pool(Space space);
@@ -60,13 +59,15 @@ struct GroupState {
   History history;
   Transport transport;
   bool host_only;
+  // A group has three communicators: for headers, for long data, and for its user.
   Communicator control;
+  Communicator data;
+  Communicator for_application;
   std::uint64_t id;  ///< The same on all its ranks, and different from any other group's.
   NodeMap nodes;
   Connections connections;
   Pool host_pool{Space::host};
 
-  Communicator for_application;
   MpiTransport mpi;
   // Both are null without shared memory.
   std::unique_ptr<NodeMemory> shared;
@@ -90,7 +91,9 @@ struct GroupState {
 
  private:
   GroupState(const SetupComm& ranks, Communicator own, Transport choice, bool only_host);
-  void share_memory(const SetupComm& ranks);
+  GroupState(const SetupComm& members, Communicator&& own, const Communicator& node,
+             Transport choice, bool only_host);
+  void share_memory(const SetupComm& ranks, const SetupComm& node);
   void post_notice() noexcept;
   void report_lost_messages() noexcept;
   [[noreturn]] void refuse(const char* name);

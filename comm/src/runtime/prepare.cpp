@@ -5,7 +5,6 @@
 
 #include "comm/src/runtime/body_agreement.hpp"
 #include "core/src/kokkos_bridge.hpp"
-#include "core/src/tuning.hpp"
 
 namespace riffle {
 
@@ -23,30 +22,11 @@ Problem problem_of(const std::exception_ptr& thrown) try {
   return {Problem::invalid_argument, "the body threw an exception"};
 }
 
-/// The whole group has now compared the call, so in a large one a run need only be compared between
-/// ranks that exchange data. A barrier's comparison is all that it is.
-void narrow_audience(Call& call) {
-  if (!call.identity.whole_group || call.ranks() <= tuning().one_round_ranks ||
-      call.operation == Operation::barrier || !Run::path_for(call, Mode::prepared).has_legs()) {
-    return;
-  }
-  std::vector<int> partners;
-  for (const Legs* legs : {&call.plan.sends, &call.plan.receives}) {
-    for (const Leg& leg : *legs) {
-      for (int i = 0; i < leg.peers; ++i) partners.push_back(leg.peer + i);
-    }
-  }
-  std::sort(partners.begin(), partners.end());
-  partners.erase(std::unique(partners.begin(), partners.end()), partners.end());
-  call.keep_to(partners);
-}
-
 /// The scratch that a `recv` needs if its sender's layout differs from its own.
 Index reordered_bytes(const Call& call, std::optional<TensorOrders> senders_orders) {
   const Identity& identity = call.identity;
   const bool may_differ =
-      !senders_orders ||
-      senders_orders->bits != identity.expected().signature().header.tensor_orders;
+      !senders_orders || senders_orders->bits != identity.expected().reported_orders().bits;
   if (identity.from.empty() || call.memory != Memory::host || !may_differ) return 0;
   Index largest = 0;
   for (const ConstTensor& tensor : *call.out) {
@@ -59,11 +39,10 @@ Index reordered_bytes(const Call& call, std::optional<TensorOrders> senders_orde
 PreparedCalls::Step schedule(const Agreed& agreed) {
   Call& call = *agreed.call;
   const bool is_message = !is_collective(call.operation);
-  if (!agreed.gains_from_blocking) narrow_audience(call);
+
   // A sender that ran ahead of its receiver would fill their queue, and then have to allocate.
   call.identity.in_step = is_message && !call.uses_nccl();
-  PreparedCalls::Step step{agreed.call, Activity::share(Run::make(agreed.call, Mode::prepared)),
-                           nullptr, nullptr};
+  PreparedCalls::Step step{agreed.call, Activity::share(Run::make(agreed.call, false)), nullptr};
   step.run->guarded([&] {
     if (is_message) {
       call.reorder_scratch =
@@ -71,10 +50,7 @@ PreparedCalls::Step schedule(const Agreed& agreed) {
     }
     host_threads(call.stream);  // Finding the default ones allocates, the first time.
   });
-  if (agreed.gains_from_blocking) {
-    step.all_blocking = Run::make(agreed.call, Mode::blocking);
-    step.vote.reset(new BlockingVote(agreed.call));
-  }
+  if (Run::gains_from_blocking(call)) step.blocking = Run::make(agreed.call, true);
   return step;
 }
 

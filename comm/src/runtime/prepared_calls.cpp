@@ -12,8 +12,8 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
   for (const Step& step : steps_) {
     views_.add(*step.call);
     claims_.emplace_back(*step.call);
-    uses_device_ = uses_device_ || step.call->memory == Memory::device;
-    uses_streams_ = uses_streams_ || uses_device_ || step.call->stream.fields().on_device;
+    uses_streams_ = uses_streams_ || step.call->memory == Memory::device ||
+                    step.call->stream.fields().on_device;
     // A message to or from `no_rank` has no tensors, and so no memory.
     const bool is_skipped = !is_collective(step.call->operation) && step.call->labels() == nullptr;
     if (step.run->as_stream_task() != nullptr) {
@@ -76,7 +76,7 @@ void PreparedCalls::get_ready(const char* name, bool async) {
 // Point-to-point calls were compared in pairs when they were prepared, and nothing about them has
 // changed. A collective is checked again, since ranks may be running different ones.
 void PreparedCalls::check(bool may_block) {
-  auto check = CheckedCall::begin(checked_step_->call, Purpose::checking, {});
+  auto check = CheckedCall::begin(checked_step_->call, Purpose::checking, {}, !may_block);
   checked_sequence_ = check->sequence();
   if (!may_block && check->leave_unless_all_come()) {
     return checked_step_->run->follow(std::move(check));
@@ -84,35 +84,31 @@ void PreparedCalls::check(bool may_block) {
   check->finish().problem.raise();
 }
 
-std::uint64_t PreparedCalls::number(const Step& step) const {
-  if (&step == checked_step_) return checked_sequence_;
-  return is_collective(step.call->operation) ? group_->begin_collective() : 0;
+Occasion PreparedCalls::next_occasion(const Step& step, bool is_started) const {
+  if (!is_collective(step.call->operation)) return {};
+  return {&step == checked_step_ ? checked_sequence_ : group_->begin_collective(), Purpose::moving,
+          is_started};
 }
 
 void PreparedCalls::run_blocking(const Step& step) const {
-  if (!step.all_blocking) {
-    step.run->begin(number(step), false);
-    return step.run->wait();
-  }
-  Run& run = step.vote->do_all_block() ? *step.all_blocking : *step.run;
-  run.begin(group_->sequence, false);
+  Run& run = step.blocking ? *step.blocking : *step.run;
+  run.begin(next_occasion(step, false), false);
   run.wait();
 }
 
+// All the calls on a device are begun before any is posted, so that they make one launch.
 void PreparedCalls::start_all(bool may_block) const {
-  if (!uses_device_) {
-    for (const Step& step : steps_) {
-      if (may_block && step.all_blocking) {
-        run_blocking(step);
-      } else {
-        step.run->begin(number(step), true);
-        Run::post(step.run);
-      }
+  for (const Step& step : steps_) {
+    if (may_block && step.blocking) {
+      run_blocking(step);
+      continue;
     }
-    return;
+    step.run->begin(next_occasion(step, !may_block), true);
+    if (step.call->memory == Memory::host) Run::post(step.run);
   }
-  for (const Step& step : steps_) step.run->begin(number(step), true);
-  for (const Step& step : steps_) Run::post(step.run);
+  for (const Step& step : steps_) {
+    if (step.call->memory == Memory::device) Run::post(step.run);
+  }
 }
 
 void PreparedCalls::follow(const Stream& stream) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "comm/src/agreement/problem.hpp"
-#include "comm/src/runtime/blocking_vote.hpp"
+
 #include "comm/src/runtime/held_views.hpp"
 #include "comm/src/runtime/prepared_streams.hpp"
 
@@ -27,11 +27,9 @@ class PreparedCalls final : public Completion {
  public:
   struct Step {
     std::shared_ptr<Call> call;
-    /// Works whether or not each rank blocks.
     std::shared_ptr<Run> run;
-    /// For a large collective on one node: the faster way, for when all ranks turn out to block.
-    Activity::Pointer<Run> all_blocking;
-    Activity::Pointer<BlockingVote> vote;
+    /// What `run()` takes in its place, where a collective has a faster way if it blocks.
+    Activity::Pointer<Run> blocking;
   };
 
   /// Point-to-point calls come first.
@@ -61,9 +59,10 @@ class PreparedCalls final : public Completion {
   void get_ready(const char* name, bool async);
   /// In a checked group, compares the first collective, which tells which `Prepared` this is.
   void check(bool may_block);
-  std::uint64_t number(const Step& step) const;
+  Occasion next_occasion(const Step& step, bool is_started) const;
   void run_blocking(const Step& step) const;
-  /// With `may_block`, large collectives are done, and not just started, by the time it returns.
+  /// With `may_block`, collectives that gain from it are done, and not just started, by the time it
+  /// returns.
   void start_all(bool may_block) const;
   /// Runs `body`, which may leave runs begun that the group does not know of if it throws.
   template <class Body>
@@ -76,7 +75,7 @@ class PreparedCalls final : public Completion {
   const Step* checked_step_ = nullptr;
   std::uint64_t checked_sequence_ = 0;
   bool uses_streams_ = false;
-  bool uses_device_ = false;
+
   std::optional<PreparedStreams> streams_;
   const Step* host_step_ = nullptr;  ///< The first that needs the host.
   /// From `start` until its task has ended.

@@ -10,62 +10,108 @@ namespace {
 /// before it times out.
 constexpr Seconds last_chance(0.05);
 /// A run that nobody has waited for is ended in passing after this many later calls. Its entries
-/// would otherwise hold up their queues, the shallowest of which has twice as many cells.
+/// would otherwise hold up their queues.
 constexpr std::uint64_t calls_before_ending_in_passing = 8;
+
+Situation::Scope scope_of(const Call& call) {
+  if (!is_collective(call.operation)) return Situation::point_to_point;
+  if (!call.identity.whole_group) return Situation::neighbours;
+  if (call.identity.ends) return Situation::with_peers;
+  return call.operation == Operation::barrier ? Situation::barrier : Situation::whole_group;
+}
+
+Path path_for(const Call& call, bool blocks) {
+  const Plan& plan = call.plan;
+  return choose_path({plan.collective, call.memory, scope_of(call), blocks,
+                      call.mode == Mode::prepared, plan.scan != nullptr, plan.overwrites_inputs,
+                      plan.ordered, plan.bytes_out, plan.bytes_in, plan.own_to.bytes},
+                     call.group.abilities);
+}
+
+using Peers = SmallVector<int, 8>;
+
+/// They ascend.
+Peers peers_of_legs(std::initializer_list<const Legs*> sides) {
+  Peers peers;
+  for (const Legs* legs : sides) {
+    for (const Leg& leg : *legs) {
+      for (int i = 0; i < leg.peers; ++i) peers.push_back(leg.peer + i);
+    }
+  }
+  std::sort(peers.begin(), peers.end());
+  peers.truncate(std::unique(peers.begin(), peers.end()));
+  return peers;
+}
 
 }  // namespace
 
-Situation Run::situation_of(const Call& call, Mode mode) {
-  return {call.plan.collective,
-          call.memory,
-          mode,
-          !is_collective(call.operation),
-          !call.identity.whole_group,
-          call.plan.overwrites_inputs,
-          call.plan.converges || call.plan.ordered,
-          call.plan.bytes_out,
-          call.plan.bytes_in,
-          call.plan.own_to.bytes};
-}
-
-Path Run::path_for(const Call& call, Mode mode) {
-  return choose_path(situation_of(call, mode), call.group.abilities);
+bool Run::gains_from_blocking(const Call& call) {
+  if (call.memory != Memory::host || !call.identity.whole_group) return false;
+  const Path path = path_for(call, true);
+  const auto takes_ring = [&](const Leg& leg) {
+    return path.carrier(leg.bytes, true) == Carrier::ring;
+  };
+  return path.agreement == Path::in_stages ||
+         std::any_of(call.plan.sends.begin(), call.plan.sends.end(), takes_ring) ||
+         std::any_of(call.plan.receives.begin(), call.plan.receives.end(), takes_ring);
 }
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): `make` gives every run its comparison.
-Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, Mode mode) {
-  const Path path = path_for(*call, mode);
+Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, bool blocks) {
+  const Path path = path_for(*call, blocks);
   Pointer<Run> run(path.is_stream_run() ? static_cast<Run*>(new StreamTask(std::move(call)))
                                         : new HostRun(std::move(call)));
   run->guarded([&] {
     GroupState& group = run->group_;
-    const Span<int> near = group.shared ? Span<int>(group.nodes.local_rank_of) : Span<int>();
-    run->schedule_.emplace(run->call_->plan, path, near, group.pool(path.staging));
-    run->comparison_.emplace(group.connections, run->call_->identity.audience());
-    run->set_up(mode);
-    if (mode == Mode::prepared) run->comparison_->make_persistent();
+    run->schedule_.emplace(run->call_->plan, path, group.sharing_ranks(), group.pool(path.staging));
+    run->make_comparison();
+    if (path.agreement == Path::in_stages) {
+      run->stages_ = std::make_unique<StagedPass>(*run->call_, path.kind == Path::stages);
+    }
+    run->set_up(blocks);
+    if (run->call_->mode == Mode::prepared) run->comparison_->make_persistent();
   });
   return run;
 }
 
-std::unique_ptr<DeviceWork> Run::make_device_work(Mode mode) const {
-  return std::make_unique<DeviceWork>(call_->plan, schedule_->jobs, call_->stream,
-                                      *group_.device.resources, group_.device.stream.get(),
-                                      mode != Mode::blocking);
+void Run::make_comparison() {
+  const Identity& identity = call_->identity;
+  const Path::Agreement agreement = schedule_->path.agreement;
+  Audience audience = identity.audience(agreement == Path::with_everyone  ? Audience::everyone
+                                        : agreement == Path::by_reduction ? Audience::reduction
+                                                                          : Audience::listed);
+  audience.with_facts = identity.ends || call_->mode == Mode::async;
+  Peers to;
+  Peers from;
+  if (agreement == Path::with_partners) {
+    audience.to = audience.from = to = peers_of_legs({&call_->plan.sends, &call_->plan.receives});
+    audience.told = audience.expected = audience.common;
+  } else if (agreement >= Path::in_stages && !identity.ends) {
+    // A payload needs an entry to go with.
+    audience.to = to = peers_of_legs({&schedule_->eager.sends});
+    audience.from = from = peers_of_legs({&schedule_->eager.receives});
+  }
+  comparison_.emplace(group_.connections, audience);
 }
 
-void Run::begin(std::uint64_t sequence, bool async) {
+std::unique_ptr<DeviceWork> Run::make_device_work(bool blocks) const {
+  return std::make_unique<DeviceWork>(call_->plan, schedule_->jobs, call_->stream,
+                                      *group_.device.resources, group_.device.stream.get(),
+                                      !blocks);
+}
+
+void Run::begin(const Occasion& occasion, bool async) {
   guarded([&] {
-    begin_as(sequence);
+    begin_as(occasion);
     if (call_->note_run) call_->note_run(*call_);
     ticket_ = group_.history.begin(entry_for_history());
     phase_ = Phase::agreeing;
-    if (sequence == 0)
+    if (occasion.sequence == 0)
       group_.unreceived += size_of(call_->identity.to) - size_of(call_->identity.from);
-    const Occasion occasion{sequence};
     comparison_->begin(occasion);
     start(occasion, async);
     comparison_->post();
+    if (stages_) stages_->begin(occasion);
     if (!async) return;
     call_->keep_tensors();
     is_handed_over_ = false;
@@ -86,15 +132,16 @@ Progress Run::listen() {
     check_.reset();
   }
   Comparison& comparison = *comparison_;
-  const Progress progress = comparison.listen();
-  if (progress != Progress::done) return progress;
-  if (const Difference* const difference = comparison.verdict().difference()) {
-    const bool by_output = difference->between_peers && call_->out != nullptr;
-    throw Mismatch(describe_difference(comparison.account_of(difference->first),
-                                       comparison.account_of(difference->second),
-                                       by_output ? call_->out : call_->labels()));
+  Progress progress = comparison.listen();
+  if (progress == Progress::done) {
+    if (const Difference* const difference = comparison.verdict().difference()) {
+      const bool by_output = difference->between_peers && call_->out != nullptr;
+      throw Mismatch(comparison.explain(by_output ? call_->out : call_->labels()));
+    }
+    comparison.require_no_quitter();
   }
-  comparison.require_no_quitter();
+  if (stages_) progress = both(progress, stages_->advance());
+  if (progress != Progress::done) return progress;
   phase_ = Phase::moving;
   return Progress::moved;
 }
@@ -119,14 +166,18 @@ Progress Run::step() {
     const Progress progress = move_data();
     if (progress != Progress::done) return moved ? Progress::moved : progress;
     finish();
+    comparison_->end();
+    if (stages_) stages_->end();
     phase_ = Phase::finishing;
   }
   if (phase_ == Phase::finishing) {
-    if (!has_finished() || !comparison_->delivered()) return Progress::idle;
+    if (!has_finished() || !has_delivered()) return Progress::idle;
     end();
   }
   return Progress::done;
 }
+
+bool Run::has_delivered() { return comparison_->delivered() && (!stages_ || stages_->delivered()); }
 
 void Run::end() {
   phase_ = Phase::idle;
@@ -149,10 +200,7 @@ bool Run::advance_without_waiting() {
 
 bool Run::test() {
   if (advance_without_waiting()) return true;
-  guarded([&] {
-    nudge_mpi(group_.control.get());
-    if (group_.shared) group_.shared->queues.poll();
-  });
+  if (group_.shared) guarded([&] { group_.shared->queues.poll(); });
   const auto now = Backoff::Clock::now();
   const auto waited = [&] { return Seconds(now - idle_since_.value_or(now)); };
   while (waited() > call_->timeout && Backoff::Clock::now() - now < last_chance) {
@@ -175,7 +223,7 @@ Activity::Stall Run::stall() {
   Stall found{phase_ != Phase::agreeing, {}};
   if (check_) {
     check_->add_absent(found.ranks);
-  } else if (phase_ == Phase::agreeing && comparison_->listen() != Progress::done) {
+  } else if (phase_ == Phase::agreeing && (stages_ || comparison_->listen() != Progress::done)) {
     comparison_->add_absent(found.ranks);
   } else {
     found.has_verdict = true;
@@ -183,15 +231,15 @@ Activity::Stall Run::stall() {
     if (identity.ends) found.ranks.assign(identity.to.begin(), identity.to.end());
   }
   if (phase_ == Phase::finishing) comparison_->add_undelivered(found.ranks);
+  if (stages_) stages_->add_awaited(found.ranks);
   explain(found);
   return found;
 }
 
-void Run::late() { comparison_->remind(); }
+void Run::inquire() { comparison_->inquire(); }
 
 void Run::overdue() {
   if (data_error_) std::rethrow_exception(data_error_);
-  comparison_->overdue();
 }
 
 void Run::cancel(bool withdraw) noexcept {
@@ -200,6 +248,7 @@ void Run::cancel(bool withdraw) noexcept {
   if (last == Phase::idle) return;
   group_.history.end(ticket_, History::failed);
   comparison_->cancel(withdraw);
+  if (stages_) stages_->cancel(withdraw);
   stop();
 }
 // NOLINTEND(bugprone-unchecked-optional-access)

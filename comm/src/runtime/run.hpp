@@ -5,6 +5,7 @@
 #include "comm/src/agreement/comparison.hpp"
 #include "comm/src/runtime/checked_call.hpp"
 #include "comm/src/runtime/completion.hpp"
+#include "comm/src/runtime/staged_pass.hpp"
 #include "comm/src/schedule/schedule.hpp"
 
 namespace riffle::detail {
@@ -22,13 +23,14 @@ class StreamTask;
 /// do no harm. A run ends only after the verdict, so one that ends has the right data.
 class Run : public PendingActivity, public Completion {
  public:
-  /// Chooses the path for that mode, and makes the schedule and the kind of run that it needs.
-  static Pointer<Run> make(std::shared_ptr<Call> call, Mode mode);
-  static Situation situation_of(const Call& call, Mode mode);
-  static Path path_for(const Call& call, Mode mode);
+  /// Chooses the path, and makes the schedule and the kind of run that it needs. One that `blocks`
+  /// can only be waited for at once.
+  static Pointer<Run> make(std::shared_ptr<Call> call, bool blocks);
+  /// Whether a prepared call has a faster way for `run()` than the one that `start()` can take.
+  static bool gains_from_blocking(const Call& call);
 
   /// A run that does not block must `post` before its caller goes on.
-  void begin(std::uint64_t sequence, bool async);
+  void begin(const Occasion& occasion, bool async);
   /// Before `begin`: a check of the call that has not ended, and that the verdict must wait for.
   void follow(Pointer<CheckedCall> check) { check_ = std::move(check); }
   /// Returns once peers can finish with no more calls from this rank. The group then keeps the
@@ -62,7 +64,7 @@ class Run : public PendingActivity, public Completion {
 
   // What a kind of run does, in the order in which it happens. None of these blocks.
   /// Once, when the schedule and the comparison have been made.
-  virtual void set_up(Mode mode) = 0;
+  virtual void set_up(bool blocks) = 0;
   virtual void start(const Occasion& occasion, bool async) = 0;
   /// For `post`. Done once peers need no more calls from this rank.
   virtual Progress send_off() = 0;
@@ -75,22 +77,26 @@ class Run : public PendingActivity, public Completion {
   /// After a failure.
   virtual void stop() noexcept = 0;
 
-  std::unique_ptr<DeviceWork> make_device_work(Mode mode) const;
+  std::unique_ptr<DeviceWork> make_device_work(bool blocks) const;
   /// Goes on to `moving` once the ranks agree. Throws if they do not.
   Progress listen();
+  /// Whether all that this rank has said is on its way.
+  bool has_delivered();
   void end();
 
   std::optional<Schedule> schedule_;
   std::optional<Comparison> comparison_;
+  std::unique_ptr<StagedPass> stages_;  ///< Null unless the ranks agree in stages.
   Phase phase_ = Phase::idle;
   /// Whether a stream waits for it in its caller's place.
   bool is_handed_over_ = false;
 
  private:
+  void make_comparison();
   Progress step();
   Progress move_data();
   Stall stall() final;
-  void late() final;
+  void inquire() final;
   void overdue() final;
   void cancel(bool withdraw) noexcept final;
 

@@ -3,8 +3,8 @@
 namespace riffle::detail {
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): a run has all that its path needs.
-void StreamTask::set_up(Mode mode) {
-  kernels_ = make_device_work(mode);
+void StreamTask::set_up(bool blocks) {
+  kernels_ = make_device_work(blocks);
   StreamRun run;
   if (const Schedule::Messages* const messages = schedule_->messages.get()) {
     add_messages(run.calls, *messages->out, *messages->in, !is_collective(call_->operation));
@@ -39,7 +39,7 @@ void StreamTask::wait(const Stream& stream) {
   if (is_idle() || is_for_host) return wait();
   wait_until([&] {
     if (phase_ == Phase::agreeing) listen();
-    return phase_ != Phase::agreeing && launch_->is_on_stream() && comparison_->delivered();
+    return phase_ != Phase::agreeing && launch_->is_on_stream() && has_delivered();
   });
   if (is_idle()) return;  // The group has ended it in passing.
   guarded([&] { gpu::wait(device_stream(stream), launch_->finished()); });

@@ -27,7 +27,7 @@ class StreamTask final : public Run {
   void stop_waiting();
 
  private:
-  void set_up(Mode mode) override;
+  void set_up(bool blocks) override;
   void start(const Occasion& occasion, bool async) override;
   Progress send_off() override;
   Progress move(bool agreed) override;

@@ -1,7 +1,9 @@
 #include "comm/src/schedule/path.hpp"
 
-#include "comm/src/agreement/signature_messages.hpp"
+#include "comm/src/agreement/header_messages.hpp"
 #include "comm/src/node/queues.hpp"
+#include "comm/src/stages/itineraries.hpp"
+#include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/work.hpp"
 #include "core/src/tuning.hpp"
 #include "kernels/src/host/host_engine.hpp"
@@ -29,45 +31,90 @@ Index large_eager_bytes(const Abilities& group) {
   return std::max(share, small_eager_bytes(group));
 }
 
-/// In one round, every rank reads every other rank's term.
-bool reduces_in_one_round(const Situation& call, const Abilities& group) {
-  const bool shares_memory = call.memory == Memory::host && group.one_node();
-  const bool few = group.ranks <= tuning().one_round_ranks;
-  const bool scatters = call.collective.kind == Collective::reduce_scatter;
-  const Index bytes = call.collective.bytes;
-  // Each rank of a `reduce_scatter` reads only its own part of each term, so one round is the best
-  // there is, unless the parts are so small that their number is what counts.
-  const bool has_long_parts =
-      bytes > std::min(tuning().small_bytes * group.ranks, tuning().mpi_count);
-  if (scatters) return call.mode != Mode::blocking || shares_memory || few || has_long_parts;
-  const Index terms = group.ranks - 1;
-  if (call.mode == Mode::blocking) {
-    const bool is_pair = shares_memory && group.ranks == 2;
-    const Index most = is_pair ? std::min(tuning().pair_round_bytes, large_eager_bytes(group))
-                               : tuning().one_round_bytes;
-    return (shares_memory || few) && bytes <= most / terms;
-  }
-  return few || (shares_memory && bytes <= large_eager_bytes(group) / terms);
+bool is_among_all(const Situation& call) { return call.scope <= Situation::with_peers; }
+
+bool shares_memory(const Situation& call, const Abilities& group) {
+  return call.memory == Memory::host && group.one_node();
 }
 
-bool is_better_as_mpi_collective(const Situation& call, const Abilities& group) {
+/// In one round, every rank reads every other rank's term.
+bool reduces_in_one_round(const Situation& call, const Abilities& group) {
+  const Index terms = group.ranks - 1;
+  const Index bytes = call.collective.bytes;
+  if (!call.blocks) {
+    return group.is_small() ||
+           (shares_memory(call, group) && bytes <= large_eager_bytes(group) / terms);
+  }
+  // Between two ranks, one round moves no more than two. It only needs more room.
+  Index most = tuning().one_round_bytes;
+  if (group.ranks == 2 && shares_memory(call, group)) {
+    most = std::min(tuning().pair_round_bytes, large_eager_bytes(group));
+  } else if (group.ranks == 2 && call.is_prepared) {
+    most = tuning().pair_round_bytes;
+  }
+  return group.is_small() && bytes <= most / terms;
+}
+
+/// For a call that blocks, on the host.
+bool is_better_in_stages(const Situation& call, const Abilities& group) {
   const Collective& collective = call.collective;
-  if (call.mode == Mode::async && !group.reduces_uniformly) return false;
-  if (collective.reduces()) return !reduces_in_one_round(call, group);
-  const bool shares_memory = call.memory == Memory::host && group.one_node();
-  if (call.mode == Mode::blocking) {
-    if (shares_memory || group.ranks < tuning().least_tree_ranks) return false;
-  } else if (group.ranks <= tuning().one_round_ranks ||
-             (shares_memory && collective.bytes <= large_eager_bytes(group))) {
-    return false;
+  if (call.is_staged_scan || !collective.knows_all_parts()) return call.is_staged_scan;
+  if (collective.kind == Collective::all_reduce || collective.kind == Collective::reduce) {
+    return group.has_stages() || !reduces_in_one_round(call, group);
   }
-  if (collective.kind == Collective::broadcast) return true;
-  if (call.mode == Mode::async || shares_memory) return false;
-  if (collective.kind == Collective::all_gather) {
-    return collective.bytes <= tuning().mpi_count / group.ranks;
+  // Long data is packed into shared memory once, and all read it there.
+  const bool is_broadcast = collective.kind == Collective::broadcast;
+  const bool is_long = is_broadcast ? collective.bytes > tuning().whole_term_bytes
+                                    : collective.bytes / group.ranks >= tuning().long_part_bytes;
+  if (group.one_node() && is_long) return false;
+  return group.has_stages() || (is_broadcast && is_long && group.ranks > 3);
+}
+
+/// For one that has no stages, because it may not block, or because its data is on a device.
+bool is_better_in_a_reduction(const Situation& call, const Abilities& group) {
+  const Collective& collective = call.collective;
+  if (collective.kind == Collective::all_reduce || collective.kind == Collective::reduce) {
+    return !reduces_in_one_round(call, group);
   }
-  return collective.kind == Collective::all_to_all && call.memory == Memory::host &&
-         collective.bytes <= tuning().tiny_part_bytes * group.ranks;
+  if (group.is_small()) return false;
+  if (collective.kind == Collective::broadcast) {
+    return !shares_memory(call, group) || collective.bytes > large_eager_bytes(group);
+  }
+  return collective.kind == Collective::all_gather && !shares_memory(call, group) &&
+         collective.longest_part <= tuning().small_bytes / group.ranks;
+}
+
+Path::Kind kind_for(const Situation& call, const Abilities& group) {
+  const Collective& collective = call.collective;
+  const bool is_alone = group.ranks == 1 && call.scope != Situation::point_to_point;
+  if (call.memory == Memory::device && (group.device == DeviceKind::nccl || is_alone)) {
+    const bool is_native =
+        collective.knows_all_parts() && (collective.kind != Collective::all_gather ||
+                                         has_nearly_equal_parts(collective, group.ranks));
+    return is_native ? Path::nccl_collective : Path::stream_legs;
+  }
+  if (call.blocks && call.memory == Memory::host) {
+    return is_better_in_stages(call, group) ? Path::stages : Path::legs;
+  }
+  return is_better_in_a_reduction(call, group) ? Path::uniform : Path::legs;
+}
+
+Path::Agreement agreement_for(const Situation& call, const Abilities& group, Path::Kind kind) {
+  if (!is_among_all(call)) return Path::with_listed;
+  if (kind == Path::stages) return Path::in_stages;
+  if (kind == Path::uniform) return Path::by_reduction;
+  const Collective& collective = call.collective;
+  // The whole group has compared a prepared call once. If it has few peers, its runs keep to them.
+  const bool needs_all = !call.is_prepared || call.scope == Situation::barrier;
+  const bool has_stages = call.memory == Memory::host ? group.has_stages() : !group.is_small();
+  if (call.blocks && has_stages && (needs_all || collective.kind != Collective::none)) {
+    return Path::in_stages;
+  }
+  if (group.is_small()) return Path::with_everyone;
+  if (!needs_all && kind != Path::nccl_collective) return Path::with_partners;
+  const bool has_all_legs =
+      kind == Path::legs && collective.bytes > 0 && collective.kind != Collective::broadcast;
+  return group.one_node() || has_all_legs ? Path::with_everyone : Path::by_reduction;
 }
 
 /// A direct read saves a copy, but leaves all the work to the receiver. Through the ring, packing
@@ -75,76 +122,68 @@ bool is_better_as_mpi_collective(const Situation& call, const Abilities& group) 
 Index longest_direct_read(const Situation& call) {
   const bool fits_cache = write_for(call.bytes_out + call.own_bytes) == Write::store;
   const Index chunk = tuning().chunk_bytes;
-  if (call.is_received_in_turn || (call.bytes_out > most_read_chunks * chunk && !fits_cache))
-    return 0;
+  const bool is_received_in_turn = call.is_ordered || call.collective.kind == Collective::gather;
+  if (is_received_in_turn || (call.bytes_out > most_read_chunks * chunk && !fits_cache)) return 0;
   return call.bytes_in == 0 ? most_read_chunks_when_idle * chunk : call.bytes_out;
 }
 
-Path path_with_separate_outputs(const Situation& call, const Abilities& group) {
-  const Collective::Kind collective = call.collective.kind;
-  Path path;
-  path.blocks = call.mode == Mode::blocking;
-  if (!path.blocks && !call.point_to_point) path.confirmed_bytes = all_bytes;
-  const bool is_alone = group.ranks == 1 && !call.point_to_point;
-  if (call.memory == Memory::device && (group.device == DeviceKind::nccl || is_alone)) {
-    const bool is_native = collective != Collective::none && collective != Collective::all_to_all;
-    path.kind = is_native ? Path::nccl_collective : Path::stream_legs;
-    path.staging = Space::device;
-    return path;
-  }
-  if (collective != Collective::none && is_better_as_mpi_collective(call, group)) {
-    path.kind = call.mode == Mode::blocking ? Path::mpi_blocking
-                : call.mode == Mode::async  ? Path::mpi_uniform
-                                            : Path::mpi_alone;
-    if (path.blocks && collective == Collective::all_reduce &&
-        group.ranks <= tuning().one_round_ranks) {
-      path.kind = Path::two_rounds;
-    }
-  }
-  if (call.memory == Memory::device) {
-    // Numbers are combined on the host, and few MPIs take device data in all their collectives.
-    path.direct = group.device == DeviceKind::gpu_aware && path.kind == Path::legs &&
-                  !call.collective.reduces();
-    path.staging = path.direct ? Space::device : Space::pinned;
-  } else if (path.kind != Path::legs) {
-    // A uniform reduction makes a copy of its own.
-    path.direct = path.kind == Path::mpi_uniform ||
-                  (path.blocks && call.collective.bytes >= tuning().zero_copy_bytes);
-  } else {
-    path.confirmed_bytes = std::max(path.confirmed_bytes, tuning().zero_copy_bytes);
-    path.bounded = call.mode == Mode::blocking;
-    // A large group compares a collective by a reduction, which has no message for each peer.
-    if (call.point_to_point || call.among_neighbours || group.ranks <= tuning().one_round_ranks) {
-      path.piggyback_bytes =
-          call.mode == Mode::prepared ? tuning().mpi_count : SignatureMessages::short_piggyback();
-    }
-    if (group.sharing_ranks == 0) return path;
-    // The ring needs both ends in a loop at once, which only a blocking collective promises.
-    path.ring = call.mode == Mode::blocking && !call.point_to_point && !call.collective.reduces();
-    path.eager_bytes = path.ring ? small_eager_bytes(group) : large_eager_bytes(group);
-    if (path.ring && group.reads_directly) path.direct_read_bytes = longest_direct_read(call);
-  }
-  return path;
+void choose_between_nodes(Path& path, const Situation& call) {
+  // The peers of a prepared call that has no stages may be using its one schedule for `start()`.
+  // A call that overwrites its inputs must pack them all before it hears from anybody.
+  path.blocks = call.blocks && !call.overwrites_inputs &&
+                (!call.is_prepared || path.agreement == Path::in_stages);
+  path.bounded = path.blocks;
+  path.direct = !call.overwrites_inputs;
+  const bool confirms = path.blocks || call.scope == Situation::point_to_point;
+  path.confirmed_bytes = confirms ? tuning().zero_copy_bytes : all_bytes;
+  const bool has_header_for_each =
+      path.agreement <= Path::with_everyone || call.scope == Situation::with_peers;
+  if (!has_header_for_each) return;
+  path.piggyback_bytes = call.is_prepared ? tuning().mpi_count : HeaderMessages::short_piggyback();
+}
+
+void choose_on_node(Path& path, const Situation& call, const Abilities& group) {
+  // The ring needs both ends in a loop at once, which only a blocking collective promises.
+  path.ring = call.blocks && !call.overwrites_inputs && !call.collective.reduces() &&
+              (call.is_prepared ? is_among_all(call) : call.scope != Situation::point_to_point);
+  path.eager_bytes = large_eager_bytes(group);
+  if (!path.ring) return;
+  const Index small =
+      call.scope == Situation::stage ? tuning().small_bytes : small_eager_bytes(group);
+  const Index prepared = tuning().prepared_ring_bytes / std::max(group.sharing_ranks - 1, 1) - 1;
+  path.eager_bytes =
+      call.is_prepared ? std::max(small, std::min(prepared, path.eager_bytes)) : small;
+  if (group.reads_directly) path.direct_read_bytes = longest_direct_read(call);
 }
 
 }  // namespace
 
-Path choose_path(const Situation& call, const Abilities& group) {
-  if (!call.overwrites_inputs) return path_with_separate_outputs(call, group);
-  // It must pack all that it sends before it hears from anybody, as a call that may not block does.
-  Situation packing = call;
-  if (call.mode == Mode::blocking) packing.mode = Mode::async;
-  Path path = path_with_separate_outputs(packing, group);
-  path.direct = false;
-  return path;
-}
+bool Abilities::is_small() const { return ranks <= std::max(tuning().one_round_ranks, 1); }
 
-bool gains_from_blocking(Situation call, const Abilities& group) {
-  // Only through shared memory can the ranks find out cheaply whether they all block.
-  if (call.memory != Memory::host || !group.one_node()) return false;
-  call.mode = Mode::blocking;
-  const Path path = choose_path(call, group);
-  return call.bytes_out >= tuning().all_blocking_bytes && (path.ring || path.kind != Path::legs);
+Path choose_path(const Situation& call, const Abilities& group) {
+  Path path;
+  path.kind = kind_for(call, group);
+  path.agreement = agreement_for(call, group, path.kind);
+  if (path.is_stream_run()) {
+    path.staging = Space::device;
+    path.direct = !call.overwrites_inputs;
+  } else if (call.memory == Memory::device) {
+    // Numbers are combined on the host.
+    path.blocks = call.blocks && !call.overwrites_inputs;
+    if (!path.blocks && call.scope != Situation::point_to_point) path.confirmed_bytes = all_bytes;
+    const bool stays = group.device == DeviceKind::gpu_aware && path.kind == Path::legs &&
+                       !call.collective.reduces();
+    path.direct = stays && !call.overwrites_inputs;
+    path.staging = stays ? Space::device : Space::pinned;
+  } else if (path.kind == Path::legs) {
+    choose_between_nodes(path, call);
+    if (group.sharing_ranks > 0) choose_on_node(path, call, group);
+    if (path.agreement == Path::in_stages && call.scope == Situation::whole_group &&
+        !call.collective.knows_all_parts()) {
+      path.relayed_bytes = longest_relayed_leg(group.widest, call.collective);
+    }
+  }
+  return path;
 }
 
 }  // namespace riffle::detail

@@ -14,57 +14,79 @@ enum class DeviceKind : std::uint8_t { none, nccl, gpu_aware, staged };
 /// What a group's transports can do.
 struct Abilities {
   bool one_node() const { return sharing_ranks == ranks; }
+  /// Whether a message to each rank is as fast as a tree.
+  bool is_small() const;
+  /// Whether blocking collectives hand data on, and do not send it straight to every peer.
+  bool has_stages() const { return !is_small() || (widest > 1 && widest < ranks); }
 
   int ranks = 1;
+  int widest = 1;         ///< The most ranks on one node.
   int sharing_ranks = 0;  ///< How many share memory on this node, this one included; or 0.
   Index store_bytes = 0;  ///< The shared memory that each of them may use for large payloads.
   DeviceKind device = DeviceKind::none;
-  bool reduces_uniformly = true;  ///< Whether it has what `MpiTransport::uniform` needs.
-  bool reads_directly = false;    ///< Whether a node's ranks can read each other's memory.
+  bool reads_directly = false;  ///< Whether a node's ranks can read each other's memory.
 };
 
 /// What the choice needs to know of a call.
 struct Situation {
+  enum Scope : std::uint8_t {
+    whole_group,
+    barrier,     ///< The whole group, with no data.
+    with_peers,  ///< The whole group, and its peers for what only they have in common.
+    neighbours,  ///< A collective that is compared with its peers, and no others.
+    stage,       ///< Likewise.
+    point_to_point
+  };
+
   Collective collective;
   Memory memory;
-  Mode mode;
-  bool point_to_point;
-  bool among_neighbours = false;  ///< Whether it is compared with its peers, and no others.
+  Scope scope;
+  bool blocks;  ///< If so, and it is a collective, all its ranks do.
+  bool is_prepared = false;
+  bool is_staged_scan = false;
   bool overwrites_inputs = false;
-  /// Whether one rank receives all, or outputs are written in order of rank.
-  bool is_received_in_turn = false;
+  bool is_ordered = false;  ///< Whether outputs are written in order of rank.
   // These are this rank's own.
   Index bytes_out = 0;
   Index bytes_in = 0;
   Index own_bytes = 0;
 };
 
-enum class Carrier : std::uint8_t { eager, ring, messages, piggyback };
+enum class Carrier : std::uint8_t { eager, ring, messages, piggyback, relay };
 
 struct Path {
   enum Kind : std::uint8_t {
-    legs,          ///< Each leg goes by its `carrier`.
-    mpi_blocking,  ///< One of MPI's collectives, as `MpiTransport::Style` describes.
-    mpi_uniform,   ///< Likewise.
-    mpi_alone,     ///< Likewise.
-    two_rounds,    ///< An `all_reduce` by `MpiTransport::in_two_rounds`.
-    stream_legs,   ///< NCCL's messages, of which one rank on its own may have none.
+    legs,         ///< Each leg goes by its `carrier`.
+    stages,       ///< Those of `make_stages`.
+    uniform,      ///< The data goes in the reduction that compares the call.
+    stream_legs,  ///< NCCL's messages, of which one rank on its own may have none.
     nccl_collective
+  };
+  /// How the ranks find out whether they agree.
+  enum Agreement : std::uint8_t {
+    with_listed,    ///< With the peers that the call names.
+    with_partners,  ///< With those that it has a leg for, or from.
+    with_everyone,
+    in_stages,  ///< Headers are handed on, with any data that is.
+    by_reduction
   };
 
   bool has_legs() const { return kind == legs || kind == stream_legs; }
   bool is_stream_run() const { return kind == stream_legs || kind == nccl_collective; }
   Carrier carrier(Index leg_bytes, bool on_node) const {
+    if (leg_bytes <= relayed_bytes) return Carrier::relay;
     if (on_node && leg_bytes <= eager_bytes) return Carrier::eager;
     if (!on_node && leg_bytes <= piggyback_bytes) return Carrier::piggyback;
     return on_node && ring ? Carrier::ring : Carrier::messages;
   }
 
   Kind kind = legs;
+  Agreement agreement = with_listed;
+  Index relayed_bytes = 0;      ///< The longest leg that is handed on as a parcel.
   Index eager_bytes = 0;        ///< The longest leg that goes as a payload.
   bool ring = false;            ///< Whether longer ones go through the ring.
   Index direct_read_bytes = 0;  ///< The longest of those that its receiver may read directly.
-  Index piggyback_bytes = 0;    ///< The longest leg to another node that goes with its signature.
+  Index piggyback_bytes = 0;    ///< The longest leg to another node that goes with its header.
   Space staging = Space::host;
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
   /// MPI goes on reading what it was given after its rank has given up, and has perhaps changed it.
@@ -78,9 +100,5 @@ struct Path {
 };
 
 Path choose_path(const Situation& call, const Abilities& group);
-
-/// Whether a prepared collective should also have the path of a
-/// blocking one, for the runs in which all ranks block.
-bool gains_from_blocking(Situation call, const Abilities& group);
 
 }  // namespace riffle::detail

@@ -50,6 +50,7 @@ Index alignment_for(const Path& path) { return path.is_stream_run() ? nccl_align
       Traffic& traffic = carrier == Carrier::eager       ? eager
                          : carrier == Carrier::ring      ? ring
                          : carrier == Carrier::piggyback ? piggybacks
+                         : carrier == Carrier::relay     ? relayed
                                                          : messages->legs;
       (traffic.*side).emplace_back(peer, 1, leg.first, leg.count, leg.bytes);
     }
@@ -59,6 +60,10 @@ Index alignment_for(const Path& path) { return path.is_stream_run() ? nccl_align
 Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank_of, Pool& staging)
     : plan(planned), path(chosen) {
   const bool on_host = path.staging == Space::host;
+  if (path.kind == Path::stages) {
+    if (!plan.scan) own = plan.own;
+    return;
+  }
   if (!path.has_legs()) {
     native = std::make_unique<NativeBuffers>(plan, path.direct, alignment_for(path), staging);
     for (const Copy& copy : native->packs()) jobs.add(copy);
@@ -79,7 +84,7 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
   }
   deal(plan.sends, &Traffic::sends, local_rank_of);
   deal(plan.receives, &Traffic::receives, local_rank_of);
-  if (!plan.ordered && plan.ranks > 2) {
+  if (!plan.ordered && !plan.is_stage && plan.ranks > 2) {
     stagger(eager, plan.me);
     stagger(ring, plan.me);
     if (messages) stagger(messages->legs, plan.me);

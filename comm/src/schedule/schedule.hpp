@@ -39,6 +39,7 @@ struct Schedule {
   Traffic eager;
   Traffic ring;
   Traffic piggybacks;
+  Traffic relayed;
   // Each of these is null where the call has no use for it.
   std::unique_ptr<Messages> messages;
   std::unique_ptr<NativeBuffers> native;

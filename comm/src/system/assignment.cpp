@@ -8,7 +8,7 @@ namespace riffle::detail {
 namespace {
 
 /// One round, in which each GPU takes at most one more rank: a bipartite matching.
-struct Round {
+struct Matching {
   /// Finds the rank a GPU within its reach, if need be by moving others within theirs.
   bool seat(int rank, std::set<std::string>& visited) {
     for (const bool displace : {false, true}) {
@@ -41,7 +41,7 @@ std::vector<int> assign_gpus(const std::vector<std::vector<Candidate>>& ranks) {
   std::vector<int> choice(ranks.size(), -1);
   for (bool seated = true; seated;) {
     seated = false;
-    Round round{ranks, choice, std::vector<Distance>(ranks.size()), {}};
+    Matching round{ranks, choice, std::vector<Distance>(ranks.size()), {}};
     for (const Distance reach : {Distance::near, Distance::same_socket, Distance::far}) {
       for (int rank = 0; rank < static_cast<int>(ranks.size()); ++rank) {
         if (choice[rank] >= 0) continue;

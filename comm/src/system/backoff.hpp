@@ -13,6 +13,15 @@ namespace riffle::detail {
 /// What one poll of something under way found.
 enum class Progress : std::uint8_t { idle, moved, done };
 
+inline Progress progress_of(bool done, bool moved) {
+  return done ? Progress::done : moved ? Progress::moved : Progress::idle;
+}
+
+/// Of two things together.
+inline Progress both(Progress a, Progress b) {
+  return a == b ? a : progress_of(false, a == Progress::moved || b == Progress::moved);
+}
+
 /// Set by a language that handles signals itself.
 inline std::atomic<bool (*)()> interruption{nullptr};
 

@@ -15,7 +15,7 @@ namespace {
 std::atomic<bool> known_to_run{false};
 
 /// Those of the last eight groups.
-constexpr std::size_t most_retired = 32;
+constexpr std::size_t most_retired = 24;
 
 bool has_unreceived_messages(MPI_Comm comm) try {
   return find_sender(comm, MPI_ANY_TAG).has_value();

@@ -4,18 +4,20 @@
 #include "core/src/scalars.hpp"
 
 namespace riffle::detail {
-namespace {
 
-struct Part {
+/// A rank's part of one tensor.
+struct RankPart {
   int rank;
   const Region* region;
 };
-using Parts = RecycledVector<Part>;
+using RankParts = RecycledVector<RankPart>;
+
+namespace {
 
 /// The pieces of one direction, by tensor and then in rank order. Ranks that share a leg count
 /// once.
-RecycledVector<Parts> by_tensor(const Plan& plan, const Legs& legs, const Leg& own) {
-  RecycledVector<Parts> tensors;
+RecycledVector<RankParts> by_tensor(const Plan& plan, const Legs& legs, const Leg& own) {
+  RecycledVector<RankParts> tensors;
   int last_first = -1;
   const auto add = [&](const Leg& leg) {
     if (leg.count == 0 || std::exchange(last_first, leg.first) == leg.first) return;
@@ -32,70 +34,94 @@ RecycledVector<Parts> by_tensor(const Plan& plan, const Legs& legs, const Leg& o
   return tensors;
 }
 
-/// With each part padded to a multiple of `pitch`.
-Index total_bytes(const Parts& parts, Index pitch = 1) {
-  Index bytes = 0;
-  for (const Part& part : parts) bytes += round_up(part.region->bytes, pitch);
-  return bytes;
-}
-
-std::byte* end_to_end(const Parts& parts, Index alignment, Index pitch = 1) {
-  std::byte* start = nullptr;
-  Index bytes = 0;
-  for (const auto& [rank, region] : parts) {
-    std::byte* const address = region->consecutive();
-    if (address == nullptr || (bytes > 0 && address != start + bytes)) return nullptr;
-    if (bytes == 0) start = address;
-    bytes += round_up(region->bytes, pitch);
-  }
-  return is_aligned(start, alignment) ? start : nullptr;
+Index longest_of(const RankParts& parts) {
+  Index longest = 0;
+  for (const RankPart& part : parts) longest = std::max(longest, part.region->bytes);
+  return longest;
 }
 
 }  // namespace
 
+bool has_nearly_equal_parts(const Collective& collective, int ranks) {
+  constexpr Index negligible_bytes = Index{64} << 10;
+  return collective.longest_part <=
+         (collective.bytes + collective.bytes / 8 + negligible_bytes) / ranks;
+}
+
+/// Where the parts of one tensor lie in a collective's input or output.
+struct NativeBuffers::Side {
+  /// Each part is at its rank's multiple of `pitch`. With one slot, the only part is at the start.
+  Side(const RankParts& its_parts, Index pitch, int slots)
+      : parts(its_parts), bytes(pitch * slots) {
+    for (const RankPart& part : parts) offsets.push_back(slots > 1 ? part.rank * pitch : 0);
+  }
+  /// They follow each other, at multiples of `alignment`.
+  Side(const RankParts& its_parts, Index alignment) : parts(its_parts) {
+    for (const RankPart& part : parts) {
+      offsets.push_back(round_up(bytes, alignment));
+      bytes = offsets.back() + part.region->bytes;
+    }
+  }
+
+  /// The tensor's own memory, if that is all of the buffer; else null.
+  std::byte* in_tensor(Index alignment) const {
+    std::byte* const start = parts.empty() ? nullptr : parts[0].region->consecutive();
+    Index end = 0;
+    for (std::size_t i = 0; start != nullptr && i < parts.size(); ++i) {
+      if (offsets[i] != end || parts[i].region->consecutive() != start + end) return nullptr;
+      end += parts[i].region->bytes;
+    }
+    return end == bytes && is_aligned(start, alignment) ? start : nullptr;
+  }
+
+  const RankParts& parts;
+  RecycledVector<Index> offsets;
+  Index bytes = 0;
+};
+
+std::byte* NativeBuffers::stage(const Side& side, std::byte* staging, bool is_input, Write write) {
+  for (std::size_t i = 0; i < side.parts.size(); ++i) {
+    const Region& region = *side.parts[i].region;
+    const Place flat = Place::at(staging + side.offsets[i]);
+    is_input ? packs_.push_back({Place::in(region), flat, region.bytes})
+             : unpacks_.push_back({flat, Place::in(region), region.bytes, write});
+  }
+  return staging;
+}
+
 NativeBuffers::NativeBuffers(const Plan& plan, bool direct, Index alignment, Pool& pool) {
   const Collective::Kind kind = plan.collective.kind;
-  // MPI's `all_reduce` would have to copy the input again, so as not to be in place on some ranks.
-  const bool may_share =
-      kind == Collective::reduce || (kind == Collective::all_reduce && alignment == nccl_alignment);
-  RecycledVector<Parts> inputs = by_tensor(plan, plan.sends, plan.own_from);
-  RecycledVector<Parts> outputs = by_tensor(plan, plan.receives, plan.own_to);
+  const bool gathers = kind == Collective::all_gather;
+  const bool scatters = kind == Collective::reduce_scatter;
+  const bool pads = gathers || (scatters && has_nearly_equal_parts(plan.collective, plan.ranks));
+  const auto lease = [&](Index bytes) { return staging_.emplace_back(pool.lease(bytes)).data(); };
+  RecycledVector<RankParts> inputs = by_tensor(plan, plan.sends, plan.own_from);
+  RecycledVector<RankParts> outputs = by_tensor(plan, plan.receives, plan.own_to);
   inputs.resize(std::max(inputs.size(), outputs.size()));
   outputs.resize(inputs.size());
   for (std::size_t tensor = 0; tensor < inputs.size(); ++tensor) {
-    const Parts& in = inputs[tensor];
-    const Parts& out = outputs[tensor];
-    if (in.empty() && out.empty()) continue;
-    Item item{real_part((in.empty() ? out : in)[0].region->type),
-              nullptr,
-              direct ? end_to_end(out, alignment) : nullptr,
-              total_bytes(in),
-              total_bytes(out),
-              {}};
-    if (kind == Collective::reduce_scatter) {
+    const RankParts& terms = inputs[tensor];
+    const RankParts& results = outputs[tensor];
+    if (terms.empty() && results.empty()) continue;
+    const Index pitch = longest_of(gathers ? results : terms);
+    const Side in = pads ? Side(terms, pitch, scatters ? plan.ranks : 1) : Side(terms, alignment);
+    const Side out = pads ? Side(results, pitch, gathers ? plan.ranks : 1) : Side(results, 1);
+    Item& item =
+        items_.emplace_back(Item{real_part((terms.empty() ? results : terms)[0].region->type),
+                                 direct ? in.in_tensor(alignment) : nullptr,
+                                 direct ? out.in_tensor(alignment) : nullptr,
+                                 in.bytes,
+                                 out.bytes,
+                                 {}});
+    if (scatters && !pads) {
       item.parts.resize(plan.ranks);
-      for (const auto& [rank, region] : in) item.parts[rank] = region->bytes;
+      for (const auto& [rank, region] : terms) item.parts[rank] = region->bytes;
     }
-    const Index pitch = item.has_equal_parts() ? 1 : alignment;
-    if (direct) item.in = end_to_end(in, alignment, pitch);
     const bool stages_in = item.in == nullptr;
-    if (stages_in) {
-      std::byte* at = item.in = staging_.emplace_back(pool.lease(total_bytes(in, pitch))).data();
-      for (const auto& [rank, region] : in) {
-        packs_.push_back({Place::in(*region), Place::at(at), region->bytes});
-        at += round_up(region->bytes, pitch);
-      }
-    }
-    if (item.out == nullptr && item.out_bytes > 0) {
-      std::byte* at = item.out = stages_in && may_share
-                                     ? item.in
-                                     : staging_.emplace_back(pool.lease(item.out_bytes)).data();
-      for (const auto& [rank, region] : out) {
-        unpacks_.push_back({Place::at(at), Place::in(*region), region->bytes, plan.write});
-        at += region->bytes;
-      }
-    }
-    items_.push_back(std::move(item));
+    if (stages_in) item.in = stage(in, lease(in.bytes), true, Write::store);
+    if (item.out != nullptr || out.bytes == 0) continue;
+    const bool works_in_place = stages_in && plan.collective.reduces() && !scatters;
+    item.out = stage(out, works_in_place ? item.in : lease(out.bytes), false, plan.write);
   }
 }
 

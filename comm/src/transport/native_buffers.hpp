@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
-
 #include "comm/src/plan/plan.hpp"
 #include "comm/src/transport/jobs.hpp"
 
@@ -11,22 +8,22 @@ namespace riffle::detail {
 /// NCCL copies byte by byte from an address that is not a multiple of this, and so is given none.
 inline constexpr Index nccl_alignment = 16;
 
+/// Whether little is lost by padding all the parts of a collective to the longest.
+bool has_nearly_equal_parts(const Collective& collective, int ranks);
+
 /// The flat buffers that a collective works on, for each tensor: the tensor's own memory where its
-/// pieces lie end to end in rank order, and staging where they do not.
+/// pieces lie end to end in rank order, and staging where they do not. The parts of an all-gather
+/// or a `reduce_scatter` are padded to the longest.
 class NativeBuffers : public RecycledObject {
  public:
   struct Item {
-    bool has_equal_parts() const {
-      return std::adjacent_find(parts.begin(), parts.end(), std::not_equal_to()) == parts.end();
-    }
-
     ElementType type;  ///< The real part of a complex type.
     std::byte* in = nullptr;
     std::byte* out = nullptr;
     Index in_bytes = 0;
     Index out_bytes = 0;
-    /// For `reduce_scatter`, the bytes of the input that are for each rank. Unless they are equal,
-    /// each starts at a multiple of the alignment.
+    /// For a `reduce_scatter` whose parts are too unequal to be padded: the bytes of the input that
+    /// are for each rank. Each starts at a multiple of the alignment.
     RecycledVector<Index> parts;
   };
 
@@ -39,6 +36,9 @@ class NativeBuffers : public RecycledObject {
   Span<Copy> unpacks() const { return unpacks_; }
 
  private:
+  struct Side;
+  std::byte* stage(const Side& side, std::byte* staging, bool is_input, Write write);
+
   RecycledVector<Item> items_;
   RecycledVector<Copy> packs_;
   RecycledVector<Copy> unpacks_;

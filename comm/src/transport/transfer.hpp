@@ -32,8 +32,4 @@ class Transfer : public RecycledObject {
   virtual void cancel() noexcept {}
 };
 
-inline Progress progress_of(bool done, bool moved) {
-  return done ? Progress::done : moved ? Progress::moved : Progress::idle;
-}
-
 }  // namespace riffle::detail

@@ -42,6 +42,28 @@ void Work::finish() {
   if (plan.shifts != nullptr) host::add_shifts(host, *plan.shifts);
 }
 
+void Work::pack(const Leg& leg, std::byte* to) const {
+  for (const Piece& piece : plan.pieces_of(leg)) {
+    host.copy({Place::in(piece.region), Place::at(to + piece.offset), piece.region.bytes});
+  }
+}
+
+void Work::unpack(const Leg& leg, Span<std::byte> data) {
+  if (size_of(data) != leg.bytes) {
+    throw Mismatch(text("rank ", leg.peer, " sends ", data.size(),
+                        " bytes with its header, but this rank expects ", leg.bytes));
+  }
+  received();
+  if (plan.collective.reduces()) {
+    terms[leg.peer] = data.begin();
+    return;
+  }
+  for (const Piece& piece : plan.pieces_of(leg)) {
+    host.copy({Place::at(data.begin() + piece.offset), Place::in(piece.region), piece.region.bytes,
+               plan.write});
+  }
+}
+
 bool Work::is_turn_of(int peer) {
   if (plan.receives[turn_].peer != peer) return false;
   if (peer > plan.me) copy_own(all_bytes);

@@ -47,6 +47,11 @@ class Work {
   bool may_write(int peer) { return !plan.ordered || is_turn_of(peer); }
   void received() { ++turn_; }
 
+  /// On the host: packs a whole leg into consecutive bytes.
+  void pack(const Leg& leg, std::byte* to) const;
+  /// The reverse, for a leg that has come with a header. That of a reduction stays where it is.
+  void unpack(const Leg& leg, Span<std::byte> data);
+
   const Plan& plan;
   const HostEngine host;
   /// For a reduction that this rank combines: where each rank's term has arrived.

@@ -1,34 +1,67 @@
 #include "kernels/src/host/merge.hpp"
 
+#include "core/src/arithmetic.hpp"
+#include "kernels/src/host/reduce.hpp"
 #include "kernels/src/operators.hpp"
 
 namespace riffle::detail::host {
 namespace {
 
+/// For a merge of consecutive numbers of one type. False if it is not one.
+bool merge_in_one_pass(const Merge& job, Op op) {
+  const ElementType real = real_part(job.to.type);
+  std::byte* const result = job.to.consecutive();
+  SmallVector<const std::byte*, 16> terms;
+  if (!job.overwrites) terms.push_back(result);
+  for (const Region& term : job.terms) {
+    terms.push_back(term.type.scalar == job.to.type.scalar ? term.consecutive() : nullptr);
+    if (terms.back() == nullptr) return false;
+  }
+  const bool averages = job.divisor > 1;
+  if (result == nullptr || terms.empty() || (averages && job.divisor != size_of(terms)))
+    return false;
+  reduce_kernel(real.scalar, averages ? Op::avg : op)(terms, result, job.to.bytes / real.size);
+  return true;
+}
+
+/// `T` is the narrowest type among the regions.
 template <class T>
-void merge_numbers(const HostEngine& engine, const Merge& job, Op op) {
+void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
+  using Wide = Running<T>;
   constexpr Index batch = 1024;
-  constexpr Index size = sizeof(T);
-  std::array<T, batch> numbers;
-  std::array<Running<T>, batch> totals;
-  const Place buffer = Place::at(reinterpret_cast<std::byte*>(numbers.data()));
-  for (Index offset = 0; offset < job.to.bytes; offset += batch * size) {
-    const Index count = std::min(batch, (job.to.bytes - offset) / size);
+  std::array<T, batch> narrow;
+  std::array<Wide, batch> numbers;
+  std::array<Wide, batch> totals;
+  const auto bytes_of = [](auto& array) { return reinterpret_cast<std::byte*>(array.data()); };
+  const auto size_in = [](const Region& region) { return Index{real_part(region.type).size}; };
+  const ReduceKernel kernel =
+      reduce_kernel(std::is_same_v<T, Wide> ? real_part(job.to.type).scalar : Scalar::float32, op);
+  const Index all = job.to.bytes / size_in(job.to);
+  for (Index first = 0; first < all; first += batch) {
+    const Index count = std::min(batch, all - first);
     bool is_first = true;
     const auto take = [&](const Region& term) {
-      engine.copy({Place::in(term, offset), buffer, count * size});
-      for (Index i = 0; i < count; ++i) {
-        const auto number = static_cast<Running<T>>(numbers[i]);
-        totals[i] = is_first ? number : combine(op, totals[i], number);
-      }
-      is_first = false;
+      auto& wide = is_first ? totals : numbers;
+      const Index size = size_in(term);
+      const bool converts = size != Index{sizeof(Wide)};
+      engine.copy({Place::in(term, first * size),
+                   Place::at(converts ? bytes_of(narrow) : bytes_of(wide)), count * size});
+      for (Index i = 0; converts && i < count; ++i) wide[i] = static_cast<Wide>(narrow[i]);
+      if (std::exchange(is_first, false)) return;
+      kernel({bytes_of(totals), bytes_of(numbers)}, bytes_of(totals), count);
     };
     if (!job.overwrites) take(job.to);
     for (const Region& term : job.terms) take(term);
-    for (Index i = 0; i < count; ++i) {
-      numbers[i] = T(is_first ? identity_of<Running<T>>(op) : totals[i]);
+    if (is_first) totals.fill(identity_of<Wide>(op));
+    if constexpr (std::is_floating_point_v<Wide>) {
+      for (Index i = 0; job.divisor > 1 && i < count; ++i)
+        totals[i] /= static_cast<Wide>(job.divisor);
     }
-    engine.copy({buffer, Place::in(job.to, offset), count * size});
+    const Index size = size_in(job.to);
+    const bool converts = size != Index{sizeof(Wide)};
+    for (Index i = 0; converts && i < count; ++i) narrow[i] = T(totals[i]);
+    engine.copy({Place::at(converts ? bytes_of(narrow) : bytes_of(totals)),
+                 Place::in(job.to, first * size), count * size});
   }
 }
 
@@ -60,8 +93,11 @@ void fold_row(const Fold& job, Op op, Index row, Index first, Index last) {
 
 void merge(const HostEngine& engine, const Merge& job) {
   if (!job.op) return engine.copy({Place::in(job.terms.back()), Place::in(job.to), job.to.bytes});
-  visit_real(real_part(job.to.type).scalar,
-             [&, op = *job.op](auto number) { merge_numbers<decltype(number)>(engine, job, op); });
+  if (merge_in_one_pass(job, *job.op)) return;
+  const bool widens = !job.terms.empty() && is_short_float(job.terms[0].type.scalar);
+  visit_real(
+      real_part((widens ? job.terms[0] : job.to).type).scalar,
+      [&, op = *job.op](auto number) { merge_in_batches<decltype(number)>(engine, job, op); });
 }
 
 void fold(const Fold& job) {

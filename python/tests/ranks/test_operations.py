@@ -71,5 +71,5 @@ def test_prepared(world, device, name):
     step = riffle.prepare(world, lambda _: meaning.call(x))
     for factor in (1, 2):
         x.copy_(factor * xs[world.rank])
-        result = step.run() if (factor + world.rank) % 2 else step.start().wait()
+        result = step.run() if factor % 2 else step.start().wait()
         expect(result, meaning.reference([factor * x for x in xs])[world.rank])

@@ -87,7 +87,7 @@ Route Route::balanced(const Group& group, const ConstTensor& weights) {
       loads.values()[me] = lists.read(sums, sums.size - 1);
       rows.values()[me] = weights.size();
       call.use(&mine, &all);
-      call.builder.is_collective(Collective::all_gather);
+
       plan_all_gather(call.builder, 0);
     });
     const double total = std::accumulate(loads.values().begin(), loads.values().end(), 0.0);

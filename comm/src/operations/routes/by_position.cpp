@@ -162,7 +162,7 @@ Domain Domain::gathered(const Group& group, const std::vector<double>& my_low,
     all = Integers<double>(std::vector<double>(mine.values().size() * call.ranks()));
     call.identity.facts.add(Field::grid_axes, size_of(my_low));
     call.use(&mine.list, &all.list);
-    call.builder.is_collective(Collective::all_gather);
+
     plan_all_gather(call.builder, 0);
   });
   try {

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "core/src/arithmetic.hpp"
-#include "core/src/tuning.hpp"
 
 #if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
@@ -56,24 +55,16 @@ bool mpi_takes_device_pointers() {
 #endif
 }
 
-MpiTransport::MpiTransport(const SetupComm& ranks)
-    : highest_tag(highest_tag_of_mpi()), comm_(ranks.duplicate()) {
-  if (ranks.size() > tuning().one_round_ranks) uniform_ = std::make_unique<UniformHandles>(ranks);
-}
+MpiTransport::MpiTransport(MPI_Comm comm)
+    : tags(highest_tag_of_mpi() - Overflow::tags + 1), comm_(comm) {}
 
 // Calls that differ almost always get different tags, so that their messages do not meet. Calls
 // that share one by chance still match in order, which is why collectives and point-to-point calls,
 // which have no order between them, never do.
 int MpiTransport::tag_for(const Header& header) const {
-  const std::uint64_t pairs = (static_cast<std::uint64_t>(highest_tag) + 1) / 2;
+  const std::uint64_t pairs = static_cast<std::uint64_t>(tags) / 2;
   const std::uint64_t hash = mix(mix(header.call, header.shape), header.sequence);
-  return 2 * static_cast<int>(hash % pairs) + (header.sequence > 0 ? 1 : 0);
-}
-
-void MpiTransport::abandon() {
-  comm_.abandon();
-  if (uniform_) uniform_->abandon();
-  for (auto& [function, reducer] : reducers_) reducer.abandon();
+  return Overflow::tags + 2 * static_cast<int>(hash % pairs) + (header.sequence > 0 ? 1 : 0);
 }
 
 }  // namespace riffle::detail

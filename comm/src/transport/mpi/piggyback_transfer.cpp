@@ -1,4 +1,4 @@
-// Legs to other nodes, in the same message as the call's signature.
+// Legs to other nodes, in the same message as the call's header.
 #include "comm/src/transport/mpi/mpi_transport.hpp"
 
 namespace riffle::detail {
@@ -6,9 +6,9 @@ namespace {
 
 class PiggybackTransfer final : public Transfer {
  public:
-  PiggybackTransfer(Work& work, SignatureMessages& messages, const Legs& sends,
-                    const Legs& receives, Pool& pool)
-      : work_(work), plan_(work.plan), messages_(messages) {
+  PiggybackTransfer(Work& work, HeaderMessages& messages, const Legs& sends, const Legs& receives,
+                    Pool& pool)
+      : work_(work), messages_(messages) {
     for (const Leg& leg : sends)
       out_.emplace_back(&leg, messages.make_piggyback(leg.peer, leg.bytes, pool));
     for (const Leg& leg : receives)
@@ -16,12 +16,7 @@ class PiggybackTransfer final : public Transfer {
   }
 
   void begin(const CallHeaders& /*call_headers*/) override {
-    for (const Out& out : out_) {
-      for (const Piece& piece : plan_.pieces_of(*out.leg)) {
-        work_.host.copy(
-            {Place::in(piece.region), Place::at(out.data + piece.offset), piece.region.bytes});
-      }
-    }
+    for (const Out& out : out_) work_.pack(*out.leg, out.data);
     for (In& in : in_) in.is_done = false;
     awaited_ = in_.size();
   }
@@ -34,10 +29,9 @@ class PiggybackTransfer final : public Transfer {
       if (in.is_done || !work_.may_write(in.leg->peer)) continue;
       const std::optional<Span<std::byte>> data = messages_.accepted(in.writer);
       if (!data) continue;
-      unpack(*in.leg, *data);
+      work_.unpack(*in.leg, *data);
       in.is_done = true;
       --awaited_;
-      work_.received();
     }
     return progress_of(awaited_ == 0, awaited_ < before);
   }
@@ -53,24 +47,9 @@ class PiggybackTransfer final : public Transfer {
     bool is_done = false;
   };
 
-  void unpack(const Leg& leg, Span<std::byte> data) {
-    if (size_of(data) != leg.bytes) {
-      throw Mismatch(text("rank ", leg.peer, " sends ", data.size(),
-                          " bytes with its signature, but this rank expects ", leg.bytes));
-    }
-    if (plan_.collective.reduces()) {
-      work_.terms[leg.peer] = data.begin();
-      return;
-    }
-    for (const Piece& piece : plan_.pieces_of(leg)) {
-      work_.host.copy({Place::at(data.begin() + piece.offset), Place::in(piece.region),
-                       piece.region.bytes, plan_.write});
-    }
-  }
-
   Work& work_;
-  const Plan& plan_;
-  SignatureMessages& messages_;
+
+  HeaderMessages& messages_;
   SmallVector<Out, 4> out_;
   SmallVector<In, 4> in_;
   std::size_t awaited_ = 0;
@@ -78,7 +57,7 @@ class PiggybackTransfer final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Transfer> MpiTransport::by_piggyback(Work& work, SignatureMessages& messages,
+std::unique_ptr<Transfer> MpiTransport::by_piggyback(Work& work, HeaderMessages& messages,
                                                      const Legs& sends, const Legs& receives,
                                                      Pool& pool) {
   return std::make_unique<PiggybackTransfer>(work, messages, sends, receives, pool);

@@ -21,7 +21,7 @@ void add_tensor(NetworkCalls& calls, const Plan& plan, const NativeBuffers::Item
     add_reduction(NetworkCall::reduce, item.in, item.in_bytes, collective.root);
   } else if (collective.kind == Collective::all_reduce) {
     add_reduction(NetworkCall::all_reduce, item.in, item.in_bytes, 0);
-  } else if (item.has_equal_parts()) {
+  } else if (item.parts.empty()) {
     add_reduction(NetworkCall::reduce_scatter, item.in, item.out_bytes, 0);
   } else {
     std::byte* part = item.in;

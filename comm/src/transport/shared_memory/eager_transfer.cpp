@@ -196,7 +196,7 @@ class EagerTransfer final : public Transfer {
 
 std::unique_ptr<Transfer> SharedMemory::eagerly(Work& work, QueuedHeaders& headers,
                                                 const Legs& sends, const Legs& receives) {
-  return std::make_unique<EagerTransfer>(work, headers, queues_, writes_, sends, receives);
+  return std::make_unique<EagerTransfer>(work, headers, memory_.queues, writes_, sends, receives);
 }
 
 }  // namespace riffle::detail

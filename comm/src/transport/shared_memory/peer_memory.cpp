@@ -44,7 +44,7 @@ std::optional<PeerMemory> PeerMemory::open(const SetupComm& node, Ring& ring,
   const std::vector<Card> cards = node.all_gather(mine);
 
   PeerMemory memory;
-  memory.spare_ = ring.spare();
+
   memory.to.reserve(most_runs);
   memory.from.reserve(most_runs);
   bool readable = true;
@@ -83,11 +83,11 @@ double PeerMemory::relative_cost(const SetupComm& node, Ring& ring, std::byte* m
     node.barrier();
     const std::byte* chunk = nullptr;
     while (chunk == nullptr) chunk = ring.peek(previous);
-    time += seconds_for([&] { std::memcpy(ring.spare(), chunk, bytes); });
+    time += seconds_for([&] { std::memcpy(spare(), chunk, bytes); });
     ring.release(previous);
     two_copies = std::min(two_copies, time);
 
-    const auto take = [&] { read(previous, {{ring.spare(), bytes}}, {{theirs, bytes}}, bytes); };
+    const auto take = [&] { read(previous, {{spare(), bytes}}, {{theirs, bytes}}, bytes); };
     one_copy = std::min(one_copy, seconds_for([&] { take(), take(); }) / 2);
     node.barrier();
   }

@@ -7,6 +7,7 @@
 
 #include "comm/src/node/ring.hpp"
 #include "comm/src/system/setup_comm.hpp"
+#include "core/src/pool.hpp"
 
 namespace riffle::detail {
 
@@ -27,7 +28,7 @@ class PeerMemory {
             std::size_t bytes) const;
 
   /// A chunk's worth of memory, for callers to read into.
-  std::byte* spare() const { return spare_; }
+  std::byte* spare() const { return spare_.data(); }
 
   /// Lists for callers to fill, with room for `most_runs`.
   std::vector<iovec> to;
@@ -37,7 +38,7 @@ class PeerMemory {
   double relative_cost(const SetupComm& node, Ring& ring, std::byte* mine, void* theirs) const;
 
   std::vector<int> processes_;
-  std::byte* spare_ = nullptr;
+  Buffer spare_{Space::host, Ring::buffer_bytes};
 };
 
 }  // namespace riffle::detail

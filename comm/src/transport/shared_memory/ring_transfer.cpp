@@ -214,7 +214,8 @@ class RingTransfer final : public Transfer {
 
 std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends, const Legs& receives,
                                                 Index longest_direct_read) {
-  return std::make_unique<RingTransfer>(work, nodes_, ring_, writes_,
+  if (!sends.empty()) memory_.widen_ring();
+  return std::make_unique<RingTransfer>(work, nodes_, memory_.ring, writes_,
                                         peer_memory_ ? &*peer_memory_ : nullptr, sends, receives,
                                         longest_direct_read);
 }

@@ -22,9 +22,8 @@ class SharedMemory {
   SharedMemory(const SetupComm& node, const NodeMap& nodes, NodeMemory& memory,
                std::optional<bool> single_copy)
       : nodes_(nodes),
-        queues_(memory.queues),
-        ring_(memory.ring),
-        peer_memory_(PeerMemory::open(node, ring_, single_copy)) {}
+        memory_(memory),
+        peer_memory_(PeerMemory::open(node, memory.ring, single_copy)) {}
 
   bool reads_peer_memory() const { return peer_memory_.has_value(); }
 
@@ -36,8 +35,7 @@ class SharedMemory {
 
  private:
   const NodeMap& nodes_;
-  Queues& queues_;
-  Ring& ring_;
+  NodeMemory& memory_;
   ChunkWrites writes_;
   std::optional<PeerMemory> peer_memory_;
 };

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "comm/src/runtime/call.hpp"
+#include "comm/src/runtime/host_pass.hpp"
+#include "comm/src/stages/stages.hpp"
+#include "comm/src/transport/bundles.hpp"
+
+namespace riffle::detail {
+
+/// Takes a blocking collective through its stages, any number of times.
+///
+/// Each stage compares the call with its own peers, and nothing of it is handed on before they have
+/// agreed. So a rank that has finished the last knows that the whole group agrees. The stages
+/// either are plans that do all of the call, or carry whatever parcels the relay has been given.
+class StagedPass : public RecycledObject {
+ public:
+  StagedPass(const Call& call, bool has_plans);
+
+  Relay& relay() { return relay_; }
+
+  /// After the relay has been given this run's parcels.
+  void begin(const Occasion& occasion);
+  /// Done after the last stage. Throws if the ranks disagree.
+  Progress advance();
+  /// Once the parcels have been unpacked: lets go of them.
+  void end();
+  /// Whether all that this rank has sent is on its way, so that it may begin again.
+  bool delivered();
+
+  void add_awaited(std::vector<int>& ranks) const;
+  void cancel(bool withdraw) noexcept;
+
+ private:
+  struct Step {
+    Step(Connections& connections, const Audience& audience) : comparison(connections, audience) {}
+
+    Comparison comparison;
+    // Either these two,
+    std::optional<Schedule> schedule;
+    std::optional<HostPass> pass;
+    // or this.
+    std::optional<Bundles> bundles;
+  };
+  using Steps = std::list<Step, Recycling<Step>>;
+
+  Step& add_step(Span<int> to, Span<int> from);
+  void add_plans();
+  void add_rounds();
+  void begin(Step& step);
+  Progress advance(Step& step);
+
+  const Call& call_;
+  GroupState& group_;
+  Stages stages_;
+  Rounds rounds_;
+  Relay relay_;
+  Steps steps_;
+  Steps::iterator current_;
+  Occasion occasion_;
+};
+
+}  // namespace riffle::detail

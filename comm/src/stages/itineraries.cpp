@@ -1,0 +1,59 @@
+#include "comm/src/stages/itineraries.hpp"
+
+#include "comm/src/stages/relay.hpp"
+#include "core/src/tuning.hpp"
+
+namespace riffle::detail {
+namespace {
+
+/// The most peers of a round whose messages are long enough to hide their number.
+constexpr int wide_radix = 32;
+/// Every rank of a node gets a term from each node of a round, so their number is bounded.
+constexpr int most_terms = 64;
+
+}  // namespace
+
+Itinerary itinerary_for_tiny(const Nodes& nodes) {
+  const int radix = tuning().stage_radix;
+  // Two nodes would spend longer on sharing what they have fetched than they save.
+  if (nodes.count() == 2 && nodes.narrowest() == nodes.widest()) {
+    return {Itinerary::lanes_first, radix, radix};
+  }
+  return {Itinerary::node_first, std::min(radix * nodes.narrowest(), most_terms), radix};
+}
+
+Itinerary itinerary_for_parts(const Nodes& nodes, Index bytes) {
+  const Index part = bytes / nodes.ranks();
+  if (part <= tuning().tiny_part_bytes) return itinerary_for_tiny(nodes);
+  const int radix = tuning().stage_radix;
+  if (part < tuning().long_part_bytes) return {Itinerary::lanes_first, radix, radix};
+  // With one rank on each node there is nothing to overlap.
+  if (nodes.widest() == 1) return {Itinerary::lanes_first, 2 * radix, radix};
+  return {Itinerary::overlapped, 2, radix};
+}
+
+Itinerary itinerary_for_root(const Nodes& nodes, Index bytes) {
+  const int radix = tuning().stage_radix;
+  // A node sends a lane's part once for each child, so long parts take a deeper tree.
+  const bool is_long = bytes / nodes.widest() >= tuning().long_part_bytes;
+  return {Itinerary::lanes_first, is_long ? 2 : radix, is_long ? wide_radix : radix};
+}
+
+Itinerary itinerary_for_legs(const Nodes& nodes, const Collective& collective) {
+  if (collective.kind != Collective::all_to_all) return itinerary_for_tiny(nodes);
+  const Index part = collective.bytes / nodes.ranks();
+  const bool is_known = collective.bytes > 0;
+  if (is_known && part * nodes.widest() * nodes.widest() <= tuning().node_pair_bytes) {
+    return itinerary_for_tiny(nodes);
+  }
+  const bool copies_cost_most = !is_known || collective.bytes > 2 * tuning().small_bytes;
+  return {Itinerary::lanes_first, wide_radix, copies_cost_most ? wide_radix : tuning().stage_radix};
+}
+
+Index longest_relayed_leg(int widest, const Collective& collective) {
+  // All ranks of a node share its link, but a root has it to itself.
+  const int sharers = collective.is_rooted() ? 2 : widest;
+  return std::min(tuning().relayed_bytes / (sharers + 3), Relay::longest_parcel);
+}
+
+}  // namespace riffle::detail
