@@ -6,8 +6,8 @@ if(NOT (CLI11_FOUND AND nlohmann_json_FOUND))
 endif()
 
 add_library(riffle_bench_host OBJECT
-  blocks.cpp boxes.cpp copy.cpp growth.cpp halos.cpp main.cpp measure.cpp meshes.cpp others.cpp pencils.cpp planning.cpp
-  reneighbour.cpp routes.cpp rows.cpp)
+  blocks.cpp boxes.cpp collectives.cpp copy.cpp growth.cpp halos.cpp main.cpp measure.cpp meshes.cpp others.cpp
+  pencils.cpp planning.cpp reneighbour.cpp routes.cpp rows.cpp)
 riffle_private_target(riffle_bench_host)
 riffle_host_only(riffle_bench_host)
 target_link_libraries(riffle_bench_host PRIVATE MPI::MPI_CXX CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -29,6 +29,7 @@ if(RIFFLE_BUILD_TESTS)
   riffle_add_mpi_test(bench.thread_single 2 riffle-bench ARGS --only tiny -n 1 --thread-single)
   riffle_add_mpi_test(bench.sweep 3 riffle-bench ARGS --sweep all -b 8 -e 64K -f 8192 -n 1 --run-bytes 12 --left --async)
   riffle_add_mpi_test(bench.prepared 3 riffle-bench ARGS --sweep all -b 8 -e 2M -f 512 -n 1 --prepared)
+  riffle_add_mpi_test(bench.cluster 3 riffle-bench ARGS --cluster -n 1)
   riffle_add_mpi_test(bench.growth 2 riffle-bench ARGS --growth 1000)
   riffle_add_mpi_test(bench.grids 3 riffle-bench ARGS --only pencils halo deposit ghost migrate idle reneighbour-small -n 1)
   riffle_add_mpi_test(bench.routes 2 riffle-bench ARGS --routes 1000)

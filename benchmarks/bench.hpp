@@ -124,6 +124,10 @@ Workload counts(const Group& group);
 Workload reduction(const Caller& caller, Index bytes);
 Workload broadcasting(const Caller& caller, Index bytes);
 Workload threaded_shard();
+
+using Maker = std::pair<std::string, std::function<Workload()>>;
+/// The collectives by which a cluster is judged, as in "all_to_all-512", with the bytes of a leg.
+std::vector<Maker> cluster_workloads(const Caller& caller);
 /// In a build with NCCL or RCCL: "unshard", "ulysses" or "splats".
 Workload device_workload(const Group& group, const std::string& name);
 

@@ -23,6 +23,7 @@ struct Options {
   Index factor = 4;
   Index run_bytes = 4096;
   int rounds = 15;
+  bool cluster = false;
   bool left = false;
   bool async = false;
   bool prepared = false;
@@ -41,6 +42,7 @@ void declare(CLI::App& app, Options& o) {
   std::vector<std::string> names = sweeps;
   names.emplace_back("all");
   app.add_option("--only", o.only, "Run the workloads whose names contain one of these");
+  app.add_flag("--cluster", o.cluster, "Run the workloads for many nodes instead");
   app.add_option("--sweep", o.sweep, "Sweep these operations over sizes instead")
       ->check(CLI::IsMember(names));
   app.add_option("-b,--minbytes", o.smallest, "A sweep's smallest output, as in 8 or 64K")
@@ -71,8 +73,6 @@ void declare(CLI::App& app, Options& o) {
   app.add_option("--json", o.json, "Also write the results to this file");
 }
 
-using Maker = std::pair<std::string, std::function<Workload()>>;
-
 Workload sweep_point(const Caller& caller, const std::string& name, const Point& point) {
   if (name == "all_reduce") return reduction(caller, point.bytes);
   if (name == "broadcast") return broadcasting(caller, point.bytes);
@@ -99,6 +99,8 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
 #else
     throw std::invalid_argument("--gpu needs a build with NCCL or RCCL");
 #endif
+  } else if (o.cluster) {
+    makers = cluster_workloads(caller);
   } else if (o.sweep.empty()) {
     makers = {
         {"unshard", [=] { return zigzag_unshard(caller, 32768); }},

@@ -31,6 +31,7 @@ riffle_add_layer(comm
   src/operations/routes/row_tensors.cpp
   src/operations/routes/state.cpp
   src/operations/shapes.cpp
+  src/plan/binding.cpp
   src/plan/builder.cpp
   src/plan/grid_planners.cpp
   src/plan/links.cpp

@@ -19,7 +19,7 @@ endfunction()
 riffle_add_test_objects(riffle_test_support
   support/array.cpp support/dense.cpp support/generators.cpp support/grid_recipes.cpp support/random_domain.cpp
   support/random_grid.cpp support/recipes.cpp support/reduction_recipes.cpp support/route_recipes.cpp
-  support/scenario.cpp support/traffic.cpp)
+  support/fake_nodes.cpp support/scenario.cpp support/traffic.cpp)
 # Any *_test.cpp in these folders is built, and its suites are run. Two have needs of their own.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   core/*_test.cpp kernels/*_test.cpp comm/*_test.cpp)
@@ -29,7 +29,7 @@ if(RIFFLE_EMULATE_GPU)
 else()
   list(APPEND test_sources support/mpi_log.cpp)
 endif()
-riffle_add_test_objects(riffle_test_cases support/allocations.cpp support/fake_nodes.cpp support/main.cpp ${test_sources})
+riffle_add_test_objects(riffle_test_cases support/allocations.cpp support/main.cpp ${test_sources})
 set_property(SOURCE support/allocations.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # A header, because Kokkos's compiler launcher drops the quotes of a definition.
 file(CONFIGURE OUTPUT test_folder.hpp CONTENT "#define RIFFLE_TEST_FOLDER \"${CMAKE_CURRENT_SOURCE_DIR}\"\n")
@@ -64,9 +64,9 @@ set(RIFFLE_TEST_CROWDED_CASES ${half} CACHE STRING "The same, above two ranks")
 mark_as_advanced(RIFFLE_TEST_CASES RIFFLE_TEST_CROWDED_CASES)
 
 # riffle_add_suite(<name> <ranks> <filter> [CASES n] [FEWER n] ...), with riffle_add_mpi_test's options.
-# CASES multiplies the number of random cases, and FEWER divides it.
+# CASES multiplies the number of random cases, and FEWER divides it. NODES fakes nodes, with a letter for each rank.
 function(riffle_add_suite name ranks filter)
-  cmake_parse_arguments(PARSE_ARGV 3 suite "DEVICE" "CASES;FEWER" "")
+  cmake_parse_arguments(PARSE_ARGV 3 suite "DEVICE" "CASES;FEWER;NODES" "")
   set(cases ${RIFFLE_TEST_CASES})
   if(ranks GREATER 2)
     set(cases ${RIFFLE_TEST_CROWDED_CASES})
@@ -78,6 +78,9 @@ function(riffle_add_suite name ranks filter)
     math(EXPR cases "(${cases} + ${suite_FEWER} - 1) / ${suite_FEWER}")
   endif()
   set(arguments --gtest_filter=${filter} --cases ${cases})
+  if(suite_NODES)
+    list(APPEND arguments --nodes ${suite_NODES})
+  endif()
   if(suite_DEVICE)
     list(APPEND arguments --gpu)
   endif()
@@ -118,15 +121,20 @@ foreach(transport auto messages)
     riffle_add_suite(${transport}.fault_soak ${ranks} "FaultSoak.*" FEWER 2 ${setting} LABELS faults)
   endforeach()
   riffle_add_suite(${transport}.checked 3 "${properties}:Progress.*" FEWER 3 ${setting} RIFFLE_CHECK=1)
-  # Groups of more than 8 compare and reduce in other ways.
-  foreach(ranks 9 17)
-    riffle_add_suite(${transport}.properties ${ranks} "${properties}:Progress.*" FEWER ${ranks} ${setting} LABELS many)
-  endforeach()
+  # Groups of more than 8 hand data on. With shared memory the 9 are one node, and the 17 are uneven nodes.
+  set(nine_nodes NODES aaaabbccb)
+  set(nine ${nine_nodes})
+  if(transport STREQUAL "auto")
+    set(nine "")
+  endif()
+  set(seventeen NODES aaaaaaabbbcdcdcde)
+  riffle_add_suite(${transport}.properties 9 "${properties}:Progress.*" FEWER 9 ${nine} ${setting} LABELS many)
+  riffle_add_suite(${transport}.properties 17 "${properties}:Progress.*" FEWER 17 ${seventeen} ${setting} LABELS many)
   # Each fault needs a new group, which is slow to make among many ranks. So they skip what would be a repeat.
-  riffle_add_suite(${transport}.faults 9 "${faults}-*LargeGroupsUse*" ${setting} LABELS faults many TIMEOUT 600)
-  riffle_add_suite(${transport}.faults 17 "${faults}-*LargeGroupsUse*:*WhenChecked*:${late_ranks}" ${setting}
+  riffle_add_suite(${transport}.faults 9 "${faults}-*LargeGroupsUse*" ${nine} ${setting} LABELS faults many TIMEOUT 600)
+  riffle_add_suite(${transport}.faults 17 "${faults}-*LargeGroupsUse*:*WhenChecked*:${late_ranks}" ${seventeen} ${setting}
     LABELS faults many TIMEOUT 600)
-  riffle_add_suite(${transport}.fault_soak 9 "FaultSoak.*" FEWER 5 ${setting} LABELS faults many)
+  riffle_add_suite(${transport}.fault_soak 9 "FaultSoak.*" FEWER 5 ${nine_nodes} ${setting} LABELS faults many)
   riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
 endforeach()
 foreach(ranks 2 3)
@@ -135,6 +143,7 @@ endforeach()
 foreach(ranks 3 4 8)
   riffle_add_suite(soak ${ranks} "Soak.*" CASES 20 LABELS soak)
 endforeach()
+riffle_add_suite(counts 17 "Counts/*" LABELS many)
 riffle_add_suite(portable.properties 2 ${properties} ENVIRONMENT RIFFLE_SIMD=portable)
 riffle_add_suite(threads.properties 1 ${properties} ENVIRONMENT OMP_NUM_THREADS=2)
 # Open MPI moves nothing over TCP unless it is called. Other MPIs ignore the setting.
@@ -169,6 +178,10 @@ riffle_add_mpi_test(ending.unreceived_in_a_part 3 riffle-lifetime ARGS unreceive
   WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "has been dropped, but rank 1 sent a message that rank 2")
 riffle_add_ending(too_few_threads "ask for MPI_THREAD_MULTIPLE, but MPI grants MPI_THREAD_FUNNELED")
 riffle_add_ending(stop_in_reduction "riffle::all_reduce on rank [02] of 3 .*: no progress for 1 s")
+riffle_add_mpi_test(ending.stop_in_relay 9 riffle-lifetime ARGS stop_in_relay TIMEOUT 60
+  WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "no progress for 1 s. nothing has been heard from rank 1$")
+riffle_add_mpi_test(ending.kill_in_relay 9 riffle-lifetime ARGS stop_in_relay_for_good TIMEOUT 60
+  WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "[Ss]ignal 9|Killed")
 riffle_add_ending(stop_in_check "riffle::barrier on rank [02] of 3 .*: no progress for 1 s")
 riffle_add_ending(stop_in_split "the watchdog ends the job, since after 5 s MPI_Comm_split has not returned on rank [02]")
 

@@ -118,6 +118,24 @@ struct Region {
   void add_axis(const Selection& selection, Index stride, int axes_to_come);
 };
 
+/// An address that is fixed, or else lies in a region and follows it if its tensor moves.
+class Address {
+ public:
+  Address() = default;
+  explicit Address(std::byte* fixed) : fixed_(fixed) {}
+  /// `address` is where it is now. Null gives null.
+  Address(const Region& region, const std::byte* address)
+      : region_(address != nullptr ? &region : nullptr),
+        from_base_(address != nullptr ? address - region.base : 0) {}
+
+  std::byte* get() const { return region_ != nullptr ? region_->base + from_base_ : fixed_; }
+
+ private:
+  const Region* region_ = nullptr;
+  std::ptrdiff_t from_base_ = 0;
+  std::byte* fixed_ = nullptr;
+};
+
 /// Where two boxes are walked in step, but across the order of their memory, changes the sequence
 /// of both to follow it. Copying one to the other then has the same result.
 void put_in_memory_order(Region& a, Region& b);

@@ -28,7 +28,7 @@ struct Tuning {
   int stage_radix = 4;
   /// Up to this size, a reduction or a broadcast hands on its whole data in each stage. Past it,
   /// two passes through the stages, with a part for each rank, are faster.
-  Index whole_term_bytes = Index{4} << 10;
+  Index whole_term_bytes = Index{2} << 10;
   /// Those parts are multiples of this, so that they are not too many to plan.
   Index least_part_bytes = 256;
   /// Parts of up to this size cross between nodes in the fewest messages.
@@ -39,7 +39,7 @@ struct Tuning {
   Index node_pair_bytes = Index{8} << 10;
   /// What a network moves in the time that a message costs its two ends. A leg is handed on if it
   /// is shorter than its rank's share of that.
-  Index relayed_bytes = Index{20} << 10;
+  Index relayed_bytes = Index{18} << 10;
   /// From this much on, the runs of a prepared call gain from the ring.
   Index prepared_ring_bytes = Index{1} << 20;
   /// The least that runs must average for a peer to read them from where they are. The kernel's

@@ -121,7 +121,8 @@ TEST_P(Cluster, LongLegsGoStraight) {
   const Tensor out = doubles(1024 * cluster_ranks);
   const Crossing found = crossing([&](const Group& g) { all_to_all(g, in, out); });
   constexpr Index far_pairs = cluster_ranks * cluster_ranks - 5 * 5 - 3 * 4 * 4;
-  EXPECT_EQ(found.bytes, (found.messages - far_pairs) * header_bytes + far_pairs * 8192);
+  EXPECT_EQ(found.messages, far_pairs);
+  EXPECT_EQ(found.bytes, far_pairs * (header_bytes + 8192));
 }
 
 TEST_P(Cluster, AGroupIsLight) {

@@ -3,13 +3,14 @@
 #include <list>
 #include <thread>
 
+#include "comm/src/system/backoff.hpp"
 #include "unit_tests/support/scenario.hpp"
 
 namespace riffle::test {
 namespace {
 
-enum class Fault : std::uint8_t { late, absent, another_operation, another_list, gives_up };
-constexpr int fault_kinds = 5;
+enum class Fault : std::uint8_t { late, absent, another_operation, another_list, gives_up, throws };
+constexpr int fault_kinds = 6;
 
 /// Dense tensors, long enough that MPI reads them from where they are, and only when asked.
 void make_long_call(Scenario& s, const Group& /*group*/) {
@@ -34,6 +35,16 @@ void make_long_call(Scenario& s, const Group& /*group*/) {
   };
 }
 
+/// While it lives, a wait that has grown long throws, as it does for Ctrl-C in Python.
+struct ScopedThrow {
+  explicit ScopedThrow(bool is_on) {
+    if (is_on) detail::interruption = [] { return true; };
+  }
+  ScopedThrow(const ScopedThrow&) = delete;
+  ScopedThrow& operator=(const ScopedThrow&) = delete;
+  ~ScopedThrow() { detail::interruption = nullptr; }
+};
+
 struct Tally {
   Index right = 0;
   Index errors = 0;
@@ -56,8 +67,10 @@ class Program {
     const bool is_culprit = random_.below(world().size()) == me();
     const auto fault = static_cast<Fault>(seed_ % fault_kinds);
     // Where the culprit gives up, the others are the late ones.
-    const std::chrono::milliseconds timeout(
-        fault == Fault::gives_up && is_culprit ? 4 : own_.between(30, 90));
+    const std::chrono::milliseconds timeout(fault == Fault::throws ? 200
+                                            : fault == Fault::gives_up && is_culprit
+                                                ? 4
+                                                : own_.between(30, 90));
     for (int i = 0; i < calls; ++i) {
       const bool strikes = i == faulty_call;
       if (strikes && is_culprit && fault == Fault::absent) break;
@@ -67,6 +80,11 @@ class Program {
       }
       const bool differs = strikes && is_culprit &&
                            (fault == Fault::another_operation || fault == Fault::another_list);
+      // The culprit has handed on some of a call when it throws, since some others are late.
+      const ScopedThrow throwing(strikes && is_culprit && fault == Fault::throws);
+      if (strikes && fault == Fault::throws && !is_culprit && own_.one_in(3)) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(70));
+      }
       start_call(seed_ * 8 + i, timeout, differs ? std::optional(fault) : std::nullopt);
       if (differs) break;
     }

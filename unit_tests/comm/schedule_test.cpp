@@ -1,6 +1,7 @@
 // The choice of a path, as a table, and the schedules that follow from it. No MPI is involved.
 #include <gtest/gtest.h>
 
+#include "comm/src/plan/binding.hpp"
 #include "comm/src/plan/planners.hpp"
 #include "comm/src/schedule/schedule.hpp"
 #include "unit_tests/support/generators.hpp"
@@ -48,63 +49,63 @@ TEST(Paths, FollowTheTable) {
     const char* path;
   };
   using C = Collective;
-  const std::vector<Row> table{
-      {pair, blocking, C::none, 32, "eager"},
-      {pair, blocking, C::none, mib, "ring"},
-      {pair, async, C::none, mib, "eager"},
-      {pair, run, C::none, 512 * kib, "eager"},
-      {pair, run, C::none, 32 * mib, "ring"},
-      {pair, start, C::none, 32 * mib, "eager"},
-      {pair, async, C::none, 33 * mib, "messages"},
-      {pair_without_store, async, C::none, kib, "eager"},
-      {pair_without_store, async, C::none, mib, "messages"},
-      {pair_of_nodes, blocking, C::none, 32, "messages"},
-      {node, blocking, C::none, 32, "relay, agreed in stages"},
-      {node, blocking, C::none, 8 * kib, "ring, agreed in stages"},
-      {node, async, C::none, 4 * mib, "eager"},
-      {node, async, C::none, 5 * mib, "messages"},
-      {cluster, async, C::none, 32, "eager, agreed by reduction"},
-      {cluster, run, C::none, 32, "eager, with partners"},
+  const std::vector<Row> table{{pair, blocking, C::none, 32, "eager"},
+                               {pair, blocking, C::none, mib, "ring"},
+                               {pair, async, C::none, mib, "eager"},
+                               {pair, run, C::none, 512 * kib, "eager"},
+                               {pair, run, C::none, 32 * mib, "ring"},
+                               {pair, start, C::none, 32 * mib, "eager"},
+                               {pair, async, C::none, 33 * mib, "messages"},
+                               {pair_without_store, async, C::none, kib, "eager"},
+                               {pair_without_store, async, C::none, mib, "messages"},
+                               {pair_of_nodes, blocking, C::none, 32, "messages"},
+                               {node, blocking, C::none, 32, "relay, agreed in stages"},
+                               {node, blocking, C::none, 8 * kib, "ring, agreed in stages"},
+                               {node, async, C::none, 4 * mib, "eager"},
+                               {node, async, C::none, 5 * mib, "messages"},
+                               {cluster, async, C::none, 32, "eager, agreed by reduction"},
+                               {cluster, run, C::none, 32, "eager, with partners"},
 
-      {pair, blocking, C::all_reduce, 32, "eager"},
-      {pair, start, C::all_reduce, mib, "eager"},
-      {pair_of_nodes, blocking, C::all_reduce, 32, "messages"},
-      {pair, blocking, C::all_reduce, mib, "eager"},
-      {pair, blocking, C::all_reduce, 32 * mib, "stages"},
-      {pair_of_nodes, blocking, C::all_reduce, mib, "stages"},
-      {node, blocking, C::all_reduce, 32, "stages"},
-      {node, async, C::all_reduce, 32, "eager"},
-      {small_cluster, blocking, C::all_reduce, 32, "stages"},
-      {cluster, async, C::all_reduce, 32, "uniform"},
-      {cluster, run, C::reduce, 32, "stages"},
-      {cluster, start, C::reduce, 32, "uniform"},
-      {cluster, async, C::reduce_scatter, 32, "eager"},
-      {cluster, blocking, C::reduce_scatter, 2 * mib, "stages"},
-      {node, blocking, C::reduce_scatter, 2 * mib, "eager, agreed in stages"},
+                               {pair, blocking, C::all_reduce, 32, "eager"},
+                               {pair, start, C::all_reduce, mib, "eager"},
+                               {pair_of_nodes, blocking, C::all_reduce, 32, "messages"},
+                               {pair, blocking, C::all_reduce, mib, "eager"},
+                               {pair, blocking, C::all_reduce, 32 * mib, "stages"},
+                               {pair_of_nodes, blocking, C::all_reduce, mib, "stages"},
+                               {node, blocking, C::all_reduce, 32, "stages"},
+                               {node, async, C::all_reduce, 32, "eager"},
+                               {small_cluster, blocking, C::all_reduce, 32, "stages"},
+                               {cluster, async, C::all_reduce, 32, "uniform"},
+                               {cluster, run, C::reduce, 32, "stages"},
+                               {cluster, start, C::reduce, 32, "uniform"},
+                               {cluster, async, C::reduce_scatter, 32, "eager"},
+                               {cluster, blocking, C::reduce_scatter, 2 * mib, "stages"},
+                               {node, blocking, C::reduce_scatter, 2 * mib, "eager"},
 
-      {node, blocking, C::broadcast, 32, "stages"},
-      {node, blocking, C::broadcast, mib, "ring, agreed in stages"},
-      {node, async, C::broadcast, mib, "eager"},
-      {pair_of_nodes, blocking, C::broadcast, mib, "messages"},
-      {small_cluster, blocking, C::broadcast, mib, "stages"},
-      {small_cluster, async, C::broadcast, mib, "eager"},
-      {cluster, async, C::broadcast, mib, "uniform"},
-      {cluster, blocking, C::all_gather, 64 * mib, "stages"},
-      {cluster, async, C::all_gather, 32, "uniform"},
-      {cluster, async, C::all_gather, mib, "eager"},
-      {cluster, blocking, C::all_to_all, kib, "relay, agreed in stages"},
-      {cluster, run, C::all_to_all, kib, "relay, agreed in stages"},
-      {cluster, blocking, C::all_to_all, mib, "ring, agreed in stages"},
-      {cluster, blocking, C::gather, 4 * kib, "relay, agreed in stages"},
+                               {node, blocking, C::broadcast, 32, "stages"},
+                               {node, blocking, C::broadcast, mib, "ring, agreed in stages"},
+                               {node, async, C::broadcast, mib, "eager"},
+                               {pair_of_nodes, blocking, C::broadcast, mib, "messages"},
+                               {small_cluster, blocking, C::broadcast, mib, "stages"},
+                               {small_cluster, async, C::broadcast, mib, "eager"},
+                               {cluster, async, C::broadcast, mib, "uniform"},
+                               {cluster, blocking, C::all_gather, 64 * mib, "stages"},
+                               {cluster, async, C::all_gather, 32, "uniform"},
+                               {cluster, async, C::all_gather, mib, "eager"},
+                               {cluster, blocking, C::all_to_all, kib, "relay, agreed in stages"},
+                               {cluster, run, C::all_to_all, kib, "relay, agreed in stages"},
+                               {cluster, blocking, C::all_to_all, 8 * kib, "eager"},
+                               {cluster, blocking, C::all_to_all, mib, "ring, agreed in stages"},
+                               {cluster, blocking, C::gather, 2 * kib, "relay, agreed in stages"},
 
-      {nccl, async, C::none, mib, "NCCL messages"},
-      {nccl, blocking, C::all_to_all, 32, "NCCL messages"},
-      {nccl, start, C::all_gather, mib, "NCCL collective"},
-      {nccl, async, C::all_reduce, 32, "NCCL collective"},
-      {aware, blocking, C::none, mib, "messages"},
-      {aware, async, C::all_reduce, mib, "messages via pinned"},
-      {aware, blocking, C::all_reduce, mib, "uniform via pinned"},
-      {staged, async, C::none, mib, "messages via pinned"}};
+                               {nccl, async, C::none, mib, "NCCL messages"},
+                               {nccl, blocking, C::all_to_all, 32, "NCCL messages"},
+                               {nccl, start, C::all_gather, mib, "NCCL collective"},
+                               {nccl, async, C::all_reduce, 32, "NCCL collective"},
+                               {aware, blocking, C::none, mib, "messages"},
+                               {aware, async, C::all_reduce, mib, "messages via pinned"},
+                               {aware, blocking, C::all_reduce, mib, "uniform via pinned"},
+                               {staged, async, C::none, mib, "messages via pinned"}};
   for (const Row& row : table) {
     const Memory memory = row.group.device == DeviceKind::none ? Memory::host : Memory::device;
     const bool has_parts =
@@ -182,6 +183,28 @@ TEST(Schedules, DealLegsToTheirCarriersAndStartAtTheNextRank) {
   EXPECT_EQ(summary(schedule.messages->legs.sends), "5:8 0:8");
   // A call that does not block packs what goes to other nodes.
   EXPECT_EQ(pool.bytes(), 16 + 8);
+}
+
+TEST(Schedules, ServeTheTensorsThatTheirPlanIsBoundTo) {
+  const ScopedTuning scope;
+  tuning().coalesce_bytes = 0;
+  Planning p(0, 2, {100}, {100});
+  p.builder.send(1, {Along::run(0, 10, 20)});
+  p.builder.receive(1, {Along::run(0, 30, 20)});
+  p.builder.finish();
+  Path path;
+  path.blocks = true;
+  Pool pool(detail::Space::host);
+  const Schedule schedule(p.plan, path, {}, pool);
+  const Array other = Array::filled({100}, 0);
+  const auto* const moved = static_cast<const std::byte*>(other.tensor().data());
+  const auto number = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
+  bind(p.plan, {{number(p.input()), number(p.input() + 400), number(moved) - number(p.input())}});
+  const auto first_address = [](const std::optional<Wire>& wire) {
+    return wire ? (*wire)[0].data.get() : nullptr;
+  };
+  EXPECT_EQ(first_address(schedule.messages->out), moved + 40);
+  EXPECT_EQ(first_address(schedule.messages->in), p.output() + 120);
 }
 
 TEST(Schedules, StageOnlyWhatIsStridedAndPackItOnceForAll) {

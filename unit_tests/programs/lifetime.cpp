@@ -16,6 +16,7 @@
 
 #include <riffle/launch.hpp>
 
+#include "unit_tests/support/fake_nodes.hpp"
 #include "unit_tests/support/scenario.hpp"
 #include "unit_tests/support/scoped_variable.hpp"
 
@@ -142,10 +143,11 @@ int highest_level = MPI_THREAD_MULTIPLE;
 
 /// The MPI function in which rank 1 stops, as if by SIGSTOP, the third time that it gets there.
 std::string stops_in;
+int stopping_signal = SIGSTOP;
 
 void stop_if_in(const char* function) {
   static int visits = 0;
-  if (stops_in == function && ++visits == 3) std::raise(SIGSTOP);
+  if (stops_in == function && ++visits == 3) std::raise(stopping_signal);
 }
 
 void go_on_until_stopped(const std::string& scene, const Group& world) {
@@ -153,14 +155,18 @@ void go_on_until_stopped(const std::string& scene, const Group& world) {
   std::vector<double> numbers(100000, 1);
   const Tensor x = Tensor::wrap(numbers.data(), {numbers.size()}, {1});
   if (world.rank() == 1) {
-    stops_in = scene == "stop_in_split"       ? "MPI_Comm_split"
-               : scene == "stop_in_reduction" ? "MPI_Isend"
-                                              : "MPI_Iallreduce";
+    stops_in = scene == "stop_in_split"   ? "MPI_Comm_split"
+               : scene == "stop_in_check" ? "MPI_Iallreduce"
+                                          : "MPI_Isend";
   }
+  if (scene == "stop_in_relay_for_good") stopping_signal = SIGKILL;
   for (int i = 0; i < 10; ++i) {
     if (scene == "stop_in_split") group.split(0);
     if (scene == "stop_in_reduction") all_reduce(group, x, x, Op::max);
     if (scene == "stop_in_check") barrier(group.checked());
+    if (scene.rfind("stop_in_relay", 0) == 0) {
+      require(all_reduce(group, 1) == group.size(), "the sum is right");
+    }
   }
 }
 
@@ -301,6 +307,8 @@ int main(int argc, char** argv) try {
   static std::optional<Group> outlives_kokkos;
   LaunchOptions options;
   options.pin_threads = scene == "pin";
+  // Rank 1 then carries the sums between its node and another.
+  if (scene.rfind("stop_in_relay", 0) == 0) test::fake_nodes() = "aaaabbccb";
   if (scene == "too_few_threads") {
     options.thread_level = MPI_THREAD_MULTIPLE;
     highest_level = MPI_THREAD_FUNNELED;

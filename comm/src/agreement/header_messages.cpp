@@ -112,12 +112,14 @@ void HeaderMessages::begin(const Occasion& occasion) {
   }
 }
 
-// Other nodes come first, since their messages take longest. Each rank starts at its next peer, so
+// Other nodes come first, since their messages take longest. Each rank starts at another peer, so
 // that none gets everybody's at once.
 void HeaderMessages::post() {
   const NodeMap& nodes = connections_.nodes;
-  const std::size_t next = out_.size() > 1 ? place_of(out_, nodes.rank) : 0;
+  if (out_.size() == 1) return post(out_[0]);
   for (const bool on_node : {false, true}) {
+    const std::size_t next =
+        place_of(out_, (nodes.rank + (on_node ? 0 : nodes.node_size())) % nodes.size);
     for (std::size_t i = next; i < next + out_.size(); ++i) {
       End& out = out_[i < out_.size() ? i : i - out_.size()];
       if (nodes.on_node(out.rank) == on_node) post(out);

@@ -22,6 +22,7 @@ Task gather_by(const Group& group, const Sharding* sharding, const In& in, const
       return plan.in_place(i, {split.slots(root)}, {split.positions(root)});
     });
     plan_gather(plan, split, root);
+    if (sharding == nullptr) plan.has_size_of(in.list(), plan.ranks());
   });
 }
 
@@ -37,6 +38,7 @@ Task scatter_by(const Group& group, const Sharding* sharding, const In& in, cons
       return plan.in_place(i, {split.positions(root)}, {split.slots(root)});
     });
     plan_scatter(plan, split, root);
+    if (sharding == nullptr) plan.has_size_of(out.list(), plan.ranks());
   });
 }
 

@@ -179,11 +179,11 @@ void PlanBuilder::is_collective(Collective::Kind kind, int root, Op op) {
   plan_.collective = {kind, 0, root, op};
 }
 
-void PlanBuilder::has_equal_inputs() {
-  for (const ConstTensor& tensor : in_ != nullptr ? *in_ : *out_) {
-    plan_.collective.bytes =
-        checked_sum(plan_.collective.bytes, tensor.size() * tensor.type().size);
-  }
+void PlanBuilder::has_size_of(const Tensors& tensors, int times) {
+  Index bytes = 0;
+  for (const ConstTensor& tensor : tensors)
+    bytes = checked_sum(bytes, tensor.size() * tensor.type().size);
+  plan_.collective.bytes = checked_product(bytes, times);
 }
 
 void PlanBuilder::measure_parts(const Legs& legs, const Leg& own, Index others) {

@@ -85,7 +85,9 @@ class PlanBuilder {
 
   void is_collective(Collective::Kind kind, int root = 0, Op op = Op::sum);
   /// After that: all ranks that have inputs have them in the same sizes, and the others know those.
-  void has_equal_inputs();
+  void has_equal_inputs() { has_size_of(in_ != nullptr ? *in_ : *out_, 1); }
+  /// Likewise: the whole is that many times these tensors, whose sizes all ranks know.
+  void has_size_of(const Tensors& tensors, int times);
   void is_scan(std::unique_ptr<Scan> scan) { plan_.scan = std::move(scan); }
   /// What arrives is added to the outputs, or replaces rows that may repeat.
   void combine_by(Write write, bool in_rank_order);
@@ -100,7 +102,7 @@ class PlanBuilder {
   /// Likewise.
   void merge(RecycledVector<Merge> merges, Pool::Lease scratch);
   /// For ghosts, once they have arrived. The job must last as long as the plan.
-  void add_shifts(const AddShifts& job) { plan_.shifts = &job; }
+  void add_shifts(AddShifts& job) { plan_.shifts = &job; }
   void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }
 
   void finish();

@@ -69,7 +69,7 @@ struct Collective {
   bool reduces() const { return kind >= all_reduce; }
 
   Kind kind = none;
-  /// Of the whole: a rank's inputs, or all parts of an all-gather. 0 where ranks may not know it.
+  /// Of the whole: a rank's inputs, or all parts of a gather. 0 where ranks may not know it.
   Index bytes = 0;
   int root = 0;
   Op op = Op::sum;
@@ -85,7 +85,8 @@ struct Scan : RecycledObject {
   bool is_reverse = false;
 };
 
-/// Which slices go where, for one rank. A `PlanBuilder` fills it in, and nothing changes it after.
+/// Which slices go where, for one rank. A `PlanBuilder` fills it in, and after that only `bind`
+/// changes it.
 struct Plan {
   Plan(int my_rank, int rank_count) : me(my_rank), ranks(rank_count) {}
 
@@ -126,7 +127,7 @@ struct Plan {
   /// These run after everything has arrived.
   RecycledVector<Fold> folds;
   RecycledVector<Merge> merges;
-  const AddShifts* shifts = nullptr;
+  AddShifts* shifts = nullptr;
   std::unique_ptr<Scan> scan;
   Write write = Write::store;
   /// Outputs must be written in order of source rank. The same on all ranks.

@@ -106,14 +106,21 @@ Path::Agreement agreement_for(const Situation& call, const Abilities& group, Pat
   const Collective& collective = call.collective;
   // The whole group has compared a prepared call once. If it has few peers, its runs keep to them.
   const bool needs_all = !call.is_prepared || call.scope == Situation::barrier;
-  const bool has_stages = call.memory == Memory::host ? group.has_stages() : !group.is_small();
-  if (call.blocks && has_stages && (needs_all || collective.kind != Collective::none)) {
+  const bool on_host = call.memory == Memory::host;
+  const bool has_all_legs = kind == Path::legs && collective.bytes > 0 && !collective.is_rooted() &&
+                            collective.kind != Collective::broadcast;
+  // If each rank has a message for every other that has room for a header, that is all it takes.
+  const Index part = collective.bytes / group.ranks;
+  const bool headers_are_free = on_host && has_all_legs &&
+                                (collective.kind != Collective::all_to_all ||
+                                 part > longest_relayed_leg(group.widest, collective)) &&
+                                (group.one_node() || part <= HeaderMessages::short_piggyback());
+  if (call.blocks && (on_host ? group.has_stages() : !group.is_small()) &&
+      (needs_all || collective.kind != Collective::none) && !headers_are_free) {
     return Path::in_stages;
   }
   if (group.is_small()) return Path::with_everyone;
   if (!needs_all && kind != Path::nccl_collective) return Path::with_partners;
-  const bool has_all_legs =
-      kind == Path::legs && collective.bytes > 0 && collective.kind != Collective::broadcast;
   return group.one_node() || has_all_legs ? Path::with_everyone : Path::by_reduction;
 }
 
@@ -175,6 +182,8 @@ Path choose_path(const Situation& call, const Abilities& group) {
                        !call.collective.reduces();
     path.direct = stays && !call.overwrites_inputs;
     path.staging = stays ? Space::device : Space::pinned;
+  } else if (path.kind == Path::uniform) {
+    path.direct = false;
   } else if (path.kind == Path::legs) {
     choose_between_nodes(path, call);
     if (group.sharing_ranks > 0) choose_on_node(path, call, group);

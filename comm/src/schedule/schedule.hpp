@@ -20,6 +20,9 @@ struct Traffic {
 
 /// How a plan is carried out along a path: which legs go which way, their messages and staging, and
 /// the kernels' jobs. It does not change once it is made, and serves any number of runs.
+///
+/// On the host it holds no address of a tensor, but only the plan's regions. So it serves any
+/// tensors that the plan is bound to.
 struct Schedule {
   struct Messages : RecycledObject {
     Traffic legs;

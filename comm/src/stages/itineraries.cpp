@@ -26,10 +26,18 @@ Itinerary itinerary_for_parts(const Nodes& nodes, Index bytes) {
   const Index part = bytes / nodes.ranks();
   if (part <= tuning().tiny_part_bytes) return itinerary_for_tiny(nodes);
   const int radix = tuning().stage_radix;
-  if (part < tuning().long_part_bytes) return {Itinerary::lanes_first, radix, radix};
   // With one rank on each node there is nothing to overlap.
-  if (nodes.widest() == 1) return {Itinerary::lanes_first, 2 * radix, radix};
-  return {Itinerary::overlapped, 2, radix};
+  const bool is_long = part >= tuning().long_part_bytes;
+  if (nodes.widest() == 1) return {Itinerary::lanes_first, is_long ? 2 * radix : radix, radix};
+  // Each round of it costs a message to every rank of the node, which the time on the network that
+  // it hides must pay for.
+  int rounds = 1;
+  while (Index{1} << (rounds - 1) < nodes.count()) ++rounds;
+  const bool overlaps = nodes.count() == 1
+                            ? is_long
+                            : part * (nodes.count() - 1) >= 2 * rounds * tuning().long_part_bytes;
+  return overlaps ? Itinerary{Itinerary::overlapped, 2, radix}
+                  : Itinerary{Itinerary::lanes_first, radix, radix};
 }
 
 Itinerary itinerary_for_root(const Nodes& nodes, Index bytes) {
@@ -40,12 +48,17 @@ Itinerary itinerary_for_root(const Nodes& nodes, Index bytes) {
 }
 
 Itinerary itinerary_for_legs(const Nodes& nodes, const Collective& collective) {
-  if (collective.kind != Collective::all_to_all) return itinerary_for_tiny(nodes);
   const Index part = collective.bytes / nodes.ranks();
   const bool is_known = collective.bytes > 0;
-  if (is_known && part * nodes.widest() * nodes.widest() <= tuning().node_pair_bytes) {
+  const bool is_tiny = collective.is_rooted()
+                           ? part <= tuning().tiny_part_bytes / 2
+                           : part * nodes.widest() * nodes.widest() <= tuning().node_pair_bytes;
+  if (collective.kind == Collective::none || collective.knows_all_parts() ||
+      (is_known && is_tiny) || part > longest_relayed_leg(nodes.widest(), collective)) {
     return itinerary_for_tiny(nodes);
   }
+  if (collective.is_rooted())
+    return {Itinerary::lanes_first, tuning().stage_radix, tuning().stage_radix};
   const bool copies_cost_most = !is_known || collective.bytes > 2 * tuning().small_bytes;
   return {Itinerary::lanes_first, wide_radix, copies_cost_most ? wide_radix : tuning().stage_radix};
 }

@@ -23,8 +23,8 @@ class Combiner {
   struct Item {
     const Piece* in;
     const Piece* out;
-    std::byte* own_term;
-    std::byte* result;
+    Address own_term;
+    Address result;
     bool packs;
     bool unpacks;
     ReduceKernel kernel;

@@ -35,7 +35,7 @@ void Wire::cut(const Leg& leg, const Options& options) {
     const Index end = piece.offset + region.bytes;
     if (would_join && end - messages_.back().offset <= options.message_bytes) {
       Message& last = messages_.back();
-      last = {&leg, last.offset, end - last.offset, nullptr, true, true, true};
+      last = {&leg, last.offset, end - last.offset, {}, true, true, true};
       continue;
     }
     const Index longest =
@@ -44,7 +44,7 @@ void Wire::cut(const Leg& leg, const Options& options) {
       const Index bytes = std::min(longest, region.bytes - offset);
       std::byte* data = direct ? region.consecutive(offset, bytes) : nullptr;
       if (!is_aligned(data, options.alignment)) data = nullptr;
-      messages_.push_back({&leg, piece.offset + offset, bytes, data, !data, !data});
+      messages_.push_back({&leg, piece.offset + offset, bytes, {region, data}, !data, !data});
       offset += bytes;
     }
   }
@@ -88,7 +88,7 @@ void Wire::stage(const Options& options, Pool& pool) {
   }
   staging_ = pool.lease(total);
   for (std::size_t i = 0; i < size(); ++i) {
-    if (messages_[i].staged) messages_[i].data = staging_.data() + offsets[i];
+    if (messages_[i].staged) messages_[i].data = Address(staging_.data() + offsets[i]);
   }
 }
 
@@ -104,7 +104,8 @@ void Wire::add_window(const Leg& leg, Index offset, Index bytes, std::byte* stag
 void Wire::add_copies(std::size_t begin, std::size_t end, Jobs& jobs) const {
   for (std::size_t i = begin; i < end; ++i) {
     const Message& message = messages_[i];
-    if (message.packs) add_window(*message.leg, message.offset, message.bytes, message.data, jobs);
+    if (message.packs)
+      add_window(*message.leg, message.offset, message.bytes, message.data.get(), jobs);
   }
 }
 
@@ -123,7 +124,7 @@ void Wire::add_whole_legs(bool unpacks, Jobs& jobs) {
   for (std::size_t begin = 0, end = 0; begin < size(); begin = end) {
     const Leg& leg = *messages_[begin].leg;
     while (end < size() && messages_[end].leg == &leg) ++end;
-    if (unpacks) add_window(leg, 0, leg.bytes, messages_[begin].data, jobs);
+    if (unpacks) add_window(leg, 0, leg.bytes, messages_[begin].data.get(), jobs);
     batches_.push_back({end, jobs.close()});
   }
 }

@@ -12,7 +12,7 @@ struct Message {
   const Leg* leg;
   Index offset;
   Index bytes;
-  std::byte* data;  ///< In the tensor itself, or in staging.
+  Address data;  ///< In the tensor itself, or in staging.
   bool staged;
   bool packs;              ///< False if it reuses what was packed for an earlier peer.
   bool is_joined = false;  ///< Whether it has several pieces, and so is staged at both ends.

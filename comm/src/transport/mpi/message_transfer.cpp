@@ -18,6 +18,12 @@ class MessageTransfer final : public Transfer {
         is_zero_copy_(!confirms_to.empty() && out.touches_tensors()) {
     sends_.assign(out.size() + confirms_to.size(), MPI_REQUEST_NULL);
     receives_.assign(in.size() + confirmed_by.size(), MPI_REQUEST_NULL);
+    std::size_t end = 0;
+    for (const int peer : confirms_to) {
+      while (out[end].leg->peer != peer) ++end;
+      while (end < out.size() && out[end].leg->peer == peer) ++end;
+      leg_ends_.push_back(end);
+    }
   }
 
   void begin(const CallHeaders& call_headers) override {
@@ -91,8 +97,8 @@ class MessageTransfer final : public Transfer {
       RIFFLE_MPI(MPI_Irecv, nullptr, 0, MPI_BYTE, source(i), receive_tag_, mpi_.comm(),
                  &receives_[i]);
     }
-    if (is_zero_copy_ && at_.sent < out_.size()) return;
     for (std::size_t& i = at_.posted_sends; i >= out_.size() && i < sends_.size(); ++i) {
+      if (is_zero_copy_ && at_.sent < leg_ends_[i - out_.size()]) return;
       RIFFLE_MPI(MPI_Isend, nullptr, 0, MPI_BYTE, destination(i), send_tag_, mpi_.comm(),
                  &sends_[i]);
     }
@@ -111,8 +117,8 @@ class MessageTransfer final : public Transfer {
     const std::size_t end = std::min(in_.size(), at_.unpacked + in_.window());
     if (at_.posted_receives >= end || !work_.reached(Jobs::first)) return false;
     for (std::size_t& i = at_.posted_receives; i < end; ++i) {
-      RIFFLE_MPI(MPI_Irecv, in_[i].data, static_cast<int>(in_[i].bytes), MPI_BYTE, in_[i].leg->peer,
-                 receive_tag_, mpi_.comm(), &receives_[i]);
+      RIFFLE_MPI(MPI_Irecv, in_[i].data.get(), static_cast<int>(in_[i].bytes), MPI_BYTE,
+                 in_[i].leg->peer, receive_tag_, mpi_.comm(), &receives_[i]);
     }
     return true;
   }
@@ -131,7 +137,7 @@ class MessageTransfer final : public Transfer {
     const auto [end, job] = out_.batches()[at_.posted_batches];
     if (!work_.reached(job)) return false;
     for (std::size_t& i = at_.posted_sends; i < end; ++i) {
-      RIFFLE_MPI(MPI_Isend, out_[i].data, static_cast<int>(out_[i].bytes), MPI_BYTE,
+      RIFFLE_MPI(MPI_Isend, out_[i].data.get(), static_cast<int>(out_[i].bytes), MPI_BYTE,
                  out_[i].leg->peer, send_tag_, mpi_.comm(), &sends_[i]);
     }
     ++at_.posted_batches;
@@ -145,7 +151,7 @@ class MessageTransfer final : public Transfer {
     const Message& first = in_[at_.unpacked];
     if (end > at_.arrived || !work_.may_write(first.leg->peer)) return;
     work_.launch(job);
-    if (work_.plan.collective.reduces()) work_.terms[first.leg->peer] = first.data;
+    if (work_.plan.collective.reduces()) work_.terms[first.leg->peer] = first.data.get();
     if (end == in_.size() || in_[end].leg != first.leg) work_.received();
     at_.unpacked = end;
     ++at_.unpacked_batches;
@@ -158,6 +164,8 @@ class MessageTransfer final : public Transfer {
   Span<int> confirms_to_;
   Span<int> confirmed_by_;
   bool is_zero_copy_;
+  SmallVector<std::size_t, 2>
+      leg_ends_;  ///< For each confirmation, the end of the messages that it is for.
   SmallVector<MPI_Request, 4> sends_;
   SmallVector<MPI_Request, 4> receives_;
   int send_tag_ = 0;

@@ -36,12 +36,12 @@ void add_tensor(NetworkCalls& calls, const Plan& plan, const NativeBuffers::Item
 
 void add_messages(NetworkCalls& calls, const Wire& out, const Wire& in, bool point_to_point) {
   for (std::size_t i = 0; i < in.size(); ++i) {
-    calls.push_back(
-        {NetworkCall::receive, nullptr, in[i].data, in[i].bytes, in[i].leg->peer, point_to_point});
+    calls.push_back({NetworkCall::receive, nullptr, in[i].data.get(), in[i].bytes, in[i].leg->peer,
+                     point_to_point});
   }
   for (std::size_t i = 0; i < out.size(); ++i) {
-    calls.push_back(
-        {NetworkCall::send, out[i].data, nullptr, out[i].bytes, out[i].leg->peer, point_to_point});
+    calls.push_back({NetworkCall::send, out[i].data.get(), nullptr, out[i].bytes, out[i].leg->peer,
+                     point_to_point});
   }
 }
 
