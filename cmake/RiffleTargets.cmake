@@ -54,6 +54,9 @@ function(riffle_add_objects name)
   add_library(riffle_${name} OBJECT ${ARGN})
   riffle_private_target(riffle_${name})
   set_target_properties(riffle_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # A product is rounded before it is added, so that host and device get the same bits.
+  target_compile_options(riffle_${name} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--fmad=false>)
   foreach(library IN LISTS riffle_libraries)
     target_sources(${library} PRIVATE $<TARGET_OBJECTS:riffle_${name}>)
   endforeach()

@@ -27,6 +27,7 @@ riffle_add_layer(comm
   src/operations/routes/by_request.cpp
   src/operations/routes/exchange.cpp
   src/operations/routes/history.cpp
+  src/operations/routes/images.cpp
   src/operations/routes/ragged.cpp
   src/operations/routes/row_tensors.cpp
   src/operations/routes/state.cpp
@@ -43,7 +44,6 @@ riffle_add_layer(comm
   src/runtime/call.cpp
   src/runtime/call_footprint.cpp
   src/runtime/checked_call.cpp
-  src/runtime/consensus.cpp
   src/runtime/device_path.cpp
   src/runtime/enqueued_runs.cpp
   src/runtime/execute.cpp
@@ -56,6 +56,7 @@ riffle_add_layer(comm
   src/runtime/launch.cpp
   src/runtime/launch_queue.cpp
   src/runtime/launcher.cpp
+  src/runtime/opening.cpp
   src/runtime/pending_runs.cpp
   src/runtime/prepare.cpp
   src/runtime/prepared_calls.cpp
@@ -69,12 +70,14 @@ riffle_add_layer(comm
   src/schedule/schedule.cpp
   src/stages/combining.cpp
   src/stages/itineraries.cpp
+  src/stages/lattice.cpp
   src/stages/nodes.cpp
   src/stages/parts.cpp
   src/stages/relay.cpp
   src/stages/rounds.cpp
   src/stages/stage_builder.cpp
   src/stages/stages.cpp
+  src/stages/sweeps.cpp
   src/system/assignment.cpp
   src/system/mpi.cpp
   src/system/placement.cpp

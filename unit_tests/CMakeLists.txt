@@ -96,7 +96,7 @@ set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:
 string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*:Stages.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
 set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:DirectReads.*:Soak.*:FaultSoak.*:Trap.*")
-string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:Counts/*")
+string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:Counts*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)
@@ -143,7 +143,7 @@ endforeach()
 foreach(ranks 3 4 8)
   riffle_add_suite(soak ${ranks} "Soak.*" CASES 20 LABELS soak)
 endforeach()
-riffle_add_suite(counts 17 "Counts/*" LABELS many)
+riffle_add_suite(counts 17 "Counts*" LABELS many)
 riffle_add_suite(portable.properties 2 ${properties} ENVIRONMENT RIFFLE_SIMD=portable)
 riffle_add_suite(threads.properties 1 ${properties} ENVIRONMENT OMP_NUM_THREADS=2)
 # Open MPI moves nothing over TCP unless it is called. Other MPIs ignore the setting.

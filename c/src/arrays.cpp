@@ -156,8 +156,8 @@ Tensor one_array(const char* name, const riffle_array* array) {
   return tensor_of({required(name, array), name, -1}, memory_of(*required(name, array)));
 }
 
-Tensor positions_from(const riffle_array* array) {
-  const Tensor positions = one_array("positions", array);
+Tensor positions_from(const riffle_array* array, const char* name) {
+  const Tensor positions = one_array(name, array);
   return first_index() == 1 ? with_last_axis_first(positions) : positions;
 }
 

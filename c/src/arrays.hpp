@@ -20,7 +20,7 @@ const riffle_array* required(const char* name, const riffle_array* array);
 
 Tensor one_array(const char* name, const riffle_array* array);
 /// With their rows on axis 0.
-Tensor positions_from(const riffle_array* array);
+Tensor positions_from(const riffle_array* array, const char* name = "positions");
 /// With the same elements, and its last axis in front.
 Tensor with_last_axis_first(const Tensor& tensor);
 

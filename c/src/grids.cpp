@@ -193,6 +193,21 @@ riffle_status riffle_domain_periodic(const riffle_domain* domain, const riffle_a
   return made(__func__, copy, [&] { return of(domain).periodic(integers("flags", flags)); });
 }
 
+riffle_status riffle_domain_tilted(const riffle_domain* domain, const riffle_array* tilt,
+                                   riffle_domain** copy) {
+  return made(__func__, copy, [&] { return of(domain).tilted(reals("tilt", tilt)); });
+}
+
+riffle_status riffle_domain_stretched(const riffle_domain* domain, const riffle_array* low,
+                                      const riffle_array* high, riffle_domain** copy) {
+  return made(__func__, copy,
+              [&] { return of(domain).stretched(reals("low", low), reals("high", high)); });
+}
+
+riffle_status riffle_domain_tilt(const riffle_domain* domain, double* values, int64_t* count) {
+  return answer(__func__, values, count, [&] { return of(domain).tilt(); });
+}
+
 riffle_status riffle_domain_free(riffle_domain** domain) { return freed(__func__, domain); }
 
 riffle_status riffle_domain_grid(const riffle_domain* domain, riffle_grid** grid) {
@@ -214,6 +229,14 @@ riffle_status riffle_domain_high(const riffle_domain* domain, const int* rank, d
 riffle_status riffle_domain_wrap(void* stream, const riffle_domain* domain,
                                  const riffle_array* positions) {
   return guarded(__func__, [&] { of(domain).wrap(stream_of(stream), positions_from(positions)); });
+}
+
+riffle_status riffle_domain_wrap_with_images(void* stream, const riffle_domain* domain,
+                                             const riffle_array* positions,
+                                             const riffle_array* images) {
+  return guarded(__func__, [&] {
+    of(domain).wrap(stream_of(stream), positions_from(positions), positions_from(images, "images"));
+  });
 }
 
 riffle_status riffle_any_outside(const riffle_group* group, const riffle_domain* domain,

@@ -82,6 +82,11 @@ riffle_status riffle_route_in_place(const riffle_route* route, riffle_route** co
   return made(__func__, copy, [&] { return of(route).in_place(); });
 }
 
+riffle_status riffle_route_in_domain(const riffle_route* route, const riffle_domain* domain,
+                                     riffle_route** copy) {
+  return made(__func__, copy, [&] { return of(route).in_domain(of(domain)); });
+}
+
 riffle_status riffle_route_free(riffle_route** route) { return freed(__func__, route); }
 
 riffle_status riffle_route_rows_in(const riffle_route* route, int64_t* rows) {

@@ -234,9 +234,38 @@ static void test_routes(void) {
   HOLDS(id, 2, value_of(i == 0 ? below : me, 0));
   OK(riffle_fold_ghosts(world, route, &id, RIFFLE_ADD, 0, NULL));
   HOLDS(id, 1, 2 * value_of(below, 0));
+
+  riffle_domain* longer = NULL;
+  riffle_route* later = NULL;
+  OK(riffle_domain_stretched(domain, RIFFLE_REALS(0), RIFFLE_REALS(ranks + 0.5), &longer));
+  OK(riffle_route_in_domain(route, longer, &later));
+  OK(riffle_fill_ghosts(world, later, &x, NULL, 0, NULL));
+  HOLDS(x, 2, me + i + 0.25 + (i == 1 && me == ranks - 1 ? 0.5 : 0));
+  OK(riffle_domain_free(&longer));
+  REFUSED(riffle_domain_tilted(domain, RIFFLE_REALS(1), &longer), "only a domain of 2 or 3 axes");
+  OK(riffle_route_free(&later));
   OK(riffle_route_free(&route));
   OK(riffle_domain_free(&open));
   OK(riffle_domain_free(&domain));
+}
+
+static void test_tilted_cell(void) {
+  riffle_domain* domains[3] = {NULL, NULL, NULL};
+  OK(riffle_domain_blocks(RIFFLE_REALS(0, 0), RIFFLE_REALS(4, 2), RIFFLE_INTEGERS(1, 1),
+                          &domains[0]));
+  OK(riffle_domain_periodic(domains[0], RIFFLE_INTEGERS(1, 1), &domains[1]));
+  OK(riffle_domain_tilted(domains[1], RIFFLE_REALS(1), &domains[2]));
+  double tilt[3] = {0};
+  int64_t count = 3;
+  OK(riffle_domain_tilt(domains[2], tilt, &count));
+  EXPECT(count == 1 && tilt[0] == 1);
+  double point[2] = {1, 3};
+  int32_t image[2] = {5, 5};
+  const riffle_array x = {.data = point, .type = RIFFLE_FLOAT64, .rank = 2, .extents = {1, 2}};
+  const riffle_array images = {.data = image, .type = RIFFLE_INT32, .rank = 2, .extents = {1, 2}};
+  OK(riffle_domain_wrap_with_images(NULL, domains[2], &x, &images));
+  EXPECT(point[0] == 4 && point[1] == 1 && image[0] == 4 && image[1] == 6);
+  for (int i = 0; i < 3; ++i) OK(riffle_domain_free(&domains[i]));
 }
 
 static void test_refusals(void) {
@@ -353,6 +382,7 @@ static int test_all(riffle_group* group, void* on_device) {
   test_shardings();
   test_grids();
   test_routes();
+  test_tilted_cell();
   test_refusals();
   test_refusals_reach_all_ranks();
   return failures > 0;

@@ -1,6 +1,7 @@
 #include <riffle/domain.hpp>
 
 #include <limits>
+#include <tuple>
 
 #include "core/src/arguments.hpp"
 #include "core/src/arithmetic.hpp"
@@ -40,24 +41,54 @@ Ruler ruler_for(const GridState& grid, int axis, double low, double high) {
   return ruler;
 }
 
-/// Without `edges`, the cells are equal.
+/// How much further two faces are apart along their axis than at right angles.
+double steepness(const Tilt& slopes, int axis) {
+  return std::sqrt(
+      1 + (axis == 0 ? slopes.xy * slopes.xy + slopes.xz * slopes.xz : slopes.yz * slopes.yz));
+}
+
+void set_tilt(Geometry& geometry, const Tilt& tilt) {
+  const auto slope = [&](double offset, int axis) {
+    return offset == 0 ? 0 : offset / geometry.rulers[axis].period();
+  };
+  Tilt& slopes = geometry.slopes = {slope(tilt.xy, 1), slope(tilt.xz, 2), slope(tilt.yz, 2)};
+  slopes.xz -= slopes.xy * slopes.yz;
+  geometry.tilt = tilt;
+  geometry.is_tilted = tilt.xy != 0 || tilt.xz != 0 || tilt.yz != 0;
+  for (int axis = 0; geometry.is_tilted && axis + 1 < geometry.axes; ++axis) {
+    const double lean = std::abs(axis == 0 ? tilt.xy : tilt.yz) + std::abs(axis == 0 ? tilt.xz : 0);
+    if (lean + geometry.rulers[axis].period() > lean && std::isfinite(steepness(slopes, axis)))
+      continue;
+    reject("a tilt of ", lean, " makes the cell flat, since it is only ",
+           geometry.rulers[axis].period(), " long on axis ", counted_axis(axis));
+  }
+}
+
+/// Without `edges`, the cells are equal. `original` is a domain on the same boxes, if there is one.
 std::shared_ptr<const DomainState> make_state(const Grid& grid, const std::vector<double>& low,
                                               const std::vector<double>& high,
-                                              std::vector<double> edges) {
+                                              std::vector<double> edges,
+                                              const DomainState* original = nullptr,
+                                              const Tilt& tilt = {}) {
   const int axes = grid.axes();
   if (size_of(low) != axes || size_of(high) != axes) {
     reject("low has ", low.size(), " entries and high has ", high.size(), ", but the grid has ",
            axes, " axes");
   }
-  if (grid.state().has_box_axis)
-    reject("the grid has several boxes on a rank, and a domain takes one");
+
   const Partition& partition = *grid.state().partition;
-  const auto state =
-      std::make_shared<DomainState>(DomainState{grid, partition.tree(), std::move(edges), {}, 0});
+  const auto state = std::make_shared<DomainState>(DomainState{
+      grid,
+      original != nullptr ? original->tree
+                          : std::make_shared<const std::vector<Index>>(partition.tree()),
+      std::move(edges),
+      {},
+      0});
   Geometry& geometry = state->geometry;
   geometry.axes = axes;
-  geometry.tree = state->tree.data();
-  geometry.nodes = size_of(state->tree) / geometry.node_size();
+  geometry.has_box_axis = grid.state().has_box_axis;
+  geometry.tree = state->tree->data();
+  geometry.nodes = size_of(*state->tree) / geometry.node_size();
   geometry.edges = state->edges.empty() ? nullptr : state->edges.data();
   Index first_edge = 0;
   for (int axis = 0; axis < axes; ++axis) {
@@ -70,13 +101,28 @@ std::shared_ptr<const DomainState> make_state(const Grid& grid, const std::vecto
   if (geometry.nodes == 0 && geometry.ranks_per_axis[0] == 0) {
     reject("no rank holds any cell of the grid");
   }
-  for (const std::vector<double>* numbers : {&low, &high, &std::as_const(state->edges)}) {
+  set_tilt(geometry, tilt);
+  const std::array tilts{tilt.xy, tilt.xz, tilt.yz};
+  for (const Span<double> numbers :
+       {Span<double>(low), Span<double>(high), Span<double>(state->edges),
+        Span<double>(tilts.data(), tilts.size())}) {
     // Adding 0 makes a negative zero positive.
-    for (const double x : *numbers)
+    for (const double x : numbers)
       state->fingerprint = mix(state->fingerprint, same_bits<std::uint64_t>(x + 0.0));
   }
   return state;
 }
+
+void require_ascending(int axis, Span<double> edges) {
+  for (std::size_t i = 1; i < edges.size(); ++i) {
+    if (edges[i - 1] < edges[i]) continue;
+    reject("the edges of axis ", counted_axis(axis), " must ascend, but ", edges[i], " follows ",
+           edges[i - 1]);
+  }
+}
+
+/// How many numbers the tilt of a cell has.
+std::size_t tilts_for(int axes) { return axes == 2 ? 1 : axes == 3 ? 3 : 0; }
 
 Bounds bounds_of(const Geometry& geometry, const Cells& cells) {
   Bounds bounds{};
@@ -93,19 +139,31 @@ std::vector<double> corner_of(const DomainState& state, const Cells& cells, bool
   return {corner, corner + cells.axes};
 }
 
+/// The least box that holds all of a rank's.
 Cells box_of(const Grid& grid, int rank) try {
-  require_rank("rank", rank, grid.ranks());
-  return grid.state().box(rank);
+  const GridState& state = grid.state();
+  require_rank("rank", rank, state.has_box_axis ? std::numeric_limits<int>::max() : grid.ranks());
+  const auto [first, last] = state.partition->boxes_of(rank);
+  Cells all{state.axes()};
+  for (int number = first; number < last; ++number) {
+    const Cells box = state.box(number);
+    if (all.empty()) all = box;
+    for (int axis = 0; axis < box.axes && !box.empty(); ++axis) {
+      all.begin[axis] = std::min(all.begin[axis], box.begin[axis]);
+      all.end[axis] = std::max(all.end[axis], box.end[axis]);
+    }
+  }
+  return all;
 } catch (...) {
   rethrow_from("riffle::Domain");
 }
 
 }  // namespace
 
-Bounds DomainState::box(int rank) const { return bounds_of(geometry, grid.state().box(rank)); }
+Bounds DomainState::box(int number) const { return bounds_of(geometry, grid.state().box(number)); }
 
-Bounds DomainState::reach(int rank) const {
-  const Cells cells = grid.state().box(rank);
+Bounds DomainState::reach(int number) const {
+  const Cells cells = grid.state().box(number);
   Bounds bounds = bounds_of(geometry, cells);
   for (int axis = 0; axis < geometry.axes; ++axis) {
     const Ruler& ruler = geometry.rulers[axis];
@@ -114,6 +172,28 @@ Bounds DomainState::reach(int rank) const {
     if (cells.end[axis] == ruler.cells) bounds.high[axis] = HUGE_VAL;
   }
   return bounds;
+}
+
+Bounds DomainState::home(int rank) const {
+  const auto [first, last] = grid.state().partition->boxes_of(rank);
+  Bounds largest{};
+  double most = 0;
+  for (int number = first; number < last; ++number) {
+    const Cells cells = grid.state().box(number);
+    double count = 1;
+    for (int axis = 0; axis < cells.axes; ++axis) count *= static_cast<double>(cells.extent(axis));
+    if (count > most) std::tie(largest, most) = std::pair(reach(number), count);
+  }
+  return largest;
+}
+
+std::array<double, max_rank> DomainState::across_faces(double distance) const {
+  std::array<double, max_rank> distances{};
+  distances.fill(distance);
+  if (!geometry.is_tilted) return distances;
+  distances[0] *= steepness(geometry.slopes, 0);
+  distances[1] *= steepness(geometry.slopes, 1);
+  return distances;
 }
 
 Domain::Domain(const Grid& grid, const std::vector<double>& low,
@@ -136,11 +216,7 @@ Domain Domain::from_edges(const Grid& grid, const std::vector<std::vector<double
       reject("axis ", counted_axis(axis), " has ", cells,
              " cells, and so needs one more edge, not ", own.size());
     }
-    for (std::size_t i = 1; i < own.size(); ++i) {
-      if (own[i - 1] < own[i]) continue;
-      reject("the edges of axis ", counted_axis(axis), " must ascend, but ", own[i], " follows ",
-             own[i - 1]);
-    }
+    require_ascending(axis, own);
     low.push_back(own.front());
     high.push_back(own.back());
     all.insert(all.end(), own.begin(), own.end());
@@ -162,7 +238,54 @@ Domain Domain::blocks(const std::vector<double>& low, const std::vector<double>&
 }
 
 Domain Domain::periodic(const IndexList& flags) const {
-  return Domain(make_state(grid().periodic(flags), low(), high(), state_->edges));
+  return Domain(make_state(grid().periodic(flags), low(), high(), state_->edges, state_.get(),
+                           state_->geometry.tilt));
+}
+
+Domain Domain::tilted(const std::vector<double>& tilt) const try {
+  const int axes = grid().axes();
+  if (tilts_for(axes) == 0)
+    reject("only a domain of 2 or 3 axes can tilt, and this one has ", axes);
+  if (tilt.size() != tilts_for(axes)) {
+    reject("the tilt has ", tilt.size(), " entries, but that of a domain of ", axes, " axes is ",
+           axes == 2 ? "{xy}" : "{xy, xz, yz}");
+  }
+  for (const double offset : tilt) {
+    if (!std::isfinite(offset)) reject("a tilt is ", offset, ", and must be finite");
+  }
+  return Domain(make_state(grid(), low(), high(), state_->edges, state_.get(),
+                           axes == 2 ? Tilt{tilt[0], 0, 0} : Tilt{tilt[0], tilt[1], tilt[2]}));
+} catch (...) {
+  rethrow_from("riffle::Domain::tilted");
+}
+
+Domain Domain::stretched(const std::vector<double>& low, const std::vector<double>& high) const
+    try {
+  const Geometry& old = state_->geometry;
+  const auto with_equal_cells = make_state(grid(), low, high, {}, state_.get(), old.tilt);
+  if (state_->edges.empty()) return Domain(with_equal_cells);
+
+  std::vector<double> edges = state_->edges;
+  for (int axis = 0; axis < old.axes; ++axis) {
+    const Ruler& ruler = old.rulers[axis];
+    if (low[axis] == ruler.low && high[axis] == ruler.high) continue;
+    double* const own = &edges[ruler.first_edge];
+    for (Index cell = 0; cell < ruler.cells; ++cell) {
+      own[cell] = low[axis] + (own[cell] - ruler.low) / ruler.period() * (high[axis] - low[axis]);
+    }
+    own[ruler.cells] = high[axis];
+    require_ascending(axis, {own, static_cast<std::size_t>(ruler.cells + 1)});
+  }
+  return Domain(make_state(grid(), low, high, std::move(edges), state_.get(), old.tilt));
+} catch (...) {
+  rethrow_from("riffle::Domain::stretched");
+}
+
+std::vector<double> Domain::tilt() const {
+  const Tilt& tilt = state_->geometry.tilt;
+  std::vector<double> numbers{tilt.xy, tilt.xz, tilt.yz};
+  numbers.resize(tilts_for(grid().axes()));
+  return numbers;
 }
 
 const Grid& Domain::grid() const { return state_->grid; }

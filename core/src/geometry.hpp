@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
 #include <riffle/domain.hpp>
@@ -10,13 +12,22 @@
 // What a `Domain` knows, in a form that kernels can take as a parameter.
 namespace riffle::detail {
 
+/// On one axis, the periods by which a ghost lies from its particle.
+using Image = std::int32_t;
+
+/// Rounding could leave the next image of a number in [low, high) just inside that range, where it
+/// would pass for a particle of its own. These stand for one period and a few last digits.
+inline constexpr Image nudged_double = 1 << 30;
+inline constexpr Image nudged_float = nudged_double + 1;
+
 /// One axis of a domain.
 struct Ruler {
   RIFFLE_DETAIL_ANYWHERE double period() const { return high - low; }
+  RIFFLE_DETAIL_ANYWHERE bool contains(double x) const { return x >= low && x < high; }
 
   /// The image of a finite number in [low, high), as one that its type can hold.
   RIFFLE_DETAIL_ANYWHERE double wrapped(double x, bool is_float) const {
-    if (!is_periodic || (x >= low && x < high)) return x;
+    if (!is_periodic || contains(x)) return x;
     double rest = x - low;
     // Within a period of the domain, a subtraction gives exactly what `fmod` would.
     if (rest >= period()) rest -= period();
@@ -24,7 +35,7 @@ struct Ruler {
     double image = low + (rest < 0 ? rest + period() : rest);
     if (is_float) image = static_cast<float>(image);
     // Rounding can land on `high`, which is the same place as `low`, or just below that.
-    if (image >= low && image < high) return image;
+    if (contains(image)) return image;
     return is_float ? lowest_float : low;
   }
 
@@ -33,22 +44,39 @@ struct Ruler {
     return fmax(fabs(low), fabs(high)) * (is_float ? 0x1p-25 : 0x1p-52);
   }
 
-  /// A negative zero for none, since adding that changes no bit of any number.
-  RIFFLE_DETAIL_ANYWHERE double shift_by(Index periods) const {
-    return periods == 0 ? -0.0 : static_cast<double>(periods) * period();
+  /// The same where tilting has added `lean` to the number: what is left then lies in [low, high).
+  RIFFLE_DETAIL_ANYWHERE double wrapped(double x, double lean, bool is_float) const {
+    const auto rounded = [&](double y) { return is_float ? static_cast<float>(y) : y; };
+    if (!is_periodic || contains(rounded(x) - lean)) return rounded(x);
+    double image = rounded(wrapped(x - lean, false) + lean);
+    double step = last_digit(is_float) + fabs(lean) * (is_float ? 0x1p-25 : 0x1p-52);
+    for (; !contains(image - lean) && step < period(); step *= 2) {
+      image = rounded(image + (image - lean < low ? step : -step));
+    }
+    return image;
   }
 
-  /// What to add to `x` for its image that many periods on. Rounding could leave the image of a
-  /// number in [low, high) just inside that range, where it would pass for a particle of its own.
-  RIFFLE_DETAIL_ANYWHERE double shift_of(double x, Index periods, bool is_float) const {
-    const auto is_inside = [&](double y) {
-      if (is_float) y = static_cast<float>(y);
-      return y >= low && y < high;
-    };
-    double shift = shift_by(periods);
-    if (periods == 0 || x < low || x >= high) return shift;
-    while (is_inside(x + shift)) shift += (periods > 0 ? 2 : -2) * last_digit(is_float);
-    return shift;
+  /// A negative zero for none, since adding that changes no bit of any number.
+  RIFFLE_DETAIL_ANYWHERE double shift_by(Index periods) const {
+    return -(static_cast<double>(-periods) * period());
+  }
+
+  RIFFLE_DETAIL_ANYWHERE Image image_of(double x, Index periods, bool is_float) const {
+    const double shifted = x + shift_by(periods);
+    if (periods == 0 || !contains(x) || !contains(is_float ? static_cast<float>(shifted) : shifted))
+      return static_cast<Image>(periods);
+    return (periods > 0 ? 1 : -1) * (is_float ? nudged_float : nudged_double);
+  }
+
+  RIFFLE_DETAIL_ANYWHERE static Image periods_of(Image image) {
+    return image >= nudged_double ? 1 : image <= -nudged_double ? -1 : image;
+  }
+
+  RIFFLE_DETAIL_ANYWHERE double shift_of(Image image) const {
+    if (periods_of(image) == image) return shift_by(image);
+    const double length =
+        period() + 4 * last_digit(image == nudged_float || image == -nudged_float);
+    return image > 0 ? length : -length;
   }
 
   double low;
@@ -81,7 +109,27 @@ struct Bounds {
   double high[max_rank];
 };
 
+/// How a cell of two or three axes leans. Its edges are (Lx, 0, 0), (xy, Ly, 0) and (xz, yz, Lz).
+struct Tilt {
+  double xy;
+  double xz;
+  double yz;
+
+  /// How much so many of the second and the third edge add to a coordinate.
+  RIFFLE_DETAIL_ANYWHERE double added_to(int axis, double second, double third) const {
+    // An open axis may have infinite coordinates.
+    const auto times = [](double factor, double x) { return factor == 0 ? 0 : factor * x; };
+    return axis == 0 ? times(xy, second) + times(xz, third) : axis == 1 ? times(yz, third) : 0;
+  }
+};
+
+/// The boxes are cut before tilting, so all that finds cells and ranks takes untilted points.
 struct Geometry {
+  /// What tilting has added to a coordinate of a point whose Cartesian y and z are given.
+  RIFFLE_DETAIL_ANYWHERE double lean(int axis, double y, double z) const {
+    return slopes.added_to(axis, y - rulers[1].low, z - rulers[2].low);
+  }
+
   /// Where a cell begins. This is the definition, and all else is made to agree with it.
   template <class At>
   RIFFLE_DETAIL_ANYWHERE double edge(int axis, Index cell, At at) const {
@@ -111,21 +159,37 @@ struct Geometry {
     return cell;
   }
 
-  /// Calls `visit(rank)` for each rank that holds some of the cells.
+  /// Calls `visit(rank)` once for each rank that holds some of the cells.
   template <class At, class Visitor>
   RIFFLE_DETAIL_ANYWHERE void for_each_holder(const CellRange& range, At at,
                                               const Visitor& visit) const {
     if (nodes == 0) return for_each_block(range, visit);
-    for (Index number = 0; number < nodes;) {
+    for (Index box = next_box(range, 0, at); box < nodes; box = next_box(range, box + 1, at)) {
+      Index first = has_box_axis ? next_box(range, 0, at) : box;
+      while (holder_of(first, at) != holder_of(box, at)) first = next_box(range, first + 1, at);
+      if (first == box) visit(holder_of(box, at));
+    }
+  }
+
+  /// The first node from `number` on that is a box with some of the cells, or else `nodes`.
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index next_box(const CellRange& range, Index number, At at) const {
+    while (number < nodes) {
       const Index* const node = tree + number * node_size();
       bool overlaps = true;
       for (int axis = 0; axis < axes; ++axis) {
         overlaps = overlaps && at(node + axis) <= range.last[axis] &&
                    at(node + axes + axis) > range.first[axis];
       }
-      if (const Index rank = at(node + 2 * axes); overlaps && rank >= 0) visit(rank);
+      if (overlaps && holder_of(number, at) >= 0) break;
       number = overlaps ? number + 1 : at(node + 2 * axes + 1);
     }
+    return number;
+  }
+
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index holder_of(Index node, At at) const {
+    return at(tree + node * node_size() + 2 * axes);
   }
 
   /// For a point in a hole, and so for a grid with a tree. Of equals, it takes the lowest rank.
@@ -184,15 +248,25 @@ struct Geometry {
   const Index* tree;
   Index nodes;
   const double* edges;  ///< Those of each axis in turn, or null if the cells are equal.
+  bool has_box_axis;    ///< Whether a rank may have several boxes.
+  bool is_tilted;
+  Tilt tilt;
+  Tilt slopes;  ///< The same for each unit of a point's Cartesian y and z.
 };
 
 struct DomainState {
-  Bounds box(int rank) const;
-  /// The points that a rank owns, which go on without end where its box is at an open edge.
-  Bounds reach(int rank) const;
+  /// Boxes are named by their number in the partition.
+  Bounds box(int number) const;
+  /// The points that a box owns, which go on without end where it is at an open edge.
+  Bounds reach(int number) const;
+  /// The same of a rank's largest box. It is empty if the rank has none.
+  Bounds home(int rank) const;
+  /// On each axis, how far an untilted point moves when its particle goes that far at right angles
+  /// to the faces.
+  std::array<double, max_rank> across_faces(double distance) const;
 
   Grid grid;
-  std::vector<Index> tree;
+  std::shared_ptr<const std::vector<Index>> tree;
   std::vector<double> edges;
   Geometry geometry;  ///< It points to these two, of which a device needs copies.
   std::uint64_t fingerprint;

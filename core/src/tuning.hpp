@@ -40,6 +40,10 @@ struct Tuning {
   /// What a network moves in the time that a message costs its two ends. A leg is handed on if it
   /// is shorter than its rank's share of that.
   Index relayed_bytes = Index{18} << 10;
+  /// A halo with faces of up to this size goes one axis at a time. Longer ones hide their number.
+  Index swept_face_bytes = Index{16} << 10;
+  /// Among neighbours, legs of up to this size are handed on from one to the next.
+  Index lattice_leg_bytes = Index{2} << 10;
   /// From this much on, the runs of a prepared call gain from the ring.
   Index prepared_ring_bytes = Index{1} << 20;
   /// The least that runs must average for a peer to read them from where they are. The kernel's
@@ -63,9 +67,11 @@ struct Tuning {
   /// Up to this many ranks, a message to each is no slower than a tree, unless some share a node
   /// and others do not.
   int one_round_ranks = 8;
-  /// Up to this many ranks, a route tells every rank its count. In a larger group most counts are
-  /// 0, and a barrier costs less than sending those. This has been reasoned, and not measured.
-  int all_counts_ranks = 64;
+  /// Up to this many ranks, the calls on a route of lists are compared with the whole group, which
+  /// costs little beside their data. In a larger one they keep to the route's partners.
+  int whole_group_ranks = 64;
+  /// A route on which some rank has more partners than this hands its short legs on.
+  int few_partners = 32;
   /// The least that is worth waking a thread for.
   Index thread_bytes = Index{64} << 10;
   /// A rank's share of the last-level cache, until a group has looked at the machine.

@@ -1,12 +1,15 @@
-// A Lennard-Jones crystal melts in a periodic cube. Every few steps, atoms move in place to the
-// ranks that now own them, and their ghosts and cell lists are found again. The steps between only
-// bring the ghosts up to date. The program starts MPI and Kokkos itself.
+// A Lennard-Jones crystal melts in a periodic cube, which then shears and breathes. Every few
+// steps, atoms move in place to the ranks that now own them, and their ghosts and cell lists are
+// found again. The steps between only bring the ghosts up to date. The program starts MPI and
+// Kokkos itself.
 //
 //     mpiexec -n 4 particles
 //
-// It fails if the energy drifts, or if the atoms end up anywhere else than they do on one rank.
+// It fails if the energy drifts while the cell is still, or if the atoms end up anywhere else than
+// they do on one rank.
 #include <cmath>
 #include <cstdio>
+#include <optional>
 
 #include <riffle/riffle.hpp>
 
@@ -21,7 +24,9 @@ constexpr Index atom_count = 4 * unit_cells * unit_cells * unit_cells;
 constexpr double spacing = 1.68;
 constexpr double side = unit_cells * spacing;
 constexpr double step_time = 0.004;
+constexpr int still_steps = 120;
 constexpr int steps = 200;
+constexpr double last_tilt = 1;
 // No two atoms close in by more than the skin in this many steps.
 constexpr int steps_between_lists = 10;
 constexpr double skin = 0.5;
@@ -44,8 +49,8 @@ struct Atoms {
   Index ghosts = 0;
 };
 
-/// Moves the atoms to their owners, and returns the call that brings their ghosts up to date.
-riffle::Prepared reneighbour(const Group& group, const riffle::Domain& domain, Atoms& atoms) {
+/// Moves the atoms to their owners, and returns the route of their ghosts.
+Route reneighbour(const Group& group, const riffle::Domain& domain, Atoms& atoms) {
   domain.wrap(atoms.own_x());
   const Route owners = Route::to_owners(group, domain, atoms.own_x());
   atoms.reserve(atoms.own = owners.rows_out());
@@ -53,7 +58,33 @@ riffle::Prepared reneighbour(const Group& group, const riffle::Domain& domain, A
 
   const Route ghosts = Route::to_ghosts(group, domain, atoms.own_x(), cutoff + skin);
   atoms.reserve(atoms.own + (atoms.ghosts = ghosts.rows_out()));
-  return riffle::prepare(group, [&](const Group& g) { riffle::fill_ghosts(g, ghosts, atoms.x); });
+  return ghosts;
+}
+
+/// The cell at a step, as a barostat might make it.
+riffle::Domain cell_at(const riffle::Domain& cube, int step) {
+  const double share = std::max(step - still_steps, 0) / static_cast<double>(steps - still_steps);
+  const double length = side * (1 + 0.02 * std::sin(6 * share));
+  return cube.stretched({0, 0, 0}, {length, length, length}).tilted({last_tilt * share, 0, 0});
+}
+
+/// Moves each atom to the same place in proportion.
+void follow_cell(const Atoms& atoms, const riffle::Domain& before, const riffle::Domain& after) {
+  const double scale = after.high()[0] / before.high()[0];
+  const double shear = (after.tilt()[0] - scale * before.tilt()[0]) / after.high()[1];
+  Kokkos::parallel_for(
+      "follow the cell", atoms.own, KOKKOS_LAMBDA(Index i) {
+        for (int axis = 0; axis < 3; ++axis) atoms.x(i, axis) *= scale;
+        atoms.x(i, 0) += shear * atoms.x(i, 1);
+      });
+}
+
+CellList cells_for(const Atoms& atoms, const riffle::Domain& domain, int rank) {
+  std::vector<double> high = domain.high(rank);
+  high[0] += last_tilt;
+  CellList cells(domain.low(rank), high, cutoff + skin);
+  cells.fill(atoms.x, atoms.own + atoms.ghosts);
+  return cells;
 }
 
 /// A face-centred cubic lattice. Each rank makes any share of it, and the first step sorts that
@@ -107,22 +138,24 @@ struct Outcome {
 Outcome simulate(const Group& group) {
   std::vector<int> ranks_per_axis(3);
   MPI_Dims_create(group.size(), 3, ranks_per_axis.data());
-  const auto domain =
+  const auto cube =
       riffle::Domain::blocks({0, 0, 0}, {side, side, side}, ranks_per_axis).periodic({1, 1, 1});
   Atoms atoms = make_crystal(group);
-  riffle::Prepared update_ghosts;
-  CellList cells(domain.low(group.rank()), domain.high(group.rank()), cutoff + skin);
+  std::optional<Route> ghosts;
+  std::optional<CellList> cells;
   Outcome outcome{Vectors("by id", group.rank() == 0 ? atom_count : 0), 0, 0};
 
   for (int step = 0; step <= steps; ++step) {
     const bool rebuilds = step % steps_between_lists == 0;
     if (step > 0) kick_and_drift(atoms, step_time);
-    if (rebuilds) update_ghosts = reneighbour(group, domain, atoms);
-    update_ghosts.run();
-    if (rebuilds) cells.fill(atoms.x, atoms.own + atoms.ghosts);
-    const double potential = find_forces(cells, atoms.x, atoms.own, atoms.force);
+    const riffle::Domain domain = cell_at(cube, step);
+    if (step > still_steps) follow_cell(atoms, cell_at(cube, step - 1), domain);
+    if (rebuilds) ghosts = reneighbour(group, domain, atoms);
+    riffle::fill_ghosts(group, ghosts->in_domain(domain), atoms.x);
+    if (rebuilds) cells = cells_for(atoms, domain, group.rank());
+    const double potential = find_forces(*cells, atoms.x, atoms.own, atoms.force);
     if (step > 0) kick_and_drift(atoms, 0);
-    if (step > 0 && step < steps) continue;
+    if (step != 0 && step != still_steps) continue;
     (step == 0 ? outcome.first_energy : outcome.last_energy) =
         riffle::all_reduce(group, potential + kinetic_energy(atoms)) / atom_count;
   }
@@ -146,7 +179,7 @@ int run(MPI_Comm comm) {
         for (int axis = 0; axis < 3; ++axis) sum += fabs(result.x(i, axis) - reference.x(i, axis));
       },
       error);
-  std::printf("In %d steps, the energy of an atom goes from %.5f to %.5f\n", steps,
+  std::printf("In %d steps, the energy of an atom goes from %.5f to %.5f\n", still_steps,
               result.first_energy, result.last_energy);
   std::printf("On %d ranks, the atoms are %.2g in all from where they are on one\n", group.size(),
               error);

@@ -533,6 +533,30 @@ module riffle_c
       type(riffle_array), intent(in), optional :: flags
       type(*), optional :: copy
     end function c_domain_periodic
+    integer(c_int) function c_domain_tilted(domain, tilt, copy) bind(c, name="riffle_domain_tilted")
+      import
+      type(c_ptr), value :: domain
+      type(riffle_array), intent(in), optional :: tilt
+      type(*), optional :: copy
+    end function c_domain_tilted
+    integer(c_int) function c_domain_stretched(domain, low, high, copy) &
+        bind(c, name="riffle_domain_stretched")
+      import
+      type(c_ptr), value :: domain
+      type(riffle_array), intent(in), optional :: low, high
+      type(*), optional :: copy
+    end function c_domain_stretched
+    integer(c_int) function c_domain_tilt(domain, values, count) bind(c, name="riffle_domain_tilt")
+      import
+      type(c_ptr), value :: domain
+      type(*), optional :: values(*), count
+    end function c_domain_tilt
+    integer(c_int) function c_domain_wrap_with_images(stream, domain, positions, images) &
+        bind(c, name="riffle_domain_wrap_with_images")
+      import
+      type(c_ptr), value :: stream, domain
+      type(riffle_array), intent(in), optional :: positions, images
+    end function c_domain_wrap_with_images
     integer(c_int) function c_domain_grid(domain, grid) bind(c, name="riffle_domain_grid")
       import
       type(c_ptr), value :: domain
@@ -634,6 +658,12 @@ module riffle_c
       type(c_ptr), value :: route
       type(*), optional :: copy
     end function c_route_in_place
+    integer(c_int) function c_route_in_domain(route, domain, copy) &
+        bind(c, name="riffle_route_in_domain")
+      import
+      type(c_ptr), value :: route, domain
+      type(*), optional :: copy
+    end function c_route_in_domain
     integer(c_int) function c_route_rows_in(route, rows) bind(c, name="riffle_route_rows_in")
       import
       type(c_ptr), value :: route

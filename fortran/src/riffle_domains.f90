@@ -1,7 +1,7 @@
 !> Which rank owns which part of space. Positions are (axes, rows).
 module riffle_domains
   use, intrinsic :: iso_c_binding, only: c_null_ptr, c_ptr, c_int
-  use, intrinsic :: iso_fortran_env, only: int64, real64
+  use, intrinsic :: iso_fortran_env, only: int32, int64, real64
   use riffle_c
   use riffle_calls, only: enter, leave, value_or
   use riffle_groups, only: riffle_group
@@ -16,7 +16,10 @@ module riffle_domains
     type(c_ptr) :: handle = c_null_ptr  !< For passing to C.
   contains
     procedure :: periodic => domain_periodic, grid => domain_grid, low => domain_low, &
-        high => domain_high, wrap => domain_wrap, free => domain_free
+        high => domain_high, tilted => domain_tilted, stretched => domain_stretched, &
+        tilt => domain_tilt, free => domain_free
+    procedure, private :: domain_wrap, wrap_with_images, wrap_with_int32, wrap_with_int64
+    generic :: wrap => domain_wrap, wrap_with_images, wrap_with_int32, wrap_with_int64
   end type riffle_domain
 
   interface riffle_domain
@@ -80,6 +83,38 @@ contains
     call leave(c_domain_periodic(domain%handle, riffle_array(numbers), copy%handle), stat, errmsg)
   end function domain_periodic
 
+  function domain_tilted(domain, tilt, stat, errmsg) result(copy)
+    class(riffle_domain), intent(in) :: domain
+    type(*), intent(in), target :: tilt(..)
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(riffle_domain) :: copy
+    call enter()
+    call leave(c_domain_tilted(domain%handle, riffle_array(tilt), copy%handle), stat, errmsg)
+  end function domain_tilted
+
+  function domain_stretched(domain, low, high, stat, errmsg) result(copy)
+    class(riffle_domain), intent(in) :: domain
+    type(*), intent(in), target :: low(..), high(..)
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(riffle_domain) :: copy
+    call enter()
+    call leave(c_domain_stretched(domain%handle, riffle_array(low), riffle_array(high), &
+        copy%handle), stat, errmsg)
+  end function domain_stretched
+
+  function domain_tilt(domain) result(values)
+    class(riffle_domain), intent(in) :: domain
+    real(real64), allocatable :: values(:)
+    real(real64) :: all(3)
+    integer(int64) :: count
+    count = size(all)
+    call enter()
+    call leave(c_domain_tilt(domain%handle, all, count))
+    values = all(:count)
+  end function domain_tilt
+
   function domain_grid(domain) result(grid)
     class(riffle_domain), intent(in) :: domain
     type(riffle_grid) :: grid
@@ -121,6 +156,42 @@ contains
     call leave(c_domain_wrap(value_or(stream), domain%handle, riffle_array(positions)), stat, &
         errmsg)
   end subroutine domain_wrap
+
+  subroutine wrap_with_images(domain, positions, images, stream, stat, errmsg)
+    class(riffle_domain), intent(in) :: domain
+    type(*), target :: positions(..)
+    type(riffle_array), intent(in), target :: images
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    call enter()
+    call leave(c_domain_wrap_with_images(value_or(stream), domain%handle, &
+        riffle_array(positions), riffle_array(images)), stat, errmsg)
+  end subroutine wrap_with_images
+
+  subroutine wrap_with_int32(domain, positions, images, stream, stat, errmsg)
+    class(riffle_domain), intent(in) :: domain
+    type(*), target :: positions(..)
+    integer(int32), intent(inout), target :: images(..)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    call enter()
+    call leave(c_domain_wrap_with_images(value_or(stream), domain%handle, &
+        riffle_array(positions), riffle_array(images)), stat, errmsg)
+  end subroutine wrap_with_int32
+
+  subroutine wrap_with_int64(domain, positions, images, stream, stat, errmsg)
+    class(riffle_domain), intent(in) :: domain
+    type(*), target :: positions(..)
+    integer(int64), intent(inout), target :: images(..)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    call enter()
+    call leave(c_domain_wrap_with_images(value_or(stream), domain%handle, &
+        riffle_array(positions), riffle_array(images)), stat, errmsg)
+  end subroutine wrap_with_int64
 
   subroutine domain_free(domain)
     class(riffle_domain), intent(inout) :: domain

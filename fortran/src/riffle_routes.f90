@@ -19,7 +19,8 @@ module riffle_routes
   contains
     procedure :: rows_in => route_rows_in, rows_out => route_rows_out, &
         send_counts => route_send_counts, recv_counts => route_recv_counts, &
-        ragged => route_ragged, in_place => route_in_place, free => route_free
+        ragged => route_ragged, in_place => route_in_place, in_domain => route_in_domain, &
+        free => route_free
   end type riffle_route
 
 contains
@@ -146,6 +147,16 @@ contains
     call enter()
     call leave(c_route_in_place(route%handle, copy%handle), stat, errmsg)
   end function route_in_place
+
+  function route_in_domain(route, domain, stat, errmsg) result(copy)
+    class(riffle_route), intent(in) :: route
+    type(riffle_domain), intent(in) :: domain
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(riffle_route) :: copy
+    call enter()
+    call leave(c_route_in_domain(route%handle, domain%handle, copy%handle), stat, errmsg)
+  end function route_in_domain
 
   function route_rows_in(route) result(value)
     class(riffle_route), intent(in) :: route

@@ -28,6 +28,7 @@ program tests
   call test_many_boxes()
   call test_routes()
   call test_particles()
+    call test_tilted_cell()
   call test_messages()
   call world%free()
   call MPI_Finalize()
@@ -279,10 +280,35 @@ contains
     call expect(all(values_of(force) == reshape([32, 21], [1, 2])), "fold_ghosts")
     call route%free()
     route = riffle_route_to_owners(world, domain, force, stat, message)
-    call expect_message(message, "last and 2 coordinates in each, but tensor 1 has shape [1, 2]")
+    call expect_message(message, "last and 2 to 16 coordinates in each, but tensor 1 has shape [1, 2]")
     call open%free()
     call domain%free()
   end subroutine test_particles
+
+  subroutine test_tilted_cell()
+    real(real64) :: x(2, 2)
+    integer :: images(2, 1), i
+    type(riffle_domain) :: cells(4)
+    type(riffle_route) :: route, later
+    cells(1) = riffle_domain_blocks([0.0, 0.0], [4.0 * ranks, 2.0], [ranks, 1])
+    cells(2) = cells(1)%periodic([.false., .true.])
+    cells(3) = cells(2)%tilted([1.0])
+    cells(4) = cells(3)%stretched([0.0, 0.0], [4.0 * ranks, 3.0])
+    call expect(all(cells(4)%tilt() == [1]), "the tilt")
+    x(:, 1) = [4 * me + 3.0, 2.25]
+    images = 0
+    call cells(3)%wrap(x(:, :1), images)
+    call expect(all(x(:, 1) == [4 * me + 2.0, 0.25]) .and. all(images(:, 1) == [0, 1]), "wrap")
+    route = riffle_route_to_ghosts(world, cells(3), x(:, :1), 0.5_real64)
+    later = route%in_domain(cells(4))
+    call riffle_fill_ghosts(world, later, x)
+    call expect(all(x(:, 2) == [4 * me + 3.0, 3.25]), "a ghost in a stretched cell")
+    call later%free()
+    call route%free()
+    do i = 1, size(cells)
+      call cells(i)%free()
+    end do
+  end subroutine test_tilted_cell
 
   subroutine test_messages()
     real(real64), target :: u(4, 3)

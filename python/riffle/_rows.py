@@ -104,9 +104,14 @@ def add_images(route: Route, ghost_positions: Array) -> Array:
     return run_in_place(table.ADD_IMAGES, None, ghost_positions, False, (route,))
 
 
-def _wrap(self: Domain, positions: Array) -> Array:
-    """Brings positions into [low, high) on the periodic axes, in place, and returns them."""
-    return run_in_place(table.WRAP, None, positions, False, (self,))
+def _wrap(self: Domain, positions: Array, images: Array = None) -> Array:
+    """Brings positions into the cell on the periodic axes, in place, and returns them.
+
+    It adds the periods that it takes off to `images`, which are like positions, but integers.
+    """
+    if images is None:
+        return run_in_place(table.WRAP, None, positions, False, (self,))
+    return run_in_place(table.WRAP_WITH_IMAGES, None, [positions, images], False, (self,))[0]
 
 
 Domain.wrap = _wrap  # type: ignore[method-assign]

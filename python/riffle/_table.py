@@ -283,6 +283,7 @@ FILL_GHOSTS = Operation(
 )
 FOLD_GHOSTS = Operation("fold_ghosts", _core.fold_ghosts, None, _fold_ghosts_adjoint)
 WRAP = Operation("Domain.wrap", _core.wrap, None, _copy, is_shift=True)
+WRAP_WITH_IMAGES = replace(WRAP, name="Domain.wrap with images", call=_core.wrap_with_images)
 ADD_IMAGES = Operation("add_images", _core.add_images, None, _copy, is_shift=True)
 
 # Grids.

@@ -41,7 +41,7 @@ _CONSTANTS: dict[type, tuple[str, ...]] = {
         "_box_axis",
         "_leading_axes",
     ),
-    Domain: ("grid", "low", "high", "edges", "periodic"),
+    Domain: ("grid", "low", "high", "edges", "periodic", "tilt"),
 }
 _CONSTRUCTORS: dict[type, tuple[str, ...]] = {
     Sharding: (
@@ -70,7 +70,8 @@ _UNTRACED: dict[type, tuple[str, ...]] = {
         "with_timeout",
         "checked",
     ),
-    Route: ("ragged", "in_place"),
+    Route: ("ragged", "in_place", "in_domain"),
+    Domain: ("tilted", "stretched"),
     Grid: ("box", "boxes", "interior"),
 }
 

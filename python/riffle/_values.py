@@ -51,6 +51,8 @@ def _domain_arguments(domain: Domain) -> tuple[Any, ...]:
 
 
 def _reduced_domain(domain: Domain) -> tuple[Any, ...]:
+    if any(tilt := domain.tilt()):
+        return methodcaller("tilted", tuple(tilt)), (domain.tilted([0] * len(tilt)),)
     arguments = _domain_arguments(domain)
     if domain.edges():
         return methodcaller("from_edges", *arguments), (Domain,)
@@ -104,6 +106,6 @@ _make_value(
     lambda self: _Steps(Grid, self._recipes(True)).__reduce__(),
 )
 _make_value(Box, _box_arguments, lambda self: (Box, _box_arguments(self)))
-_make_value(Domain, _domain_arguments, _reduced_domain)
+_make_value(Domain, lambda self: (*_domain_arguments(self), *self.tilt()), _reduced_domain)
 _add_methods(Group, __reduce__=_reduced_group)
 _add_methods(Route, __reduce__=_refuse_route)

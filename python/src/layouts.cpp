@@ -307,6 +307,11 @@ void bind_domain(nb::module_& m) {
             return domain.periodic(read(flags, "Domain.periodic", "flags"));
           },
           "flags"_a, "A copy that wraps round on the flagged axes.")
+      .def("tilted", &Domain::tilted, "tilt"_a,
+           "A copy whose cell is tilted by (xy, xz, yz), or by (xy,) in two dimensions.")
+      .def("stretched", &Domain::stretched, "low"_a, "high"_a,
+           "A copy with other corners, the same cuts in proportion, and the same tilt.")
+      .def("tilt", &Domain::tilt, "As tilted takes it.")
       .def("edges", &Domain::edges, "As from_edges takes them. Empty if the cells are equal.")
       .def(
           "grid", [](const Domain& domain) { return domain.grid(); }, "Its grid.")

@@ -267,6 +267,16 @@ void bind_local_calls(nb::module_& m) {
           without_gil([&] { domain.wrap(arrays.stream(), tensor); });
         }
       });
+  // The positions come first, and then their images.
+  bind_local(
+      m, "wrap_with_images", "Domain.wrap", +[](Arrays& arrays, H, H both, const Domain& domain) {
+        const std::size_t count = nb::len(both) / 2;
+        for (std::size_t i = 0; i < count; ++i) {
+          const Tensor positions = arrays.changed(both[i], "positions");
+          const Tensor images = arrays.changed(both[count + i], "images");
+          without_gil([&] { domain.wrap(arrays.stream(), positions, images); });
+        }
+      });
   bind_local(
       m, "add_images", "add_images", +[](Arrays& arrays, H, H positions, const Route& route) {
         for (const Tensor& tensor : each_changed(arrays, positions, "ghost_positions")) {

@@ -110,6 +110,8 @@ void bind_routes(nb::module_& m) {
            "The route for the values of this one's rows, where row i has counts[i] of them.")
       .def("in_place", &Route::in_place,
            "A copy on which every call puts rows in the order that migrate leaves them in.")
+      .def("in_domain", &Route::in_domain, "domain"_a,
+           "A copy with the same ghosts, whose periodic shifts are those of that domain's cell.")
       .def("rows_in", &Route::rows_in, "The rows of an input of exchange.")
       .def("rows_out", &Route::rows_out, "The rows of its result.")
       .def("send_counts", &Route::send_counts, "The rows that go to each rank.")

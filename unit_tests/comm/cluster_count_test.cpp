@@ -116,6 +116,20 @@ TEST_P(Cluster, ShortLegsOfAnAllToAllTakeOneMessageForEachLaneAndNode) {
   EXPECT_EQ(found.bytes, found.messages * header_bytes + far_pairs * (8 + 512));
 }
 
+TEST_P(Cluster, ADenseRouteHandsOnItsCountsAndItsShortRows) {
+  const Shape ranks = iota(cluster_ranks);
+  std::optional<Route> route;
+  const Crossing building = crossing_of([&] { route = Route::by_destination(group_, ranks); });
+  EXPECT_EQ(building.messages, node_pairs);
+  EXPECT_EQ(building.collectives, 0);
+  const Tensor in = doubles(cluster_ranks);
+  const Tensor out = doubles(cluster_ranks);
+  EXPECT_LE(crossing([&](const Group& g) { exchange(g, route.value(), in, out); }).messages,
+            6 * 5 + 6 * 4);
+  EXPECT_LE(crossing([&](const Group& g) { exchange_back(g, route.value(), out, in); }).messages,
+            6 * 5 + 6 * 4);
+}
+
 TEST_P(Cluster, LongLegsGoStraight) {
   const Tensor in = doubles(1024 * cluster_ranks);
   const Tensor out = doubles(1024 * cluster_ranks);
@@ -134,6 +148,71 @@ TEST_P(Cluster, AGroupIsLight) {
 
 INSTANTIATE_TEST_SUITE_P(Counts, Cluster,
                          ::testing::Values(Transport::automatic, Transport::messages));
+
+/// Sixteen ranks in a periodic 4 by 4, where each has four faces and eight neighbours.
+class CountsInASquare : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    REQUIRE_RANKS(ranks == cluster_ranks && test_memory() == Memory::host);
+    const ScopedNodes nodes{std::string(node_letters)};
+    GroupOptions options;
+    options.transport = Transport::messages;
+    options.checked = false;
+    group_ = fresh_group(options).split(me() < 16 ? 0 : -1);
+  }
+
+  /// By which this rank takes part in one pass over the whole group.
+  std::size_t messages_of_a_barrier() const {
+    return logged([&] { barrier(group_); }).messages.size();
+  }
+
+  Group group_;
+};
+
+TEST_F(CountsInASquare, ASmallHaloSendsOneMessageThroughEachFace) {
+  if (!group_) return;
+  const Grid grid = Grid::blocks({32, 32}, {4, 4}).periodic({1, 1}).with_halo({1, 1});
+  const Tensor field = for_good(Array::filled({10, 10}, 1.0)).tensor();
+  const auto fill = [&](const Group& g) { fill_halo(g, grid, field); };
+  const auto fold = [&](const Group& g) { fold_halo(g, grid, field); };
+  Prepared filling;
+  const MpiLog preparing = logged([&] { filling = prepare(group_, fill); });
+  EXPECT_EQ(preparing.messages.size(), messages_of_a_barrier());
+  EXPECT_EQ(preparing.collectives, 0);
+  for (const MpiLog& log : {logged([&] { fill(group_); }), logged([&] { filling.run(); }),
+                            logged([&] { fold(group_); })}) {
+    EXPECT_EQ(log.messages.size(), 4);
+    EXPECT_EQ(log.collectives, 0);
+  }
+  Index bytes = 0;
+  for (const MpiLog::Message& message : logged([&] { fill(group_); }).messages)
+    bytes += message.bytes;
+  EXPECT_EQ(bytes, 4 * header_bytes + Index{100 - 64} * 8);
+  EXPECT_EQ(logged([&] { fill(group_.async()); }).messages.size(), 8);
+}
+
+TEST_F(CountsInASquare, ReneighbouringTakesOnePassForEachRouteAndThenTheFaces) {
+  if (!group_) return;
+  const Domain domain = Domain::blocks({0, 0}, {4, 4}, {4, 4}).periodic({1, 1});
+  // One particle leaves through a corner, and one lies near each corner.
+  std::vector<std::array<double, 2>> x{{1.5, 1.5}, {0.1, 0.1}, {0.1, 0.9}, {0.9, 0.1}, {0.9, 0.9}};
+  for (auto& point : x) {
+    for (int axis = 0; axis < 2; ++axis) point.at(axis) += domain.low(me())[axis];
+  }
+  x.resize(32);
+  const Tensor own = Tensor::wrap(x.data(), {5}, {1});
+  Index ghosts = 0;
+  const MpiLog log = logged([&] {
+    domain.wrap(own);
+    migrate(group_, Route::to_owners(group_, domain, own), x);
+    const Route route = Route::to_ghosts(group_, domain, own, 0.2);
+    fill_ghosts(group_, route, x);
+    ghosts = route.rows_out();
+  });
+  EXPECT_EQ(ghosts, 12);
+  EXPECT_EQ(log.messages.size(), 2 * (messages_of_a_barrier() + 4));
+  EXPECT_EQ(log.collectives, 0);
+}
 
 }  // namespace
 }  // namespace riffle::test

@@ -53,11 +53,12 @@ TEST_F(GivingUp, ALatePeerGetsTheDataAsItWasOrAnError) {
 
 TEST_F(GivingUp, ALatePeerDoesNotWaitAlone) {
   using Call = void (*)(const Group&);
-  for (const Call call : std::array<Call, 4>{[](const Group& g) {
-                                               const Tensor x = numbers(100000, 1).tensor();
-                                               all_reduce(g, x, x);
-                                             },
-                                             [](const Group& g) { barrier(g.checked()); },
+  const Call sum = [](const Group& g) {
+    const Array& x = numbers(100000, 1);
+    all_reduce(g, x.tensor(), x.tensor());
+    EXPECT_EQ(x.values<int>(), std::vector<int>(100000, g.size()));
+  };
+  for (const Call call : std::array<Call, 4>{sum, [](const Group& g) { barrier(g.checked()); },
                                              [](const Group& g) { g.split(0); },
                                              [](const Group& g) { prepare(g, barrier).run(); }}) {
     const Group group = fresh_group();
@@ -66,7 +67,10 @@ TEST_F(GivingUp, ALatePeerDoesNotWaitAlone) {
     }
     MPI_Barrier(MPI_COMM_WORLD);
     if (me() == 0) continue;
-    EXPECT_SAYS(thrown<TransportError>([&] { call(group); }), "rank 0 gave up on the call");
+    const std::string said = thrown<TransportError>([&] { call(group); });
+    // MPI holds a copy of a device's term, with which the others can still finish.
+    if (call == sum && test_memory() == Memory::device && said == "(nothing)") continue;
+    EXPECT_SAYS(said, "rank 0 gave up on the call");
   }
 }
 

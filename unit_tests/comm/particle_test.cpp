@@ -54,17 +54,18 @@ class SomeThreads final : public detail::HostThreads {
   int count_;
 };
 
-/// Positions in one of the layouts that have loops of their own: in rows, in rows with a gap, in
-/// columns, or in blocks of columns.
+/// Positions in one of the layouts that have loops of their own: in rows, in rows with a gap or one
+/// more coordinate, in columns, or in blocks of columns.
 class StoredPositions {
  public:
   StoredPositions(Random& random, const Coordinates& x, int axes, bool is_float)
-      : axes_(axes), rows_(static_cast<Index>(x.size()) / axes), kind_(random.below(4)) {
+      : axes_(axes), rows_(static_cast<Index>(x.size()) / axes), kind_(random.below(5)) {
     if (kind_ == in_blocks) blocks_ = {random.one_in(2) ? 16 : 37, random.below(20), rows_};
     array_.emplace_back(stored(x, is_float), kind_ == in_columns ? Layout::left : Layout::right);
   }
 
   Tensor tensor() const {
+    if (kind_ == with_more) return array_[0].tensor();
     if (kind_ != in_blocks) return array_[0].slice(1, 0, axes_);
     detail::TensorFields fields = array_[0].tensor().fields();
     std::swap(fields.extents[1], fields.extents[2]);
@@ -78,13 +79,14 @@ class StoredPositions {
   }
 
  private:
-  enum Kind : std::uint8_t { in_rows, with_gaps, in_columns, in_blocks };
+  enum Kind : std::uint8_t { in_rows, with_gaps, with_more, in_columns, in_blocks };
 
   Dense stored(const Coordinates& x, bool is_float) const {
     const Index lanes = blocks_.lanes;
-    const Shape shape = kind_ == in_blocks
-                            ? Shape{(blocks_.first + rows_) / lanes + 1, axes_, lanes}
-                            : Shape{rows_, axes_ + (kind_ == with_gaps ? 1 : 0)};
+    const Shape shape =
+        kind_ == in_blocks
+            ? Shape{(blocks_.first + rows_) / lanes + 1, axes_, lanes}
+            : Shape{rows_, axes_ + (kind_ == with_gaps || kind_ == with_more ? 1 : 0)};
     Coordinates all(product(shape), NAN);
     for (Index i = 0; i < rows_ * axes_; ++i) {
       const Index row = blocks_.first + i / axes_;
@@ -109,6 +111,33 @@ Shape ids_that_arrive(const Group& group, const Route& route) {
   return ids;
 }
 
+/// The same boxes in a cell of another size and tilt.
+struct OtherCell {
+  OtherCell(Random& random, const Domain& first) : domain(first), edges(first.low().size()) {
+    const std::size_t axes = edges.size();
+    Coordinates high(axes);
+    Coordinates tilt;
+    for (std::size_t b = 0; b < axes; ++b) edges[b].resize(axes);
+    for (std::size_t a = 0; a < axes; ++a) {
+      high[a] = 1 + (edges[a][a] = static_cast<double>(random.between(1, 40)) / 8);
+      for (std::size_t b = a + 1; b < axes && axes <= 3; ++b)
+        tilt.push_back(edges[b][a] = static_cast<double>(random.between(-9, 9)) / 8);
+    }
+    domain = domain.stretched(Coordinates(axes, 1), high);
+    if (!tilt.empty()) domain = domain.tilted(tilt);
+  }
+
+  void add_image(Coordinates point, const Coordinates& periods, Coordinates& all) const {
+    for (std::size_t b = 0; b < edges.size(); ++b) {
+      for (std::size_t a = 0; a <= b; ++a) point[a] += periods[b] * edges[b][a];
+    }
+    all.insert(all.end(), point.begin(), point.end());
+  }
+
+  Domain domain;
+  std::vector<Coordinates> edges;
+};
+
 TEST(Particles, GoWhereAPlainLoopSendsThemInEveryLayoutAndOnAnyThreads) {
   for (std::uint64_t n = seed(); n < seed() + cases(); ++n) {
     SCOPED_TRACE("--seed " + std::to_string(n) + " --cases 1");
@@ -121,6 +150,9 @@ TEST(Particles, GoWhereAPlainLoopSendsThemInEveryLayoutAndOnAnyThreads) {
     Coordinates mine;
     Coordinates wrapped;
     Coordinates images;
+    const OtherCell later(random, plain.domain());
+    Coordinates later_images;
+    Shape periods;
     Shape owned;
     Shape ghosts;
     bool strays = false;
@@ -135,10 +167,13 @@ TEST(Particles, GoWhereAPlainLoopSendsThemInEveryLayoutAndOnAnyThreads) {
           if (rank == me() && image == point) continue;
           ghosts.push_back(id);
           images.insert(images.end(), image.begin(), image.end());
+          later.add_image(point, plain.periods_between(point, image), later_images);
         }
         if (rank != me()) continue;
         mine.insert(mine.end(), point.begin(), point.end());
         for (const double x : plain.wrapped(point)) wrapped.push_back(x);
+        for (const double k : plain.periods_between(plain.wrapped(point), point))
+          periods.push_back(7 + std::lround(k));
       }
     }
 
@@ -158,10 +193,20 @@ TEST(Particles, GoWhereAPlainLoopSendsThemInEveryLayoutAndOnAnyThreads) {
     Coordinates both = mine;
     both.resize(mine.size() + route.rows_out() * plain.axes(), -7);
     const StoredPositions with_ghosts(random, both, plain.axes(), is_float);
-    fill_ghosts(group, route, with_ghosts.tensor());
-    mine.insert(mine.end(), images.begin(), images.end());
-    EXPECT_TRUE(both.size() == mine.size() && with_ghosts.holds(mine));
-    domain.wrap(stream, x.tensor());
+    for (const bool is_later : {false, true, false}) {
+      fill_ghosts(group, is_later ? route.in_domain(later.domain) : route, with_ghosts.tensor());
+      Coordinates expected = is_later ? later_images : images;
+      expected.insert(expected.begin(), mine.begin(), mine.end());
+      EXPECT_TRUE(both.size() == expected.size() && with_ghosts.holds(expected)) << is_later;
+    }
+
+    if (own.one_in(2)) {
+      domain.wrap(stream, x.tensor());
+    } else {
+      const Array counted = Array::filled({route.rows_in(), plain.axes()}, Index{7});
+      domain.wrap(stream, x.tensor(), counted.tensor());
+      EXPECT_EQ(counted.values<Index>(), periods);
+    }
     EXPECT_TRUE(x.holds(wrapped));
   }
 }
@@ -336,6 +381,55 @@ TEST(Particles, JustBelowTheEdgeWrapToWhereTheirOwnerIs) {
             before.send_counts());
 }
 
+TEST(Particles, OnTheFacesOfATiltedCellWrapToTheInside) {
+  const Domain cell = Domain::blocks({0.7, -0.3, 0.1}, {1.1, 0.9, 7.3}, {1, 1, world().size()})
+                          .periodic({1, 1, 1})
+                          .tilted({0.13, -5.7, 0.61});
+  Random random(seed());
+  Coordinates x;
+  for (int i = 0; i < 300; ++i) {
+    const auto corner = [&] { return static_cast<double>(random.between(-3, 3)); };
+    const std::array k{corner(), corner(), corner()};
+    x.insert(x.end(), {0.7 + 0.4 * k[0] + 0.13 * k[1] - 5.7 * k[2], -0.3 + 1.2 * k[1] + 0.61 * k[2],
+                       0.1 + 7.2 * k[2]});
+  }
+  for (const Array& positions :
+       {Array::of({300, 3}, x), Array::of({300, 3}, std::vector<float>(x.begin(), x.end()))}) {
+    cell.wrap(test_stream(), positions.tensor());
+    const Array images = Array::filled({300, 3}, 0);
+    cell.wrap(test_stream(), positions.tensor(), images.tensor());
+    EXPECT_EQ(images.values<int>(), std::vector<int>(900));
+    EXPECT_EQ(any_outside(world(), cell, positions.tensor()), world().size() > 1);
+  }
+}
+
+TEST(Domains, CellsThatAreFlatOrInvertedAreRefused) {
+  const Domain square = Domain::blocks({0, 0}, {1, 1}, {world().size(), 1}).periodic({1, 1});
+  EXPECT_INVALID(std::ignore = square.tilted({NAN}), "a tilt is nan, and must be finite");
+  EXPECT_INVALID(std::ignore = square.tilted({1, 0, 0}),
+                 "3 entries, but that of a domain of 2 axes");
+  EXPECT_INVALID(std::ignore = square.tilted({1e17}), "makes the cell flat");
+  EXPECT_INVALID(std::ignore = slabs().tilted({}), "only a domain of 2 or 3 axes");
+  EXPECT_INVALID(std::ignore = square.stretched({0, 1}, {1, 1}), "axis 1 goes from 1 to 1");
+  EXPECT_INVALID(std::ignore = square.stretched({2, 0}, {1, 1}), "axis 0 goes from 2 to 1");
+  const Domain uneven = Domain::from_edges(Grid::blocks({2}, {2}), {{0, 1, 4}});
+  EXPECT_EQ(uneven.stretched({2}, {4}).edges()[0], (Coordinates{2, 2.5, 4}));
+
+  const Array x = Array::of<double>({2, 2}, {0.5, 1.5, 3e9, 0.5});
+  const Route ghosts = Route::to_ghosts(world(), square, x.slice(0, 0, 1), 0.1);
+  EXPECT_INVALID(std::ignore = ghosts.in_domain(slabs()), "has 1 axes, but the route's has 2");
+  EXPECT_INVALID(std::ignore = ghosts.in_domain(square.periodic({1, 0})), "axis 1 is periodic");
+  EXPECT_INVALID(std::ignore = Route::by_destination(world(), {0}).in_domain(square),
+                 "only Route::to_ghosts");
+  const Array images = Array::filled({2, 2}, 0);
+  EXPECT_INVALID(square.wrap(x.tensor(), x.tensor()), "images must be signed integers");
+  EXPECT_INVALID(square.wrap(x.tensor(), images.slice(0, 0, 1)), "but images for 1");
+  EXPECT_INVALID(square.wrap(test_stream(), x.tensor(), images.tensor()),
+                 "row 1 is more periods away");
+  EXPECT_EQ(x.values<double>(), (Coordinates{0.5, 0.5, 3e9, 0.5}));
+  EXPECT_EQ(images.values<int>(), (std::vector<int>{0, 1, 0, 0}));
+}
+
 TEST(Particles, ReachTheirOwnerHoweverFarTheyGo) {
   REQUIRE_RANKS(ranks == 4);
   const Array x = column(me() == 0 ? Coordinates{0.8, 1000.3, -1e30} : Coordinates());
@@ -355,8 +449,8 @@ TEST(Particles, RefuseWhatIsNowhere) {
   const Array x = column({0.5});
   EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), -1), "the cutoff is -1");
   EXPECT_INVALID(Route::to_ghosts(g, slabs(), x.tensor(), 1e9), "which would give each of");
-  EXPECT_INVALID(Route::to_owners(g, slabs(), Array::filled({1, 3}, 0.0).tensor()),
-                 "rows on axis 0 and 1 coordinates in each, but tensor 0 has shape [1, 3]");
+  EXPECT_INVALID(Route::to_owners(g, slabs(), Array::filled({1, 17}, 0.0).tensor()),
+                 "rows on axis 0 and 1 to 16 coordinates in each, but tensor 0 has shape [1, 17]");
   EXPECT_INVALID(slabs().wrap(Array::filled({1, 1}, 0).tensor()), "float or double");
   const Route ghosts = Route::to_ghosts(g, slabs(), x.tensor(), 0);
   EXPECT_INVALID(add_images(ghosts, Array::filled({99, 1}, 0.0).tensor()), "has 99 rows");

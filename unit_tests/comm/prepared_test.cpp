@@ -1,6 +1,7 @@
 // What `prepare` adds to the operations. The property tests check what each of them moves.
 #include <riffle/int32.hpp>
 
+#include "comm/src/runtime/group_state.hpp"
 #include "unit_tests/support/allocations.hpp"
 #include "unit_tests/support/scenario.hpp"
 
@@ -33,6 +34,8 @@ TEST(Prepare, ARunAllocatesAndUploadsNothing) {
       Scenario scenario(world(), n);
       recipe.make(scenario, world());
       const Prepared step = scenario.prepare(world());
+      // A rank that hands legs on learns in its first run how much passes through it.
+      if (detail::Access::state(world())->abilities.has_stages()) step.run();
       const int on_device = device_allocations_and_uploads();
       const std::size_t on_heap = heap_allocations();
       const Index staging = world().buffer_bytes();

@@ -103,7 +103,7 @@ TEST(Routes, BalanceWeightsOfVeryDifferentSizes) {
 
 TEST(Routes, FindTheirPartnersByConsensusAgainAndAgain) {
   const ScopedTuning scope;
-  detail::tuning().all_counts_ranks = 0;
+  detail::tuning().whole_group_ranks = 0;
   const int ranks = world().size();
   for (int round = 0; round < 200; ++round) {
     Shape sent(ranks);

@@ -33,8 +33,10 @@ std::string in_words(const Path& path, Index bytes) {
   constexpr std::array agreements{"", ", with partners", "", ", agreed in stages",
                                   ", agreed by reduction"};
   const bool carries_verdict = path.kind == Path::stages || path.kind == Path::uniform;
-  return text(path.kind == Path::legs ? carriers[static_cast<int>(path.carrier(bytes, true))]
-                                      : kinds[path.kind],
+  return text(path.kind == Path::legs
+                  ? carriers[static_cast<int>(path.relays(bytes, 0) ? Carrier::relay
+                                                                    : path.carrier(bytes, true))]
+                  : kinds[path.kind],
               path.staging == detail::Space::pinned ? " via pinned" : "",
               carries_verdict ? "" : agreements[path.agreement]);
 }

@@ -126,7 +126,9 @@ TEST(Grids, RefuseNonsenseAndGiveTheValues) {
   EXPECT_INVALID(many.interior(1), "rank 1 has 2 boxes");
   EXPECT_INVALID(many.interior(1, 2), "and so no box 2");
   EXPECT_INVALID(std::ignore = many.along(0), "are cut differently on axis 0");
-  EXPECT_INVALID(Domain(many, {0, 0}, {1, 1}), "several boxes on a rank");
+  EXPECT_EQ(Domain(many, {0, 0}, {1, 1}).low(1), (std::vector<double>{0, 0}));
+  EXPECT_EQ(Domain(many, {0, 0}, {1, 1}).high(1), (std::vector<double>{1, 1}));
+
   EXPECT_INVALID(Grid::from_boxes({4, 4}, bricks, {0, 1}), "2 owners for 3 boxes");
   EXPECT_INVALID(Grid::from_boxes({4, 4}, bricks, {0, -1, 0}), "owners[1] is -1");
   EXPECT_INVALID(Grid::from_boxes({4}, {{{0}, {3}}, {{2}, {4}}}, {0, 0}),

@@ -162,7 +162,7 @@ void go_on_until_stopped(const std::string& scene, const Group& world) {
   if (scene == "stop_in_relay_for_good") stopping_signal = SIGKILL;
   for (int i = 0; i < 10; ++i) {
     if (scene == "stop_in_split") group.split(0);
-    if (scene == "stop_in_reduction") all_reduce(group, x, x, Op::max);
+    if (scene == "stop_in_reduction") all_reduce(group.async(), x, x, Op::max).wait();
     if (scene == "stop_in_check") barrier(group.checked());
     if (scene.rfind("stop_in_relay", 0) == 0) {
       require(all_reduce(group, 1) == group.size(), "the sum is right");

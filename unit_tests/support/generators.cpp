@@ -97,6 +97,9 @@ RandomTuning::RandomTuning(Random& random) {
   tuning.tiny_part_bytes = random.between(0, 30);
   tuning.long_part_bytes = random.between(0, 100);
   tuning.node_pair_bytes = random.between(0, 500);
+  tuning.swept_face_bytes = random.between(0, 3000);
+  tuning.lattice_leg_bytes = random.between(0, 300);
+  tuning.few_partners = static_cast<int>(random.between(1, 9));
   tuning.relayed_bytes = random.between(0, 3000);
   tuning.message_bytes = 16 * random.between(16, 200);
   tuning.staging_bytes = 16 * random.between(64, 400);
@@ -106,7 +109,7 @@ RandomTuning::RandomTuning(Random& random) {
   tuning.thread_bytes = random.between(64, 1000);
   if (random.one_in(2)) tuning.mpi_count = random.between(100, 2000);
   if (random.one_in(2)) tuning.one_round_ranks = 0;
-  if (random.one_in(2)) tuning.all_counts_ranks = 0;
+  if (random.one_in(2)) tuning.whole_group_ranks = 0;
   if (random.one_in(2)) tuning.cache_bytes = 0;
 }
 

@@ -281,6 +281,11 @@ riffle_status riffle_domain_gathered(const riffle_group* group, const riffle_arr
                                      const riffle_array* my_high, riffle_domain** domain);
 riffle_status riffle_domain_periodic(const riffle_domain* domain, const riffle_array* flags,
                                      riffle_domain** copy);
+riffle_status riffle_domain_tilted(const riffle_domain* domain, const riffle_array* tilt,
+                                   riffle_domain** copy);
+riffle_status riffle_domain_stretched(const riffle_domain* domain, const riffle_array* low,
+                                      const riffle_array* high, riffle_domain** copy);
+riffle_status riffle_domain_tilt(const riffle_domain* domain, double* values, int64_t* count);
 riffle_status riffle_domain_grid(const riffle_domain* domain, riffle_grid** grid);
 /* For these two, `rank` points to a rank, or is null for the whole domain. */
 riffle_status riffle_domain_low(const riffle_domain* domain, const int* rank, double* values,
@@ -289,6 +294,9 @@ riffle_status riffle_domain_high(const riffle_domain* domain, const int* rank, d
                                  int64_t* count);
 riffle_status riffle_domain_wrap(void* stream, const riffle_domain* domain,
                                  const riffle_array* positions);
+riffle_status riffle_domain_wrap_with_images(void* stream, const riffle_domain* domain,
+                                             const riffle_array* positions,
+                                             const riffle_array* images);
 riffle_status riffle_any_outside(const riffle_group* group, const riffle_domain* domain,
                                  const riffle_array* positions, double margin, int* any);
 
@@ -315,6 +323,8 @@ riffle_status riffle_route_to_ghosts(const riffle_group* group, const riffle_dom
 riffle_status riffle_route_ragged(const riffle_group* group, const riffle_route* rows,
                                   const riffle_array* counts, riffle_route** route);
 riffle_status riffle_route_in_place(const riffle_route* route, riffle_route** copy);
+riffle_status riffle_route_in_domain(const riffle_route* route, const riffle_domain* domain,
+                                     riffle_route** copy);
 
 riffle_status riffle_route_rows_in(const riffle_route* route, int64_t* rows);
 riffle_status riffle_route_rows_out(const riffle_route* route, int64_t* rows);

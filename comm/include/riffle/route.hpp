@@ -13,7 +13,8 @@
 namespace riffle {
 namespace detail {
 class RouteState;
-}
+class Shifts;
+}  // namespace detail
 
 /// Which rows go to which ranks. Built once by a collective call, which blocks even under
 /// `async()`, and then used for any fields, on host or device. Cheap to copy.
@@ -68,6 +69,10 @@ class Route {
   /// can migrate while others are exchanged. Local. `migrate` must be able to take this route.
   [[nodiscard]] Route in_place() const;
 
+  /// For a route from `to_ghosts`: a copy with the same ghosts, whose periodic shifts are those of
+  /// that domain's cell. Local, and cheap enough for every step of a cell that stretches or tilts.
+  [[nodiscard]] Route in_domain(const Domain& domain) const;
+
   /// The rows of `exchange`'s inputs and outputs.
   Index rows_in() const;
   Index rows_out() const;
@@ -80,6 +85,7 @@ class Route {
   explicit Route(std::shared_ptr<const detail::RouteState> state);
 
   std::shared_ptr<const detail::RouteState> state_;
+  std::shared_ptr<const detail::Shifts> shifts_;  ///< Only for ghosts.
 };
 
 /// Sends rows, which lie along `dim`, to their ranks. Unless they were asked for, they arrive

@@ -75,11 +75,6 @@ Check::Result Check::finish(const std::function<std::string()>& subject, const T
   return settle_in_group(in_pairs, subject, tensors);
 }
 
-bool Check::finds_all_alike(const Tensors* tensors) {
-  await(first_, tensors);
-  return !refusal_ && first_.verdict().difference() == nullptr;
-}
-
 void Check::leave() {
   if (!second_) offer(left);
 }

@@ -35,9 +35,7 @@ class Check {
   void begin(Occasion occasion);
   /// `subject` starts the message of a mismatch, and `tensors` supplies its labels.
   Result finish(const std::function<std::string()>& subject, const Tensors* tensors);
-  /// Before `finish`, for a collective in which every rank blocks, and that has no peers of its
-  /// own to compare with. True if the ranks agree. All then know that, and need no `finish`.
-  bool finds_all_alike(const Tensors* tensors);
+
   /// Whether `finish` would have nobody to wait for but ranks that have made the call.
   bool has_heard_all() { return first_.listen() == Progress::done; }
   /// In place of `finish`, for a rank that must not wait. The call then runs as if it were

@@ -15,8 +15,8 @@ namespace riffle::detail {
 /// On a group's control communicator, where each `Channel` is a tag too.
 inline constexpr int inquiry_tag = channels;
 inline constexpr int notice_tag = channels + 1;
-inline constexpr int consensus_tag = channels + 2;
-inline constexpr int bundle_tag = channels + 3;
+
+inline constexpr int bundle_tag = channels + 2;
 /// The long messages of prepared calls take turns with these, for each channel.
 inline constexpr int first_prepared_tag = 16;
 inline constexpr int prepared_tags = 32000 / channels;

@@ -20,9 +20,9 @@ const char* in_words(Mode mode) {
 }
 
 const char* in_words(Purpose purpose) {
-  return purpose == Purpose::moving      ? "unchecked"
-         : purpose == Purpose::preparing ? "prepare()"
-                                         : "checked()";
+  return protocol_of(purpose) != Protocol::check ? "unchecked"
+         : purpose == Purpose::preparing         ? "prepare()"
+                                                 : "checked()";
 }
 
 /// As in "0, 2".
@@ -132,7 +132,7 @@ Wording state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::depth: return {text("the depth on axis ", counted(fact.axis)), text(value)};
     case Field::periodic: return {"the periodic axes", list_bits(value)};
     case Field::stencil: return {"the stencil", either("star", "box")};
-    case Field::domain: return {"the domain's corners", text("hash ", std::hex, value)};
+    case Field::domain: return {"the domain's corners or tilt", text("hash ", std::hex, value)};
     case Field::cutoff:
       return {"the cutoff", text(std::setprecision(17), same_bits<double>(value))};
     case Field::has_positions: return {"whether there are positions", either("some", "none")};
@@ -157,9 +157,10 @@ struct Disagreement {
 };
 
 Disagreement on_purpose(Purpose a, Purpose b) {
-  if (a == b) return {};
-  if (a == Purpose::moving || b == Purpose::moving ||
-      (a != Purpose::refusing && b != Purpose::refusing)) {
+  const int checking =
+      (protocol_of(a) == Protocol::check ? 1 : 0) + (protocol_of(b) == Protocol::check ? 1 : 0);
+  if (a == b || checking == 0) return {};
+  if (checking == 1 || (a != Purpose::refusing && b != Purpose::refusing)) {
     return {"the mode", in_words(a), in_words(b)};
   }
   const auto arguments = [](Purpose p) {

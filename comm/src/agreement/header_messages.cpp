@@ -81,6 +81,9 @@ int HeaderMessages::tag_of(const End& end) const {
 void HeaderMessages::make_persistent() {
   make_the_rest();
   is_persistent_ = true;
+  for (const auto* const ends : {&out_, &in_}) {
+    for (const End& end : *ends) connections_.inquiries.make_room_to_count(end.rank);
+  }
   for (End& in : in_) {
     RIFFLE_MPI(MPI_Recv_init, in.message, static_cast<int>(in.room), MPI_BYTE, in.rank, tag_of(in),
                connections_.control, &in.request);
@@ -195,7 +198,7 @@ void HeaderMessages::inquire() {
   has_inquired_ = true;
   for (const End& out : out_) {
     if (!out.is_long) continue;
-    Statement statement{false, out.number, *out.own};
+    Statement statement{Protocol::run, out.number, *out.own};
     statement.signature.header = out.message->header;
     connections_.inquiries.ask(out.rank, statement);
   }

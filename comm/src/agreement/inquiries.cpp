@@ -15,9 +15,8 @@ bool Statement::contradicts(const Statement& other) const {
   const Header& mine = signature.header;
   const Header& theirs = other.signature.header;
   if (mine.sequence == 0 || mine.sequence != theirs.sequence) return false;
-  const bool is_moving = mine.purpose == Purpose::moving;
-  if (is_moving == (theirs.purpose == Purpose::moving)) return is_moving && conflict(mine, theirs);
-  return !(is_moving ? was_checked : other.was_checked);
+  const bool both_move = mine.purpose == Purpose::moving && theirs.purpose == Purpose::moving;
+  return first != other.first || (both_move && conflict(mine, theirs));
 }
 
 // Nobody waits for a letter.
@@ -72,7 +71,7 @@ void Inquiries::ask(int rank, const Statement& mine) {
 
 void Inquiries::ask_for_facts(int rank, const Header& header, std::uint64_t own_sequence) {
   const Statement* const mine = logged(static_cast<std::uint32_t>(own_sequence));
-  Letter letter = letter_of(mine != nullptr ? *mine : Statement{false, 0, {}});
+  Letter letter = letter_of(mine != nullptr ? *mine : Statement{Protocol::run, 0, {}});
   letter.is_question = true;
   letter.wanted = header;
   send(rank, letter);

@@ -17,8 +17,9 @@ struct Statement {
   /// Whether the two are of one collective, and show that it cannot end.
   bool contradicts(const Statement& other) const;
 
-  /// Whether the call began with a check, which settles any difference between checked ranks.
-  bool was_checked = false;
+  /// How the call began. A check or an opening settles any difference between the ranks that share
+  /// it.
+  Protocol first = Protocol::run;
   /// For a point-to-point call: the number of its message among those between the two ranks.
   std::uint32_t message = 0;
   Signature signature;  ///< With the header of this run.
@@ -38,16 +39,21 @@ class Inquiries {
   Inquiries& operator=(const Inquiries&) = delete;
   ~Inquiries();
 
-  /// Remembers a collective, for the next few dozen.
-  void note(const Signature& signature, const Occasion& occasion, bool was_checked) {
+  /// Remembers a collective, for the next few dozen, and returns how it began.
+  Protocol note(const Signature& signature, const Occasion& occasion) {
     Statement& entry = log_[occasion.sequence % log_.size()];
+    const Header header = occasion.stamp(signature);
+    if (entry.signature.header.sequence != header.sequence)
+      entry.first = protocol_of(occasion.purpose);
     signature.copy_to(entry.signature);
-    entry.signature.header = occasion.stamp(signature);
-    entry.was_checked = was_checked;
+    entry.signature.header = header;
     // A rank that is always the late one never looks for questions, and they would pile up.
     if (occasion.sequence % collecting_period == 0) collect();
+    return entry.first;
   }
   /// These number the point-to-point messages to, and from, a rank. The numbers wrap round.
+  /// So that counting that peer's messages will allocate nothing.
+  void make_room_to_count(int peer) { counts_.try_emplace(peer); }
   std::uint32_t count_sent(int to) { return ++counts_[to][0]; }
   std::uint32_t count_expected(int from) {
     if (++expected_ % collecting_period == 0) collect();

@@ -69,17 +69,28 @@ struct Occasion {
     if (sequence != 0) header.remark = (borrows ? lender : signature.rank) & 0xffffff;
     header.purpose = purpose;
     header.is_started = is_started;
+    header.flags = flags & 15;
     return header;
   }
 
   std::uint64_t sequence = 0;
   Purpose purpose = Purpose::moving;
   bool is_started = false;
+  std::uint8_t flags = 0;
   /// A rank with no elements hands on the first shape that it has heard, and whose that is. The
   /// others would otherwise agree with it, and never learn that they differ from each other.
   std::uint64_t borrowed_shape = 0;
   int lender = 0;
 };
+
+/// Ranks that differ in this send each other messages that do not fit, and so cannot recover.
+enum class Protocol : std::uint8_t { run, check, opening };
+
+inline Protocol protocol_of(Purpose purpose) {
+  return purpose == Purpose::moving    ? Protocol::run
+         : purpose == Purpose::opening ? Protocol::opening
+                                       : Protocol::check;
+}
 
 inline bool conflict(const Header& a, const Header& b) {
   return a.call != b.call || a.sequence != b.sequence || a.purpose != b.purpose ||

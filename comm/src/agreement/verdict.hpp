@@ -35,15 +35,17 @@ class Verdict {
     occasion_ = occasion;
     witness_.reset();
     difference_.reset();
+    flags_ = 0;
   }
 
-  /// False if `theirs` differs from what was expected of them.
+  /// False if `theirs` differs from what was expected of them. In an opening, that only raises a
+  /// flag.
   bool hear(const Signature& expected, const Party& theirs) {
     const Header header = occasion_.stamp(expected);
+    flags_ |= theirs.header.flags;
     if (conflict(header, theirs.header)) {
       const Signature* const own = header.shape == expected.header.shape ? &expected : nullptr;
-      record({Party::behind(header, expected.rank, own), theirs, &expected != common_});
-      return false;
+      return !record({Party::behind(header, expected.rank, own), theirs, &expected != common_});
     }
     if (header.shape != theirs.header.shape && &expected == common_) hear_shape(theirs);
     return true;
@@ -58,14 +60,17 @@ class Verdict {
   /// On a rank with no elements: the first that it has heard from which has some.
   const Party* witness() const { return witness_ ? &*witness_ : nullptr; }
 
-  /// Whether there is a difference with a rank that is already moving data. The group cannot
-  /// recover from that, so there is no need to hear the rest.
+  /// All that it has heard.
+  std::uint8_t flags() const { return flags_; }
+
+  /// Whether there is a difference from which the group cannot recover, since a rank is not merely
+  /// checking. There is then no need to hear the rest.
   bool is_fatal() const { return difference_ && is_fatal(*difference_); }
 
  private:
   static bool is_fatal(const Difference& difference) {
-    return difference.first.header.purpose == Purpose::moving ||
-           difference.second.header.purpose == Purpose::moving;
+    return protocol_of(difference.first.header.purpose) != Protocol::check ||
+           protocol_of(difference.second.header.purpose) != Protocol::check;
   }
 
   // A rank with no elements agrees with any shape, but the others must still agree with each other.
@@ -75,18 +80,26 @@ class Verdict {
     witness_ = theirs;
   }
 
-  // The choice does not depend on who was heard first.
-  void record(const Difference& found) {
+  // The choice does not depend on who was heard first. False if it is only flagged.
+  bool record(const Difference& found) {
+    const Header& a = found.first.header;
+    const Header& b = found.second.header;
+    if (a.purpose == Purpose::opening && b.purpose == a.purpose && b.sequence == a.sequence) {
+      flags_ |= trouble_flag;
+      return false;
+    }
     const auto key = [](const Difference& d) {
       return std::tuple(!is_fatal(d), d.between_peers, d.first.rank + d.second.rank);
     };
     if (!difference_ || key(found) < key(*difference_)) difference_ = found;
+    return true;
   }
 
   const Signature* common_ = nullptr;
   Occasion occasion_;
   std::optional<Party> witness_;
   std::optional<Difference> difference_;
+  std::uint8_t flags_ = 0;
 };
 
 }  // namespace riffle::detail

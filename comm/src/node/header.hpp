@@ -16,8 +16,12 @@ enum class Purpose : std::uint8_t {
   moving,     ///< Its data is on the way too.
   checking,   ///< In checked mode, before any data moves.
   preparing,  ///< In `prepare`.
-  refusing    ///< In either of those, when its own arguments were invalid.
+  refusing,   ///< In either of those, when its own arguments were invalid.
+  opening     ///< In the first step of building something, which all ranks survive.
 };
+
+/// The flag that says that some rank of an opening has refused its arguments, or that two differ.
+inline constexpr std::uint8_t trouble_flag = 1;
 
 /// Says which call something belongs to.
 struct Header {
@@ -27,8 +31,9 @@ struct Header {
   /// It is reported, and not compared. In a collective, the rank whose facts the hashes are of.
   /// Between `send` and `recv`, the sender's `TensorOrders`.
   std::uint32_t remark : 24;
-  Purpose purpose : 7;
-  bool is_started : 1;  ///< For a prepared collective: by `start()`, and not by `run()`.
+  Purpose purpose : 3;
+  bool is_started : 1;     ///< For a prepared collective: by `start()`, and not by `run()`.
+  std::uint8_t flags : 4;  ///< In an opening: those that this rank has raised, or has heard of.
 };
 static_assert(sizeof(Header) == 24);
 

@@ -8,6 +8,8 @@
 #include "comm/src/operations/integers.hpp"
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/runtime/execute.hpp"
+#include "comm/src/runtime/opening.hpp"
+#include "comm/src/stages/sweeps.hpp"
 #include "core/src/arithmetic.hpp"
 
 namespace riffle {
@@ -55,7 +57,7 @@ void require_way_round_corners(const GridState& grid, Stencil stencil) {
   }
 }
 
-/// Describes a halo call, and has `plan(planner)` plan it.
+/// Describes a halo call, and has `plan(planner, sets)` plan it.
 template <class Plan>
 void use_halo(Call& call, const Grids& grids, const Tensors& fields, Stencil stencil,
               const Plan& plan) {
@@ -90,7 +92,7 @@ void use_halo(Call& call, const Grids& grids, const Tensors& fields, Stencil ste
   const GridPlanner planner(sets, call.rank());
   call.keep_to(planner.peers());
   call.may_follow_memory = true;
-  plan(planner);
+  plan(planner, sets);
 }
 
 void require_same_points(const GridState& from, const GridState& to) {
@@ -221,9 +223,15 @@ void regrid(Call& call, const Regridding& grids, const Tensors& in, const Tensor
 
 Task fill_halo(const Group& group, const Grids& grid, const Out& fields, Stencil stencil) {
   return execute(group, Operation::fill_halo, [&](Call& call) {
-    use_halo(call, grid, fields.list(), stencil, [&](const GridPlanner& planner) {
-      planner.plan_move(call.builder, End::originals, call.memory);
-    });
+    use_halo(call, grid, fields.list(), stencil,
+             [&](const GridPlanner& planner, const FieldSets& sets) {
+               if (call.may_use_lattice() && gains_from_sweeps(sets, fields.list(), call.rank())) {
+                 call.sweeps = std::make_unique<Stages>(
+                     plan_sweeps(sets, fields.list(), call.rank(), call.ranks()));
+                 if (call.mode == Mode::blocking) return;
+               }
+               planner.plan_move(call.builder, End::originals, call.memory);
+             });
   });
 }
 
@@ -232,8 +240,13 @@ Task fold_halo(const Group& group, const Grids& grid, const Out& fields, Combine
   return execute(group, Operation::fold_halo, [&](Call& call) {
     const Tensors& list = fields.list();
     use_combine(call, combine, "field", list, list);
-    use_halo(call, grid, list, stencil,
-             [&](const GridPlanner& planner) { plan_folding(call, planner, combine, list); });
+    use_halo(call, grid, list, stencil, [&](const GridPlanner& planner, const FieldSets& sets) {
+      // Sweeps would change the ghosts, and the order of the sums.
+      if (call.may_use_lattice() && gains_from_sweeps(sets, list, call.rank())) {
+        call.lattice.emplace(*sets[0].mapping.copies, call.rank());
+      }
+      plan_folding(call, planner, combine, list);
+    });
   });
 }
 
@@ -264,8 +277,10 @@ Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_
   Integers<Index> mine;
   Integers<Index> all;
   const Operation operation = Operation::gathered;
-  execute(at_once(group, name_of(operation)), operation, [&](Call& call) {
-    call.shares_refusal = true;
+  const Group blocking = at_once(group, name_of(operation));
+  Opening opening(blocking.rank());
+  execute(blocking, operation, [&](Call& call) {
+    call.opening = &opening;
     const Cells whole = whole_of(extents);
     const Cells cells = cells_of(my_box, "the box of rank ", call.rank(), whole);
     std::vector<Index> corners(cells.begin.begin(), cells.begin.begin() + cells.axes);

@@ -264,15 +264,6 @@ void PlanBuilder::finish() {
   }
 }
 
-void PlanBuilder::follow_memory() {
-  for (const Legs* legs : {&plan_.sends, &plan_.receives}) {
-    for (const Leg& leg : *legs) {
-      for (int i = leg.first; i < leg.first + leg.count; ++i)
-        plan_.pieces[i].region.follow_memory();
-    }
-  }
-}
-
 void PlanBuilder::drop_side(bool sending) {
   (sending ? plan_.sends : plan_.receives).clear();
   (sending ? plan_.bytes_out : plan_.bytes_in) = 0;

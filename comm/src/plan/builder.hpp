@@ -106,9 +106,7 @@ class PlanBuilder {
   void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }
 
   void finish();
-  /// After `finish`, where all legs are boxes, and the ranks have found that the strides of their
-  /// tensors have the same order: elements travel in that order.
-  void follow_memory();
+
   /// After `finish`, for a point-to-point call of which only one side can go ahead.
   void drop_side(bool sending);
 

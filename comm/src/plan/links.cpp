@@ -64,8 +64,13 @@ void find_carried_points(const PairAxis& pair, Overlaps& overlaps) {
   if (holder.begin[axis] != owner.begin[axis]) return;
   const bool with_ghosts = axis < grid.along && mapping.stencil == Stencil::box;
   const Index top = holder.end[axis] + grid.staggered[axis];
-  pair.add(overlaps, holder.begin[axis] - (with_ghosts ? grid.moved_below(axis) : 0),
-           top + (with_ghosts ? grid.moved_above(axis) : 0), 0, false);
+  Index low = holder.begin[axis] - (with_ghosts ? grid.moved_below(axis) : 0);
+  Index high = top + (with_ghosts ? grid.moved_above(axis) : 0);
+  if (grid.spares_outer_ghosts && !grid.periodic[axis]) {
+    low = std::max<Index>(low, 0);
+    high = std::min(high, grid.whole.end[axis] + grid.staggered[axis]);
+  }
+  pair.add(overlaps, low, high, 0, false);
 }
 
 /// Lists where the periodic images of the owner's points meet the holder's points and ghosts.

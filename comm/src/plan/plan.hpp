@@ -105,6 +105,16 @@ struct Plan {
     }
   }
 
+  /// Where all legs are boxes, and the ranks have found that the strides of their tensors have the
+  /// same order: elements travel in that order.
+  void follow_memory() {
+    for (const Legs* legs : {&sends, &receives}) {
+      for (const Leg& leg : *legs) {
+        for (int i = leg.first; i < leg.first + leg.count; ++i) pieces[i].region.follow_memory();
+      }
+    }
+  }
+
   /// The first piece of a leg that ends after `offset`.
   const Piece* piece_at(const Leg& leg, Index offset) const {
     const Span<Piece> all = pieces_of(leg);

@@ -66,7 +66,7 @@ std::string Activity::describe() const {
 }
 
 Statement Activity::statement() const {
-  Statement mine{was_checked(), 0, call_->identity.facts.signature()};
+  Statement mine{first_protocol_, 0, call_->identity.facts.signature()};
   mine.signature.header = occasion_.stamp(mine.signature);
   return mine;
 }
@@ -123,7 +123,7 @@ void Activity::heed_notices() {
   const std::map<int, Notice>& notices = group_.connections.notices.collect(group_.connections);
   if (notices.empty() || call_->operation == Operation::finish) return;
   const Stall found = stall();
-  const bool needs_all = (call_->identity.whole_group || call_->checked || call_->shares_refusal) &&
+  const bool needs_all = (call_->identity.whole_group || call_->checked) &&
                          is_collective(call_->operation) &&
                          (!found.has_verdict || found.ranks.empty());
   for (const auto& [rank, notice] : notices) {

@@ -79,13 +79,20 @@ class Activity : public RecycledObject {
     occasion_ = occasion;
     is_overdue_ = has_warned_ = false;
     if (occasion.sequence == 0) return;
-    group_.connections.inquiries.note(call_->identity.facts.signature(), occasion, was_checked());
+    first_protocol_ =
+        group_.connections.inquiries.note(call_->identity.facts.signature(), occasion);
   }
   std::uint64_t sequence() const { return occasion_.sequence; }
   History::Entry entry_for_history() const {
     const Call& call = *call_;
-    return {sequence(),  call.plan.bytes_out, call.plan.bytes_in, call.operation,
-            call.memory, call.mode,           History::pending};
+    History::Entry entry{sequence(),  call.plan.bytes_out, call.plan.bytes_in, call.operation,
+                         call.memory, call.mode,           History::pending};
+    if (!call.sweeps || call.mode != Mode::blocking) return entry;
+    for (const Stage& stage : call.sweeps->list) {
+      entry.bytes_out += stage.plan.bytes_out;
+      entry.bytes_in += stage.plan.bytes_in;
+    }
+    return entry;
   }
   /// As in "riffle::gather on rank 1 of 4 (call 7)".
   std::string describe() const;
@@ -110,7 +117,6 @@ class Activity : public RecycledObject {
   std::shared_ptr<Call> call_;
 
  private:
-  bool was_checked() const { return call_->checked || call_->shares_refusal; }
   Statement statement() const;
   /// Answers peers, asks them if it is time to, and throws if one is in another call.
   void take_part_in_inquiries(Seconds waited);
@@ -122,6 +128,7 @@ class Activity : public RecycledObject {
   [[noreturn]] void fail();
 
   Occasion occasion_;
+  Protocol first_protocol_ = Protocol::run;
   Seconds next_inquiry_{};  ///< In the current wait.
   bool is_overdue_ = false;
   bool has_warned_ = false;

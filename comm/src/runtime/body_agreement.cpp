@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "comm/src/runtime/checked_call.hpp"
+#include "comm/src/runtime/opening.hpp"
 #include "core/src/overlap.hpp"
 
 namespace riffle::detail {
@@ -50,11 +51,11 @@ Problem find_dependence(const GroupState& group, const Calls& calls) {
 }
 
 /// A collective of `prepare`'s own. All ranks throw if any has a problem.
-Activity::Pointer<CheckedCall> meet(const Group& group, const Problem& problem,
-                                    const Calls& collectives) {
+Activity::Pointer<CheckedCall> meet(const Group& group, std::uint64_t sequence,
+                                    const Problem& problem, const Calls& collectives) {
   const auto call = std::make_shared<Call>(group, Operation::prepare);
   call->identity.facts.add(Field::collectives, size_of(collectives));
-  auto check = CheckedCall::begin(call, Purpose::preparing, problem);
+  auto check = CheckedCall::begin(call, {sequence, Purpose::preparing}, problem);
   check->finish().problem.raise();
   return check;
 }
@@ -117,7 +118,7 @@ Problem compare_pairs(GroupState& group, const Calls& calls, const std::vector<I
     std::vector<Activity::Pointer<CheckedCall>> checks;
     try {
       for (const std::size_t i : batch) {
-        checks.push_back(CheckedCall::begin(calls[i], Purpose::preparing, {}));
+        checks.push_back(CheckedCall::begin(calls[i], {0, Purpose::preparing}, {}));
       }
       for (std::size_t i = 0; i < batch.size(); ++i) results[batch[i]] = checks[i]->finish();
     } catch (...) {
@@ -184,7 +185,8 @@ bool have_same_permuted_strides(CheckedCall& check, const Tensors& tensors) {
 
 void compare_collectives(const Calls& calls, std::vector<Agreed>& agreed) {
   for (const std::shared_ptr<Call>& call : calls) {
-    const auto check = CheckedCall::begin(call, Purpose::preparing, {});
+    const auto check =
+        CheckedCall::begin(call, {call->group.begin_collective(), Purpose::preparing}, {});
     check->finish().problem.raise();
     Identity& identity = call->identity;
     identity.facts.prepare_as(check->sequence());
@@ -192,10 +194,36 @@ void compare_collectives(const Calls& calls, std::vector<Agreed>& agreed) {
       identity.ends->outgoing.prepare_as(check->sequence());
       identity.ends->incoming.prepare_as(check->sequence());
     }
-    if (call->may_follow_memory && have_same_permuted_strides(*check, *call->out))
-      call->builder.follow_memory();
+    if (call->may_follow_memory && have_same_permuted_strides(*check, *call->out)) {
+      call->plan.follow_memory();
+      if (call->sweeps) {
+        for (Stage& stage : call->sweeps->list) stage.plan.follow_memory();
+      }
+    }
     agreed.push_back({call, std::nullopt});
   }
+}
+
+/// Collective. Most bodies have only collectives, which are alike on all ranks. One opening then
+/// shows that, and there is nothing more to settle.
+bool are_simply_alike(const Group& group, std::uint64_t sequence, const Problem& refusal,
+                      const Recording& recording) {
+  const auto summary = std::make_shared<Call>(group, Operation::prepare);
+  Opening opening(group.rank());
+  std::size_t shapes = 0;
+  for (const auto& call : recording.calls) {
+    if (refusal) break;
+    const Header& header = call->identity.facts.signature().header;
+    summary->identity.facts.add(Field::collectives, static_cast<Index>(header.call));
+    if (header.shape != 0)
+      summary->identity.facts.add(Field::extent, static_cast<Index>(header.shape));
+    shapes += header.shape != 0 ? 1 : 0;
+    opening.raise(Opening::other, call->identity.ends || (call->may_follow_memory &&
+                                                          StrideOrder(*call->out).is_permuted));
+  }
+  // A rank that has the shapes of only some calls agrees with any of the others'.
+  opening.raise(Opening::other, shapes != 0 && shapes != recording.calls.size());
+  return opening.run(summary, sequence, refusal) && !opening.has(Opening::other);
 }
 
 }  // namespace
@@ -209,14 +237,23 @@ std::vector<Agreed> agree_on_body(const Group& group, const Recording& recording
   }
   const Problem refusal =
       recording.refusal ? recording.refusal : find_dependence(state, recording.calls);
-  const auto all = meet(group, refusal, collectives);
+  const std::uint64_t sequence = state.begin_collective();
   std::vector<Agreed> agreed;
+  if (are_simply_alike(group, sequence, refusal, recording)) {
+    for (const auto& call : collectives) {
+      call->identity.facts.prepare_as(state.begin_collective());
+      agreed.push_back({call, std::nullopt});
+    }
+    return agreed;
+  }
+  const auto all = meet(group, sequence, refusal, collectives);
   if (all->smallest(pairs.empty() ? 1 : 0) == 0) {
     const SetupComm ranks = SetupComm(state.control.get(), Access::timeout(group)).patient();
     all->guarded([&] { return find_lone_message(ranks, pairs); }).raise();
     std::vector<Index> numbers = message_numbers(pairs, group.size());
     if (all->smallest(numbers.size() == pairs.size() ? 1 : 0) == 0) numbers.clear();
-    meet(group, compare_pairs(state, pairs, numbers, agreed), collectives);
+    const Problem problem = compare_pairs(state, pairs, numbers, agreed);
+    meet(group, state.begin_collective(), problem, collectives);
   }
   compare_collectives(collectives, agreed);
   return agreed;

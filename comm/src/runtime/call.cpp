@@ -86,6 +86,10 @@ void Call::keep_to(Span<int> neighbours) {
 
 bool Call::uses_nccl() const { return memory == Memory::device && group.device.network; }
 
+bool Call::may_use_lattice() const {
+  return memory == Memory::host && mode != Mode::async && !group.abilities.is_small();
+}
+
 Pool& Call::scratch() const {
   return group.pool(memory == Memory::device ? Space::device : Space::host);
 }

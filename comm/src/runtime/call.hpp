@@ -11,6 +11,8 @@
 #include "comm/src/agreement/identity.hpp"
 #include "comm/src/agreement/operation.hpp"
 #include "comm/src/plan/builder.hpp"
+#include "comm/src/stages/lattice.hpp"
+#include "comm/src/stages/stages.hpp"
 #include "core/src/arguments.hpp"
 #include "core/src/claims.hpp"
 #include "core/src/kokkos_bridge.hpp"
@@ -18,6 +20,7 @@
 namespace riffle::detail {
 
 struct GroupState;
+class Opening;
 
 /// In place of an axis, which may be any small number, negative too.
 inline constexpr int no_axis = std::numeric_limits<int>::max();
@@ -64,6 +67,8 @@ struct Call final : Footprint {
   int rank() const { return plan.me; }
   int ranks() const { return plan.ranks; }
   bool uses_nccl() const;
+  /// Whether it is on the host, in a large group, and may block.
+  bool may_use_lattice() const;
   /// The group's pool for the call's memory.
   Pool& scratch() const;
   /// The list that names the tensors in a message about the call.
@@ -78,13 +83,17 @@ struct Call final : Footprint {
   Seconds timeout;
   Stream stream;
   Memory memory = Memory::host;
-  /// For the first step of building a route or a grid. The ranks compare it before they move
-  /// anything, checked or not, so that all throw what any has refused.
-  bool shares_refusal = false;
+  /// For a step of building a route or a grid. It goes before the plan, so that all ranks throw
+  /// what any has refused.
+  Opening* opening = nullptr;
+  /// For a call among neighbours that may hand its short legs on from one to the next.
+  std::optional<Lattice> lattice;
+  /// For a halo that is filled one axis at a time when the call blocks.
+  std::unique_ptr<Stages> sweeps;
   /// For a halo call: its one grid, or that of each field.
   RecycledVector<Grid> halo_grids;
   Stencil stencil = Stencil::box;
-  /// Whether its plan allows `PlanBuilder::follow_memory`. The same on all ranks.
+  /// Whether its plan allows `Plan::follow_memory`. The same on all ranks.
   bool may_follow_memory = false;
   /// If set, it throws `InvalidArgument` unless the call can be run now.
   std::function<void(const Call&)> check_run;

@@ -15,12 +15,12 @@ CheckedCall::CheckedCall(std::shared_ptr<Call> call, const Problem& refusal)
       check_(group_.connections, call_->identity, refusal,
              [this](const std::function<Progress()>& step) { poll_until(step); }) {}
 
-Activity::Pointer<CheckedCall> CheckedCall::begin(std::shared_ptr<Call> call, Purpose purpose,
-                                                  const Problem& refusal, bool is_started) {
+Activity::Pointer<CheckedCall> CheckedCall::begin(std::shared_ptr<Call> call,
+                                                  const Occasion& occasion,
+                                                  const Problem& refusal) {
   Pointer<CheckedCall> checked(new CheckedCall(std::move(call), refusal));
-  const bool numbered = is_collective(checked->call().operation);
+
   checked->guarded([&] {
-    const Occasion occasion{numbered ? checked->group_.begin_collective() : 0, purpose, is_started};
     checked->begin_as(occasion);
     checked->check_.begin(occasion);
   });
@@ -33,9 +33,7 @@ Check::Result CheckedCall::finish() {
                 call_->ranks());
   };
   return guarded([&] {
-    Check::Result result = call_->shares_refusal && check_.finds_all_alike(call_->labels())
-                               ? Check::Result{{}, true, true}
-                               : check_.finish(subject, call_->labels());
+    Check::Result result = check_.finish(subject, call_->labels());
     // Those that have gone on are waiting for data that this rank cannot send.
     if (result.was_left) refusal_.raise();
     return result;

@@ -8,9 +8,9 @@ namespace riffle::detail {
 /// A `Check` of a call, with the waiting and the failing that go with it.
 class CheckedCall final : public Activity {
  public:
-  /// Gives a collective its number, and tells its peers.
-  static Pointer<CheckedCall> begin(std::shared_ptr<Call> call, Purpose purpose,
-                                    const Problem& refusal, bool is_started = false);
+  /// Tells the peers. The occasion's sequence is 0 for a point-to-point call.
+  static Pointer<CheckedCall> begin(std::shared_ptr<Call> call, const Occasion& occasion,
+                                    const Problem& refusal);
 
   using Activity::sequence;
 

@@ -1,6 +1,7 @@
 #include "comm/src/runtime/execute.hpp"
 
 #include "comm/src/runtime/checked_call.hpp"
+#include "comm/src/runtime/opening.hpp"
 #include "comm/src/runtime/prepared_calls.hpp"
 #include "comm/src/runtime/run.hpp"
 #include "core/src/kokkos_bridge.hpp"
@@ -22,7 +23,7 @@ Problem refusal_of(const Call& call, const Checks& checks) try {
   Problem refusal = Problem::of(error);
   // Waiting for the others would poll the GPU, which a stream that is capturing does not survive.
   const bool is_shared = call.checked || call.mode == Mode::prepared ||
-                         (call.shares_refusal && refusal.kind != Problem::unsupported);
+                         (call.opening != nullptr && refusal.kind != Problem::unsupported);
   // A call on another group than the body's must not talk to that group at all.
   if (is_shared && (!is_recording || call.mode == Mode::prepared)) return refusal;
   // The call cannot simply be made again, so its peers must not be left waiting.
@@ -30,8 +31,8 @@ Problem refusal_of(const Call& call, const Checks& checks) try {
   throw;
 }
 
-/// Returns the call's number, if the ranks agree.
-std::uint64_t finish_check(const std::shared_ptr<Call>& call, CheckedCall& check) {
+/// Throws unless the ranks agree.
+void finish_check(const std::shared_ptr<Call>& call, CheckedCall& check) {
   const auto [problem, may_send, may_receive, senders_orders, was_left] = check.finish();
   if (problem && (may_send || may_receive)) {
     // The side of a point-to-point call that agrees has a peer waiting for it.
@@ -42,7 +43,6 @@ std::uint64_t finish_check(const std::shared_ptr<Call>& call, CheckedCall& check
     run->wait();
   }
   problem.raise();
-  return check.sequence();
 }
 
 /// A checked call that blocks tells its peers of a refusal, in the place of its messages. One that
@@ -53,20 +53,28 @@ void count_messages(const Call& call, const Problem& refusal) {
   for (const int peer : call.identity.from) ++call.group.receives[peer];
 }
 
-/// Numbers a call and makes its run, after as much of its check as its mode allows.
-std::pair<std::uint64_t, Activity::Pointer<Run>> make_checked(const std::shared_ptr<Call>& call,
-                                                              const Problem& refusal) {
+/// Trouble is rare, so only then do the ranks find out what it is.
+void open(const std::shared_ptr<Call>& call, std::uint64_t sequence, const Problem& refusal) {
+  const auto check = [&] {
+    finish_check(call, *CheckedCall::begin(call, {sequence, Purpose::checking}, refusal));
+  };
+  if (call->checked) check();
+  if (!call->opening->run(call, sequence, refusal)) check();
+}
+
+/// Makes a call's run, after as much of its check as its mode allows.
+Activity::Pointer<Run> make_checked(const std::shared_ptr<Call>& call, std::uint64_t sequence,
+                                    const Problem& refusal) {
   const bool async = call->mode == Mode::async;
-  auto check = CheckedCall::begin(call, Purpose::checking, refusal);
+  auto check = CheckedCall::begin(call, {sequence, Purpose::checking}, refusal);
   if (!async || !check->leave_unless_all_come()) {
-    const std::uint64_t sequence = finish_check(call, *check);
-    return {sequence, Run::make(call, !async)};
+    finish_check(call, *check);
+    return Run::make(call, !async);
   }
   try {
     auto run = Run::make(call, false);
-    const std::uint64_t sequence = check->sequence();
     run->follow(std::move(check));
-    return {sequence, std::move(run)};
+    return run;
   } catch (...) {
     check->abandon(true);
     throw;
@@ -102,10 +110,14 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
 
   state->poll();
   if (!is_collective(operation)) count_messages(*call, refusal);
-  auto [sequence, run] = call->checked || call->shares_refusal
-                             ? make_checked(call, refusal)
-                             : std::pair{is_collective(operation) ? state->begin_collective() : 0,
-                                         Run::make(std::move(call), mode == Mode::blocking)};
+  const std::uint64_t sequence = is_collective(operation) ? state->begin_collective() : 0;
+  if (call->opening != nullptr) {
+    open(call, sequence, refusal);
+    if (call->labels() == nullptr) return {};
+  }
+  Activity::Pointer<Run> run = call->checked && call->opening == nullptr
+                                   ? make_checked(call, sequence, refusal)
+                                   : Run::make(std::move(call), mode == Mode::blocking);
   run->begin({sequence}, mode == Mode::async);
   if (mode == Mode::blocking) {
     run->wait();

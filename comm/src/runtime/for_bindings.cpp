@@ -2,6 +2,7 @@
 
 #include "comm/src/runtime/execute.hpp"
 #include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/opening.hpp"
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/settings.hpp"
 
@@ -36,9 +37,10 @@ void share_refusal(const Group& group, const RefusedCall& refused, const std::st
   if (Access::state(group)->failure) return;
   const bool is_message = refused.kind == RefusedCall::message;
   const auto is_rank = [&](int peer) { return peer >= 0 && peer < group.size(); };
+  Opening opening(group.rank());
   execute(is_building ? group.blocking() : group,
           is_message ? Operation::refused_message : Operation::refused, [&](Call& call) {
-            call.shares_refusal = is_building;
+            if (is_building) call.opening = &opening;
             if (is_rank(refused.to)) call.identity.to.push_back(refused.to);
             if (is_rank(refused.from)) call.identity.from.push_back(refused.from);
             throw InvalidArgument(reason);

@@ -136,6 +136,7 @@ struct Access {
   }
   static Route route(std::shared_ptr<const RouteState> state) { return Route(std::move(state)); }
   static const std::shared_ptr<const RouteState>& state(const Route& route) { return route.state_; }
+  static const Shifts* shifts(const Route& route) { return route.shifts_.get(); }
 };
 
 }  // namespace riffle::detail

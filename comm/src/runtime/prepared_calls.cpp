@@ -76,8 +76,9 @@ void PreparedCalls::get_ready(const char* name, bool async) {
 // Point-to-point calls were compared in pairs when they were prepared, and nothing about them has
 // changed. A collective is checked again, since ranks may be running different ones.
 void PreparedCalls::check(bool may_block) {
-  auto check = CheckedCall::begin(checked_step_->call, Purpose::checking, {}, !may_block);
-  checked_sequence_ = check->sequence();
+  checked_sequence_ = group_->begin_collective();
+  auto check = CheckedCall::begin(checked_step_->call,
+                                  {checked_sequence_, Purpose::checking, !may_block}, {});
   if (!may_block && check->leave_unless_all_come()) {
     return checked_step_->run->follow(std::move(check));
   }

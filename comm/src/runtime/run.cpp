@@ -22,10 +22,11 @@ Situation::Scope scope_of(const Call& call) {
 
 Path path_for(const Call& call, bool blocks) {
   const Plan& plan = call.plan;
-  return choose_path({plan.collective, call.memory, scope_of(call), blocks,
-                      call.mode == Mode::prepared, plan.scan != nullptr, plan.overwrites_inputs,
-                      plan.ordered, plan.bytes_out, plan.bytes_in, plan.own_to.bytes},
-                     call.group.abilities);
+  return choose_path(
+      {plan.collective, call.memory, scope_of(call), blocks, call.mode == Mode::prepared,
+       plan.scan || call.sweeps, plan.overwrites_inputs, plan.ordered, plan.bytes_out,
+       plan.bytes_in, plan.own_to.bytes, call.lattice ? &*call.lattice : nullptr},
+      call.group.abilities);
 }
 
 using Peers = SmallVector<int, 8>;
@@ -46,7 +47,7 @@ Peers peers_of_legs(std::initializer_list<const Legs*> sides) {
 }  // namespace
 
 bool Run::gains_from_blocking(const Call& call) {
-  if (call.memory != Memory::host || !call.identity.whole_group) return false;
+  if (call.memory != Memory::host) return false;
   const Path path = path_for(call, true);
   const auto takes_ring = [&](const Leg& leg) {
     return path.carrier(leg.bytes, true) == Carrier::ring;
@@ -66,7 +67,8 @@ Activity::Pointer<Run> Run::make(std::shared_ptr<Call> call, bool blocks) {
     run->schedule_.emplace(run->call_->plan, path, group.sharing_ranks(), group.pool(path.staging));
     run->make_comparison();
     if (path.agreement == Path::in_stages) {
-      run->stages_ = std::make_unique<StagedPass>(*run->call_, path.kind == Path::stages);
+      run->stages_ = std::make_unique<StagedPass>(
+          *run->call_, path.kind == Path::stages ? StagedPass::plans : StagedPass::parcels);
     }
     run->set_up(blocks);
     if (run->call_->mode == Mode::prepared) run->comparison_->make_persistent();
@@ -86,6 +88,15 @@ void Run::make_comparison() {
   if (agreement == Path::with_partners) {
     audience.to = audience.from = to = peers_of_legs({&call_->plan.sends, &call_->plan.receives});
     audience.told = audience.expected = audience.common;
+  } else if (schedule_->path.lattice != nullptr) {
+    // The stages do not cover the legs that go straight.
+    const Schedule& s = *schedule_;
+    const Traffic none;
+    const Traffic& messages = s.messages ? s.messages->legs : none;
+    audience.to = to =
+        peers_of_legs({&s.eager.sends, &s.ring.sends, &s.piggybacks.sends, &messages.sends});
+    audience.from = from = peers_of_legs(
+        {&s.eager.receives, &s.ring.receives, &s.piggybacks.receives, &messages.receives});
   } else if (agreement >= Path::in_stages && !identity.ends) {
     // A payload needs an entry to go with.
     audience.to = to = peers_of_legs({&schedule_->eager.sends});

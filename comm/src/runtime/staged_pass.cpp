@@ -14,9 +14,21 @@ SmallVector<int, 4> peers_of(Span<Hop> hops) {
 
 }  // namespace
 
-StagedPass::StagedPass(const Call& call, bool has_plans)
-    : call_(call), group_(call.group), relay_(group_.nodes.all) {
-  has_plans ? add_plans() : add_rounds();
+StagedPass::StagedPass(const Call& call, Kind kind)
+    : call_(call),
+      group_(call.group),
+      relay_(group_.nodes.all, call.lattice ? &*call.lattice : nullptr) {
+  if (kind != plans) {
+    rounds_ = rounds_for(kind);
+  } else if (call.sweeps) {
+    add_plans(*call.sweeps);
+  } else {
+    add_plans(stages_ = make_stages(call.plan, group_.nodes.all, group_.host_pool));
+  }
+  for (const Round& round : rounds_) {
+    Step& step = add_step(peers_of(round.sends), peers_of(round.receives));
+    step.bundles.emplace(group_.connections, step.comparison, round, group_.host_pool);
+  }
   current_ = steps_.end();
 }
 
@@ -26,9 +38,8 @@ StagedPass::Step& StagedPass::add_step(Span<int> to, Span<int> from) {
                                                           common, to, common, from, common, false});
 }
 
-void StagedPass::add_plans() {
-  stages_ = make_stages(call_.plan, group_.nodes.all, group_.host_pool);
-  for (const Stage& stage : stages_.list) {
+void StagedPass::add_plans(const Stages& stages) {
+  for (const Stage& stage : stages.list) {
     const Plan& plan = stage.plan;
     Situation situation{{}, Memory::host, Situation::stage, true};
     situation.bytes_out = plan.bytes_out;
@@ -41,15 +52,17 @@ void StagedPass::add_plans() {
   }
 }
 
-void StagedPass::add_rounds() {
+Rounds StagedPass::rounds_for(Kind kind) const {
+  if (call_.lattice) return call_.lattice->rounds();
   const Nodes& nodes = group_.nodes.all;
+  const int all = nodes.ranks();
+  if (!group_.abilities.has_stages())
+    return backward_rounds(nodes, call_.rank(), {Itinerary::lanes_first, all, all});
   // A device's legs all go straight, so its rounds carry only headers.
-  const Collective carried = call_.memory == Memory::host ? call_.plan.collective : Collective();
-  rounds_ = backward_rounds(nodes, call_.rank(), itinerary_for_legs(nodes, carried));
-  for (const Round& round : rounds_) {
-    Step& step = add_step(peers_of(round.sends), peers_of(round.receives));
-    step.bundles.emplace(group_.connections, step.comparison, round, group_.host_pool);
-  }
+  const bool has_legs = kind == parcels && call_.memory == Memory::host;
+  return backward_rounds(
+      nodes, call_.rank(),
+      itinerary_for_legs(nodes, has_legs ? call_.plan.collective : Collective()));
 }
 
 void StagedPass::begin(const Occasion& occasion) {
@@ -88,6 +101,7 @@ Progress StagedPass::advance(Step& step) {
     step.pass->finish();
     comparison.end();
   }
+  occasion_.flags |= comparison.verdict().flags();
   if (const Party* const witness = comparison.verdict().witness()) {
     occasion_.borrowed_shape = witness->header.shape;
     occasion_.lender = witness->rank;
@@ -130,11 +144,8 @@ void StagedPass::add_awaited(std::vector<int>& ranks) const {
 
 void StagedPass::cancel(bool withdraw) noexcept {
   Notices& notices = group_.connections.notices;
-  for (const Stage& stage : stages_.list) {
-    for (const int rank : stage.to) notices.concerns(rank);
-  }
-  for (const Round& round : rounds_) {
-    for (const Hop& hop : round.sends) notices.concerns(hop.peer);
+  for (const Step& step : steps_) {
+    for (const int rank : step.told) notices.concerns(rank);
   }
   if (current_ == steps_.end()) return;
   current_->comparison.cancel(withdraw);

@@ -13,11 +13,13 @@ namespace riffle::detail {
 /// Takes a blocking collective through its stages, any number of times.
 ///
 /// Each stage compares the call with its own peers, and nothing of it is handed on before they have
-/// agreed. So a rank that has finished the last knows that the whole group agrees. The stages
+/// agreed. So a rank that has finished the last knows that all whom it depends on agree. The stages
 /// either are plans that do all of the call, or carry whatever parcels the relay has been given.
 class StagedPass : public RecycledObject {
  public:
-  StagedPass(const Call& call, bool has_plans);
+  enum Kind : std::uint8_t { plans, parcels, opening };
+
+  StagedPass(const Call& call, Kind kind);
 
   Relay& relay() { return relay_; }
 
@@ -25,6 +27,8 @@ class StagedPass : public RecycledObject {
   void begin(const Occasion& occasion);
   /// Done after the last stage. Throws if the ranks disagree.
   Progress advance();
+  /// After that, for an opening: those that any rank has raised.
+  std::uint8_t flags() const { return occasion_.flags; }
   /// Once the parcels have been unpacked: lets go of them.
   void end();
   /// Whether all that this rank has sent is on its way, so that it may begin again.
@@ -35,9 +39,12 @@ class StagedPass : public RecycledObject {
 
  private:
   struct Step {
-    Step(Connections& connections, const Audience& audience) : comparison(connections, audience) {}
+    Step(Connections& connections, const Audience& audience)
+        : comparison(connections, audience), told(audience.to.begin(), audience.to.end()) {}
 
     Comparison comparison;
+    SmallVector<int, 4> told;
+
     // Either these two,
     std::optional<Schedule> schedule;
     std::optional<HostPass> pass;
@@ -47,14 +54,14 @@ class StagedPass : public RecycledObject {
   using Steps = std::list<Step, Recycling<Step>>;
 
   Step& add_step(Span<int> to, Span<int> from);
-  void add_plans();
-  void add_rounds();
+  void add_plans(const Stages& stages);
+  Rounds rounds_for(Kind kind) const;
   void begin(Step& step);
   Progress advance(Step& step);
 
   const Call& call_;
   GroupState& group_;
-  Stages stages_;
+  Stages stages_;  ///< Unless the call has its own.
   Rounds rounds_;
   Relay relay_;
   Steps steps_;

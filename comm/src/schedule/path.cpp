@@ -58,7 +58,7 @@ bool reduces_in_one_round(const Situation& call, const Abilities& group) {
 /// For a call that blocks, on the host.
 bool is_better_in_stages(const Situation& call, const Abilities& group) {
   const Collective& collective = call.collective;
-  if (call.is_staged_scan || !collective.knows_all_parts()) return call.is_staged_scan;
+  if (call.has_own_stages || !collective.knows_all_parts()) return call.has_own_stages;
   if (collective.kind == Collective::all_reduce || collective.kind == Collective::reduce) {
     return group.has_stages() || !reduces_in_one_round(call, group);
   }
@@ -100,8 +100,8 @@ Path::Kind kind_for(const Situation& call, const Abilities& group) {
 }
 
 Path::Agreement agreement_for(const Situation& call, const Abilities& group, Path::Kind kind) {
+  if (kind == Path::stages || (call.blocks && call.lattice != nullptr)) return Path::in_stages;
   if (!is_among_all(call)) return Path::with_listed;
-  if (kind == Path::stages) return Path::in_stages;
   if (kind == Path::uniform) return Path::by_reduction;
   const Collective& collective = call.collective;
   // The whole group has compared a prepared call once. If it has few peers, its runs keep to them.
@@ -144,7 +144,7 @@ void choose_between_nodes(Path& path, const Situation& call) {
   const bool confirms = path.blocks || call.scope == Situation::point_to_point;
   path.confirmed_bytes = confirms ? tuning().zero_copy_bytes : all_bytes;
   const bool has_header_for_each =
-      path.agreement <= Path::with_everyone || call.scope == Situation::with_peers;
+      path.agreement <= Path::with_everyone || call.scope >= Situation::with_peers;
   if (!has_header_for_each) return;
   path.piggyback_bytes = call.is_prepared ? tuning().mpi_count : HeaderMessages::short_piggyback();
 }
@@ -187,8 +187,11 @@ Path choose_path(const Situation& call, const Abilities& group) {
   } else if (path.kind == Path::legs) {
     choose_between_nodes(path, call);
     if (group.sharing_ranks > 0) choose_on_node(path, call, group);
-    if (path.agreement == Path::in_stages && call.scope == Situation::whole_group &&
-        !call.collective.knows_all_parts()) {
+    if (path.agreement != Path::in_stages) return path;
+    path.lattice = call.lattice;
+    if (call.lattice != nullptr) {
+      path.relayed_bytes = tuning().lattice_leg_bytes;
+    } else if (call.scope == Situation::whole_group && !call.collective.knows_all_parts()) {
       path.relayed_bytes = longest_relayed_leg(group.widest, call.collective);
     }
   }

@@ -2,6 +2,7 @@
 
 #include "comm/src/agreement/signature.hpp"
 #include "comm/src/plan/plan.hpp"
+#include "comm/src/stages/lattice.hpp"
 
 // The one place that decides how a call's data travels. It looks only at what the ranks involved
 // have in common, so they all decide alike without talking. Only direct reads are the sender's
@@ -43,13 +44,14 @@ struct Situation {
   Scope scope;
   bool blocks;  ///< If so, and it is a collective, all its ranks do.
   bool is_prepared = false;
-  bool is_staged_scan = false;
+  bool has_own_stages = false;  ///< As a scan or a halo may.
   bool overwrites_inputs = false;
   bool is_ordered = false;  ///< Whether outputs are written in order of rank.
   // These are this rank's own.
   Index bytes_out = 0;
   Index bytes_in = 0;
   Index own_bytes = 0;
+  const Lattice* lattice = nullptr;  ///< Null on all ranks, or on none.
 };
 
 enum class Carrier : std::uint8_t { eager, ring, messages, piggyback, relay };
@@ -73,8 +75,11 @@ struct Path {
 
   bool has_legs() const { return kind == legs || kind == stream_legs; }
   bool is_stream_run() const { return kind == stream_legs || kind == nccl_collective; }
+  bool relays(Index leg_bytes, int peer) const {
+    return leg_bytes <= relayed_bytes && (lattice == nullptr || lattice->is_adjacent(peer));
+  }
+  /// For a leg that goes straight.
   Carrier carrier(Index leg_bytes, bool on_node) const {
-    if (leg_bytes <= relayed_bytes) return Carrier::relay;
     if (on_node && leg_bytes <= eager_bytes) return Carrier::eager;
     if (!on_node && leg_bytes <= piggyback_bytes) return Carrier::piggyback;
     return on_node && ring ? Carrier::ring : Carrier::messages;
@@ -82,11 +87,12 @@ struct Path {
 
   Kind kind = legs;
   Agreement agreement = with_listed;
-  Index relayed_bytes = 0;      ///< The longest leg that is handed on as a parcel.
-  Index eager_bytes = 0;        ///< The longest leg that goes as a payload.
-  bool ring = false;            ///< Whether longer ones go through the ring.
-  Index direct_read_bytes = 0;  ///< The longest of those that its receiver may read directly.
-  Index piggyback_bytes = 0;    ///< The longest leg to another node that goes with its header.
+  Index relayed_bytes = 0;           ///< The longest leg that is handed on as a parcel,
+  const Lattice* lattice = nullptr;  ///< and if set, the ranks that do so.
+  Index eager_bytes = 0;             ///< The longest leg that goes as a payload.
+  bool ring = false;                 ///< Whether longer ones go through the ring.
+  Index direct_read_bytes = 0;       ///< The longest of those that its receiver may read directly.
+  Index piggyback_bytes = 0;         ///< The longest leg to another node that goes with its header.
   Space staging = Space::host;
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
   /// MPI goes on reading what it was given after its rank has given up, and has perhaps changed it.

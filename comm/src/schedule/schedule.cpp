@@ -45,7 +45,9 @@ Index alignment_for(const Path& path) { return path.is_stream_run() ? nccl_align
                                                   Span<int> local_rank_of) {
   for (const Leg& leg : legs) {
     for (int peer = leg.peer; peer < leg.peer + leg.peers; ++peer) {
-      const Carrier carrier = path.carrier(leg.bytes, is_near(peer, local_rank_of));
+      const Carrier carrier = path.relays(leg.bytes, peer)
+                                  ? Carrier::relay
+                                  : path.carrier(leg.bytes, is_near(peer, local_rank_of));
       if (carrier == Carrier::messages && !messages) messages = std::make_unique<Messages>();
       Traffic& traffic = carrier == Carrier::eager       ? eager
                          : carrier == Carrier::ring      ? ring
@@ -61,7 +63,7 @@ Schedule::Schedule(const Plan& planned, const Path& chosen, Span<int> local_rank
     : plan(planned), path(chosen) {
   const bool on_host = path.staging == Space::host;
   if (path.kind == Path::stages) {
-    if (!plan.scan) own = plan.own;
+    if (!plan.scan && plan.collective.kind == Collective::all_gather) own = plan.own;
     return;
   }
   if (!path.has_legs()) {

@@ -33,9 +33,11 @@ void Relay::sort_for(const Round& round) {
     // A parcel mostly takes the same hop as the one before it, or the next.
     for (std::size_t tried = 0; tried < hops; ++tried, hop = hop + 1 < hops ? hop + 1 : 0) {
       const RankBox& box = round.sends[hop].ranks;
-      if (!box.nodes.contains(node) || !box.lanes.contains(lane) || box.except.contains(node)) {
-        continue;
-      }
+      const bool takes_it =
+          lattice_ != nullptr
+              ? lattice_->leads_to(round.axis, round.sends[hop].peer, parcel->destination())
+              : box.nodes.contains(node) && box.lanes.contains(lane) && !box.except.contains(node);
+      if (!takes_it) continue;
       bundles_[hop].bytes += room_for(parcel->bytes);
       bundles_[hop].parcels.push_back(parcel);
       return true;
@@ -52,8 +54,10 @@ void Relay::write_bundle(std::size_t hop, std::byte* to) const {
 }
 
 Span<const Relay::Parcel*> Relay::delivered() {
-  std::sort(held_.begin(), held_.end(),
-            [](const Parcel* a, const Parcel* b) { return a->source() < b->source(); });
+  // Those of one source have come in one bundle.
+  std::sort(held_.begin(), held_.end(), [](const Parcel* a, const Parcel* b) {
+    return a->source() != b->source() ? a->source() < b->source() : a < b;
+  });
   return held_;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "comm/src/stages/rounds.hpp"
+#include "comm/src/stages/lattice.hpp"
 
 namespace riffle::detail {
 
-/// Hands on short legs, as parcels, through the backward rounds. All that a rank has for a peer in
-/// one round travels as one bundle.
+/// Hands on short legs, as parcels, through the backward rounds or those of a lattice. All that a
+/// rank has for a peer in one round travels as one bundle.
 ///
 /// A parcel's label says where it is from, where it goes and how long it is. So a rank can hand on
 /// what it knows nothing of, as it must when its own tensors are empty, and it spends nothing on
@@ -30,7 +30,8 @@ class Relay {
   /// Writes a label, and returns where the data goes.
   static std::byte* label(std::byte* place, int source, int destination, Index bytes);
 
-  explicit Relay(const Nodes& nodes) : nodes_(nodes) {}
+  explicit Relay(const Nodes& nodes, const Lattice* lattice = nullptr)
+      : nodes_(nodes), lattice_(lattice) {}
 
   void clear() { held_.clear(); }
   /// Takes the parcels of a bundle, which must stay where it is until the last round is over.
@@ -42,7 +43,8 @@ class Relay {
   Index bundle_bytes(std::size_t hop) const { return bundles_[hop].bytes; }
   void write_bundle(std::size_t hop, std::byte* to) const;
 
-  /// After the last round: the parcels for this rank, by ascending source.
+  /// After the last round: the parcels for this rank, by ascending source, and then in the order
+  /// sent.
   Span<const Parcel*> delivered();
 
  private:
@@ -52,6 +54,7 @@ class Relay {
   };
 
   const Nodes& nodes_;
+  const Lattice* lattice_;
   RecycledVector<const Parcel*> held_;
   RecycledVector<Bundle> bundles_;
 };

@@ -45,6 +45,7 @@ struct Round {
   int terms = 0;
   int own_term = 0;
   bool ends_level = true;  ///< Whether the rank then has them all.
+  int axis = -1;           ///< For a round of a `Lattice`, whose hops have only their peers.
 };
 
 using Rounds = RecycledVector<Round>;

@@ -18,7 +18,8 @@ struct Stage {
   SmallVector<int, 4> from;
 };
 
-/// By the end of its stages, a rank has heard from every other, at first hand or not.
+/// By the end of its stages, a rank has heard from all that its result depends on, at first hand or
+/// not. For those of `make_stages`, that is the whole group.
 struct Stages {
   std::list<Stage, Recycling<Stage>> list;
   RecycledVector<Pool::Lease> scratch;

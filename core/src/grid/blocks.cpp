@@ -21,6 +21,11 @@ class BlockPartition final : public Partition {
   int ranks() const override { return ranks_; }
   std::uint64_t fingerprint() const override { return fingerprint_; }
 
+  bool is_lattice_of_ranks(const Cells& /*whole*/) const override {
+    return std::all_of(cuts_.begin(), cuts_.begin() + axes_,
+                       [](const EvenCut& cut) { return cut.parts <= cut.length; });
+  }
+
   PerAxis ranks_per_axis() const override {
     PerAxis parts{};
     for (int axis = 0; axis < axes_; ++axis) parts[axis] = cuts_[axis].parts;

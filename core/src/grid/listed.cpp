@@ -64,6 +64,10 @@ class ListedPartition final : public Partition {
     if (!lattice().misfits.empty()) reject(lattice().misfits);
   }
   bool is_complete_lattice() const override { return lattice().is_complete; }
+  bool is_lattice_of_ranks(const Cells& whole) const override {
+    return owners_.empty() && order_.size() == boxes_.size() && !may_have_holes(whole) &&
+           lattice().is_complete;
+  }
 
   /// As in "the box of rank 2, [0, 4] to [4, 8]".
   std::string in_words(int number, bool is_first) const {
@@ -165,7 +169,7 @@ class ListedPartition final : public Partition {
     };
     const Index middle = middle_of(first, last);
     add(bounds_[middle], -1, 2 * (last - first) - 1);
-    add(boxes_[order_[middle]], order_[middle], 0);
+    add(boxes_[order_[middle]], owner(order_[middle]), 0);
     flatten(first, middle, nodes);
     flatten(middle + 1, last, nodes);
   }

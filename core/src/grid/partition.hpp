@@ -33,6 +33,8 @@ class Partition {
   virtual void require_lined_up() const {}
   /// For boxes that line up: whether there is one for every combination of the axes' cuts.
   virtual bool is_complete_lattice() const { return true; }
+  /// Whether each rank has one box that is not empty, and those line up and fill `whole`.
+  virtual bool is_lattice_of_ranks(const Cells& /*whole*/) const { return false; }
   /// False only if every cell of `whole` is in a box.
   virtual bool may_have_holes(const Cells& /*whole*/) const { return false; }
   /// A box's place in the list that the grid was made from.

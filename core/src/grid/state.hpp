@@ -53,6 +53,9 @@ struct GridState {
   bool keeps_shared = false;
   int leading_axes = 0;
   int along = all_axes;
+  /// Whether a call along one axis leaves alone the ghosts of the others that are past an open
+  /// edge.
+  bool spares_outer_ghosts = false;
 
  private:
   static constexpr PerAxis unlimited() {

@@ -10,49 +10,144 @@ namespace riffle::detail::steps {
 
 RIFFLE_DETAIL_ANYWHERE inline bool is_finite(double x) { return fabs(x) < greatest<double>; }
 
+/// A particle whose images would overflow is left as it is, and reported.
 struct WrapPositions {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
+    if (!wrap(row, at)) found.report(row, at);
+  }
+
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE bool wrap(Index row, At at) const {
+    AxisNumbers<double> point = {};
+    AxisNumbers<double> periods = {};
+    // Taking off an edge of a tilted cell also changes the coordinates before its own.
+    for (int axis = geometry.axes - 1; axis >= 0; --axis) {
+      const Ruler& ruler = geometry.rulers[axis];
+      double x = point[axis] = positions.get(row, axis, at);
+      if (geometry.is_tilted) {
+        const double lean = geometry.lean(axis, point[1], point[2]);
+        x = point[axis] = x - geometry.tilt.added_to(axis, periods[1], periods[2]);
+        if (is_finite(x - lean)) point[axis] = ruler.wrapped(x, lean, positions.is_float);
+      } else if (is_finite(x)) {
+        point[axis] = ruler.wrapped(x, positions.is_float);
+      }
+      if (ruler.is_periodic && is_finite(x) && point[axis] != x)
+        periods[axis] = rint((x - point[axis]) / ruler.period());
+      const double most = images.is_float ? 0x1p31 : 0x1p62;
+      if (images.data != nullptr && periods[axis] != 0 &&
+          fabs(periods[axis] + static_cast<double>(image(row, axis, at))) >= most)
+        return false;
+    }
     for (int axis = 0; axis < geometry.axes; ++axis) {
       const double x = positions.get(row, axis, at);
-      if (!is_finite(x)) continue;
-      const double image = geometry.rulers[axis].wrapped(x, positions.is_float);
-      if (image != x) positions.set(row, axis, image, at);
+      if (is_finite(x) && point[axis] != x) positions.set(row, axis, point[axis], at);
+      if (images.data == nullptr || periods[axis] == 0) continue;
+      write_row(images.address(row, axis), !images.is_float, 0,
+                image(row, axis, at) + static_cast<Index>(periods[axis]), at);
     }
+    return true;
+  }
+
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE Index image(Index row, int axis, At at) const {
+    return row_of({images.address(row, axis), !images.is_float}, 0, at);
   }
 
   Geometry geometry;
   Positions positions;
+  Positions images;  ///< Integers, of 32 bits where it says `is_float`. There may be none.
+  Finding found;
 };
 
+/// Writes the points that the particles of a tilted cell would be at without the tilt.
+struct Untilt {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
+    write(positions, row, at);
+  }
+
+  /// `points` equals `positions`.
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void write(const Positions& points, Index row, At at) const {
+    const double y = points.get(row, 1, at);
+    const double z = points.axes > 2 ? points.get(row, 2, at) : 0;
+    double* const point = untilted + row * points.axes;
+    at(point) = points.get(row, 0, at) - geometry.lean(0, y, z);
+    at(point + 1) = y - geometry.lean(1, y, z);
+    if (points.axes > 2) at(point + 2) = z;
+  }
+
+  Geometry geometry;
+  Positions positions;
+  double* untilted;
+};
+
+/// What each ghost's image adds to its coordinates in a cell.
+struct FindShifts {
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
+    write(geometry.axes, row, at);
+  }
+
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void write(int axes, Index row, At at) const {
+    const Image* const image = images + row * axes;
+    double* const shift = shifts + row * axes;
+    for (int axis = 0; axis < axes; ++axis)
+      at(shift + axis) = geometry.rulers[axis].shift_of(at(image + axis));
+    if (!geometry.is_tilted) return;
+    const double second = Ruler::periods_of(at(image + 1));
+    const double third = axes > 2 ? Ruler::periods_of(at(image + 2)) : 0;
+    for (int axis = 0; axis < 2; ++axis) {
+      if (const double added = geometry.tilt.added_to(axis, second, third); added != 0)
+        at(shift + axis) += added;
+    }
+  }
+
+  Geometry geometry;
+  const Image* images;
+  double* shifts;
+};
+
+/// Finds a particle that is in none of the boxes.
 struct FindOutside {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    if (!positions.is_inside(row, bounds, at)) found.report(row, at);
+    if (!positions.is_inside(row, first_box, at) && !is_in_another(row, at)) found.report(row, at);
+  }
+
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE bool is_in_another(Index row, At at) const {
+    for (Index box = 0; box < others; ++box) {
+      if (positions.is_inside(row, at(other_boxes + box), at)) return true;
+    }
+    return false;
   }
 
   Positions positions;
-  Bounds bounds;
+  Bounds first_box;
+  const Bounds* other_boxes;
+  Index others;
   Finding found;
 };
 
 // A rule says where particles go, and is asked only of those that are not inside its `settled`.
 // `mark(points, row, at)`, where `points` equals its `positions`, gives 0 for a particle that goes
 // nowhere, `lost` for one that is an error, and otherwise what `visit(row, mark, at, send)` needs
-// to call `send(rank, shift)` for each copy. `shift(axis)` gives what that copy adds to a
-// coordinate.
+// to call `send(rank, image)` for each copy. `image(axis)` gives that copy's `Image`.
 
 using Mark = std::uint64_t;
 inline constexpr Mark lost = ~Mark{0};
 
-struct NoShift {
-  RIFFLE_DETAIL_ANYWHERE double operator()(int /*axis*/) const { return 0; }
+struct NoImage {
+  RIFFLE_DETAIL_ANYWHERE Image operator()(int /*axis*/) const { return 0; }
 };
 
 /// Sends a particle to its owner, unless that is this rank. One is lost at a NaN, or infinitely far
 /// along a periodic axis.
 struct Departures {
-  static constexpr bool has_shifts = false;
+  static constexpr bool has_images = false;
 
   template <class At>
   RIFFLE_DETAIL_ANYWHERE Mark mark(const Positions& points, Index row, At at) const {
@@ -73,7 +168,7 @@ struct Departures {
 
   template <class At, class Send>
   RIFFLE_DETAIL_ANYWHERE void visit(Index /*row*/, Mark mark, At /*at*/, const Send& send) const {
-    send(static_cast<Index>(mark - 1), NoShift());
+    send(static_cast<Index>(mark - 1), NoImage());
   }
 
   Positions positions;
@@ -96,7 +191,7 @@ RIFFLE_DETAIL_ANYWHERE inline int lowest_bit(Mark bits) {
 /// Sends each image of a particle to each rank that it is near. One is lost at a NaN, or more than
 /// `most_periods` away. A mark has a bit for each of the particle's windows, or asks for a search.
 struct Ghosts {
-  static constexpr bool has_shifts = true;
+  static constexpr bool has_images = true;
 
   template <class At>
   RIFFLE_DETAIL_ANYWHERE Mark mark(const Positions& points, Index row, At at) const {
@@ -127,9 +222,7 @@ struct Ghosts {
     if (mark == Windows::unknown) return search(row, at, send);
     for (; mark != 0; mark &= mark - 1) {
       const int window = lowest_bit(mark);
-      send(windows.ranks[window], [&](int axis) {
-        return windows.axes[axis].shifts[windows.shift_numbers[window][axis]];
-      });
+      send(windows.ranks[window], [&](int axis) -> Image { return windows.periods[window][axis]; });
     }
   }
 
@@ -142,7 +235,7 @@ struct Ghosts {
       Index least = 0;
       Index most = 0;
       point[axis] = positions.get(row, axis, at);
-      if (!find_periods(geometry.rulers[axis], point[axis], least, most)) return;
+      if (!find_periods(geometry.rulers[axis], point[axis], cutoffs[axis], least, most)) return;
       periods.first[axis] = least;
       periods.last[axis] = most;
     }
@@ -151,17 +244,18 @@ struct Ghosts {
     CellRange image = periods;
     for (int turning = 0; turning >= 0;) {
       CellRange near;
-      AxisNumbers<double> shift;
+      AxisNumbers<Image> images;
       bool is_shifted = false;
       for (int axis = 0; axis < axes; ++axis) {
         const Ruler& ruler = geometry.rulers[axis];
-        shift[axis] = ruler.shift_of(point[axis], image.first[axis], positions.is_float);
+        images[axis] = ruler.image_of(point[axis], image.first[axis], positions.is_float);
+        const double x = point[axis] + ruler.shift_of(images[axis]);
         is_shifted = is_shifted || image.first[axis] != 0;
-        near.first[axis] = geometry.cell_of(axis, point[axis] + shift[axis] - cutoff, at);
-        near.last[axis] = geometry.cell_of(axis, point[axis] + shift[axis] + cutoff, at);
+        near.first[axis] = geometry.cell_of(axis, x - cutoffs[axis], at);
+        near.last[axis] = geometry.cell_of(axis, x + cutoffs[axis], at);
       }
       geometry.for_each_holder(near, at, [&](Index rank) {
-        if (rank != me || is_shifted) send(rank, [&](int axis) -> double { return shift[axis]; });
+        if (rank != me || is_shifted) send(rank, [&](int axis) -> Image { return images[axis]; });
       });
       for (turning = axes - 1; turning >= 0 && image.first[turning]++ == periods.last[turning];) {
         image.first[turning] = periods.first[turning];
@@ -171,8 +265,8 @@ struct Ghosts {
   }
 
   /// The least and the most periods that shift `x` to within the cutoff of the domain, if any do.
-  RIFFLE_DETAIL_ANYWHERE bool find_periods(const Ruler& ruler, double x, Index& first,
-                                           Index& last) const {
+  RIFFLE_DETAIL_ANYWHERE static bool find_periods(const Ruler& ruler, double x, double cutoff,
+                                                  Index& first, Index& last) {
     // The boxes at an open edge reach outward, as they do for owners.
     if (!ruler.is_periodic) return true;
     first = static_cast<Index>(floor((ruler.low - cutoff - x) / ruler.period()));
@@ -186,7 +280,7 @@ struct Ghosts {
   Bounds settled;
   Geometry geometry;
   Index me;
-  double cutoff;
+  double cutoffs[max_rank];
   Windows windows;
 };
 
@@ -217,7 +311,7 @@ struct MarkParticles {
       at(tallies + Tally::lost_row) = row + 1;
     } else if (mark != 0) {
       at(marked + at.add(tallies + Tally::marked, 1)) = {row, mark};
-      rule.visit(row, mark, at, [&](Index rank, const auto& /*shift*/) {
+      rule.visit(row, mark, at, [&](Index rank, const auto& /*image*/) {
         at.add(tallies + Tally::first_rank + rank, 1);
       });
     }
@@ -235,15 +329,15 @@ struct ListCopies {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
     const Marked particle = at(marked + i);
-    const int axes = Rule::has_shifts ? rule.positions.axes : 0;
+    const int axes = Rule::has_images ? rule.positions.axes : 0;
     // The first round counts them. One loop keeps the search from being compiled twice.
     Index next = 0;
     for (int round = 0; round < 2; ++round) {
-      rule.visit(particle.row, particle.mark, at, [&](Index rank, const auto& shift) {
+      rule.visit(particle.row, particle.mark, at, [&](Index rank, const auto& image) {
         const Index copy = next++;
         if (round == 0) return;
         at(keys + copy) = rank * rule.positions.rows + particle.row;
-        for (int axis = 0; axis < axes; ++axis) at(shifts + copy * axes + axis) = shift(axis);
+        for (int axis = 0; axis < axes; ++axis) at(images + copy * axes + axis) = image(axis);
       });
       if (round == 0) next = at.add(tallies + Tally::listed, next);
     }
@@ -253,7 +347,7 @@ struct ListCopies {
   const Marked* marked;
   Index* tallies;
   Index* keys;
-  double* shifts;
+  Image* images;
 };
 
 /// After those keys have been sorted.
@@ -262,17 +356,17 @@ struct PlaceCopies {
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
     write_row(rows, is_wide, i, at(keys + i) % rows_in, at);
     for (int axis = 0; axis < axes; ++axis) {
-      at(shifts + i * axes + axis) = at(unsorted_shifts + at(order + i) * axes + axis);
+      at(images + i * axes + axis) = at(unsorted_images + at(order + i) * axes + axis);
     }
   }
 
   const Index* keys;
   const Index* order;
-  const double* unsorted_shifts;
+  const Image* unsorted_images;
   Index rows_in;
   void* rows;
   bool is_wide;
-  double* shifts;
+  Image* images;
   int axes;
 };
 

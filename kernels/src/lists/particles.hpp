@@ -1,5 +1,7 @@
 #pragma once
 
+#include <riffle/tensor_list.hpp>
+
 #include <functional>
 
 #include "kernels/src/lists/list_engine.hpp"
@@ -11,7 +13,7 @@ Positions positions_of(const ConstTensor& tensor, int axes);
 
 /// For a call without a group that changes positions: checks them, waits for the caller's work on
 /// the host, and calls `body`.
-void change_positions(const Stream& stream, const Tensor& tensor, int axes,
-                      const std::function<void(const ListEngine&, const Positions&)>& body);
+void change_positions(const Stream& stream, const Tensors& tensors,
+                      const std::function<void(const ListEngine&)>& body);
 
 }  // namespace riffle::detail

@@ -49,11 +49,11 @@ class Sifting {
         copies.counts[rank] += tally(part, Tally::first_rank + rank);
     }
     const Index total = std::accumulate(copies.counts.begin(), copies.counts.end(), Index{0});
-    copies.shifts = lists_.make<double>(checked_product(total, shift_axes()));
+    copies.images = lists_.make<Image>(checked_product(total, image_axes()));
     copies.rows = MirroredRows::made_by(lists_, total, rows_, [&](void* rows, bool is_wide) {
       if (total == 0) return;
-      is_on_host() ? place_on_host(rows, is_wide, copies.shifts.data)
-                   : place_on_device(total, rows, is_wide, copies.shifts.data);
+      is_on_host() ? place_on_host(rows, is_wide, copies.images.data)
+                   : place_on_device(total, rows, is_wide, copies.images.data);
     });
     return copies;
   }
@@ -62,7 +62,7 @@ class Sifting {
   static constexpr Index counters_in_a_cache_line = 8;
 
   bool is_on_host() const { return lists_.memory() == Memory::host; }
-  int shift_axes() const { return Rule::has_shifts ? rule_.positions.axes : 0; }
+  int image_axes() const { return Rule::has_images ? rule_.positions.axes : 0; }
   Index& tally(int part, Index which) const { return tallies_[part * pitch_ + which]; }
 
   // A part lists its particles from the place of its first row on.
@@ -82,7 +82,7 @@ class Sifting {
       // In the same loop, each particle would wait for the counter that the last one has chosen.
       for (const auto [row, mark] : Span<Marked>(marked, tallies[Tally::marked])) {
         if (mark == steps::lost) return void(tallies[Tally::lost_row] = row + 1);
-        rule_.visit(row, mark, DirectAccess(), [=](Index rank, const auto& /*shift*/) {
+        rule_.visit(row, mark, DirectAccess(), [=](Index rank, const auto& /*image*/) {
           ++tallies[Tally::first_rank + rank];
         });
       }
@@ -90,7 +90,7 @@ class Sifting {
   }
 
   // Each count becomes the place of the next copy from that part for that rank.
-  void place_on_host(void* rows, bool is_wide, double* shifts) const {
+  void place_on_host(void* rows, bool is_wide, Image* images) const {
     Index next = 0;
     for (int rank = 0; rank < ranks_; ++rank) {
       for (int part = 0; part < parts_; ++part) {
@@ -101,27 +101,27 @@ class Sifting {
       Index* const places = &tally(part, Tally::first_rank);
       const Span<Marked> marked(marked_.data + first, tally(part, Tally::marked));
       host::specialised(rule_.positions, [&](const Positions points) {
-        const int axes = Rule::has_shifts ? points.axes : 0;
+        const int axes = Rule::has_images ? points.axes : 0;
         for (const auto [row, mark] : marked) {
-          rule_.visit(row, mark, DirectAccess(), [=, row = row](Index rank, const auto& shift) {
+          rule_.visit(row, mark, DirectAccess(), [=, row = row](Index rank, const auto& image) {
             const Index place = places[rank]++;
             steps::write_row(rows, is_wide, place, row, DirectAccess());
-            for (int axis = 0; axis < axes; ++axis) shifts[place * axes + axis] = shift(axis);
+            for (int axis = 0; axis < axes; ++axis) images[place * axes + axis] = image(axis);
           });
         }
       });
     });
   }
 
-  void place_on_device(Index total, void* rows, bool is_wide, double* shifts) const {
+  void place_on_device(Index total, void* rows, bool is_wide, Image* images) const {
     const List<Index> keys = lists_.make(total);
-    const List<double> unsorted = lists_.make<double>(total * shift_axes());
+    const List<Image> unsorted = lists_.make<Image>(total * image_axes());
     lists_.launch(
         tally(0, Tally::marked),
         steps::ListCopies<Rule>{rule_, marked_.data, counters_.data, keys.data, unsorted.data});
     const ListEngine::Sorted sorted = lists_.sort_sparse(keys, checked_product(ranks_, rows_));
     lists_.launch(total, steps::PlaceCopies{sorted.keys.data, sorted.order.data, unsorted.data,
-                                            rows_, rows, is_wide, shifts, shift_axes()});
+                                            rows_, rows, is_wide, images, image_axes()});
   }
 
   const ListEngine& lists_;
@@ -138,48 +138,85 @@ class Sifting {
 };
 
 template <class Rule>
-Copies find_copies(const ListEngine& lists, const DomainState& domain, Rule rule) {
+Copies find_copies(const ListEngine& lists, const DomainState& domain, int ranks, Rule rule) {
   Copies copies;
   lists.batch([&](const ListEngine& batch) {
     List<Index> tree;
     List<double> edges;
     if (batch.memory() == Memory::device) {
-      tree = batch.upload(domain.tree);
+      tree = batch.upload(*domain.tree);
       edges = batch.upload(domain.edges);
       rule.geometry.tree = tree.data;
       rule.geometry.edges = edges.data;
     }
-    copies = Sifting(batch, rule, domain.grid.ranks()).list();
+    copies = Sifting(batch, rule, ranks).list();
   });
   return copies;
 }
 
 }  // namespace
 
-Copies find_departures(const ListEngine& lists, const DomainState& domain, int rank,
-                       const Positions& positions) {
-  return find_copies(lists, domain,
-                     steps::Departures{positions, domain.reach(rank), domain.geometry, rank});
+Untilted::Untilted(const ListEngine& lists, const Geometry& geometry, const Positions& positions)
+    : points(positions) {
+  if (!geometry.is_tilted) return;
+  const Index axes = geometry.axes;
+  scratch_ = lists.make<double>(checked_product(positions.rows, axes));
+  points = {reinterpret_cast<std::byte*>(scratch_.data),
+            positions.rows,
+            {axes * Index{sizeof(double)}, 0, 0, 0},
+            sizeof(double),
+            geometry.axes,
+            false};
+  const steps::Untilt step{geometry, positions, scratch_.data};
+  if (lists.memory() == Memory::device) {
+    lists.launch(positions.rows, step);
+    return;
+  }
+  const HostEngine engine(lists.stream());
+  host::in_parts(engine, host::parts_for(engine, positions), positions.rows,
+                 [&](int /*part*/, Index first, Index last) {
+                   host::specialised(positions, [first, last, own = step](const Positions given) {
+                     for (Index row = first; row < last; ++row)
+                       own.write(given, row, DirectAccess());
+                   });
+                 });
 }
 
-Copies find_ghosts(const ListEngine& lists, const DomainState& domain, int rank,
-                   const Positions& positions, double cutoff) {
-  return find_copies(
-      lists, domain,
-      steps::Ghosts{positions, far_from_faces(domain, rank, cutoff), domain.geometry, rank, cutoff,
-                    windows_of(domain, rank, cutoff, positions.is_float)});
+Copies find_departures(const ListEngine& lists, const DomainState& domain, int rank, int ranks,
+                       const Positions& points) {
+  return find_copies(lists, domain, ranks,
+                     steps::Departures{points, domain.home(rank), domain.geometry, rank});
 }
 
-bool has_any_outside(const ListEngine& lists, const Positions& positions, const Bounds& bounds) {
+Copies find_ghosts(const ListEngine& lists, const DomainState& domain, int rank, int ranks,
+                   const Positions& points, const Cutoffs& cutoffs) {
+  steps::Ghosts rule{points,
+                     far_from_faces(domain, rank, cutoffs),
+                     domain.geometry,
+                     rank,
+                     {},
+                     windows_of(domain, rank, cutoffs, points.is_float)};
+  std::copy(cutoffs.begin(), cutoffs.end(), rule.cutoffs);
+  return find_copies(lists, domain, ranks, rule);
+}
+
+bool has_any_outside(const ListEngine& lists, const Positions& points, std::vector<Bounds> boxes) {
+  if (boxes.empty()) return points.rows > 0;
+  steps::FindOutside step{points, boxes.back(), boxes.data(), size_of(boxes) - 1, {}};
   std::atomic<bool> any{false};
   if (lists.memory() == Memory::host) {
-    host::for_each_outlier(lists.stream(), positions, bounds,
-                           [&](Index /*row*/) { any.store(true, std::memory_order_relaxed); });
+    host::for_each_outlier(lists.stream(), points, step.first_box, [&](Index row) {
+      if (!step.is_in_another(row, DirectAccess())) any.store(true, std::memory_order_relaxed);
+    });
     return any;
   }
+  boxes.pop_back();
   lists.batch([&](const ListEngine& batch) {
+    const List<Bounds> others = batch.upload(boxes);
+    step.other_boxes = others.data;
     const auto search = [&](steps::Finding found) {
-      batch.launch(positions.rows, steps::FindOutside{positions, bounds, found});
+      step.found = found;
+      batch.launch(points.rows, step);
     };
     any = batch.find(search).has_value();
   });

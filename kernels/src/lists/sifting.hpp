@@ -11,14 +11,28 @@ struct Copies {
   std::optional<Index> lost;  ///< A particle that is nowhere. If there is one, the rest is not set.
   std::vector<Index> counts;  ///< For each rank.
   MirroredRows rows;
-  List<double> shifts;  ///< For ghosts, one for each axis of each copy.
+  List<Image> images;  ///< For ghosts, one for each axis of each copy.
+};
+
+/// Where particles would be if their cell were not tilted, which is what the functions below take.
+class Untilted {
+ public:
+  Untilted(const ListEngine& lists, const Geometry& geometry, const Positions& positions);
+
+  Positions points;
+
+ private:
+  List<double> scratch_;
 };
 
 /// The particles whose owner is another rank.
-Copies find_departures(const ListEngine& lists, const DomainState& domain, int rank,
-                       const Positions& positions);
-Copies find_ghosts(const ListEngine& lists, const DomainState& domain, int rank,
-                   const Positions& positions, double cutoff);
-bool has_any_outside(const ListEngine& lists, const Positions& positions, const Bounds& bounds);
+Copies find_departures(const ListEngine& lists, const DomainState& domain, int rank, int ranks,
+                       const Positions& points);
+
+Copies find_ghosts(const ListEngine& lists, const DomainState& domain, int rank, int ranks,
+                   const Positions& points, const Cutoffs& cutoffs);
+
+/// Whether a particle is in none of the boxes.
+bool has_any_outside(const ListEngine& lists, const Positions& points, std::vector<Bounds> boxes);
 
 }  // namespace riffle::detail

@@ -9,14 +9,15 @@
 namespace riffle::detail::steps {
 
 /// The steps for which the GPU back end has a kernel.
-using All = std::tuple<ReadIntegers, Fill, Gather, FindOutOfRange, FindDisorder, SumBlocks<Index>,
-                       ScanBlocks<Index>, SumBlocks<double>, ScanBlocks<double>, FindSlots, HashIds,
-                       WriteAddresses, LookUpIds, FindRepeatedId, SplitAddresses, ReadWeights,
-                       FindCuts, CountOutputs<ValuesOfRows>, WriteOutputs<ValuesOfRows>,
-                       CountOutputs<FreePlaces>, WriteOutputs<FreePlaces>, ClearLeaving,
-                       ListWithStaying, PlaceArrivals, FindRowStarts, WrapPositions, AddShifts,
-                       FindOutside, MarkParticles<Departures>, MarkParticles<Ghosts>,
-                       ListCopies<Departures>, ListCopies<Ghosts>, PlaceCopies, ConvertKeys>;
+using All =
+    std::tuple<ReadIntegers, Fill, Gather, FindOutOfRange, FindDisorder, SumBlocks<Index>,
+               ScanBlocks<Index>, SumBlocks<double>, ScanBlocks<double>, FindSlots, HashIds,
+               WriteAddresses, LookUpIds, FindRepeatedId, SplitAddresses, ReadWeights, FindCuts,
+               CountOutputs<ValuesOfRows>, WriteOutputs<ValuesOfRows>, CountOutputs<FreePlaces>,
+               WriteOutputs<FreePlaces>, ClearLeaving, ListWithStaying, PlaceArrivals,
+               FindRowStarts, WrapPositions, Untilt, FindShifts, AddShifts, FindOutside,
+               MarkParticles<Departures>, MarkParticles<Ghosts>, ListCopies<Departures>,
+               ListCopies<Ghosts>, PlaceCopies, ConvertKeys>;
 
 template <class Step, std::size_t Number = 0>
 constexpr std::size_t number_of() {

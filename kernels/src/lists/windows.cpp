@@ -18,8 +18,8 @@ struct Window {
 /// Lists the windows of one rank's box, until there are too many.
 class WindowSearch {
  public:
-  WindowSearch(const DomainState& domain, int rank, double cutoff)
-      : domain_(domain), rank_(rank), cutoff_(cutoff), home_(domain.reach(rank)) {
+  WindowSearch(const DomainState& domain, int rank, const Cutoffs& cutoffs)
+      : domain_(domain), rank_(rank), cutoffs_(cutoffs), home_(domain.reach(rank)) {
     search(0, false);
   }
 
@@ -35,13 +35,13 @@ class WindowSearch {
     const Geometry& geometry = domain_.geometry;
     if (axis == geometry.axes) return add_holders(is_shifted);
     const Ruler& ruler = geometry.rulers[axis];
-    const double reach = ruler.is_periodic ? std::ceil(cutoff_ / ruler.period()) + 1 : 0;
+    const double reach = ruler.is_periodic ? std::ceil(cutoffs_[axis] / ruler.period()) + 1 : 0;
     if (reach > Windows::most_periods) return void(images_ = most_images + 1);
     const auto most = static_cast<Index>(reach);
     for (Index periods = -most; periods <= most && !has_overflowed(); ++periods) {
       const double shift = ruler.shift_by(periods_[axis] = periods);
-      const double low = home_.low[axis] + shift - cutoff_;
-      const double high = home_.high[axis] + shift + cutoff_;
+      const double low = home_.low[axis] + shift - cutoffs_[axis];
+      const double high = home_.high[axis] + shift + cutoffs_[axis];
       if (ruler.is_periodic && (high < ruler.low || low >= ruler.high)) continue;
       near_.first[axis] = geometry.cell_of(axis, low, DirectAccess());
       near_.last[axis] = geometry.cell_of(axis, high, DirectAccess());
@@ -57,15 +57,15 @@ class WindowSearch {
       Bounds& bounds = found.emplace_back(Window{rank, periods_, domain_.reach(rank)}).bounds;
       for (int axis = 0; axis < domain_.geometry.axes; ++axis) {
         const double shift = domain_.geometry.rulers[axis].shift_by(periods_[axis]);
-        bounds.low[axis] = bounds.low[axis] - cutoff_ - shift;
-        bounds.high[axis] = bounds.high[axis] + cutoff_ - shift;
+        bounds.low[axis] = bounds.low[axis] - cutoffs_[axis] - shift;
+        bounds.high[axis] = bounds.high[axis] + cutoffs_[axis] - shift;
       }
     });
   }
 
   const DomainState& domain_;
   int rank_;
-  double cutoff_;
+  Cutoffs cutoffs_;
   Bounds home_;
   std::array<Index, max_rank> periods_{};
   CellRange near_{};
@@ -108,8 +108,9 @@ Windows no_windows() {
 
 }  // namespace
 
-Windows windows_of(const DomainState& domain, int rank, double cutoff, bool is_float) {
-  const WindowSearch search(domain, rank, cutoff);
+Windows windows_of(const DomainState& domain, int rank, const Cutoffs& cutoffs, bool is_float) {
+  if (domain.geometry.has_box_axis) return no_windows();
+  const WindowSearch search(domain, rank, cutoffs);
   if (search.has_overflowed()) return no_windows();
   const Bounds home = domain.reach(rank);
   Windows windows = no_windows();
@@ -118,26 +119,24 @@ Windows windows_of(const DomainState& domain, int rank, double cutoff, bool is_f
     double low = home.low[axis];
     double high = home.high[axis];
     if (ruler.is_periodic) {
-      // Right at the edge, `Ruler::shift_of` may change the shift.
+      // Right at the edge, `Ruler::image_of` may nudge the image.
       low = std::max(low, ruler.low + 8 * ruler.last_digit(is_float));
       high = std::min(high, ruler.high - 8 * ruler.last_digit(is_float));
     }
     if (!cut_axis(windows.axes[axis], axis, low, high, search.found)) return no_windows();
-    for (int number = 0; number <= 2 * Windows::most_periods; ++number) {
-      windows.axes[axis].shifts[number] = ruler.shift_by(number - Windows::most_periods);
-    }
+
     for (std::size_t i = 0; i < search.found.size(); ++i) {
       windows.ranks[i] = search.found[i].rank;
-      windows.shift_numbers[i][axis] =
-          static_cast<std::uint8_t>(search.found[i].periods[axis] + Windows::most_periods);
+      windows.periods[i][axis] = static_cast<std::int16_t>(search.found[i].periods[axis]);
     }
   }
   return windows;
 }
 
-Bounds far_from_faces(const DomainState& domain, int rank, double cutoff) {
-  Bounds inner = domain.reach(rank);
+Bounds far_from_faces(const DomainState& domain, int rank, const Cutoffs& cutoffs) {
+  Bounds inner = domain.home(rank);
   for (int axis = 0; axis < domain.geometry.axes; ++axis) {
+    const double cutoff = cutoffs[axis];
     const double margin =
         cutoff + 16 * (domain.geometry.rulers[axis].last_digit(false) + cutoff * 0x1p-52);
     if (std::isfinite(inner.low[axis])) inner.low[axis] += margin;

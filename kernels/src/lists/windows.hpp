@@ -23,19 +23,20 @@ struct Windows {
     double cuts[most_cuts];
     /// A bit for each window that has the coordinates that are at or above so many cuts.
     std::uint64_t windows[most_cuts + 1];
-    double shifts[2 * most_periods + 1];
   };
 
   Axis axes[max_rank];
   /// For each window. They are in the order in which a search would find the images.
   int ranks[most];
-  std::uint8_t shift_numbers[most][max_rank];
+  std::int16_t periods[most][max_rank];
 };
 
-/// Where there are too many, all places are unknown.
-Windows windows_of(const DomainState& domain, int rank, double cutoff, bool is_float);
+using Cutoffs = std::array<double, max_rank>;
+
+/// Where there are too many, or ranks have several boxes, all places are unknown.
+Windows windows_of(const DomainState& domain, int rank, const Cutoffs& cutoffs, bool is_float);
 
 /// Particles in here have no windows.
-Bounds far_from_faces(const DomainState& domain, int rank, double cutoff);
+Bounds far_from_faces(const DomainState& domain, int rank, const Cutoffs& cutoffs);
 
 }  // namespace riffle::detail

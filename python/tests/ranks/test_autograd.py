@@ -250,6 +250,21 @@ def test_ranks_must_agree_on_which_fields_need_gradients(pair):
         fields[pair.rank].sum().backward()
 
 
+def test_gradients_pass_through_a_cell_that_tilts_and_stretches(world):
+    upright = riffle.Domain.blocks([0, 0], [4 * world.size, 2], [world.size, 1])
+    cell = upright.periodic([False, True]).tilted([1])
+    later = cell.stretched([0, 0], [4 * world.size, 3]).tilted([0.5])
+    start = torch.tensor([[4 * world.rank + 3, 2.25, 9]], requires_grad=True)
+    images = torch.zeros(1, 2, dtype=torch.int32)
+    x = cell.wrap(start.clone(), images)
+    assert x.tolist() == [[4 * world.rank + 2, 0.25, 9]] and images.tolist() == [[0, 1]]
+    route = Route.to_ghosts(world, cell, x, 0.5).in_domain(later)
+    ghost = riffle.fill_ghosts(world, route, torch.cat([x, torch.zeros(1, 3)]))[1]
+    assert ghost.tolist() == [4 * world.rank + 2.5, 3.25, 9]
+    ghost.square().sum().backward()
+    assert start.grad.tolist() == [(2 * ghost).tolist()]
+
+
 def test_forces_by_torch_func_pass_through_periodic_images(world):
     domain = riffle.Domain(ring_of(world), [0], [world.size])
     x = torch.tensor([[world.rank + 0.25]])

@@ -170,7 +170,8 @@ def test_positions_are_wrapped_and_shifted(world):
     route = Route.to_ghosts(world, domain, x, 0.5)
 
     def ghosts(xs):
-        inside = domain.wrap(xs[0] + world.size)
+        images = torch.zeros(1, 1, dtype=torch.int64)
+        inside = domain.wrap(domain.wrap(xs[0] + world.size, images) - world.size) * images
         return [riffle.add_images(route, riffle.exchange(world, route, inside)).square()]
 
     assert_close(with_gradients(compiled(ghosts), [x]), with_gradients(ghosts, [x]))

@@ -40,6 +40,8 @@ def values():
         Domain(blocks, [0, 0], [1, 2]),
         Domain(blocks.periodic([True, True]), [0, 0], [1, 2]),
         Domain.blocks([0], [1], [2]),
+        Domain(blocks, [0, 0], [1, 2]).tilted([0.25]),
+        Domain(blocks, [0, 0], [1, 2]).tilted([0.5]),
         Domain.from_edges(Grid.blocks([2], [2]), [[0, 0.25, 1]]).periodic([True]),
     ]
 

@@ -1,7 +1,7 @@
 #include "comm/src/operations/routes/builder.hpp"
 
-#include "comm/src/operations/all_to_all.hpp"
-#include "comm/src/runtime/consensus.hpp"
+#include <cstring>
+
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/tuning.hpp"
@@ -28,48 +28,87 @@ RouteEnd RouteBuilder::sort(const IndexList& destinations, const IndexList* rows
   return {rows_in, std::move(buckets.counts), {buckets, destinations.size(), engine.memory()}};
 }
 
-std::vector<Index> RouteBuilder::swap_counts(const std::vector<Index>& counts,
-                                             const std::optional<std::vector<int>>& neighbours,
-                                             const Work& work) const {
-  Integers<Index> sent;
-  Integers<Index> received;
-  const auto is_sparse = [&] { return !neighbours && ranks() > tuning().all_counts_ranks; };
-  step([&](Call& call) {
+void RouteBuilder::tell_of_partners(Call& call, const std::vector<Index>& counts,
+                                    const GridState* boxes) const {
+  const Index partners = ranks() - std::count(counts.begin(), counts.end(), 0);
+  // The boxes round a rank's own are few, whatever their share of the group.
+  const int few =
+      boxes != nullptr ? tuning().few_partners : std::min(tuning().few_partners, ranks() / 2 + 1);
+  call.opening->raise(Opening::many_partners, partners > few);
+}
+
+void RouteBuilder::choose_reach(RouteEnds& route, const GridState* boxes) const {
+  RouteReach& reach = route.reach;
+  reach.is_dense = !reach.neighbours && any_has(Opening::many_partners);
+  const bool keeps_to_partners = boxes != nullptr ? !Access::state(group_)->abilities.is_small()
+                                                  : ranks() > tuning().whole_group_ranks;
+  if (reach.neighbours || reach.is_dense || !keeps_to_partners) return;
+  reach.neighbours = route.other_partners(rank());
+  if (boxes != nullptr && Lattice::suits(*boxes)) reach.lattice.emplace(*boxes, rank());
+}
+
+// A listed neighbour gets a note even without rows, so that it lists this rank in turn.
+void RouteBuilder::connect(RouteEnds& route, const Work& work, const GridState* boxes,
+                           Rider* rider) const {
+  const std::vector<Index>& counts = route.leaving.counts;
+  std::optional<std::vector<int>>& neighbours = route.reach.neighbours;
+  int next = 0;
+  const auto add_partners_before = [&](int end) {
+    for (; next < end; ++next) route.add_partner(next, counts[next], 0);
+  };
+  const auto receive = [&](int from, Span<std::byte> note) {
+    Index count = 0;
+    std::memcpy(&count, note.begin(), sizeof count);
+    add_partners_before(from);
+    route.add_partner(from, counts[next++], count);
+    if (neighbours && from != rank()) neighbours->push_back(from);
+    if (rider != nullptr)
+      rider->read(count, {note.begin() + sizeof count, note.size() - sizeof count});
+  };
+  const auto describe = [&](Call& call) {
     if (work) work(call);
     call.identity.facts.add(Field::knows_counts, 0);
     call.identity.facts.add(Field::has_neighbours, neighbours ? 1 : 0);
-    if (is_sparse()) return void(call.use(nullptr, nullptr));
-    sent = Integers<Index>(counts);
-    received = Integers<Index>(std::vector<Index>(call.ranks()));
-    const Arguments arguments = call.use(&sent.list, &received.list);
-    if (!neighbours) return describe_all_to_all(call, arguments, 0, 0);
-    call.keep_to(*neighbours);
-    received.values()[call.rank()] = counts[call.rank()];
-    for (const int peer : *neighbours) {
-      call.builder.send(peer, {Along::part(0, peer, call.ranks())});
-      call.builder.receive(peer, {Along::part(0, peer, call.ranks())});
+    tell_of_partners(call, counts, boxes);
+    RecycledVector<std::byte> note;
+    Index first = 0;
+    for (int to = 0; to < ranks(); ++to) {
+      if (counts[to] == 0 &&
+          !(neighbours && std::binary_search(neighbours->begin(), neighbours->end(), to)))
+        continue;
+      note.resize(sizeof(Index));
+      std::memcpy(note.data(), &counts[to], sizeof(Index));
+      if (rider != nullptr)
+        rider->write(std::exchange(first, first + counts[to]), counts[to], note);
+      call.opening->send(to, note);
     }
-  });
-  return is_sparse() ? swap_sparse_counts(group_, operation_, counts)
-                     : std::move(received.values());
+    call.opening->receive = std::cref(receive);
+  };
+  step(describe, true);
+  add_partners_before(ranks());
+  if (neighbours) {
+    std::sort(neighbours->begin(), neighbours->end());
+    neighbours->erase(std::unique(neighbours->begin(), neighbours->end()), neighbours->end());
+  }
+  choose_reach(route, boxes);
 }
 
-void RouteBuilder::connect(RouteEnds& route, const Work& work) const {
-  route.arriving.counts = swap_counts(route.leaving.counts, route.neighbours, work);
-  route.find_partners();
-  if (route.neighbours || ranks() <= tuning().all_counts_ranks) return;
-  // Its calls can now keep to its partners, as if they had been listed.
-  std::vector<int>& found = route.neighbours.emplace();
-  for (const Partner& partner : route.partners) {
-    if (partner.rank != rank()) found.push_back(partner.rank);
-  }
+std::vector<Index> RouteBuilder::swap_counts(const std::vector<Index>& counts) const {
+  RouteEnds route;
+  route.leaving.counts = counts;
+  connect(route);
+  std::vector<Index> received(ranks());
+  for (const Partner& partner : route.partners) received[partner.rank] = partner.receive_count;
+  return received;
 }
 
 ListEngine RouteBuilder::agree_on_memory(Memory mine, const Work& work) const {
-  if (!work && Access::state(group_)->device.kind == DeviceKind::none) return lists(mine);
-  const Integers<Index> memory({static_cast<Index>(mine)});
-  all_reduce(memory, Op::max, work);
-  return lists(static_cast<Memory>(memory.values()[0]));
+  const auto describe = [&](Call& call) {
+    work(call);
+    call.opening->raise(Opening::on_device, mine == Memory::device);
+  };
+  step(describe, true);
+  return agreed_lists();
 }
 
 void RouteBuilder::move(const RouteEnds& route, const ListEngine& lists, const ConstTensor& in,
@@ -79,7 +118,7 @@ void RouteBuilder::move(const RouteEnds& route, const ListEngine& lists, const C
   step([&](Call& call) {
     call.use(&inputs, &outputs);
     call.add_forms(inputs);
-    if (route.neighbours) call.keep_to(*route.neighbours);
+    route.reach.apply_to(call);
     // The kernels of a call that fails may still read its lists.
     call.builder.keep(std::make_shared<std::array<MirroredRows, 2>>(
         std::array{route.leaving.rows, route.arriving.rows}));
@@ -119,11 +158,13 @@ std::string RouteBuilder::first_complaint(const std::string& mine) const {
 
 std::shared_ptr<RouteState> RouteBuilder::finish(RouteEnds route, bool may_repeat,
                                                  const void* positions) const {
+  for (RouteEnd* end : {&route.leaving, &route.arriving}) end->counts = std::vector<Index>();
   const auto state = std::make_shared<RouteState>(std::move(route));
   state->made_as = operation_;
   state->made_by = Access::state(group_)->sequence;
   state->made_in = Access::state(group_)->id;
   state->rank = rank();
+  state->ranks = ranks();
   state->may_repeat = may_repeat;
   state->history = make_recycled<RouteHistory>(state->leaving.extent, positions);
   return state;

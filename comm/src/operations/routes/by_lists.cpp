@@ -53,7 +53,7 @@ std::vector<int> read_neighbours(const IndexList& list, const Call& call,
 void require_expected(const RouteBuilder& builder, const std::vector<Index>& sent,
                       const std::vector<Index>& expected,
                       std::string (*explain)(int from, int to, Index sent, Index expected)) {
-  const std::vector<Index> actual = builder.swap_counts(sent, {}, {});
+  const std::vector<Index> actual = builder.swap_counts(sent);
   const auto from = static_cast<int>(
       std::mismatch(actual.begin(), actual.end(), expected.begin()).first - actual.begin());
   const std::string complaint = builder.first_complaint(
@@ -75,19 +75,17 @@ Route by_lists(const Group& group, Index rows_in, const IndexList* rows, const I
                const IndexList* neighbours) {
   const RouteBuilder builder(group,
                              rows == nullptr ? Operation::by_destination : Operation::by_pairs);
-  // Checked mode asks everybody, since a list that is not symmetric would hang among neighbours.
+  // Lists that are not symmetric do no harm, but are likely to be a mistake.
   const bool checks_neighbours = neighbours != nullptr && Access::is_checked(group);
   RouteEnds route;
   std::vector<int> listed;
   builder.connect(route, [&](Call& call) {
     if (rows != nullptr) require_pairs(rows_in, *rows, ranks);
     route.leaving = builder.sort(ranks, rows, rows_in);
-    if (Access::is_checked(group)) {
-      call.identity.facts.add(Field::has_neighbours, checks_neighbours ? 1 : 0);
-    }
+
     if (neighbours == nullptr) return;
     listed = read_neighbours(*neighbours, call, route.leaving.counts);
-    if (!checks_neighbours) route.neighbours = listed;
+    route.reach.neighbours = listed;
   });
   if (checks_neighbours) {
     std::vector<Index> flags(group.size());
@@ -96,7 +94,6 @@ Route by_lists(const Group& group, Index rows_in, const IndexList* rows, const I
       return text("rank ", sent != 0 ? from : to, " lists rank ", sent != 0 ? to : from,
                   " as a neighbour, but not the other way round");
     });
-    route.neighbours = listed;
   }
   return Access::route(builder.finish(std::move(route), rows != nullptr));
 }
@@ -128,6 +125,7 @@ Route Route::by_splits(const Group& group, const IndexList& send_counts,
           hash(me, peer, route.leaving.counts[peer]) - hash(peer, me, route.arriving.counts[peer]);
     }
     call.identity.facts.add(Field::knows_counts, 1);
+    builder.tell_of_partners(call, route.leaving.counts, nullptr);
   });
   if (balance.values()[0] != 0) {
     require_expected(builder, route.leaving.counts, route.arriving.counts,
@@ -136,7 +134,9 @@ Route Route::by_splits(const Group& group, const IndexList& send_counts,
                                    ", which expects ", expected);
                      });
   }
-  route.find_partners();
+  for (int rank = 0; rank < builder.ranks(); ++rank)
+    route.add_partner(rank, route.leaving.counts[rank], route.arriving.counts[rank]);
+  builder.choose_reach(route, nullptr);
   return Route(builder.finish(std::move(route), false));
 }
 

@@ -1,10 +1,8 @@
 // The calls that look at where particles are.
 #include <numeric>
 
-#include "comm/src/operations/routes/builder.hpp"
+#include "comm/src/operations/routes/images.hpp"
 #include "comm/src/operations/shapes.hpp"
-#include "core/src/process.hpp"
-#include "kernels/src/host/particles.hpp"
 #include "kernels/src/lists/particles.hpp"
 #include "kernels/src/lists/sifting.hpp"
 
@@ -23,7 +21,9 @@ struct Particles {
   /// Checks the arguments, and records the domain.
   Particles(Call& call, const RouteBuilder& builder, const Domain& domain,
             const ConstTensor& tensor)
-      : lists(builder.lists_like(tensor)), positions(positions_of(tensor, domain.grid().axes())) {
+      : lists(builder.lists_like(tensor)),
+        positions(positions_of(tensor, domain.grid().axes())),
+        untilted(lists, domain.state().geometry, positions) {
     call.identity.facts.add_periodic(use_grid(call, domain.grid()));
     call.identity.facts.add(Field::domain, static_cast<Index>(domain.state().fingerprint));
   }
@@ -46,6 +46,7 @@ struct Particles {
 
   ListEngine lists;
   Positions positions;
+  Untilted untilted;
 };
 
 void require_distance(const char* name, double distance) {
@@ -53,15 +54,17 @@ void require_distance(const char* name, double distance) {
   reject("the ", name, " is ", distance, ", and must be finite and not negative");
 }
 
-void use_cutoff(Call& call, const Geometry& geometry, double cutoff, Index particles) {
+Cutoffs use_cutoff(Call& call, const DomainState& domain, double cutoff, Index particles) {
   require_distance("cutoff", cutoff);
+  const Geometry& geometry = domain.geometry;
+  const Cutoffs cutoffs = domain.across_faces(cutoff);
   double images = 1;
   bool passes_a_period = false;
   for (int axis = 0; axis < geometry.axes; ++axis) {
     const Ruler& ruler = geometry.rulers[axis];
     if (!ruler.is_periodic) continue;
-    images *= 1 + 2 * cutoff / ruler.period();
-    passes_a_period = passes_a_period || cutoff > ruler.period();
+    images *= 1 + 2 * cutoffs[axis] / ruler.period();
+    passes_a_period = passes_a_period || cutoffs[axis] > ruler.period();
   }
   if (passes_a_period && images * static_cast<double>(particles) > most_images) {
     reject("the cutoff is ", cutoff, ", which would give each of this rank's ", particles,
@@ -70,6 +73,7 @@ void use_cutoff(Call& call, const Geometry& geometry, double cutoff, Index parti
            static_cast<Index>(most_images), " in all");
   }
   call.identity.facts.add(Field::cutoff, same_bits<Index>(cutoff + 0.0));
+  return cutoffs;
 }
 
 /// Checks them, and joins them.
@@ -93,14 +97,16 @@ std::vector<double> corners_of(const std::vector<double>& low, const std::vector
 Route Route::to_owners(const Group& group, const Domain& domain, const ConstTensor& positions) {
   const RouteBuilder builder(group, Operation::to_owners);
   RouteEnds route;
-  builder.connect(route, [&](Call& call) {
+  const auto find_owners = [&](Call& call) {
     const Particles p(call, builder, domain, positions);
-    Copies leaving = find_departures(p.lists, domain.state(), call.rank(), p.positions);
+    Copies leaving =
+        find_departures(p.lists, domain.state(), call.rank(), call.ranks(), p.untilted.points);
     if (leaving.lost) reject(p.describe(*leaving.lost), ", and so has no owner");
     leaving.counts[call.rank()] = std::accumulate(leaving.counts.begin(), leaving.counts.end(),
                                                   p.positions.rows, std::minus());
     route.leaving = {p.positions.rows, std::move(leaving.counts), std::move(leaving.rows)};
-  });
+  };
+  builder.connect(route, std::cref(find_owners), &domain.grid().state());
   const std::shared_ptr<RouteState> state = builder.finish(std::move(route), false);
   state->omits_staying = true;
   return Route(state);
@@ -111,24 +117,31 @@ Route Route::to_ghosts(const Group& group, const Domain& domain, const ConstTens
   const RouteBuilder builder(group, Operation::to_ghosts);
   try {
     const int axes = domain.grid().axes();
-    // At first it is a route for the shifts, which are in order already.
+    // At first it is a route for the images, which are in order already.
     RouteEnds route;
     Copies ghosts;
-    builder.connect(route, [&](Call& call) {
+    ImageRider rider(ghosts.images, axes);
+    const auto find_images = [&](Call& call) {
       const Particles p(call, builder, domain, positions);
-      use_cutoff(call, domain.state().geometry, cutoff, p.positions.rows);
-      ghosts = find_ghosts(p.lists, domain.state(), call.rank(), p.positions, cutoff);
+      const Cutoffs cutoffs = use_cutoff(call, domain.state(), cutoff, p.positions.rows);
+      ghosts = find_ghosts(p.lists, domain.state(), call.rank(), call.ranks(), p.untilted.points,
+                           cutoffs);
       if (ghosts.lost) reject(p.describe(*ghosts.lost), ", and so its images cannot be found");
-      route.leaving = {positions.rows(), std::move(ghosts.counts), {}};
-    });
-    const List<double> shifts =
-        builder.carry(route, builder.agree_on_memory(positions.memory()), ghosts.shifts, axes);
+      route.leaving = {p.positions.rows, std::move(ghosts.counts), {}};
+      call.opening->raise(Opening::on_device, positions.memory() == Memory::device);
+    };
+    builder.connect(route, std::cref(find_images), &domain.grid().state(), &rider);
+    const ListEngine lists = builder.agreed_lists();
+    const List<Image> images = lists.memory() == Memory::host
+                                   ? rider.arrived(lists)
+                                   : builder.carry(route, lists, ghosts.images, axes);
     route.leaving.rows = std::move(ghosts.rows);
     const std::shared_ptr<RouteState> state =
         builder.finish(std::move(route), true, positions.data());
-    state->shifts = Mirrored<double>(shifts);
-    state->axes = axes;
-    return Route(state);
+    state->images = Mirrored<Image>(images);
+    Route made(state);
+    made.shifts_ = make_recycled<Shifts>(domain);
+    return made;
   } catch (...) {
     builder.rethrow();
   }
@@ -137,19 +150,24 @@ Route Route::to_ghosts(const Group& group, const Domain& domain, const ConstTens
 bool any_outside(const Group& group, const Domain& domain, const ConstTensor& positions,
                  double margin) {
   const RouteBuilder builder(group, Operation::any_outside);
-  const Integers<Index> most({0});
-  builder.all_reduce(most, Op::max, [&](Call& call) {
+  builder.step([&](Call& call) {
     const Particles p(call, builder, domain, positions);
     require_distance("margin", margin);
-    const bool is_empty = domain.grid().state().box(call.rank()).empty();
-    Bounds box = domain.state().box(call.rank());
-    for (int axis = 0; axis < p.positions.axes && !is_empty; ++axis) {
-      box.low[axis] -= margin;
-      box.high[axis] += margin;
+    const Cutoffs margins = domain.state().across_faces(margin);
+    const GridState& grid = domain.grid().state();
+    std::vector<Bounds> boxes;
+    for (auto [number, last] = grid.partition->boxes_of(call.rank()); number < last; ++number) {
+      if (grid.box(number).empty()) continue;
+      Bounds& box = boxes.emplace_back(domain.state().box(number));
+      for (int axis = 0; axis < grid.axes(); ++axis) {
+        box.low[axis] -= margins[axis];
+        box.high[axis] += margins[axis];
+      }
     }
-    most.values()[0] = has_any_outside(p.lists, p.positions, box) ? 1 : 0;
+    call.opening->raise(Opening::other,
+                        has_any_outside(p.lists, p.untilted.points, std::move(boxes)));
   });
-  return most.values()[0] > 0;
+  return builder.any_has(Opening::other);
 }
 
 Domain Domain::gathered(const Group& group, const std::vector<double>& my_low,
@@ -170,34 +188,6 @@ Domain Domain::gathered(const Group& group, const std::vector<double>& my_low,
   } catch (...) {
     rethrow_with(text("riffle::Domain::gathered in a group of ", group.size()));
   }
-}
-
-void add_images(const Stream& stream, const Route& route, const Tensor& ghost_positions) try {
-  const ProfileRegion region("add_images");
-  const RouteState& state = *Access::state(route);
-  if (!state.shifts) {
-    reject("the route is from ", name_of(state.made_as), ", and only Route::to_ghosts has images");
-  }
-  if (is_recording) {
-    reject(
-        "it is a local call, so in the body of a prepare it would run once and not be recorded; ",
-        "use fill_ghosts, which shifts the positions in every run");
-  }
-  change_positions(
-      stream, ghost_positions, state.axes,
-      [&](const ListEngine& lists, const Positions& positions) {
-        const Tensors list{shaped_as_rows(ghost_positions)};
-        Arguments(nullptr, &list).require_out({0, route.rows_out(), "the route delivers"});
-        const AddShifts job{positions, state.shifts.in(lists)};
-        lists.memory() == Memory::host ? host::add_shifts(HostEngine(stream), job)
-                                       : lists.launch(positions.rows, job);
-      });
-} catch (...) {
-  rethrow_from("riffle::add_images");
-}
-
-void add_images(const Route& route, const Tensor& ghost_positions) {
-  add_images(Stream(), route, ghost_positions);
 }
 
 }  // namespace riffle

@@ -121,8 +121,9 @@ Route Route::by_request(const Group& group, const Sharding& sharding, const Inde
                                               owners.data,
                                               slots.data});
       asking.leaving = builder.sort(owners.tensor(), nullptr, owners.size);
+      call.opening->raise(Opening::on_device, slots.memory == Memory::device);
     });
-    const ListEngine lists = builder.agree_on_memory(slots.memory);
+    const ListEngine lists = builder.agreed_lists();
     return Route(builder.finish(
         builder.answer(asking, lists, slots, sharding.local_size(group.rank())), true));
   } catch (...) {

@@ -21,7 +21,7 @@ void use_rows(Call& call, const RowTensors& tensors, int dim, bool back) {
   shapes.require_out(back ? taken : delivered);
   Arguments(call.in, call.out).require_disjoint();
   route.require_one_order(call.operation);
-  if (route.shifts || call.operation == Operation::fill_ghosts ||
+  if (route.images || call.operation == Operation::fill_ghosts ||
       call.operation == Operation::fold_ghosts) {
     call.check_run = [history = route.history.get(), back,
                       has_positions = call.plan.shifts != nullptr](const Call& run) {
@@ -154,7 +154,7 @@ Task migrate(const Group& group, const Route& route, const Out& fields, int dim)
     call.add_forms(shapes, dim);
     // Only a rank that holds no row, before or after, may have fields of any shape.
     if (needed > 0) call.add_extents_but({&shapes, nullptr}, dim);
-    if (state.leaving.counts[call.rank()] < needed) {
+    if (state.own_partner().send_count < needed) {
       call.note_run = [history = state.history.get()](const Call& run) {
         history->note_migration(*run.out);
       };
@@ -177,7 +177,7 @@ Task fill_ghosts(const Group& group, const Route& route, const Out& positions, c
     parts.add("positions", points, state, dim);
     parts.add("field", fields.list(), state, dim);
     const RowTensors tensors(call, route, parts.own, parts.ghosts, dim);
-    if (!points.empty() && state.shifts) {
+    if (!points.empty() && state.images) {
       const ConstTensor& ghosts = parts.ghosts[0];
       const int axis = axis_of(ghosts, dim);
       tensors.add_shifts(axis == 0 ? ghosts : with_axis_first(ghosts, axis));

@@ -9,10 +9,15 @@ using namespace detail;
 
 namespace {
 
-/// One end of the route for the values, from that end of the route for their rows.
-RouteEnd end_for_values(const ListEngine& lists, const RouteEnd& end, const List<Index>& counts) {
-  std::vector<Index> bounds(end.counts.size());
-  std::partial_sum(end.counts.begin(), end.counts.end(), bounds.begin());
+/// One end of the route for the values, from that end of the route for their rows. Its counts are
+/// for that route's partners.
+RouteEnd end_for_values(const ListEngine& lists, const RouteEnds& route, bool is_leaving,
+                        const List<Index>& counts) {
+  const RouteEnd& end = is_leaving ? route.leaving : route.arriving;
+  std::vector<Index> bounds;
+  for (const Partner& p : route.partners)
+    bounds.push_back(is_leaving ? p.send_begin + p.send_count : p.receive_begin + p.receive_count);
+  if (bounds.empty()) bounds.push_back(0);
   steps::ValuesOfRows source{{}, counts.data, nullptr, nullptr};
   const List<Index> row_starts = lists.count_outputs(counts.size, source);
   RouteEnd result{lists.read(row_starts, counts.size), std::vector<Index>(bounds.size()), {}};
@@ -58,12 +63,15 @@ Route Route::ragged(const Group& group, const IndexList& counts) const {
     leaving = lists.bring(leaving);
     const RouteEnds& rows = state_->ends(lists);
     const List<Index> arriving = builder.carry(rows, lists, leaving);
-    RouteEnds route{end_for_values(lists, rows.leaving, leaving),
-                    end_for_values(lists, rows.arriving, arriving),
+    RouteEnds route{end_for_values(lists, rows, true, leaving),
+                    end_for_values(lists, rows, false, arriving),
                     {},
                     0,
-                    state_->neighbours};
-    route.find_partners();
+                    state_->reach};
+    route.arriving.extent = 0;
+    for (std::size_t i = 0; i < rows.partners.size(); ++i) {
+      route.add_partner(rows.partners[i].rank, route.leaving.counts[i], route.arriving.counts[i]);
+    }
     return Route(builder.finish(std::move(route), state_->may_repeat));
   } catch (...) {
     builder.rethrow();

@@ -2,6 +2,7 @@
 
 #include <forward_list>
 
+#include "comm/src/operations/routes/images.hpp"
 #include "comm/src/runtime/group_state.hpp"
 #include "kernels/src/lists/particles.hpp"
 
@@ -17,10 +18,12 @@ ListEngine use_tensors(Call& call, const Tensors& in, const Tensors& out, Lead l
 
 /// What the plan points into, where that is more than the route.
 struct RowTensors::Kept {
-  std::shared_ptr<const RouteState> route;
+  explicit Kept(Route handle) : route(std::move(handle)) {}
+
+  Route route;
   std::vector<List<Index>> starts;
   std::forward_list<std::vector<RowList>> lists;
-  AddShifts shifts;
+  AddShifts shifts{};
 };
 
 RowTensors::RowTensors(Call& call, const Route& handle, const Tensors& in, const Tensors& out,
@@ -31,7 +34,7 @@ RowTensors::RowTensors(Call& call, const Route& handle, const Tensors& in, const
       handle_(handle),
       dim_(dim) {
   route.use_in(call);
-  if (const auto& neighbours = route.neighbours) call.keep_to(*neighbours);
+  route.reach.apply_to(call);
   call.builder.keep(Access::state(handle));
   const auto has_blocks = [](const Tensors& list) {
     return std::any_of(list.begin(), list.end(), std::mem_fn(&ConstTensor::is_blocked));
@@ -59,8 +62,7 @@ const Tensors& RowTensors::memory(bool of_inputs) const {
 
 RowTensors::Kept& RowTensors::kept() const {
   if (kept_ != nullptr) return *kept_;
-  const auto made = make_recycled<Kept>();
-  made->route = Access::state(handle_);
+  const auto made = make_recycled<Kept>(handle_);
   call_.builder.keep(made);
   return *(kept_ = made.get());
 }
@@ -87,7 +89,7 @@ RouteRows RowTensors::rows_of(const RouteEnds& ends, bool back) const {
 }
 
 void RowTensors::add_shifts(const ConstTensor& positions) const {
-  kept().shifts = {positions_of(positions, route.axes), route.shifts.in(lists)};
+  kept().shifts = Access::shifts(handle_)->job_for(positions, route, lists);
   call_.builder.add_shifts(kept().shifts);
 }
 

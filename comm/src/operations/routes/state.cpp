@@ -6,22 +6,42 @@ namespace riffle {
 
 using namespace detail;
 
-void RouteEnds::find_partners() {
-  partners.clear();
-  rows_sent = arriving.extent = 0;
-  for (int rank = 0; rank < size_of(leaving.counts); ++rank) {
-    const Index out = leaving.counts[rank];
-    const Index in = arriving.counts[rank];
-    if (out > 0 || in > 0) partners.push_back({rank, rows_sent, out, arriving.extent, in});
-    rows_sent += out;
-    arriving.extent = checked_sum(arriving.extent, in);
+void RouteReach::apply_to(Call& call) const {
+  if (is_dense) call.builder.is_collective(Collective::all_to_all);
+  if (neighbours) call.keep_to(*neighbours);
+  if (call.may_use_lattice()) call.lattice = lattice;
+}
+
+void RouteEnds::add_partner(int rank, Index rows_to, Index rows_from) {
+  if (rows_to == 0 && rows_from == 0) return;
+  partners.push_back({rank, rows_sent, rows_to, arriving.extent, rows_from});
+  rows_sent += rows_to;
+  arriving.extent = checked_sum(arriving.extent, rows_from);
+}
+
+std::vector<int> RouteEnds::other_partners(int me) const {
+  std::vector<int> ranks;
+  for (const Partner& partner : partners) {
+    if (partner.rank != me) ranks.push_back(partner.rank);
   }
+  return ranks;
 }
 
 RouteEnds RouteEnds::reversed() const {
-  RouteEnds back{arriving, leaving, {}, 0, neighbours};
-  back.find_partners();
+  RouteEnds back{{arriving.extent, {}, arriving.rows}, {0, {}, leaving.rows}, {}, 0, reach};
+  for (const Partner& partner : partners)
+    back.add_partner(partner.rank, partner.receive_count, partner.send_count);
   return back;
+}
+
+const std::vector<Index>& RouteState::counts(bool of_leaving) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Index>& all = counts_[of_leaving ? 1 : 0];
+  if (!all.empty()) return all;
+  all.resize(ranks);
+  for (const Partner& partner : partners)
+    all[partner.rank] = of_leaving ? partner.send_count : partner.receive_count;
+  return all;
 }
 
 const RouteState::Inverse& RouteState::inverse(const ListEngine& lists) const {
@@ -33,9 +53,10 @@ const RouteState::Inverse& RouteState::inverse(const ListEngine& lists) const {
 }
 
 Partner RouteState::own_partner() const {
-  Partner own{rank, 0, leaving.counts[rank], 0, arriving.counts[rank]};
+  Partner own{rank, 0, 0, 0, 0};
   for (const Partner& partner : partners) {
-    if (partner.rank >= rank) break;
+    if (partner.rank == rank) return partner;
+    if (partner.rank > rank) break;
     own.send_begin += partner.send_count;
     own.receive_begin += partner.receive_count;
   }
@@ -68,7 +89,7 @@ MirroredRows RouteState::with_staying(const ListEngine& lists, Index first, Inde
 const RouteEnds& RouteState::migration(const ListEngine& engine) const {
   const std::lock_guard lock(mutex_);
   if (migration_) return *migration_;
-  const Index staying = leaving.counts[rank];
+  const Index staying = own_partner().send_count;
   const Index candidates = std::max(leaving.extent, arriving.extent) - staying;
   const Index incoming = arriving.extent - staying;
   if (candidates == 0) return migration_.emplace();
@@ -139,8 +160,8 @@ void RouteState::require_migratable() const {
 }
 
 void RouteState::use_in(Call& call) const {
-  if (size_of(leaving.counts) != call.ranks() || rank != call.rank()) {
-    reject("the route was built for rank ", rank, " of ", leaving.counts.size());
+  if (ranks != call.ranks() || rank != call.rank()) {
+    reject("the route was built for rank ", rank, " of ", ranks);
   }
   call.identity.facts.add(Field::route, static_cast<Index>(made_by));
   call.identity.facts.add(Field::route_group, static_cast<Index>(made_in));
@@ -161,6 +182,7 @@ Route Route::in_place() const try {
   copy->made_by = state_->made_by;
   copy->made_in = state_->made_in;
   copy->rank = state_->rank;
+  copy->ranks = state_->ranks;
   copy->omits_staying = state_->omits_staying;
   copy->is_in_place = true;
   copy->history = state_->history;
@@ -171,7 +193,7 @@ Route Route::in_place() const try {
 
 Index Route::rows_in() const { return state_->leaving.extent; }
 Index Route::rows_out() const { return state_->arriving.extent; }
-const std::vector<Index>& Route::send_counts() const { return state_->leaving.counts; }
-const std::vector<Index>& Route::recv_counts() const { return state_->arriving.counts; }
+const std::vector<Index>& Route::send_counts() const { return state_->counts(true); }
+const std::vector<Index>& Route::recv_counts() const { return state_->counts(false); }
 
 }  // namespace riffle

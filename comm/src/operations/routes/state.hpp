@@ -15,14 +15,29 @@ namespace riffle::detail {
 /// The rows at one end of a route.
 struct RouteEnd {
   Index extent = 0;           ///< How many rows the tensors have.
-  std::vector<Index> counts;  ///< How many go to, or come from, each rank.
+  std::vector<Index> counts;  ///< How many go to, or come from, each rank. Only while it is built.
   MirroredRows rows;          ///< Which those are, by rank.
+};
+
+/// Which ranks take part in the calls on a route. All ranks have the same kind.
+struct RouteReach {
+  /// For a call whose tensors have been named.
+  void apply_to(Call& call) const;
+
+  /// If set, only these do.
+  std::optional<std::vector<int>> neighbours;
+  /// If set, they hand short legs on from one to the next.
+  std::optional<Lattice> lattice;
+  /// Otherwise: whether some rank has legs for many.
+  bool is_dense = false;
 };
 
 /// Where the rows of a route go. It is all that a route under construction needs.
 struct RouteEnds {
-  /// Sets what follows from the counts.
-  void find_partners();
+  /// By ascending rank. One with no rows is left out.
+  void add_partner(int rank, Index rows_to, Index rows_from);
+  /// Its partners but that one.
+  std::vector<int> other_partners(int me) const;
   RouteRows rows(const ListEngine& lists, int axis) const {
     return {partners, {leaving.rows.in(lists)}, {arriving.rows.in(lists)}, axis};
   }
@@ -33,8 +48,7 @@ struct RouteEnds {
   RouteEnd arriving;
   std::vector<Partner> partners;
   Index rows_sent = 0;
-  /// If set, its calls involve these ranks only.
-  std::optional<std::vector<int>> neighbours;
+  RouteReach reach;
 };
 
 /// What a `Route` knows. Only the lists that it makes on first use change after it is built.
@@ -56,6 +70,10 @@ class RouteState : public RouteEnds {
   /// if it `is_in_place`.
   const RouteEnds& ends(const ListEngine& lists) const;
 
+  Partner own_partner() const;
+  /// The rows that go to each rank, or that come from it.
+  const std::vector<Index>& counts(bool of_leaving) const;
+
   /// Checks that it was built for the rank and the size of the call's group, and records it.
   void use_in(Call& call) const;
   /// `migrate` leaves rows in another order than the other calls do, so fields that went different
@@ -68,17 +86,16 @@ class RouteState : public RouteEnds {
   std::uint64_t made_by = 0;  ///< The number of the call that built it,
   std::uint64_t made_in = 0;  ///< and the id of that call's group.
   int rank = 0;
+  int ranks = 0;
   bool may_repeat = false;  ///< The same on all ranks.
   bool is_in_place = false;
   /// Whether `leaving.rows` leaves out those that stay on this rank, which `migrate` never needs.
   bool omits_staying = false;
-  /// For ghosts: what to add to each coordinate of each row that arrives.
-  Mirrored<double> shifts;
-  int axes = 0;
+  /// For ghosts: the image of each row that arrives, on each axis.
+  Mirrored<Image> images;
   std::shared_ptr<RouteHistory> history;  ///< Shared with the copies from `in_place`.
 
  private:
-  Partner own_partner() const;
   steps::LeavingRows leaving_rows(const ListEngine& lists) const;
   /// The rows that leave, and in the place of this rank's own, the `count` from `first` on that
   /// stay.
@@ -89,6 +106,7 @@ class RouteState : public RouteEnds {
   mutable std::optional<RouteEnds> ends_;
   mutable std::optional<Inverse> inverse_;
   mutable std::optional<RouteEnds> migration_;
+  mutable std::array<std::vector<Index>, 2> counts_;
 };
 
 /// For work on lists in that memory, on a group's stream and with its pools.

@@ -1,0 +1,139 @@
+#include "comm/src/operations/routes/images.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/src/process.hpp"
+#include "kernels/src/host/particles.hpp"
+#include "kernels/src/lists/particles.hpp"
+
+namespace riffle {
+
+using namespace detail;
+
+namespace {
+
+/// The first byte of the images in a note.
+enum class ImageForm : std::uint8_t { one_for_all, narrow, wide };
+
+/// A narrow image is stored with this added.
+constexpr Image narrow_bias = 128;
+
+const Shifts& shifts_of(const Route& route) {
+  if (const Shifts* const shifts = Access::shifts(route)) return *shifts;
+  reject("the route is from ", name_of(Access::state(route)->made_as),
+         ", and only Route::to_ghosts has images");
+}
+
+}  // namespace
+
+void ImageRider::write(Index first, Index count, RecycledVector<std::byte>& note) const {
+  if (leaving_.memory == Memory::device || count == 0) return;
+  const Image* const images = leaving_.data + first * axes_;
+  const bool are_alike = std::equal(images + axes_, images + count * axes_, images);
+  const Index size = are_alike ? axes_ : count * axes_;
+  const std::size_t start = note.size() + 1;
+  note.resize(start + size);
+  std::byte* const narrow = &note[start];
+  std::uint32_t bits = 0;
+  for (Index i = 0; i < size; ++i) {
+    const auto biased = static_cast<std::uint32_t>(images[i] + narrow_bias);
+    narrow[i] = static_cast<std::byte>(biased);
+    bits |= biased;
+  }
+  const ImageForm form = are_alike      ? ImageForm::one_for_all
+                         : bits <= 0xff ? ImageForm::narrow
+                                        : ImageForm::wide;
+  note[start - 1] = static_cast<std::byte>(form);
+  if (form == ImageForm::narrow) return;
+  note.resize(start + size * sizeof(Image));
+  std::memcpy(&note[start], images, size * sizeof(Image));
+}
+
+void ImageRider::read(Index count, Span<std::byte> written) {
+  if (!written.empty())
+    notes_.emplace_back(count * axes_, RecycledVector<std::byte>(written.begin(), written.end()));
+}
+
+List<Image> ImageRider::arrived(const ListEngine& lists) const {
+  Index total = 0;
+  for (const auto& [size, note] : notes_) total += size;
+  List<Image> list = lists.make<Image>(total);
+  Image* images = list.data;
+  for (const auto& [size, note] : notes_) {
+    const auto form = static_cast<ImageForm>(note[0]);
+    if (form == ImageForm::narrow) {
+      std::transform(note.begin() + 1, note.end(), images,
+                     [](std::byte biased) { return static_cast<Image>(biased) - narrow_bias; });
+    } else {
+      std::memcpy(images, &note[1], note.size() - 1);
+    }
+    for (Index done = axes_; form == ImageForm::one_for_all && done < size; done *= 2) {
+      std::copy_n(images, std::min(done, size - done), images + done);
+    }
+    images += size;
+  }
+  return list;
+}
+
+AddShifts Shifts::job_for(const ConstTensor& positions, const RouteState& route,
+                          const ListEngine& lists) const {
+  const Geometry& geometry = domain_.state().geometry;
+  const Positions ghosts = positions_of(positions, geometry.axes);
+  const std::lock_guard lock(mutex_);
+  if (list_) return {ghosts, list_.in(lists)};
+  lists.batch([&](const ListEngine& batch) {
+    const Index rows = route.arriving.extent;
+    const List<double> shifts = batch.make<double>(rows * geometry.axes);
+    const steps::FindShifts step{geometry, route.images.in(batch), shifts.data};
+    if (batch.memory() == Memory::host && geometry.axes == 3) {
+      for (Index row = 0; row < rows; ++row) step.write(3, row, DirectAccess());
+    } else {
+      batch.run(rows, step);
+    }
+    list_ = Mirrored<double>(shifts);
+  });
+  return {ghosts, list_.in(lists)};
+}
+
+Route Route::in_domain(const Domain& domain) const try {
+  const GridState& own = shifts_of(*this).domain().grid().state();
+  const GridState& other = domain.grid().state();
+  if (other.axes() != own.axes())
+    reject("the domain has ", other.axes(), " axes, but the route's has ", own.axes());
+  for (int axis = 0; axis < own.axes(); ++axis) {
+    if (other.periodic[axis] == own.periodic[axis]) continue;
+    reject("axis ", counted_axis(axis), " is ", own.periodic[axis] ? "periodic" : "open",
+           " in the route's domain, but not in this one");
+  }
+  Route copy = *this;
+  copy.shifts_ = make_recycled<Shifts>(domain);
+  return copy;
+} catch (...) {
+  rethrow_from("riffle::Route::in_domain");
+}
+
+void add_images(const Stream& stream, const Route& route, const Tensor& ghost_positions) try {
+  const ProfileRegion region("add_images");
+  const Shifts& shifts = shifts_of(route);
+  if (is_recording) {
+    reject(
+        "it is a local call, so in the body of a prepare it would run once and not be recorded; ",
+        "use fill_ghosts, which shifts the positions in every run");
+  }
+  change_positions(stream, {ghost_positions}, [&](const ListEngine& lists) {
+    const AddShifts job = shifts.job_for(ghost_positions, *Access::state(route), lists);
+    const Tensors list{shaped_as_rows(ghost_positions)};
+    Arguments(nullptr, &list).require_out({0, route.rows_out(), "the route delivers"});
+    lists.memory() == Memory::host ? host::add_shifts(HostEngine(stream), job)
+                                   : lists.launch(job.positions.rows, job);
+  });
+} catch (...) {
+  rethrow_from("riffle::add_images");
+}
+
+void add_images(const Route& route, const Tensor& ghost_positions) {
+  add_images(Stream(), route, ghost_positions);
+}
+
+}  // namespace riffle
