@@ -14,7 +14,7 @@ namespace riffle::test {
 namespace {
 
 using namespace detail;
-using Bytes = std::vector<std::byte>;
+using Packed = std::vector<std::byte>;
 
 /// Equal or unequal nodes, filled in turn or dealt round.
 Nodes random_nodes(Random& random) {
@@ -107,20 +107,20 @@ class Members {
 class Mail {
  public:
   void send(const Plan& plan, const Leg& leg, int to) {
-    Bytes& message = boxes_[{plan.me, to}].emplace_back(leg.bytes);
+    Packed& message = boxes_[{plan.me, to}].emplace_back(leg.bytes);
     for (const Piece& piece : plan.pieces_of(leg)) {
       engine.copy({Place::in(piece.region), Place::at(&message[piece.offset]), piece.region.bytes});
     }
   }
   bool has(int from, int to) { return !boxes_[{from, to}].empty(); }
-  Bytes take(int from, int to) {
-    std::deque<Bytes>& box = boxes_[{from, to}];
-    const Bytes message = std::move(box.front());
+  Packed take(int from, int to) {
+    std::deque<Packed>& box = boxes_[{from, to}];
+    const Packed message = std::move(box.front());
     box.pop_front();
     return message;
   }
   void receive(const Plan& plan, const Leg& leg, int from) {
-    const Bytes message = take(from, plan.me);
+    const Packed message = take(from, plan.me);
     ASSERT_EQ(size_of(message), leg.bytes);
     for (const Piece& piece : plan.pieces_of(leg)) {
       engine.copy({Place::at(&message[piece.offset]), Place::in(piece.region), piece.region.bytes});
@@ -135,7 +135,7 @@ class Mail {
   const HostEngine engine{stream};
 
  private:
-  std::map<std::pair<int, int>, std::deque<Bytes>> boxes_;
+  std::map<std::pair<int, int>, std::deque<Packed>> boxes_;
 };
 
 /// Empty if there is none.
@@ -281,9 +281,9 @@ TEST(Stages, BringEveryParcelToItsRank) {
                               static_cast<int>(random.between(2, 8))};
     const int rarity = 1 + random.below(ranks);
     const auto contents = [](int from, int to) {
-      return Bytes(1 + (from + 3 * to) % 20, static_cast<std::byte>(from * 7 + to));
+      return Packed(1 + (from + 3 * to) % 20, static_cast<std::byte>(from * 7 + to));
     };
-    std::deque<Bytes> bundles;
+    std::deque<Packed> bundles;
     std::deque<Relay> relays;
     std::vector<Rounds> rounds;
     std::vector<std::vector<int>> sources(ranks);
@@ -292,14 +292,14 @@ TEST(Stages, BringEveryParcelToItsRank) {
       Relay& relay = relays.emplace_back(nodes);
       for (int to = 0; to < ranks; ++to) {
         if (to == me || !random.one_in(rarity)) continue;
-        const Bytes data = contents(me, to);
-        Bytes& parcel = bundles.emplace_back(Relay::room_for(size_of(data)));
+        const Packed data = contents(me, to);
+        Packed& parcel = bundles.emplace_back(Relay::room_for(size_of(data)));
         std::copy(data.begin(), data.end(), Relay::label(parcel.data(), me, to, size_of(data)));
         relay.take(parcel);
         sources[to].push_back(me);
       }
     }
-    std::map<std::pair<int, int>, std::deque<const Bytes*>> mail;
+    std::map<std::pair<int, int>, std::deque<const Packed*>> mail;
     std::vector<std::size_t> sent(ranks);
     std::vector<std::size_t> done(ranks);
     for (bool moved = true; std::exchange(moved, false);) {
@@ -329,7 +329,7 @@ TEST(Stages, BringEveryParcelToItsRank) {
       std::vector<int> found;
       for (const Relay::Parcel* parcel : relays[me].delivered()) {
         found.push_back(parcel->source());
-        ASSERT_EQ(Bytes(parcel->data().begin(), parcel->data().end()),
+        ASSERT_EQ(Packed(parcel->data().begin(), parcel->data().end()),
                   contents(parcel->source(), me));
       }
       ASSERT_EQ(found, sources[me]);

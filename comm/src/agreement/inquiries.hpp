@@ -51,9 +51,9 @@ class Inquiries {
     if (occasion.sequence % collecting_period == 0) collect();
     return entry.first;
   }
-  /// These number the point-to-point messages to, and from, a rank. The numbers wrap round.
   /// So that counting that peer's messages will allocate nothing.
   void make_room_to_count(int peer) { counts_.try_emplace(peer); }
+  /// These number the point-to-point messages to, and from, a rank. The numbers wrap round.
   std::uint32_t count_sent(int to) { return ++counts_[to][0]; }
   std::uint32_t count_expected(int from) {
     if (++expected_ % collecting_period == 0) collect();

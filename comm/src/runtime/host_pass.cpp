@@ -30,6 +30,7 @@ HostPass::HostPass(GroupState& group, const Schedule& schedule, Comparison& comp
   if (const Schedule::Messages* const messages = schedule.messages.get()) {
     add(group.mpi.by_messages(work_, *messages->out, *messages->in, messages->confirms_to,
                               messages->confirmed_by));
+    messages_ = transfers_.at(transfer_count_ - 1).get();
   }
   if (const Traffic& legs = schedule.eager; !legs.empty()) {
     add(group.shared_transport->eagerly(work_, comparison.headers(), legs.sends, legs.receives));
@@ -46,6 +47,11 @@ void HostPass::begin(const CallHeaders& call_headers, bool async) {
   must_pack_first_ = schedule_.plan.overwrites_inputs;
   work_.begin(async);
   for (const auto& transfer : transfers()) transfer->begin(call_headers);
+}
+
+void HostPass::send_long_legs() {
+  while (messages_ != nullptr && messages_->post() == Progress::moved) {
+  }
 }
 
 Progress HostPass::send_off() {

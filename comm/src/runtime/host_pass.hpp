@@ -19,6 +19,9 @@ class HostPass {
 
   /// After the comparison has begun, and before it posts.
   void begin(const CallHeaders& call_headers, bool async);
+  /// Posts the messages of its long legs, as far as they have room, so that they leave before the
+  /// short ones that go with the headers.
+  void send_long_legs();
   /// Done once peers need no more calls from this rank.
   Progress send_off();
   /// Done once the ranks have agreed, and all data has arrived.
@@ -44,6 +47,7 @@ class HostPass {
   Work work_;
   std::array<std::unique_ptr<Transfer>, 5> transfers_;  ///< At most one for each `Carrier`.
   std::size_t transfer_count_ = 0;
+  Transfer* messages_ = nullptr;
   bool must_pack_first_ = false;
 };
 

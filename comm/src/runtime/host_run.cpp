@@ -17,6 +17,7 @@ void HostRun::start(const Occasion& occasion, bool async) {
   pass_->begin({occasion.stamp(call.identity.told().signature()),
                 occasion.stamp(call.identity.expected().signature())},
                async);
+  if (call.identity.to.size() > 2 && call.memory == Memory::host) pass_->send_long_legs();
 }
 
 void HostRun::finish() {

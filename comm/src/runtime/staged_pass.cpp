@@ -77,7 +77,7 @@ void StagedPass::begin(Step& step) {
   if (step.pass) {
     const Header header = occasion_.stamp(call_.identity.facts.signature());
     step.pass->begin({header, header}, false);
-    step.pass->move(false);  // A long leg to another node leaves before the short ones to this one.
+    step.pass->send_long_legs();
   } else {
     step.bundles->send(relay_);
   }
