@@ -7,7 +7,7 @@ endif()
 
 add_library(riffle_bench_host OBJECT
   blocks.cpp boxes.cpp collectives.cpp copy.cpp growth.cpp halos.cpp main.cpp measure.cpp meshes.cpp others.cpp
-  pencils.cpp planning.cpp reneighbour.cpp routes.cpp rows.cpp)
+  pencils.cpp planning.cpp reneighbour.cpp routes.cpp rows.cpp time_step.cpp)
 riffle_private_target(riffle_bench_host)
 riffle_host_only(riffle_bench_host)
 target_link_libraries(riffle_bench_host PRIVATE MPI::MPI_CXX CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -25,7 +25,7 @@ endif()
 if(RIFFLE_BUILD_TESTS)
   riffle_add_mpi_test(bench.help 1 riffle-bench ARGS --help)
   set_tests_properties(bench.help PROPERTIES PASS_REGULAR_EXPRESSION "^Times Riffle" FAIL_REGULAR_EXPRESSION "--kokkos-")
-  riffle_add_mpi_test(bench.small 2 riffle-bench ARGS --only small counts tiny 256K -n 1 --json small.json)
+  riffle_add_mpi_test(bench.small 2 riffle-bench ARGS --only small counts tiny 256K min turn 1K -n 1 --json small.json)
   riffle_add_mpi_test(bench.thread_single 2 riffle-bench ARGS --only tiny -n 1 --thread-single)
   riffle_add_mpi_test(bench.sweep 3 riffle-bench ARGS --sweep all -b 8 -e 64K -f 8192 -n 1 --run-bytes 12 --left --async)
   riffle_add_mpi_test(bench.prepared 3 riffle-bench ARGS --sweep all -b 8 -e 2M -f 512 -n 1 --prepared)

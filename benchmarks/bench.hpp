@@ -128,6 +128,8 @@ Workload threaded_shard();
 using Maker = std::pair<std::string, std::function<Workload()>>;
 /// The collectives by which a cluster is judged, as in "all_to_all-512", with the bytes of a leg.
 std::vector<Maker> cluster_workloads(const Caller& caller);
+/// Small plain calls, on arrays that take turns.
+std::vector<Maker> time_step_workloads(const Group& group);
 /// In a build with NCCL or RCCL: "unshard", "ulysses" or "splats".
 Workload device_workload(const Group& group, const std::string& name);
 

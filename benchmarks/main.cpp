@@ -133,6 +133,7 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
         {"rehome-idle", [=] { return idle_rehoming(world, 16000); }},
         {"ghost-update", [=] { return ghost_update(caller.as(true, o.async), 500000); }},
         {"ghost-update-small", [=] { return ghost_update(caller.as(true, o.async), 16000); }}};
+    for (const Maker& maker : time_step_workloads(world)) makers.push_back(maker);
   }
   const auto unwanted = [&](const Maker& maker) {
     const auto names_it = [&](const std::string& part) {

@@ -32,7 +32,7 @@ riffle_add_layer(comm
   src/operations/routes/row_tensors.cpp
   src/operations/routes/state.cpp
   src/operations/shapes.cpp
-  src/plan/binding.cpp
+  src/plan/addresses.cpp
   src/plan/builder.cpp
   src/plan/grid_planners.cpp
   src/plan/links.cpp
@@ -40,8 +40,10 @@ riffle_add_layer(comm
   src/plan/planners.cpp
   src/plan/scan.cpp
   src/runtime/activity.cpp
+  src/runtime/binding.cpp
   src/runtime/body_agreement.cpp
   src/runtime/call.cpp
+  src/runtime/call_cache.cpp
   src/runtime/call_footprint.cpp
   src/runtime/checked_call.cpp
   src/runtime/device_path.cpp
@@ -53,6 +55,7 @@ riffle_add_layer(comm
   src/runtime/held_views.cpp
   src/runtime/host_pass.cpp
   src/runtime/host_run.cpp
+  src/runtime/kept_call.cpp
   src/runtime/launch.cpp
   src/runtime/launch_queue.cpp
   src/runtime/launcher.cpp

@@ -57,7 +57,8 @@ struct Ruler {
   }
 
   /// A negative zero for none, since adding that changes no bit of any number.
-  RIFFLE_DETAIL_ANYWHERE double shift_by(Index periods) const {
+  template <class Integer>
+  RIFFLE_DETAIL_ANYWHERE double shift_by(Integer periods) const {
     return -(static_cast<double>(-periods) * period());
   }
 

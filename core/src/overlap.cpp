@@ -17,14 +17,6 @@ Index address_of(const ConstTensor& tensor) {
   return static_cast<Index>(reinterpret_cast<std::uintptr_t>(tensor.data()));
 }
 
-Index span_of(const ConstTensor& tensor) {
-  Index span = 1;
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    span += (tensor.extent(axis) - 1) * tensor.stride(axis);
-  }
-  return span * tensor.type().size;
-}
-
 /// Some of a tensor's elements: those of its first `extents`, from another address on.
 struct Block {
   explicit Block(const ConstTensor& whole)
@@ -136,6 +128,14 @@ bool is_nested(const ConstTensor& tensor) {
 }
 
 }  // namespace
+
+Index span_of(const ConstTensor& tensor) {
+  Index span = 1;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    span += (tensor.extent(axis) - 1) * tensor.stride(axis);
+  }
+  return span * tensor.type().size;
+}
 
 void for_each_suspect(Span<TensorUse> uses,
                       const std::function<void(std::size_t, std::size_t)>& visit) {

@@ -9,6 +9,9 @@
 
 namespace riffle::detail {
 
+/// The bytes from the first element of a tensor to the end of its last.
+Index span_of(const ConstTensor& tensor);
+
 /// Whether two tensors share a byte. Interleaved subviews of one View, whose address ranges cross,
 /// do not. The answer is exact for any boxes of one array. For strides that have nothing to do with
 /// each other the search may give up, and then says no.

@@ -1,5 +1,7 @@
 #include "core/src/pool.hpp"
 
+#include <riffle/recycling.hpp>
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -81,7 +83,13 @@ Pool::Lease& Pool::Lease::operator=(Lease&& other) noexcept {
   return *this;
 }
 
+Pool::Lease::Lease(std::shared_ptr<Shelf> shelf, Buffers::node_type buffer)
+    : shelf_(std::move(shelf)), buffer_(std::move(buffer)) {
+  bytes_held() += buffer_.key();
+}
+
 void Pool::Lease::end() noexcept {
+  bytes_held() -= buffer_.key();
   const std::lock_guard lock(shelf_->mutex);
   // In front of its equals, so that the next lease gets the one that is in the cache.
   const auto equals = shelf_->free.lower_bound(buffer_.key());

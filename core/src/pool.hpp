@@ -8,6 +8,8 @@
 
 #include <riffle/types.hpp>
 
+#include "core/src/containers.hpp"
+
 namespace riffle::detail {
 
 enum class Space : std::uint8_t { host, pinned, device };
@@ -54,11 +56,13 @@ class Pool {
     }
 
     std::byte* data() const { return buffer_ ? buffer_.mapped().data() : nullptr; }
+    Span<std::byte> bytes() const {
+      return {data(), static_cast<std::size_t>(buffer_ ? buffer_.key() : 0)};
+    }
 
    private:
     friend Pool;
-    Lease(std::shared_ptr<Shelf> shelf, Buffers::node_type buffer)
-        : shelf_(std::move(shelf)), buffer_(std::move(buffer)) {}
+    Lease(std::shared_ptr<Shelf> shelf, Buffers::node_type buffer);
 
     void end() noexcept;
 

@@ -34,6 +34,7 @@ struct Shelf {
 /// Has no destructor, so that blocks can still be returned while the thread is ending.
 struct Stock {
   std::array<Shelf, block_sizes> shelves;
+  std::ptrdiff_t held;
   bool has_opened;
 };
 
@@ -83,7 +84,10 @@ void put_on(Shelf& shelf, [[maybe_unused]] int size, void* block) {
 
 }  // namespace
 
+std::ptrdiff_t& bytes_held() noexcept { return stock.held; }
+
 void* take_block(std::size_t bytes) {
+  stock.held += static_cast<std::ptrdiff_t>(bytes);
   if (!is_stocked(bytes)) return ::operator new(bytes);
   const int size = size_index(bytes);
   Shelf& shelf = stock.shelves[size];
@@ -91,6 +95,7 @@ void* take_block(std::size_t bytes) {
 }
 
 void return_block(void* block, std::size_t bytes) noexcept {
+  stock.held -= static_cast<std::ptrdiff_t>(bytes);
   if (!is_stocked(bytes)) return ::operator delete(block);
   const int size = size_index(bytes);
   Shelf& shelf = stock.shelves[size];

@@ -76,6 +76,8 @@ struct Tuning {
   Index thread_bytes = Index{64} << 10;
   /// A rank's share of the last-level cache, until a group has looked at the machine.
   Index cache_bytes = Index{16} << 20;
+  /// Tests change this with the rest, so that no schedule from before is used again.
+  int version = 0;
 };
 
 inline Tuning& tuning() {

@@ -1,7 +1,7 @@
 // The choice of a path, as a table, and the schedules that follow from it. No MPI is involved.
 #include <gtest/gtest.h>
 
-#include "comm/src/plan/binding.hpp"
+#include "comm/src/plan/addresses.hpp"
 #include "comm/src/plan/planners.hpp"
 #include "comm/src/schedule/schedule.hpp"
 #include "unit_tests/support/generators.hpp"
@@ -200,8 +200,10 @@ TEST(Schedules, ServeTheTensorsThatTheirPlanIsBoundTo) {
   const Schedule schedule(p.plan, path, {}, pool);
   const Array other = Array::filled({100}, 0);
   const auto* const moved = static_cast<const std::byte*>(other.tensor().data());
-  const auto number = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
-  bind(p.plan, {{number(p.input()), number(p.input() + 400), number(moved) - number(p.input())}});
+  const auto move_input = [&](std::byte*& address) {
+    if (address == p.input() + 40) address = const_cast<std::byte*>(moved) + 40;
+  };
+  visit_addresses(p.plan, {move_input, [](Span<std::byte> /*scratch*/) {}});
   const auto first_address = [](const std::optional<Wire>& wire) {
     return wire ? (*wire)[0].data.get() : nullptr;
   };

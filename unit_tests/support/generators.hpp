@@ -21,12 +21,13 @@ Layout random_layout(Random& random);
 /// Undoes changes to `detail::tuning()` when it ends.
 class ScopedTuning {
  public:
-  ScopedTuning() = default;
+  ScopedTuning() { detail::tuning().version = ++versions_; }
   ScopedTuning(const ScopedTuning&) = delete;
   ScopedTuning& operator=(const ScopedTuning&) = delete;
   ~ScopedTuning() { detail::tuning() = saved_; }
 
  private:
+  static inline int versions_ = 0;
   detail::Tuning saved_ = detail::tuning();
 };
 

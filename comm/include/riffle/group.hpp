@@ -103,6 +103,8 @@ class Group {
 namespace detail {
 /// The group for a call that blocks and has a result. Throws in the body of a `prepare`.
 Group at_once(const Group& group, const char* name);
+/// The same check, without the copy. False if the handle is `async()`.
+bool blocks_at_once(const Group& group, const char* name);
 }  // namespace detail
 
 }  // namespace riffle

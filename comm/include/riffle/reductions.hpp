@@ -43,19 +43,17 @@ T reduce_one(Reduction reduction, const char* name, const Group& group, const T&
     std::string label() const override { return {}; }
     T value;
   };
-  const auto held = make_recycled<Held>();
-  held->value = value;
-  const Tensor tensor(TensorFields{&held->value,
-                                   element_type_of<T>(),
-                                   Memory::host,
-                                   Layout::right,
-                                   0,
-                                   {},
-                                   {},
-                                   held,
-                                   numbers_of<T>});
-  reduction(at_once(group, name), tensor, tensor, op);
-  return held->value;
+  std::shared_ptr<Held> held = make_recycled<Held>();
+  T& result = held->value = value;
+  const auto describe = [&](std::shared_ptr<const Owner> owner) {
+    return TensorFields{&result, element_type_of<T>(), Memory::host, Layout::right, 0, {},
+                        {},      std::move(owner),     numbers_of<T>};
+  };
+  const In in(describe(std::move(held)));
+  const Out out(describe(nullptr));
+  blocks_at_once(group, name) ? reduction(group, in, out, op)
+                              : reduction(group.blocking(), in, out, op);
+  return result;
 }
 
 }  // namespace detail

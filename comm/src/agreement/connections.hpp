@@ -18,8 +18,8 @@ inline constexpr int notice_tag = channels + 1;
 
 inline constexpr int bundle_tag = channels + 2;
 /// The long messages of prepared calls take turns with these, for each channel.
-inline constexpr int first_prepared_tag = 16;
-inline constexpr int prepared_tags = 32000 / channels;
+inline constexpr int first_long_tag = 16;
+inline constexpr int long_tags = 32000 / channels;
 
 /// Where a rank stands in a list of peers that ascend by their `rank`.
 template <class List>

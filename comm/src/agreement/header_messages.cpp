@@ -1,5 +1,6 @@
 #include "comm/src/agreement/header_messages.hpp"
 
+#include "core/src/arithmetic.hpp"
 #include "core/src/tuning.hpp"
 
 namespace riffle::detail {
@@ -70,12 +71,14 @@ void HeaderMessages::make_the_rest() {
   for (End& in : in_) make_room(in, longest_short_message, nullptr);
 }
 
-// Prepared calls that share a tag by chance still match, since their messages keep their order.
+// Calls that share a tag by chance still match, since their messages keep their order.
 int HeaderMessages::tag_of(const End& end) const {
   const auto channel = static_cast<int>(channel_);
   if (!end.is_long) return channel;
-  return first_prepared_tag + channels * static_cast<int>(end.own->prepared_as % prepared_tags) +
-         channel;
+  const Signature& own = *end.own;
+  const std::uint64_t name =
+      own.prepared_as != 0 ? own.prepared_as : mix(own.header.call, own.header.shape);
+  return first_long_tag + channels * static_cast<int>(name % long_tags) + channel;
 }
 
 void HeaderMessages::make_persistent() {

@@ -12,8 +12,8 @@ namespace riffle::detail {
 /// One call's headers to and from single ranks, as MPI messages. Data may ride along.
 ///
 /// Short messages share a tag, so that those of calls that differ meet, and show the difference. A
-/// long one would overrun another call's receive. So only a prepared call has those, under a tag of
-/// its own, and a difference there shows when a rank asks why its peer is late.
+/// long one would overrun another call's receive. So it has a tag of its
+/// call's own, and a difference there shows when a rank asks why its peer is late.
 class HeaderMessages : public RecycledObject {
  public:
   /// The longest piggyback that a short message has room for.

@@ -49,14 +49,14 @@ Arguments use_stacked(Call& call, const Tensors& in, const Tensors& out, int dim
                                                   : in[i]);
   }
   call.in = &stacked;
-  call.keep_tensors();
+  call.copy_lists();
   return call.use(call.in, &out);
 }
 
 }  // namespace
 
 Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
-  return execute(group, Operation::all_gather, [&](Call& call) {
+  return execute(group, {Operation::all_gather, &in.list(), &out.list(), {dim}}, [&](Call& call) {
     const Arguments arguments = use_stacked(call, in.list(), out.list(), dim);
     PlanBuilder& plan = call.builder;
     if (has_partial(in.list())) {
@@ -77,7 +77,8 @@ Task all_gather(const Group& group, const In& in, const Out& out, int dim) {
 
 Task unshard(const Group& group, const Sharding& sharding, const In& local, const Out& full,
              int dim) {
-  return execute(group, Operation::unshard, [&](Call& call) {
+  Request request(Operation::unshard, &local.list(), &full.list(), {dim});
+  return execute(group, request.by(&sharding), [&](Call& call) {
     const Arguments arguments = call.use(&local.list(), &full.list());
     const Split split = use_split(call, arguments, &sharding, dim, false);
     PlanBuilder& plan = call.builder;

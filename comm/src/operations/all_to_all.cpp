@@ -58,14 +58,17 @@ void detail::describe_all_to_all(Call& call, const Arguments& arguments, int spl
 }
 
 Task all_to_all(const Group& group, const In& in, const Out& out, int split_dim, int concat_dim) {
-  return execute(group, Operation::all_to_all, [&](Call& call) {
-    describe_all_to_all(call, call.use(&in.list(), &out.list()), split_dim, concat_dim);
-  });
+  return execute(group, {Operation::all_to_all, &in.list(), &out.list(), {split_dim, concat_dim}},
+                 [&](Call& call) {
+                   describe_all_to_all(call, call.use(&in.list(), &out.list()), split_dim,
+                                       concat_dim);
+                 });
 }
 
 Task all_to_all(const Group& group, const Sharding& split, const Sharding& concat, const In& in,
                 const Out& out, int split_dim, int concat_dim) {
-  return execute(group, Operation::all_to_all, [&](Call& call) {
+  Request request(Operation::all_to_all, &in.list(), &out.list(), {split_dim, concat_dim});
+  return execute(group, request.by(&split).by(&concat), [&](Call& call) {
     const int me = call.rank();
     const Arguments arguments = call.use(&in.list(), &out.list());
     use_sharding(call, &split);
@@ -96,7 +99,8 @@ Task all_to_all(const Group& group, const Sharding& split, const Sharding& conca
 
 Task reshard(const Group& group, const Sharding& from, const Sharding& to, const In& in,
              const Out& out, int dim) {
-  return execute(group, Operation::reshard, [&](Call& call) {
+  Request request(Operation::reshard, &in.list(), &out.list(), {dim});
+  return execute(group, request.by(&from).by(&to), [&](Call& call) {
     const Arguments arguments = call.use(&in.list(), &out.list());
     use_sharding(call, &from);
     use_sharding(call, &to);

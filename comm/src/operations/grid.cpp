@@ -77,7 +77,7 @@ void use_halo(Call& call, const Grids& grids, const Tensors& fields, Stencil ste
   });
   facts.add(Field::stencil, static_cast<Index>(stencil));
   call.use(&fields, &fields, Lead::inputs);
-  call.halo_grids.assign(&grids[0], &grids[0] + grids.size());
+  for (std::size_t i = 0; i < grids.size(); ++i) call.halo_grids.push_back(&grids[i].state());
   call.stencil = stencil;
   const Arguments written(nullptr, &fields);
   written.require_whole();
@@ -219,10 +219,22 @@ void regrid(Call& call, const Regridding& grids, const Tensors& in, const Tensor
   }
 }
 
+Task regrid(const Group& group, Operation operation, const Regridding& grids, const In& in,
+            const Out& out) {
+  // The count shows where the first list of grids ends.
+  const int before = grids.from != nullptr ? static_cast<int>(grids.from->size()) : -1;
+  const int lists = (grids.from != nullptr && grids.from->is_list() ? 1 : 0);
+  Request request(operation, &in.list(), &out.list(),
+                  {grids.root, grids.is_backward ? 1 : 0, before, lists});
+  return execute(group, request.by(grids.from).by(grids.to),
+                 [&](Call& call) { regrid(call, grids, in.list(), out.list()); });
+}
+
 }  // namespace
 
 Task fill_halo(const Group& group, const Grids& grid, const Out& fields, Stencil stencil) {
-  return execute(group, Operation::fill_halo, [&](Call& call) {
+  Request request(Operation::fill_halo, &fields.list(), nullptr, {static_cast<int>(stencil)});
+  return execute(group, request.by(&grid), [&](Call& call) {
     use_halo(call, grid, fields.list(), stencil,
              [&](const GridPlanner& planner, const FieldSets& sets) {
                if (call.may_use_lattice() && gains_from_sweeps(sets, fields.list(), call.rank())) {
@@ -237,7 +249,9 @@ Task fill_halo(const Group& group, const Grids& grid, const Out& fields, Stencil
 
 Task fold_halo(const Group& group, const Grids& grid, const Out& fields, Combine combine,
                Stencil stencil) {
-  return execute(group, Operation::fold_halo, [&](Call& call) {
+  Request request(Operation::fold_halo, &fields.list(), nullptr,
+                  {static_cast<int>(stencil), static_cast<int>(combine)});
+  return execute(group, request.by(&grid), [&](Call& call) {
     const Tensors& list = fields.list();
     use_combine(call, combine, "field", list, list);
     use_halo(call, grid, list, stencil, [&](const GridPlanner& planner, const FieldSets& sets) {
@@ -251,26 +265,20 @@ Task fold_halo(const Group& group, const Grids& grid, const Out& fields, Combine
 }
 
 Task reshard(const Group& group, const Grids& from, const Grids& to, const In& in, const Out& out) {
-  return execute(group, Operation::reshard_grid,
-                 [&](Call& call) { regrid(call, {&from, &to, 0}, in.list(), out.list()); });
+  return regrid(group, Operation::reshard_grid, {&from, &to, 0}, in, out);
 }
 
 Task gather(const Group& group, const Grids& grid, const In& local, const Out& whole, int root) {
-  return execute(group, Operation::gather_grid, [&](Call& call) {
-    regrid(call, {&grid, nullptr, root}, local.list(), whole.list());
-  });
+  return regrid(group, Operation::gather_grid, {&grid, nullptr, root}, local, whole);
 }
 
 Task scatter(const Group& group, const Grids& grid, const In& whole, const Out& local, int root) {
-  return execute(group, Operation::scatter_grid, [&](Call& call) {
-    regrid(call, {nullptr, &grid, root}, whole.list(), local.list());
-  });
+  return regrid(group, Operation::scatter_grid, {nullptr, &grid, root}, whole, local);
 }
 
 Task detail::reshard_back(const Group& group, const Grids* from, const Grids* to, const In& in,
                           const Out& out, int root) {
-  return execute(group, Operation::reshard_grid,
-                 [&](Call& call) { regrid(call, {from, to, root, true}, in.list(), out.list()); });
+  return regrid(group, Operation::reshard_grid, {from, to, root, true}, in, out);
 }
 
 Grid Grid::gathered(const Group& group, const IndexList& extents, const Box& my_box) {

@@ -25,18 +25,36 @@ std::int32_t narrowed(Index value) {
   return static_cast<std::int32_t>(value);
 }
 
-template <class Value>
-Int32s gather_one(const Group& group, const Value& value) {
-  Integers<std::int32_t> all;
-  Tensors mine;
-  execute(at_once(group, "all_gather_int32"), Operation::all_gather_int32, [&](Call& call) {
-    all = Integers<std::int32_t>(Int32s(call.ranks()));
-    all.values()[call.rank()] = narrowed(value());
-    mine.push_back(partial(all.list[0], call.rank(), 1));
-    call.use(&mine, &all.list);
-
-    plan_all_gather(call.builder, 0);
+/// Calls `fill()`. If that throws, the call is not like any earlier one, and `describe` throws the
+/// same where other ranks may learn of it.
+template <class Fill, class Describe>
+void execute_on_numbers(const Group& group, Request request, const Fill& fill,
+                        const Describe& describe) {
+  std::exception_ptr error;
+  try {
+    fill();
+  } catch (const Error&) {
+    error = std::current_exception();
+    request.can_repeat = false;
+  }
+  execute(group, request, [&](Call& call) {
+    if (error) std::rethrow_exception(error);
+    describe(call);
   });
+}
+
+template <class Value>
+Int32s gather_one(const Group& given, const Value& value) {
+  const Group group = at_once(given, "all_gather_int32");
+  const Integers<std::int32_t> all{Int32s(group.size())};
+  const Tensors mine{partial(all.list[0], group.rank(), 1)};
+  execute_on_numbers(
+      group, {Operation::all_gather_int32, &mine, &all.list},
+      [&] { all.values()[group.rank()] = narrowed(value()); },
+      [&](Call& call) {
+        call.use(&mine, &all.list);
+        plan_all_gather(call.builder, 0);
+      });
   return std::move(all.values());
 }
 
@@ -55,19 +73,19 @@ Int32s detail::all_gather_element(const Group& group, const ConstTensor& value) 
   });
 }
 
-Int32s all_to_all_int32(const Group& group, const IndexList& values) {
-  Integers<std::int32_t> sent;
-  Integers<std::int32_t> received;
-  execute(at_once(group, "all_to_all_int32"), Operation::all_to_all, [&](Call& call) {
-    if (values.size() != call.ranks()) {
-      reject("there are ", values.size(), " values, but ", call.ranks(), " ranks");
-    }
-    Int32s narrow;
-    for (const Index value : values.values(call.stream)) narrow.push_back(narrowed(value));
-    sent = Integers<std::int32_t>(std::move(narrow));
-    received = Integers<std::int32_t>(Int32s(call.ranks()));
-    describe_all_to_all(call, call.use(&sent.list, &received.list), 0, 0);
-  });
+Int32s all_to_all_int32(const Group& given, const IndexList& values) {
+  const Group group = at_once(given, "all_to_all_int32");
+  const Integers<std::int32_t> sent{Int32s(group.size())};
+  const Integers<std::int32_t> received{Int32s(group.size())};
+  const auto fill = [&] {
+    if (values.size() != group.size())
+      reject("there are ", values.size(), " values, but ", group.size(), " ranks");
+    std::size_t rank = 0;
+    for (const Index value : values.values(group.stream())) sent.values()[rank++] = narrowed(value);
+  };
+  execute_on_numbers(
+      group, {Operation::all_to_all, &sent.list, &received.list}, fill,
+      [&](Call& call) { describe_all_to_all(call, call.use(&sent.list, &received.list), 0, 0); });
   return std::move(received.values());
 }
 

@@ -40,7 +40,7 @@ void describe_end(Facts& facts, const Tensors& tensors, Memory memory) {
 
 Task point_to_point(const Group& group, Operation operation, const In& in, int to, const Out& out,
                     int from) {
-  return execute(group, operation, [&](Call& call) {
+  return execute(group, {operation, &in.list(), &out.list(), {to, from}}, [&](Call& call) {
     require_peer("destination", to, call.ranks());
     require_peer("source", from, call.ranks());
     Identity::Ends& ends = talk_to(call, to, from);
@@ -81,7 +81,7 @@ Task send_recv(const Group& group, const In& in, int to, const Out& out, int fro
 }
 
 Task shift(const Group& group, const In& in, const Out& out, int by) {
-  return execute(group, Operation::shift, [&](Call& call) {
+  return execute(group, {Operation::shift, &in.list(), &out.list(), {by}}, [&](Call& call) {
     const int me = call.rank();
     const int ranks = call.ranks();
     const int distance = (by % ranks + ranks) % ranks;

@@ -35,7 +35,8 @@ void use_whole_tensors(Call& call, const Arguments& arguments) {
 
 Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out,
                        int dim, Op op) {
-  return execute(group, Operation::reduce_scatter, [&](Call& call) {
+  Request request(Operation::reduce_scatter, &in.list(), &out.list(), {dim, static_cast<int>(op)});
+  return execute(group, request.by(sharding), [&](Call& call) {
     const Arguments arguments = call.use(&in.list(), &out.list());
     use_native_reduction(call, arguments, op);
     const Split split = use_split(call, arguments, sharding, dim, true);
@@ -46,19 +47,21 @@ Task reduce_scatter_by(const Group& group, const Sharding* sharding, const In& i
 
 Task scan(const Group& group, Operation operation, const In& in, const Out& out, Op op,
           bool reverse = false) {
-  return execute(group, operation, [&](Call& call) {
-    const Arguments arguments = call.use(&in.list(), &out.list());
-    if (op == Op::avg) reject("a scan takes sum, prod, min or max, and not avg");
-    use_reduction(call, arguments, op);
-    use_whole_tensors(call, arguments);
-    const ScanOptions options{op, operation == Operation::inclusive_scan, reverse};
-    const bool has_stages = call.memory == Memory::host && call.mode != Mode::async &&
-                            call.group.abilities.has_stages();
-    if (has_stages) describe_scan(call.builder, in.list(), out.list(), options);
-    // Its legs would take room for the terms of all ranks.
-    if (has_stages && call.mode == Mode::blocking) return;
-    plan_scan(call.builder, in.list(), out.list(), options, call.scratch());
-  });
+  return execute(
+      group, {operation, &in.list(), &out.list(), {static_cast<int>(op), reverse ? 1 : 0}},
+      [&](Call& call) {
+        const Arguments arguments = call.use(&in.list(), &out.list());
+        if (op == Op::avg) reject("a scan takes sum, prod, min or max, and not avg");
+        use_reduction(call, arguments, op);
+        use_whole_tensors(call, arguments);
+        const ScanOptions options{op, operation == Operation::inclusive_scan, reverse};
+        const bool has_stages = call.memory == Memory::host && call.mode != Mode::async &&
+                                call.group.abilities.has_stages();
+        if (has_stages) describe_scan(call.builder, in.list(), out.list(), options);
+        // Its legs would take room for the terms of all ranks.
+        if (has_stages && call.mode == Mode::blocking) return;
+        plan_scan(call.builder, in.list(), out.list(), options, call.scratch());
+      });
 }
 
 }  // namespace
@@ -77,23 +80,25 @@ Task detail::reverse_scan(const Group& group, const In& in, const Out& out, bool
 }
 
 Task all_reduce(const Group& group, const In& in, const Out& out, Op op) {
-  return execute(group, Operation::all_reduce, [&](Call& call) {
-    const Arguments arguments = call.use(&in.list(), &out.list());
-    use_native_reduction(call, arguments, op);
-    use_whole_tensors(call, arguments);
-    plan_all_reduce(call.builder, op);
-  });
+  return execute(group, {Operation::all_reduce, &in.list(), &out.list(), {static_cast<int>(op)}},
+                 [&](Call& call) {
+                   const Arguments arguments = call.use(&in.list(), &out.list());
+                   use_native_reduction(call, arguments, op);
+                   use_whole_tensors(call, arguments);
+                   plan_all_reduce(call.builder, op);
+                 });
 }
 
 Task reduce(const Group& group, const In& in, const Out& out, int root, Op op) {
-  return execute(group, Operation::reduce, [&](Call& call) {
-    use_root(call, root);
-    const Tensors* const result = call.rank() == root ? &out.list() : nullptr;
-    const Arguments arguments = call.use(&in.list(), result, Lead::inputs);
-    use_native_reduction(call, arguments, op);
-    use_whole_tensors(call, arguments);
-    plan_reduce(call.builder, root, op);
-  });
+  return execute(group, {Operation::reduce, &in.list(), &out.list(), {root, static_cast<int>(op)}},
+                 [&](Call& call) {
+                   use_root(call, root);
+                   const Tensors* const result = call.rank() == root ? &out.list() : nullptr;
+                   const Arguments arguments = call.use(&in.list(), result, Lead::inputs);
+                   use_native_reduction(call, arguments, op);
+                   use_whole_tensors(call, arguments);
+                   plan_reduce(call.builder, root, op);
+                 });
 }
 
 Task reduce_scatter(const Group& group, const In& in, const Out& out, Op op) {

@@ -12,7 +12,8 @@ namespace {
 
 Task gather_by(const Group& group, const Sharding* sharding, const In& in, const Out& out, int root,
                int dim) {
-  return execute(group, Operation::gather, [&](Call& call) {
+  Request request(Operation::gather, &in.list(), &out.list(), {root, dim});
+  return execute(group, request.by(sharding), [&](Call& call) {
     PlanBuilder& plan = call.builder;
     use_root(call, root);
     const Arguments arguments =
@@ -28,7 +29,8 @@ Task gather_by(const Group& group, const Sharding* sharding, const In& in, const
 
 Task scatter_by(const Group& group, const Sharding* sharding, const In& in, const Out& out,
                 int root, int dim) {
-  return execute(group, Operation::scatter, [&](Call& call) {
+  Request request(Operation::scatter, &in.list(), &out.list(), {root, dim});
+  return execute(group, request.by(sharding), [&](Call& call) {
     PlanBuilder& plan = call.builder;
     use_root(call, root);
     const Arguments arguments =
@@ -63,7 +65,7 @@ Task scatter(const Group& group, const Sharding& sharding, const In& in, const O
 }
 
 Task broadcast(const Group& group, const Out& tensors, int root) {
-  return execute(group, Operation::broadcast, [&](Call& call) {
+  return execute(group, {Operation::broadcast, &tensors.list(), nullptr, {root}}, [&](Call& call) {
     use_root(call, root);
     const Tensors& list = tensors.list();
     const Arguments arguments = call.rank() == root ? call.use(&list, nullptr, Lead::inputs)
@@ -77,7 +79,8 @@ Task broadcast(const Group& group, const Out& tensors, int root) {
 }
 
 Task barrier(const Group& group) {
-  return execute(group, Operation::barrier, [](Call& call) { call.use(nullptr, nullptr); });
+  return execute(group, {Operation::barrier, nullptr, nullptr},
+                 [](Call& call) { call.use(nullptr, nullptr); });
 }
 
 }  // namespace riffle

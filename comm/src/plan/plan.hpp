@@ -85,8 +85,8 @@ struct Scan : RecycledObject {
   bool is_reverse = false;
 };
 
-/// Which slices go where, for one rank. A `PlanBuilder` fills it in, and after that only `bind`
-/// changes it.
+/// Which slices go where, for one rank. A `PlanBuilder` fills it in, and after that only its
+/// addresses change.
 struct Plan {
   Plan(int my_rank, int rank_count) : me(my_rank), ranks(rank_count) {}
 

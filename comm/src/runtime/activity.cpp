@@ -61,6 +61,10 @@ bool is_handling_mismatch() {
 
 }  // namespace
 
+void DisposeOfActivity::operator()(Activity* activity) const {
+  if (!activity->is_abandoned()) delete activity;
+}
+
 std::string Activity::describe() const {
   return sequence() == 0 ? call_->context() : text(call_->context(), " (call ", sequence(), ")");
 }

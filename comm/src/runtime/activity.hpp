@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "comm/src/runtime/activity_pointer.hpp"
 #include "comm/src/runtime/call.hpp"
 #include "comm/src/runtime/group_state.hpp"
 #include "core/src/gpu/device_guard.hpp"
@@ -15,18 +16,12 @@ namespace riffle::detail {
 /// MPI may still touch its memory and its tensors.
 class Activity : public RecycledObject {
  public:
-  /// Destroys an activity, unless it has been abandoned.
-  struct Dispose {
-    void operator()(Activity* activity) const {
-      if (!activity->is_abandoned_) delete activity;
-    }
-  };
   template <class Kind>
-  using Pointer = std::unique_ptr<Kind, Dispose>;
+  using Pointer = ActivityPointer<Kind>;
 
   template <class Kind>
   static std::shared_ptr<Kind> share(Pointer<Kind> activity) {
-    return {activity.release(), Dispose(), Recycling<Kind>()};
+    return {activity.release(), DisposeOfActivity(), Recycling<Kind>()};
   }
 
   explicit Activity(std::shared_ptr<Call> call) : group_(call->group), call_(std::move(call)) {}
@@ -38,6 +33,7 @@ class Activity : public RecycledObject {
   const std::shared_ptr<Call>& shared_call() const { return call_; }
   /// With `withdraw`, ranks that have yet to agree to the call learn that this one has given up.
   void abandon(bool withdraw) noexcept;
+  bool is_abandoned() const { return is_abandoned_; }
 
   /// Runs `body` on the group's device, and fails the group if it throws.
   template <class Body>

@@ -4,7 +4,7 @@
 
 namespace riffle::detail {
 
-Call::Call(const Group& handle, Operation kind)
+Call::Call(const Group& handle, Operation kind, const Request* request)
     : Footprint(nullptr, nullptr),
       group(*Access::state(handle)),
       operation(kind),
@@ -14,20 +14,26 @@ Call::Call(const Group& handle, Operation kind)
       checked(Access::is_checked(handle)),
       timeout(Access::timeout(handle)),
       stream(handle.stream()),
-      identity(group.nodes.rank, group.id, is_collective(kind)),
+      identity(group.nodes.rank, group.id, is_collective(operation)),
       plan(group.nodes.rank, group.nodes.size),
-      builder(plan) {
+      builder(plan),
+      request_(request) {
   // Any plain `send` meets any plain `recv`, blocking or not.
-  if (is_collective(kind)) identity.facts.add(Field::operation, static_cast<Index>(kind));
-  const bool is_plain_message = !is_collective(kind) && mode != Mode::prepared;
+  if (is_collective(operation)) identity.facts.add(Field::operation, static_cast<Index>(operation));
+  const bool is_plain_message = !is_collective(operation) && mode != Mode::prepared;
   identity.facts.add(Field::mode, static_cast<Index>(is_plain_message ? Mode::blocking : mode));
-  if (is_collective(kind)) identity.facts.add_derivative(Access::derivative(handle)[0]);
+  if (is_collective(operation)) identity.facts.add_derivative(Access::derivative(handle)[0]);
 }
 
 Arguments Call::use(const Tensors* inputs, const Tensors* outputs, Lead lead) {
   const Arguments arguments(inputs, outputs);
   in = inputs;
   out = outputs;
+  for (const bool is_output : {false, true}) {
+    const Tensors* const list = is_output ? out : in;
+    first_given_[is_output ? 1 : 0] =
+        request_ != nullptr && list == request_->lists[1] ? request_->size_of_list(0) : 0;
+  }
   memory = arguments.memory();
   if (memory == Memory::device) {
     group.device.require_usable();
@@ -70,9 +76,59 @@ void Call::add_extents(const Tensors& tensors) {
   for (std::size_t i = 0; i < tensors.size(); ++i) identity.facts.add_extents(i, tensors[i]);
 }
 
-void Call::keep_tensors() {
+void Call::copy_lists() {
   if (in != nullptr && in != &kept_in_) in = &(kept_in_ = *in);
   if (out != nullptr && out != &kept_out_) out = &(kept_out_ = *out);
+}
+
+void Call::keep_tensors() {
+  copy_lists();
+  if (request_ == nullptr) return;
+  take_owners();
+  for (const Subject* const subject : request_->subjects) {
+    if (subject != nullptr) subjects_.push_back(subject->shared_from_this());
+  }
+  if (request_->variable != nullptr) subjects_.push_back(request_->variable->shared_from_this());
+  request_ = nullptr;
+}
+
+void Call::take_owners() const {
+  if (!std::exchange(lacks_owners_, false)) return;
+  for (const bool is_output : {false, true}) {
+    std::size_t given = first_given_[is_output ? 1 : 0];
+    for (ConstTensor& kept : is_output ? kept_out_ : kept_in_)
+      kept.hold_by(request_->tensor(given++).fields().owner);
+  }
+}
+
+void Call::borrow(const Group& handle, const Request& request) {
+  request_ = &request;
+  timeout = Access::timeout(handle);
+  stream = handle.stream();
+}
+
+void Call::move_tensor(std::size_t given, std::uintptr_t by) {
+  for (const bool is_output : {false, true}) {
+    Tensors& kept = is_output ? kept_out_ : kept_in_;
+    const std::size_t i = given - first_given_[is_output ? 1 : 0];
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it moves to another allocation.
+    if (i < kept.size())
+      kept[i].move_to(
+          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(kept[i].data()) + by));
+  }
+}
+
+void Call::let_go() noexcept {
+  request_ = nullptr;
+  stream = Stream();
+  subjects_.clear();
+  if (!std::exchange(lacks_owners_, true))
+    for_each_kept_tensor([](ConstTensor& tensor) { tensor.hold_by(nullptr); });
+}
+
+const Tensors* Call::labels() const {
+  take_owners();
+  return in != nullptr ? in : out;
 }
 
 void Call::keep_to(Span<int> neighbours) {

@@ -11,6 +11,7 @@
 #include "comm/src/agreement/identity.hpp"
 #include "comm/src/agreement/operation.hpp"
 #include "comm/src/plan/builder.hpp"
+#include "comm/src/runtime/request.hpp"
 #include "comm/src/stages/lattice.hpp"
 #include "comm/src/stages/stages.hpp"
 #include "core/src/arguments.hpp"
@@ -27,20 +28,29 @@ inline constexpr int no_axis = std::numeric_limits<int>::max();
 
 /// One call as its operation describes it: what ranks must agree on, and what moves.
 struct Call final : Footprint {
-  Call(const Group& handle, Operation kind);
+  /// It borrows the request.
+  Call(const Group& handle, Operation kind, const Request* request = nullptr);
 
   /// Names the tensors, checks that they are in one memory that this group can use, and makes
   /// them the plan's. Null stands for a list that this rank does not use.
   Arguments use(const Tensors* inputs, const Tensors* outputs, Lead lead = Lead::both);
   /// Throws `Unsupported` if the call would touch a stream that is capturing a graph.
   void require_usable_stream() const {
-    if (memory == Memory::device || (stream.fields().on_device && labels() != nullptr)) {
+    if (memory == Memory::device || (stream.fields().on_device && has_tensors())) {
       usable_stream(stream);
     }
   }
-  /// For a call that outlives its caller's lists.
+  /// For a call that outlives its caller: takes a share in all that it has borrowed.
   void keep_tensors();
-  /// After that.
+
+  // A call that is kept for later ones has lists of its own, which stand for those of each request.
+  void copy_lists();
+  void borrow(const Group& handle, const Request& request);
+  /// The tensor at that place in a request now lies so much further on.
+  void move_tensor(std::size_t given, std::uintptr_t by);
+  void let_go() noexcept;
+
+  /// After `keep_tensors` or `copy_lists`.
   template <class Visitor>
   void for_each_kept_tensor(const Visitor& visit) {
     for (Tensors* list : {&kept_in_, &kept_out_}) {
@@ -72,7 +82,8 @@ struct Call final : Footprint {
   /// The group's pool for the call's memory.
   Pool& scratch() const;
   /// The list that names the tensors in a message about the call.
-  const Tensors* labels() const { return in != nullptr ? in : out; }
+  const Tensors* labels() const;
+  bool has_tensors() const { return in != nullptr || out != nullptr; }
   /// As in "riffle::gather on rank 1 of 4".
   std::string context() const;
 
@@ -91,7 +102,7 @@ struct Call final : Footprint {
   /// For a halo that is filled one axis at a time when the call blocks.
   std::unique_ptr<Stages> sweeps;
   /// For a halo call: its one grid, or that of each field.
-  RecycledVector<Grid> halo_grids;
+  SmallVector<const GridState*, 1> halo_grids;
   Stencil stencil = Stencil::box;
   /// Whether its plan allows `Plan::follow_memory`. The same on all ranks.
   bool may_follow_memory = false;
@@ -107,8 +118,15 @@ struct Call final : Footprint {
   Pool::Lease reorder_scratch;
 
  private:
-  Tensors kept_in_;
-  Tensors kept_out_;
+  void take_owners() const;
+
+  const Request* request_;  ///< Null unless it is borrowed.
+  /// Where the tensors that the inputs, and the outputs, stand for start in a request.
+  std::array<std::size_t, 2> first_given_{};
+  mutable Tensors kept_in_;
+  mutable Tensors kept_out_;
+  mutable bool lacks_owners_ = false;
+  SmallVector<std::shared_ptr<const Subject>, 2> subjects_;
 };
 
 }  // namespace riffle::detail

@@ -1,6 +1,7 @@
 #include "comm/src/runtime/execute.hpp"
 
 #include "comm/src/runtime/checked_call.hpp"
+#include "comm/src/runtime/kept_call.hpp"
 #include "comm/src/runtime/opening.hpp"
 #include "comm/src/runtime/prepared_calls.hpp"
 #include "comm/src/runtime/run.hpp"
@@ -81,16 +82,40 @@ Activity::Pointer<Run> make_checked(const std::shared_ptr<Call>& call, std::uint
   }
 }
 
-}  // namespace
+/// Point-to-point calls are counted by peer, and get no number.
+std::uint64_t take_turn(const Call& call, const Problem& refusal) {
+  call.group.poll();
+  if (is_collective(call.operation)) return call.group.begin_collective();
+  count_messages(call, refusal);
+  return 0;
+}
 
-Task execute(const Group& group, Operation operation, void (*describe)(const void*, Call&),
-             const void* context) {
-  const std::shared_ptr<GroupState>& state = Access::state(group, name_of(operation));
-  const ProfileRegion region(name_of(operation));
-  state->admit(name_of(operation));
-  const DeviceGuard guard(state->device.ordinal);
+/// For a run that has begun, and that does not block.
+Task task_for(const std::shared_ptr<GroupState>& state, std::shared_ptr<Run> run) {
+  Run::post(run);
+  run->guarded([&] { run->claim_tensors(); });
+  return Access::task(state, std::move(run));
+}
 
-  std::shared_ptr<Call> call = make_recycled<Call>(group, operation);
+/// For a run that has begun.
+Task conclude(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
+  if (use->call().mode == Mode::async) return task_for(state, KeptCall::share(std::move(use)));
+  use->run().wait();
+  return {};
+}
+
+Task repeat(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
+  const Call& call = use->call();
+  use->run().begin({take_turn(call, {})}, call.mode == Mode::async);
+  return conclude(state, std::move(use));
+}
+
+/// `key` is null for a call that will not be kept.
+[[gnu::noinline]] Task plan_and_run(const Group& group, const Request& request, const CallKey* key,
+                                    void (*describe)(const void*, Call&), const void* context) {
+  const std::shared_ptr<GroupState>& state = Access::state(group);
+  Index held = -bytes_held();
+  std::shared_ptr<Call> call = make_recycled<Call>(group, request.operation, &request);
   const Mode mode = call->mode;
   Problem refusal = refusal_of(*call, [&] {
     if (is_recording && mode != Mode::prepared) {
@@ -107,26 +132,45 @@ Task execute(const Group& group, Operation operation, void (*describe)(const voi
     state->recording->add(std::move(call), std::move(refusal));
     return {};
   }
+  held += bytes_held();
 
-  state->poll();
-  if (!is_collective(operation)) count_messages(*call, refusal);
-  const std::uint64_t sequence = is_collective(operation) ? state->begin_collective() : 0;
+  const std::uint64_t sequence = take_turn(*call, refusal);
   if (call->opening != nullptr) {
     open(call, sequence, refusal);
-    if (call->labels() == nullptr) return {};
+    if (!call->has_tensors()) return {};
   }
+  held -= bytes_held();
   Activity::Pointer<Run> run = call->checked && call->opening == nullptr
                                    ? make_checked(call, sequence, refusal)
                                    : Run::make(std::move(call), mode == Mode::blocking);
   run->begin({sequence}, mode == Mode::async);
-  if (mode == Mode::blocking) {
-    run->wait();
-    return {};
+  held += bytes_held();
+  if (key != nullptr && CallCache::is_worth_keeping(run->call(), held)) {
+    return conclude(state, state->cache.keep(*key, request, std::move(run), held));
   }
-  std::shared_ptr<Run> pending = Activity::share(std::move(run));
-  Run::post(pending);
-  pending->guarded([&] { pending->claim_tensors(); });
-  return Access::task(state, std::move(pending));
+  if (mode == Mode::async) return task_for(state, Activity::share(std::move(run)));
+  run->wait();
+  return {};
+}
+
+}  // namespace
+
+Task execute(const Group& group, const Request& request, void (*describe)(const void*, Call&),
+             const void* context) {
+  const char* const name = name_of(request.operation);
+  const std::shared_ptr<GroupState>& state = Access::state(group, name);
+  const ProfileRegion region(name);
+  state->admit(name);
+  const DeviceGuard guard(state->device.ordinal);
+  // A derivative names the call that it comes from, and so is never the same twice.
+  const bool may_repeat = request.can_repeat && !is_recording && state->recording == nullptr &&
+                          !Access::is_checked(group) &&
+                          (Access::derivative(group)[0] | Access::derivative(group)[1]) == 0;
+  if (!may_repeat) return plan_and_run(group, request, nullptr, describe, context);
+  const CallKey key(group, request);
+  if (KeptCall::Use use = state->cache.find(key, group, request))
+    return repeat(state, std::move(use));
+  return plan_and_run(group, request, &key, describe, context);
 }
 
 }  // namespace riffle::detail

@@ -25,12 +25,16 @@ Transport transport_setting() {
 
 }  // namespace
 
-Group detail::at_once(const Group& group, const char* name) {
+bool detail::blocks_at_once(const Group& group, const char* name) {
   if (Access::state(group, name)->recording != nullptr || is_recording) {
     reject_here("riffle::", name,
                 " gives its result at once, and so cannot be recorded by prepare; call it before");
   }
-  return group.blocking();
+  return !Access::is_async(group);
+}
+
+Group detail::at_once(const Group& group, const char* name) {
+  return blocks_at_once(group, name) ? group : group.blocking();
 }
 
 Group::Group(MPI_Comm comm, const GroupOptions& options) try {
@@ -76,6 +80,7 @@ Index Group::buffer_bytes() const {
 void Group::release_buffers() const {
   require_own_process("Group::release_buffers");
   GroupState& state = *Access::state(*this);
+  state.cache.clear();
   if (state.shared) state.shared->queues.release_buffers();
   state.host_pool.release();
   if (state.device.ordinal >= 0) Batch::retire_finished();

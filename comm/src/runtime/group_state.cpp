@@ -173,6 +173,7 @@ GroupState::~GroupState() {
     failure.mark_swallowed();
   }
   if (!failure && mpi_is_running()) report_lost_messages();
+  cache.clear();
   device.network.reset();
   shared_transport.reset();
   shared.reset();

@@ -12,6 +12,7 @@
 
 #include "comm/src/agreement/connections.hpp"
 #include "comm/src/node/node_memory.hpp"
+#include "comm/src/runtime/call_cache.hpp"
 #include "comm/src/runtime/device_path.hpp"
 #include "comm/src/runtime/failure.hpp"
 #include "comm/src/runtime/history.hpp"
@@ -86,6 +87,7 @@ struct GroupState {
   std::map<int, std::uint64_t> prepared_sends;
   std::map<int, std::uint64_t> prepared_receives;
   Recording* recording = nullptr;  ///< Set while the body of a `prepare` runs.
+  CallCache cache;
   PendingRuns pending;
   Failure failure;
 

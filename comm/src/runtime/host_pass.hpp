@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/src/agreement/comparison.hpp"
+#include "comm/src/plan/addresses.hpp"
 #include "comm/src/runtime/group_state.hpp"
 #include "comm/src/schedule/schedule.hpp"
 #include "comm/src/stages/relay.hpp"
@@ -31,6 +32,8 @@ class HostPass {
   bool has_finished() const { return work_.finished(); }
 
   const HostEngine& engine() const { return work_.host; }
+  /// Those beside its plan's.
+  void visit_addresses(const AddressVisitor& visitor) { work_.visit_addresses(visitor.address); }
   void add_awaited(std::vector<int>& ranks) const;
   void cancel() noexcept;
 

@@ -11,9 +11,18 @@ void HostRun::set_up(bool blocks) {
                 stages_ ? &stages_->relay() : nullptr);
 }
 
+bool HostRun::visit_addresses(const AddressVisitor& visitor) {
+  if (call_->memory == Memory::device || schedule_->native) return false;
+  detail::visit_addresses(call_->plan, visitor);
+
+  pass_->visit_addresses(visitor);
+  if (stages_) stages_->visit_addresses(visitor);
+  return true;
+}
+
 void HostRun::start(const Occasion& occasion, bool async) {
   const Call& call = *call_;
-  if (call.memory == Memory::host && call.labels() != nullptr) fence_for_host(call.stream);
+  if (call.memory == Memory::host && call.has_tensors()) fence_for_host(call.stream);
   pass_->begin({occasion.stamp(call.identity.told().signature()),
                 occasion.stamp(call.identity.expected().signature())},
                async);

@@ -12,6 +12,7 @@ class HostRun final : public Run {
 
  private:
   // NOLINTBEGIN(bugprone-unchecked-optional-access): `set_up` makes the pass.
+  bool visit_addresses(const AddressVisitor& visitor) override;
   void set_up(bool blocks) override;
   void start(const Occasion& occasion, bool async) override;
   Progress send_off() override { return pass_->send_off(); }

@@ -15,7 +15,7 @@ PreparedCalls::PreparedCalls(std::shared_ptr<GroupState> group, std::vector<Step
     uses_streams_ = uses_streams_ || step.call->memory == Memory::device ||
                     step.call->stream.fields().on_device;
     // A message to or from `no_rank` has no tensors, and so no memory.
-    const bool is_skipped = !is_collective(step.call->operation) && step.call->labels() == nullptr;
+    const bool is_skipped = !is_collective(step.call->operation) && !step.call->has_tensors();
     if (step.run->as_stream_task() != nullptr) {
       stream_tasks.push_back(step.run);
     } else if (host_step_ == nullptr && !is_skipped) {

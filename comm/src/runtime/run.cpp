@@ -147,7 +147,8 @@ Progress Run::listen() {
   if (progress == Progress::done) {
     if (const Difference* const difference = comparison.verdict().difference()) {
       const bool by_output = difference->between_peers && call_->out != nullptr;
-      throw Mismatch(comparison.explain(by_output ? call_->out : call_->labels()));
+      const Tensors* const labels = call_->labels();
+      throw Mismatch(comparison.explain(by_output ? call_->out : labels));
     }
     comparison.require_no_quitter();
   }

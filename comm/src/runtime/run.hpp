@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "comm/src/agreement/comparison.hpp"
+#include "comm/src/plan/addresses.hpp"
 #include "comm/src/runtime/checked_call.hpp"
 #include "comm/src/runtime/completion.hpp"
 #include "comm/src/runtime/staged_pass.hpp"
@@ -50,6 +51,8 @@ class Run : public PendingActivity, public Completion {
   bool is_idle() const { return phase_ == Phase::idle; }
   /// Null for a host run.
   virtual StreamTask* as_stream_task() { return nullptr; }
+  /// False if it holds addresses that cannot be changed, as the tables of a device do.
+  virtual bool visit_addresses(const AddressVisitor& /*visitor*/) { return false; }
 
  protected:
   enum class Phase : std::uint8_t {

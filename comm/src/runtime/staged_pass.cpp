@@ -129,6 +129,15 @@ bool StagedPass::delivered() {
   });
 }
 
+void StagedPass::visit_addresses(const AddressVisitor& visitor) {
+  Stages& stages = call_.sweeps ? *call_.sweeps : stages_;
+  for (Stage& stage : stages.list) detail::visit_addresses(stage.plan, visitor);
+  for (const Pool::Lease& lease : stages.scratch) visitor.scratch(lease.bytes());
+  for (Step& step : steps_) {
+    if (step.pass) step.pass->visit_addresses(visitor);
+  }
+}
+
 void StagedPass::add_awaited(std::vector<int>& ranks) const {
   if (current_ == steps_.end()) {
     for (const Step& step : steps_) {

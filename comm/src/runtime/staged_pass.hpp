@@ -34,6 +34,7 @@ class StagedPass : public RecycledObject {
   /// Whether all that this rank has sent is on its way, so that it may begin again.
   bool delivered();
 
+  void visit_addresses(const AddressVisitor& visitor);
   void add_awaited(std::vector<int>& ranks) const;
   void cancel(bool withdraw) noexcept;
 

@@ -146,7 +146,14 @@ void choose_between_nodes(Path& path, const Situation& call) {
   const bool has_header_for_each =
       path.agreement <= Path::with_everyone || call.scope >= Situation::with_peers;
   if (!has_header_for_each) return;
-  path.piggyback_bytes = call.is_prepared ? tuning().mpi_count : HeaderMessages::short_piggyback();
+  // The legs of halos and routes are packed in any case, until they are long enough for MPI to read
+  // them in place.
+  const bool is_packed =
+      call.blocks && call.collective.kind == Collective::none &&
+      (call.scope == Situation::whole_group || call.scope == Situation::neighbours);
+  path.piggyback_bytes = call.is_prepared ? tuning().mpi_count
+                                          : std::max(HeaderMessages::short_piggyback(),
+                                                     is_packed ? tuning().zero_copy_bytes - 1 : 0);
 }
 
 void choose_on_node(Path& path, const Situation& call, const Abilities& group) {

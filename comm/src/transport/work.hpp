@@ -41,6 +41,10 @@ class Work {
   bool copy_own(Index bytes) { return own_.step(bytes); }
   Index own_bytes() const { return own_.total_bytes(); }
   Index own_bytes_copied() const { return own_.bytes_done(); }
+  template <class Visitor>
+  void visit_addresses(const Visitor& visit) {
+    own_.visit_addresses(visit);
+  }
 
   /// Whether a peer's data may be written now. In an ordered plan, each peer in turn says when it
   /// has been `received`, and the rank's own part is copied when its turn comes.

@@ -12,6 +12,9 @@ void* take_block(std::size_t bytes);
 /// `bytes` is what `take_block` was given. Any thread may return a block.
 void return_block(void* block, std::size_t bytes) noexcept;
 
+/// What this thread has taken, in blocks and from pools, less what it has given back.
+std::ptrdiff_t& bytes_held() noexcept;
+
 template <class T>
 struct Recycling {
   using value_type = T;

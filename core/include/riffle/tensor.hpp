@@ -167,6 +167,8 @@ class ConstTensor {
   const detail::TensorFields& fields() const { return fields_; }
   /// Changes what keeps its memory alive.
   void hold_by(std::shared_ptr<const detail::Owner> owner) { fields_.owner = std::move(owner); }
+  /// Makes it stand for other memory of the same shape.
+  void move_to(const void* data) { fields_.data = data; }
 
  private:
   friend ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel);

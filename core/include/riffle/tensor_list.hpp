@@ -29,6 +29,8 @@ class TensorList {
     list_.emplace_back(tensor);
   }
 
+  explicit TensorList(TensorFields&& fields) { list_.emplace_back(std::move(fields)); }
+
   template <class T, IfVectorOf<T> = 0>
   TensorList(std::vector<T>& numbers) {
     list_.emplace_back(Element(numbers));

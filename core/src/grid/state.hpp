@@ -5,14 +5,18 @@
 #include <riffle/grid.hpp>
 
 #include "core/src/grid/partition.hpp"
+#include "core/src/subject.hpp"
 
 namespace riffle::detail {
 
 /// What a `Grid` knows. Boxes are named by their number in the partition. Point i of an axis is
 /// cell i, or on a staggered axis that cell's lower face.
-struct GridState {
+struct GridState : Subject {
   static constexpr int all_axes = -1;
   static constexpr Index all_ghosts = std::numeric_limits<Index>::max();
+
+  GridState(const Cells& all, std::shared_ptr<const Partition> boxes, bool many_on_a_rank = false)
+      : whole(all), partition(std::move(boxes)), has_box_axis(many_on_a_rank) {}
 
   int axes() const { return whole.axes; }
   /// The axis of a field at which the grid's start.

@@ -8,6 +8,7 @@
 
 #include "core/src/even_cut.hpp"
 #include "core/src/selection.hpp"
+#include "core/src/subject.hpp"
 
 namespace riffle::detail {
 
@@ -37,7 +38,7 @@ struct Holder {
 };
 
 /// One way of dealing positions to ranks. Arguments have been checked.
-class ShardingRule {
+class ShardingRule : public Subject {
  public:
   ShardingRule(ShardingKind kind, Index length, int ranks)
       : kind_(kind), length_(length), ranks_(ranks) {}

@@ -10,12 +10,20 @@ class SteppedCopies {
   /// Both must outlive this.
   SteppedCopies(const HostEngine& engine, Span<Copy> copies) : engine_(engine), copies_(copies) {
     for (const Copy& copy : copies) total_ += copy.bytes;
-    if (copies.size() >= many) find_blocks();
+    if (copies.size() > 1) find_blocks();
   }
 
   Index total_bytes() const { return total_; }
   Index bytes_done() const { return done_; }
   void restart() { done_ = offset_ = 0, next_ = 0; }
+  /// Those that it has taken from the copies' regions.
+  template <class Visitor>
+  void visit_addresses(const Visitor& visit) {
+    for (host::WholeBlock& whole : blocks_) {
+      visit(whole.block.from.first);
+      visit(whole.block.to.first);
+    }
+  }
 
   /// Copies about that much more. False if none was left.
   bool step(Index bytes) {
@@ -27,10 +35,8 @@ class SteppedCopies {
   }
 
  private:
-  /// From this number on, reading the copies' regions would take a good part of the time, as
-  /// between the boxes of one rank. So their loops are worked out once.
-  static constexpr std::size_t many = 16;
-
+  /// Reading the regions of small copies would take a good part of each run's time, so their loops
+  /// are worked out once.
   void find_blocks();
   void step_through(Index bytes);
   Index copy_blocks(Index bytes);

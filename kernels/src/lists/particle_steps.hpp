@@ -17,6 +17,17 @@ struct WrapPositions {
     if (!wrap(row, at)) found.report(row, at);
   }
 
+  /// The same, but faster, with no tilt and no images.
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void wrap_upright(Index row, At at) const {
+    for (int axis = 0; axis < geometry.axes; ++axis) {
+      const double x = positions.get(row, axis, at);
+      if (!is_finite(x)) continue;
+      const double image = geometry.rulers[axis].wrapped(x, positions.is_float);
+      if (image != x) positions.set(row, axis, image, at);
+    }
+  }
+
   template <class At>
   RIFFLE_DETAIL_ANYWHERE bool wrap(Index row, At at) const {
     AxisNumbers<double> point = {};
@@ -87,11 +98,7 @@ struct Untilt {
 struct FindShifts {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    write(geometry.axes, row, at);
-  }
-
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE void write(int axes, Index row, At at) const {
+    const int axes = geometry.axes;
     const Image* const image = images + row * axes;
     double* const shift = shifts + row * axes;
     for (int axis = 0; axis < axes; ++axis)

@@ -69,6 +69,12 @@ Positions coordinates_of(const ConstTensor& given, int axes, const CoordinateKin
 
 /// Returns a particle whose images would overflow.
 std::optional<Index> wrap_on_host(const Stream& stream, const steps::WrapPositions& wrapping) {
+  const Geometry& geometry = wrapping.geometry;
+  if (!geometry.is_tilted && wrapping.images.data == nullptr) {
+    host::for_each_outlier(stream, wrapping.positions, needs_no_wrapping(geometry),
+                           [&](Index row) { wrapping.wrap_upright(row, DirectAccess()); });
+    return std::nullopt;
+  }
   std::atomic<Index> overflowing{-1};
   host::for_each_outlier(stream, wrapping.positions, needs_no_wrapping(wrapping.geometry),
                          [&](Index row) {

@@ -1,4 +1,5 @@
 // The calls that move rows along a route.
+#include "comm/src/operations/routes/images.hpp"
 #include "comm/src/operations/routes/row_tensors.hpp"
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/plan/scratch_rows.hpp"
@@ -101,6 +102,16 @@ void require_room(const ConstTensor& field, const Name& what, int dim, Index nee
          route.arriving.extent, ". Nothing has moved");
 }
 
+const Subject* subject_of(const Route& route) { return Access::state(route).get(); }
+
+/// For a `fill_ghosts` that is repeated on the same ghosts, perhaps in another cell.
+void renew_shifts(Call& call, const Request& request) {
+  if (call.plan.shifts == nullptr) return;
+  call.plan.shifts->shifts = static_cast<const Shifts*>(request.variable)
+                                 ->list(*static_cast<const RouteState*>(request.subjects[0]),
+                                        lists_for(call.group, call.stream, call.memory));
+}
+
 /// The two parts of fields that hold a rank's own rows, and after them its ghosts.
 struct GhostFields {
   void add(const char* role, const Tensors& fields, const RouteState& route, int dim) {
@@ -124,20 +135,24 @@ struct GhostFields {
 }  // namespace
 
 Task exchange(const Group& group, const Route& route, const In& in, const Out& out, int dim) {
-  return execute(group, Operation::exchange, [&](Call& call) {
+  Request request(Operation::exchange, &in.list(), &out.list(), {dim});
+  return execute(group, request.by(subject_of(route)), [&](Call& call) {
     send_rows(call, {call, route, in.list(), out.list(), dim}, dim);
   });
 }
 
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
                    Combine combine, int dim) {
-  return execute(group, Operation::exchange_back, [&](Call& call) {
+  Request request(Operation::exchange_back, &in.list(), &out.list(),
+                  {dim, static_cast<int>(combine)});
+  return execute(group, request.by(subject_of(route)), [&](Call& call) {
     return_rows(call, {call, route, in.list(), out.list(), dim}, "input", combine, dim);
   });
 }
 
 Task migrate(const Group& group, const Route& route, const Out& fields, int dim) {
-  return execute(group, Operation::migrate, [&](Call& call) {
+  Request request(Operation::migrate, &fields.list(), nullptr, {dim});
+  return execute(group, request.by(subject_of(route)), [&](Call& call) {
     const RowTensors tensors(call, route, fields.list(), fields.list(), dim, Lead::inputs);
     const RouteState& state = tensors.route;
     const Tensors& shapes = tensors.shapes(true);
@@ -167,7 +182,10 @@ Task migrate(const Group& group, const Route& route, const Out& fields, int dim)
 Task fill_ghosts(const Group& group, const Route& route, const Out& positions, const Out& fields,
                  int dim) {
   GhostFields parts;
-  return execute(group, Operation::fill_ghosts, [&](Call& call) {
+  Request request(Operation::fill_ghosts, &positions.list(), &fields.list(), {dim});
+  request.variable = Access::shifts(route);
+  request.renew = renew_shifts;
+  return execute(group, request.by(subject_of(route)), [&](Call& call) {
     const RouteState& state = *Access::state(route);
     const Tensors& points = positions.list();
     if (points.size() > 1) {
@@ -190,7 +208,9 @@ Task fill_ghosts(const Group& group, const Route& route, const Out& positions, c
 Task fold_ghosts(const Group& group, const Route& route, const Out& fields, Combine combine,
                  int dim) {
   GhostFields parts;
-  return execute(group, Operation::fold_ghosts, [&](Call& call) {
+  Request request(Operation::fold_ghosts, &fields.list(), nullptr,
+                  {dim, static_cast<int>(combine)});
+  return execute(group, request.by(subject_of(route)), [&](Call& call) {
     parts.add("field", fields.list(), *Access::state(route), dim);
     return_rows(call, {call, route, parts.ghosts, parts.own, dim}, "field", combine, dim);
   });

@@ -19,6 +19,24 @@ enum class ImageForm : std::uint8_t { one_for_all, narrow, wide };
 /// A narrow image is stored with this added.
 constexpr Image narrow_bias = 128;
 
+/// Does the step in a loop that the compiler makes vectors of. False unless the cell has three axes
+/// and no tilt, and no image is nudged.
+bool find_usual_shifts(const steps::FindShifts& step, Index rows) {
+  if (step.geometry.axes != 3 || step.geometry.is_tilted) return false;
+  const std::array<Ruler, 3> rulers{step.geometry.rulers[0], step.geometry.rulers[1],
+                                    step.geometry.rulers[2]};
+  const Image* const images = step.images;
+  double* const shifts = step.shifts;
+  Image large = 0;
+  for (Index i = 0; i < 3 * rows; i += 3) {
+    for (int axis = 0; axis < 3; ++axis) {
+      shifts[i + axis] = rulers[axis].shift_by(images[i + axis]);
+      large |= images[i + axis] ^ (images[i + axis] >> 1);
+    }
+  }
+  return large < nudged_double / 4;
+}
+
 const Shifts& shifts_of(const Route& route) {
   if (const Shifts* const shifts = Access::shifts(route)) return *shifts;
   reject("the route is from ", name_of(Access::state(route)->made_as),
@@ -78,22 +96,21 @@ List<Image> ImageRider::arrived(const ListEngine& lists) const {
 
 AddShifts Shifts::job_for(const ConstTensor& positions, const RouteState& route,
                           const ListEngine& lists) const {
+  return {positions_of(positions, domain_.grid().axes()), list(route, lists)};
+}
+
+const double* Shifts::list(const RouteState& route, const ListEngine& lists) const {
   const Geometry& geometry = domain_.state().geometry;
-  const Positions ghosts = positions_of(positions, geometry.axes);
   const std::lock_guard lock(mutex_);
-  if (list_) return {ghosts, list_.in(lists)};
+  if (list_) return list_.in(lists);
   lists.batch([&](const ListEngine& batch) {
     const Index rows = route.arriving.extent;
     const List<double> shifts = batch.make<double>(rows * geometry.axes);
     const steps::FindShifts step{geometry, route.images.in(batch), shifts.data};
-    if (batch.memory() == Memory::host && geometry.axes == 3) {
-      for (Index row = 0; row < rows; ++row) step.write(3, row, DirectAccess());
-    } else {
-      batch.run(rows, step);
-    }
+    if (batch.memory() == Memory::device || !find_usual_shifts(step, rows)) batch.run(rows, step);
     list_ = Mirrored<double>(shifts);
   });
-  return {ghosts, list_.in(lists)};
+  return list_.in(lists);
 }
 
 Route Route::in_domain(const Domain& domain) const try {

@@ -26,11 +26,12 @@ class ImageRider final : public RouteBuilder::Rider {
 };
 
 /// What to add to the coordinates of a route's ghosts in one cell. The list is made on first use.
-class Shifts {
+class Shifts : public Subject {
  public:
   explicit Shifts(Domain domain) : domain_(std::move(domain)) {}
 
   const Domain& domain() const { return domain_; }
+  const double* list(const RouteState& route, const ListEngine& lists) const;
   /// Checks that the tensor holds positions.
   AddShifts job_for(const ConstTensor& positions, const RouteState& route,
                     const ListEngine& lists) const;

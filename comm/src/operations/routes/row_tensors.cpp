@@ -18,9 +18,6 @@ ListEngine use_tensors(Call& call, const Tensors& in, const Tensors& out, Lead l
 
 /// What the plan points into, where that is more than the route.
 struct RowTensors::Kept {
-  explicit Kept(Route handle) : route(std::move(handle)) {}
-
-  Route route;
   std::vector<List<Index>> starts;
   std::forward_list<std::vector<RowList>> lists;
   AddShifts shifts{};
@@ -35,7 +32,7 @@ RowTensors::RowTensors(Call& call, const Route& handle, const Tensors& in, const
       dim_(dim) {
   route.use_in(call);
   route.reach.apply_to(call);
-  call.builder.keep(Access::state(handle));
+
   const auto has_blocks = [](const Tensors& list) {
     return std::any_of(list.begin(), list.end(), std::mem_fn(&ConstTensor::is_blocked));
   };
@@ -62,7 +59,7 @@ const Tensors& RowTensors::memory(bool of_inputs) const {
 
 RowTensors::Kept& RowTensors::kept() const {
   if (kept_ != nullptr) return *kept_;
-  const auto made = make_recycled<Kept>(handle_);
+  const auto made = make_recycled<Kept>();
   call_.builder.keep(made);
   return *(kept_ = made.get());
 }

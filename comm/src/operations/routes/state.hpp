@@ -52,7 +52,7 @@ struct RouteEnds {
 };
 
 /// What a `Route` knows. Only the lists that it makes on first use change after it is built.
-class RouteState : public RouteEnds {
+class RouteState : public RouteEnds, public Subject {
  public:
   /// The rows that are sent, in ascending order, and where each stands among them as they leave.
   struct Inverse {
