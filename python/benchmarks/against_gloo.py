@@ -5,9 +5,6 @@ copies a rank's own part directly. All contenders must first give the same resul
 """
 
 import argparse
-import random
-import statistics
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +12,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+from timing import medians
 from torch import Tensor
 
 import riffle
@@ -115,14 +113,6 @@ def tiny(world: riffle.Group, _: int) -> Workload:
     )
 
 
-def seconds_for(world: riffle.Group, run: Callable[[], Any], calls: int) -> float:
-    riffle.barrier(world)
-    start = time.perf_counter()
-    for _ in range(calls):
-        run()
-    return float(riffle.all_reduce(world, (time.perf_counter() - start) / calls, riffle.Op.max))
-
-
 def measure(world: riffle.Group, workload: Workload, rounds: int) -> list[float]:
     """The median times of Riffle with `out=`, of Riffle without it, and of Gloo."""
     contenders: list[Callable[[], Any]] = [
@@ -136,17 +126,7 @@ def measure(world: riffle.Group, workload: Workload, rounds: int) -> list[float]
             x.zero_()
         run()
         torch.testing.assert_close(workload.out, expected, rtol=0, atol=0)
-    # As in riffle-bench, short calls are timed in bursts, after a call that warms the cache.
-    once = [min(seconds_for(world, run, 1), seconds_for(world, run, 1)) for run in contenders]
-    calls = [max(int(5e-3 / seconds), 1) for seconds in once]
-    samples: list[list[float]] = [[] for _ in contenders]
-    order = random.Random(0)
-    for _ in range(rounds):
-        for i in order.sample(range(len(contenders)), len(contenders)):
-            if calls[i] > 1:
-                contenders[i]()
-            samples[i].append(seconds_for(world, contenders[i], calls[i]))
-    return [statistics.median(times) for times in samples]
+    return medians(world, contenders, rounds)
 
 
 def main(options: argparse.Namespace, world: riffle.Group) -> None:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
 from sys import modules
 from typing import Any
 
 from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
 from ._errors import tracer
-from ._modes import is_compiling, is_followed, outside_the_graph
+from ._modes import is_compiling, is_followed, outside_the_graph, recording
 from ._operation import Operation
-from ._private_torch import is_transformed
+from ._private_torch import is_checkpointing_selectively, is_transformed
 from ._tasks import Task
+
+
+@cache
+def _autograd() -> Any:
+    """It imports PyTorch, and an import statement in each call would cost as much as a message."""
+    return import_module("._torch.autograd", __package__)
 
 
 def run(
@@ -38,14 +46,15 @@ def run(
     models = as_models(op.name, form)
     inputs = as_list(form if x is None else x)
     if is_followed(inputs):
-        from ._torch import autograd
-
-        pending, results = autograd.run(op, group, inputs, models, async_op, parameters)
+        pending, results = _autograd().run(op, group, inputs, models, async_op, parameters)
         result = shaped_as(form, results)
+        return Task(pending, result, reads=x, finish=_autograd().after_wait) if async_op else result
+    if is_checkpointing_selectively() and not recording.is_on:
+        pending, results = _autograd().run(op, group, inputs, models, async_op, parameters)
     else:
         results = list(map(allocate, models, op.result_shapes(group, models, parameters)))
         pending = op.into(group, as_list(x), results, *parameters, is_async=async_op)
-        result = shaped_as(form, results) if op.has_results(group, *parameters) else None
+    result = shaped_as(form, results) if op.has_results(group, *parameters) else None
     return Task(pending, result, reads=x) if async_op else result
 
 
@@ -60,9 +69,7 @@ def run_in_place(
 
     arrays = as_list(fields)
     if is_followed(arrays) and (is_transformed() or not op.is_shift):
-        from ._torch import autograd
-
-        pending, results = autograd.run_in_place(op, group, arrays, async_op, parameters)
+        pending, results = _autograd().run_in_place(op, group, arrays, async_op, parameters)
         result = shaped_as(fields, results)
     else:
         pending, result = op.call(group, None, fields, async_op, *parameters), fields

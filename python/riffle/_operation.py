@@ -12,8 +12,17 @@ from ._errors import refusal
 by_name: dict[str, Operation] = {}
 
 
+def _has_lists(parameters: tuple[Any, ...]) -> bool:
+    """Only grids come as tuples, and a call has them first or last."""
+    return len(parameters) > 0 and (
+        isinstance(parameters[0], tuple) or isinstance(parameters[-1], tuple)
+    )
+
+
 def for_fields(parameters: tuple[Any, ...], places: list[int]) -> tuple[Any, ...]:
     """The parameters for some of a call's arrays. One that is a tuple has an entry for each."""
+    if not _has_lists(parameters):
+        return parameters
     return tuple(tuple(p[i] for i in places) if isinstance(p, tuple) else p for p in parameters)
 
 
@@ -22,6 +31,30 @@ def for_field(call: str, parameters: tuple[Any, ...], place: int, count: int) ->
         if isinstance(p, tuple) and len(p) != count:
             raise refusal(call, f"there are {len(p)} grids for {count} fields")
     return [p[place] if isinstance(p, tuple) else p for p in parameters]
+
+
+@dataclass(frozen=True)
+class Transpose:
+    """An adjoint that is one call of another operation, and so need not block."""
+
+    name: str
+    #: From the parameters of the call, those of that one.
+    parameters: Callable[..., tuple[Any, ...]] = lambda *same: same
+    #: From (group, the gradients, ...), what that one takes in their place.
+    weighted: Callable[..., list[Array]] = lambda _, gradients, *__: gradients
+
+    def __call__(
+        self,
+        group: Any,
+        gradients: list[Array],
+        out: list[Array],
+        *given: Any,
+        is_async: bool = False,
+    ) -> Any:
+        inputs = self.weighted(group, gradients, *given)
+        return by_name[self.name].into(
+            group, inputs, out, *self.parameters(*given), is_async=is_async
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +92,8 @@ class Operation:
             return [tuple(x.shape) for x in models]
         if not self.has_results(group, *parameters):
             return [(0,) for _ in models]
+        if not _has_lists(parameters):
+            return [self.shape(group, tuple(x.shape), *parameters) for x in models]
         return [
             self.shape(group, tuple(x.shape), *for_field(self.name, parameters, i, len(models)))
             for i, x in enumerate(models)

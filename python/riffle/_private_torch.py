@@ -19,16 +19,26 @@ def for_each_call() -> tuple[Any, ...]:
 
     `increment_version` and `jit.is_tracing` are Python functions round the first two, and would add
     a tenth to a small call. Nothing public counts the dispatch modes, or says whether forward mode
-    is on. The last is the name of that attribute of `forward_ad`.
+    is on, or a profiler. The last two are the names of those attributes, of `forward_ad` and of
+    `autograd.profiler`.
     """
     core = sys.modules["torch"]._C
-    level = sys.intern("_current_level")
-    return core._increment_version, core._is_tracing, core._len_torch_dispatch_stack, level
+    names = sys.intern("_current_level"), sys.intern("_is_profiler_enabled")
+    return core._increment_version, core._is_tracing, core._len_torch_dispatch_stack, *names
 
 
 def is_in_forward_mode() -> bool:
     """`unpack_dual` would have to be asked about each tensor, and cannot be compiled."""
     return bool(sys.modules["torch"].autograd.forward_ad._current_level >= 0)
+
+
+def is_checkpointing_selectively() -> bool:
+    """In its first pass or its second. Nothing public lists the dispatch modes."""
+    torch = sys.modules.get("torch")
+    if torch is None or (count := torch._C._len_torch_dispatch_stack()) == 0:
+        return False
+    names = {type(torch._C._get_dispatch_stack_at(i)).__name__ for i in range(count)}
+    return not names.isdisjoint(("_CachingTorchDispatchMode", "_CachedTorchDispatchMode"))
 
 
 def raw_stream_getter(device: int) -> Callable[[], int]:

@@ -15,7 +15,7 @@ from . import _shapes as shapes
 from ._arrays import Array, as_list
 from ._core import Combine, Grid, Group, Op, Peer, Route, Sharding, Stencil
 from ._holders import forget_migration_when_freed
-from ._operation import Operation
+from ._operation import Operation, Transpose
 
 Tensors = list[Array]
 
@@ -28,8 +28,9 @@ def _padding(group: Group, sharding: Sharding, *_: Any) -> float | None:
     return 0 if sharding.ranks() == group.size and sharding.padding(group.rank) > 0 else None
 
 
-def _weighted(group: Group, gradients: Tensors, op: Op) -> Tensors:
-    return [g / group.size for g in gradients] if op is Op.avg else gradients
+def _weighted(group: Group, gradients: Tensors, *parameters: Any) -> Tensors:
+    """The last parameter is the reduction."""
+    return [g / group.size for g in gradients] if parameters[-1] is Op.avg else gradients
 
 
 def _copy(_: Any, gradients: Tensors, out: Tensors, *__: Any) -> None:
@@ -58,7 +59,7 @@ def _own_slices(group: Group, gradients: Tensors, out: Tensors, dim: int) -> Non
         part.copy_(g.narrow(dim, group.rank * part.shape[dim], part.shape[dim]))
 
 
-SHARD: Operation = Operation(
+SHARD = Operation(
     "shard",
     _core.shard,
     lambda _, shape, sharding, rank, dim: shapes.resized(shape, dim, sharding.local_size(rank)),
@@ -66,20 +67,18 @@ SHARD: Operation = Operation(
     gaps=lambda _, sharding, rank, dim: 0 if sharding.padding(rank) > 0 else None,
 )
 FILL_INDICES = Operation("fill_indices", _core.fill_indices, shapes.same, _copy)
-ALL_GATHER: Operation = Operation(
+ALL_GATHER = Operation(
     "all_gather",
     _core.all_gather,
     shapes.joined,
-    lambda group, g, out, dim: REDUCE_SCATTER.into(group, g, out, dim, Op.sum),
+    Transpose("reduce_scatter", lambda dim: (dim, Op.sum)),
 )
 ALL_GATHER_FOR_ONE_LOSS = replace(ALL_GATHER, name="all_gather for one loss", adjoint=_own_slices)
-UNSHARD: Operation = Operation(
+UNSHARD = Operation(
     "unshard",
     _core.unshard,
     lambda _, shape, sharding, dim: shapes.whole(shape, sharding, dim),
-    lambda group, g, out, sharding, dim: REDUCE_SCATTER_SHARDED.into(
-        group, g, out, sharding, dim, Op.sum
-    ),
+    Transpose("reduce_scatter by a sharding", lambda sharding, dim: (sharding, dim, Op.sum)),
 )
 UNSHARD_FOR_ONE_LOSS = replace(
     UNSHARD,
@@ -88,70 +87,71 @@ UNSHARD_FOR_ONE_LOSS = replace(
         None, g, out, sharding, group.rank, dim
     ),
 )
-RESHARD: Operation = Operation(
+RESHARD = Operation(
     "reshard",
     _core.reshard,
     lambda group, shape, _, after, dim: shapes.part(group, shape, after, dim),
-    lambda group, g, out, before, after, dim: RESHARD.into(group, g, out, after, before, dim),
+    Transpose("reshard", lambda before, after, dim: (after, before, dim)),
     gaps=lambda group, _, after, dim: _padding(group, after),
 )
-GATHER: Operation = Operation(
+GATHER = Operation(
     "gather",
     _core.gather,
     lambda group, shape, _, dim: shapes.joined(group, shape, dim),
-    lambda *arguments: SCATTER.into(*arguments),
+    Transpose("scatter"),
     has_results=lambda group, root, _: group.rank == root,
 )
-GATHER_SHARDED: Operation = Operation(
+GATHER_SHARDED = Operation(
     "gather by a sharding",
     _core.gather_sharded,
     lambda _, shape, sharding, root, dim: shapes.whole(shape, sharding, dim),
-    lambda *arguments: SCATTER_SHARDED.into(*arguments),
+    Transpose("scatter by a sharding"),
     has_results=lambda group, _, root, dim: group.rank == root,
 )
-SCATTER: Operation = Operation(
+SCATTER = Operation(
     "scatter",
     _core.scatter,
     lambda group, shape, _, dim: shapes.cut(group, shape, dim),
-    GATHER.into,
+    Transpose("gather"),
 )
-SCATTER_SHARDED: Operation = Operation(
+SCATTER_SHARDED = Operation(
     "scatter by a sharding",
     _core.scatter_sharded,
     lambda group, shape, sharding, _, dim: shapes.part(group, shape, sharding, dim),
-    GATHER_SHARDED.into,
+    Transpose("gather by a sharding"),
     gaps=_padding,
 )
-ALL_TO_ALL: Operation = Operation(
+ALL_TO_ALL = Operation(
     "all_to_all",
     _core.all_to_all,
     lambda group, shape, split, concat: shapes.joined(
         group, shapes.cut(group, shape, split), concat
     ),
-    lambda group, g, out, split, concat: ALL_TO_ALL.into(group, g, out, concat, split),
+    Transpose("all_to_all", lambda split, concat: (concat, split)),
 )
-ALL_TO_ALL_SHARDED: Operation = Operation(
+ALL_TO_ALL_SHARDED = Operation(
     "all_to_all by shardings",
     _core.all_to_all_sharded,
     lambda group, shape, split, concat, split_dim, concat_dim: shapes.whole(
         shapes.part(group, shape, split, split_dim), concat, concat_dim
     ),
-    lambda group, g, out, split, concat, split_dim, concat_dim: ALL_TO_ALL_SHARDED.into(
-        group, g, out, concat, split, concat_dim, split_dim
+    Transpose(
+        "all_to_all by shardings",
+        lambda split, concat, split_dim, concat_dim: (concat, split, concat_dim, split_dim),
     ),
     gaps=_padding,
 )
-BROADCAST: Operation = Operation(
+BROADCAST = Operation(
     "broadcast",
     _core.broadcast,
     None,
-    lambda group, g, out, root: REDUCE.into(group, g, out, root, Op.sum),
+    Transpose("reduce", lambda root: (root, Op.sum)),
 )
 BARRIER = Operation("barrier", _core.barrier, None, _copy)
 
 # Point to point. The first three take both peers.
 
-SEND_RECV: Operation = Operation(
+SEND_RECV = Operation(
     "send_recv",
     _core.send_recv,
     shapes.same,
@@ -161,9 +161,7 @@ SEND_RECV: Operation = Operation(
 )
 SEND = replace(SEND_RECV, name="send", call=_core.send, has_results=lambda *_: False)
 RECV = replace(SEND_RECV, name="recv", call=_core.recv)
-SHIFT: Operation = Operation(
-    "shift", _core.shift, shapes.same, lambda group, g, out, by: SHIFT.into(group, g, out, -by)
-)
+SHIFT = Operation("shift", _core.shift, shapes.same, Transpose("shift", lambda by: (-by,)))
 
 # Reductions.
 
@@ -174,34 +172,30 @@ def _reduce_adjoint(group: Group, gradients: Tensors, out: Tensors, root: int, o
     _core.broadcast(group, None, out, False, root)
 
 
-ALL_REDUCE: Operation = Operation(
-    "all_reduce", _core.all_reduce, shapes.same, lambda *arguments: ALL_REDUCE.into(*arguments)
-)
+ALL_REDUCE = Operation("all_reduce", _core.all_reduce, shapes.same, Transpose("all_reduce"))
 ALL_REDUCE_FOR_ONE_LOSS = replace(
     ALL_REDUCE,
     name="all_reduce for one loss",
     adjoint=lambda group, g, out, op: _copy(group, _weighted(group, g, op), out),
 )
-REDUCE: Operation = Operation(
+REDUCE = Operation(
     "reduce",
     _core.reduce,
     shapes.same,
     _reduce_adjoint,
     has_results=lambda group, root, _: group.rank == root,
 )
-REDUCE_SCATTER: Operation = Operation(
+REDUCE_SCATTER = Operation(
     "reduce_scatter",
     _core.reduce_scatter,
     lambda group, shape, dim, _: shapes.cut(group, shape, dim),
-    lambda group, g, out, dim, op: ALL_GATHER.into(group, _weighted(group, g, op), out, dim),
+    Transpose("all_gather", lambda dim, _: (dim,), _weighted),
 )
-REDUCE_SCATTER_SHARDED: Operation = Operation(
+REDUCE_SCATTER_SHARDED = Operation(
     "reduce_scatter by a sharding",
     _core.reduce_scatter_sharded,
     lambda group, shape, sharding, dim, _: shapes.part(group, shape, sharding, dim),
-    lambda group, g, out, sharding, dim, op: UNSHARD.into(
-        group, _weighted(group, g, op), out, sharding, dim
-    ),
+    Transpose("unshard", lambda sharding, dim, _: (sharding, dim), _weighted),
     gaps=_padding,
 )
 INCLUSIVE_SCAN = Operation(
@@ -259,17 +253,17 @@ def _fold_ghosts_adjoint(
         ghosts_of(route, result).add_(ghosts_of(route, g))
 
 
-EXCHANGE: Operation = Operation(
+EXCHANGE = Operation(
     "exchange",
     _core.exchange,
     lambda _, shape, route, dim: shapes.resized(shape, dim, route.rows_out()),
-    lambda group, g, out, route, dim: EXCHANGE_BACK.into(group, g, out, route, Combine.add, dim),
+    Transpose("exchange_back", lambda route, dim: (route, Combine.add, dim)),
 )
-EXCHANGE_BACK: Operation = Operation(
+EXCHANGE_BACK = Operation(
     "exchange_back",
     _core.exchange_back,
     lambda _, shape, route, combine, dim: shapes.resized(shape, dim, route.rows_in()),
-    lambda group, g, out, route, _, dim: EXCHANGE.into(group, g, out, route, dim),
+    Transpose("exchange", lambda route, _, dim: (route, dim)),
     gaps=lambda _, route, combine, dim: {Combine.min: math.inf, Combine.max: -math.inf}.get(
         combine, 0
     ),

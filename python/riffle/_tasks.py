@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dis
 import sys
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
+from importlib import import_module
 from types import CodeType
 from typing import Any, Protocol
 
@@ -34,6 +36,11 @@ def _leads_to_reraise(code: CodeType, offset: int) -> bool:
     return next(others, "") == "RERAISE"
 
 
+@cache
+def _pins() -> Any:
+    return import_module("._torch.pins", __package__)
+
+
 class Pending(Protocol):
     def test(self) -> bool: ...
     def wait(self) -> None: ...
@@ -46,17 +53,24 @@ class Task:
     """
 
     def __init__(
-        self, pending: Pending | None, result: Any, reads: Arrays = None, writes: Arrays = None
+        self,
+        pending: Pending | None,
+        result: Any,
+        reads: Arrays = None,
+        writes: Arrays = None,
+        finish: Callable[[Any], Any] | None = None,
     ) -> None:
+        """`finish` gives what the first `wait` returns in place of the result."""
         # It is dropped, and so waited for, before the memory is let go.
         self._pending = pending
         self._result = result
         self._memory = None
-        tensors = [[x for x in as_list(arrays) if is_tensor(x)] for arrays in (reads, writes)]
-        if any(tensors) and not is_compiling() and not is_transformed():
-            from ._torch.pins import HeldMemory
-
-            self._memory = HeldMemory(*tensors)
+        self._finish = finish
+        if "torch" not in sys.modules or (reads is None and writes is None):
+            return
+        read, written = [*filter(is_tensor, as_list(reads))], [*filter(is_tensor, as_list(writes))]
+        if (read or written) and not is_compiling() and not is_transformed():
+            self._memory = _pins().HeldMemory(read, written)
 
     def test(self) -> bool:
         """Whether the call is done. It does not wait for peers."""
@@ -76,4 +90,6 @@ class Task:
         if self._memory is not None:
             self._memory.require_unmoved()
             self._memory = None
+        if self._finish is not None:
+            self._result, self._finish = self._finish(self._result), None
         return self._result

@@ -46,7 +46,10 @@ Exported Arrays::export_any(nb::handle array, const Role& role) {
           "requires gradients, which a call with out= or a prepared call cannot record. Detach it, "
           "or use torch.no_grad()");
     }
-    if (!is_watched_) is_watched_ = is_torch_watching();
+    if (!is_watched_) {
+      is_watched_ = is_torch_watching();
+      profiled_.emplace(call_);
+    }
     Exported exported =
         export_tensor(array, role.is_written, !role.is_written && !role.is_kept, *is_watched_);
     if (exported.device >= 0 && !join(array, exported.device)) {

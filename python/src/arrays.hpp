@@ -97,6 +97,7 @@ class Arrays {
   nb::object current_stream_;
   int device_ = -1;
   std::optional<bool> is_watched_;  ///< Asked at the first tensor.
+  std::optional<ProfiledCall> profiled_;
   std::vector<Record> records_;
   std::vector<std::shared_ptr<ArrayOwner>> on_device_;
 };

@@ -55,12 +55,14 @@ struct Torch {
         parameter_type(torch.attr("nn").attr("Parameter")),
         to_dlpack(nb::module_::import_("torch.utils.dlpack").attr("to_dlpack")),
         is_grad_enabled(torch.attr("is_grad_enabled")),
-        forward_mode(torch.attr("autograd").attr("forward_ad")) {
+        forward_mode(torch.attr("autograd").attr("forward_ad")),
+        profiler(torch.attr("autograd").attr("profiler")) {
     const nb::object names = nb::module_::import_("riffle._private_torch").attr("for_each_call")();
     increment_version = names[0];
     is_tracing = names[1];
     dispatch_modes = names[2];
     current_level = names[3];
+    is_profiler_enabled = names[4];
   }
 
   /// Null until it has been imported. It is never destroyed, since Python may be gone by then.
@@ -84,6 +86,8 @@ struct Torch {
   nb::object dispatch_modes;
   nb::object forward_mode;
   nb::object current_level;
+  nb::object profiler;
+  nb::object is_profiler_enabled;
   nb::object requires_grad = interned("requires_grad");
   // Looking methods up in every call would take a tenth of a small call's time.
   nb::object is_conj = tensor_type.attr("is_conj");
@@ -292,6 +296,19 @@ bool is_torch_watching() {
   const Torch& torch = *Torch::get();
   return torch.is_tracing().is(Py_True) || PyLong_AsLong(torch.dispatch_modes().ptr()) > 0 ||
          PyLong_AsLong(nb::object(torch.forward_mode.attr(torch.current_level)).ptr()) >= 0;
+}
+
+ProfiledCall::ProfiledCall(const char* name) {
+  const Torch& torch = *Torch::get();
+  if (!torch.profiler.attr(torch.is_profiler_enabled).is(Py_True)) return;
+  region_ = torch.profiler.attr("record_function")(std::string("riffle::") + name);
+  region_.attr("__enter__")();
+}
+
+ProfiledCall::~ProfiledCall() {
+  if (!region_) return;
+  const nb::error_scope keep_current_error;
+  Py_XDECREF(PyObject_CallMethod(region_.ptr(), "__exit__", "OOO", Py_None, Py_None, Py_None));
 }
 
 Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched) {

@@ -37,4 +37,16 @@ int device_of(nb::handle array);
 /// Its library makes `stream`, which is for an array on a GPU, wait for the work on the array.
 Exported export_by_dlpack(nb::handle array, std::optional<void*> stream);
 
+/// While it lasts, PyTorch's profiler shows a call of that name. PyTorch must have been imported.
+class ProfiledCall {
+ public:
+  explicit ProfiledCall(const char* name);
+  ProfiledCall(ProfiledCall&&) = default;
+  ProfiledCall& operator=(ProfiledCall&&) = delete;
+  ~ProfiledCall();
+
+ private:
+  nb::object region_;
+};
+
 }  // namespace riffle::python

@@ -156,6 +156,8 @@ TEST(Views, InAShortListCostAPlainHostCallNoHeapAllocation) {
     send_recv(g, a, (g.rank() + 1) % p, b, (g.rank() + p - 1) % p);
     return heap_allocations() - before;
   };
+  // The first step keeps its calls, and the second finds room for what a repeated one needs.
+  step();
   step();
   EXPECT_EQ(step(), 0);
 }

@@ -122,7 +122,7 @@ def run(
                 "a tensor requires gradients, which a call with out= cannot record. Detach it, or "
                 "use torch.no_grad()",
             )
-        places = differentiable_places(inputs), differentiable_places(models)
+        places = differentiable_places(op, inputs, models)
     elif out is None and not op.has_results(group, *parameters):
         form = None
     claims.require_unclaimed(inputs + old)
@@ -146,11 +146,19 @@ def run(
 def run_in_place(
     op: Operation, group: Any, fields: Arrays, is_async: bool, parameters: tuple[Any, ...]
 ) -> Any:
-    """It works on copies, and so waits at once: a later write would undo changes to inner cells."""
+    """It waits at once, since the graph may move a field as soon as the operator returns.
+
+    Autograd cannot follow an operator that changes its arguments, so then it works on copies.
+    """
     inputs = as_list(fields)
     leaves = check_leaves(op, inputs)
     claims.require_unclaimed(inputs)
     places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
+    if not any(x.requires_grad for x in inputs) and all(x.ndim > 0 for x in inputs):
+        flattened = _flattened((group, *parameters))
+        turn = operators.change(operators.take_turn(None), op.name, *flattened, inputs, is_async)
+        operators.take_turn(turn)
+        return Task(None, fields) if is_async else fields
     templates = [operators.template(x, tuple(x.shape)) for x in inputs]
     _, *copies = operators.call(
         op.name,

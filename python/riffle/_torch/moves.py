@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,8 +13,12 @@ from .._arrays import Array, New, Shape, allocate, new_tensor
 from .._core import Combine, Op, Peer, Unsupported
 from .._errors import refusal
 from .._modes import needs_derivatives
-from .._operation import Operation, for_fields
-from .._private_torch import base_of
+from .._operation import Operation, Transpose, for_fields
+from .._private_torch import base_of, is_transformed
+
+
+#: It takes half as long as a named tuple's own constructor.
+_new_tuple: Callable[..., Form] = tuple.__new__
 
 
 class Form(NamedTuple):
@@ -29,9 +33,9 @@ class Form(NamedTuple):
     @staticmethod
     def of(x: Array, shape: Shape | None = None) -> Form:
         shape = tuple(x.shape) if shape is None else shape
-        return (
-            Form(shape, x.dtype, x.device) if isinstance(x, Tensor) else Form(shape, None, None, x)
-        )
+        if isinstance(x, Tensor):
+            return _new_tuple(Form, (shape, x.dtype, x.device, None))
+        return Form(shape, None, None, x)
 
     def new(self) -> Array:
         if self.like is None:
@@ -40,14 +44,11 @@ class Form(NamedTuple):
 
 
 def _is_float8(dtype: torch.dtype) -> bool:
-    return dtype.is_floating_point and dtype.itemsize == 1
+    return dtype.itemsize == 1 and dtype.is_floating_point
 
 
-def differentiable_places(arrays: Sequence[Array]) -> list[int]:
-    """All floating tensors take part in a derivative, so that every rank makes the same call.
-
-    FP8 is mostly a way to store what has no gradient, and takes part only where it needs one.
-    """
+def _floating_places(arrays: Sequence[Array]) -> list[int]:
+    """FP8 is mostly a way to store what has no gradient, and counts only where it needs one."""
     return [
         i
         for i, x in enumerate(arrays)
@@ -55,6 +56,20 @@ def differentiable_places(arrays: Sequence[Array]) -> list[int]:
         and (x.is_floating_point() or x.is_complex())
         and (not _is_float8(x.dtype) or needs_derivatives(x))
     ]
+
+
+def differentiable_places(
+    op: Operation, inputs: Sequence[Array], models: Sequence[Array]
+) -> tuple[list[int], list[int]]:
+    """The inputs that take part in a derivative, and the results, which are like `models`.
+
+    A receiver cannot know which of its sender's tensors need gradients, and a transform hides that.
+    There, all floating tensors take part.
+    """
+    if op.is_message or len(inputs) != len(models) or is_transformed():
+        return _floating_places(inputs), _floating_places(models)
+    places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
+    return places, places
 
 
 def check_leaves(op: Operation, fields: Sequence[Array]) -> list[bool]:
@@ -73,7 +88,7 @@ def check_leaves(op: Operation, fields: Sequence[Array]) -> list[bool]:
     return leaves
 
 
-@dataclass
+@dataclass(slots=True)
 class Made:
     """What is known only once a call has been made."""
 
@@ -96,7 +111,7 @@ class Made:
             task.wait()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Move:
     """One call of an operation, or of its adjoint."""
 
@@ -112,6 +127,10 @@ class Move:
     is_adjoint: bool = False
     is_derivative: bool = False
     made: Made = field(default_factory=Made)
+    #: Its place among the calls that autograd follows.
+    serial: int = 0
+    #: Its adjoint, if that is under way, and the gradients that it is writing.
+    started: tuple[Made, list[Tensor]] | None = None
 
     def make(self, inputs: Sequence[Array]) -> list[Array]:
         """Returns the results, which a task may still be writing. Autograd must be off."""
@@ -131,10 +150,21 @@ class Move:
 
     def _adjoint_of(self, gradients: Sequence[Tensor], forms: list[Form]) -> list[Tensor]:
         """Adjoints add, which FP8 cannot."""
-        wide = [g.float() if _is_float8(g.dtype) else g for g in gradients]
-        out = [(f._replace(dtype=torch.float32) if _is_float8(f.dtype) else f).new() for f in forms]
-        self.op.adjoint(self.group, wide, out, *self.parameters)
-        return [x.to(form.dtype) for x, form in zip(out, forms, strict=True)]
+        if any(_is_float8(x.dtype) for x in (*gradients, *forms)):
+            wide = [f._replace(dtype=torch.float32) if _is_float8(f.dtype) else f for f in forms]
+            out = self._adjoint_of(
+                [g.float() if _is_float8(g.dtype) else g for g in gradients], wide
+            )
+            self.made.wait()
+            return [x.to(form.dtype) for x, form in zip(out, forms, strict=True)]
+        out = [form.new() for form in forms]
+        if self.is_async:
+            self.made.tasks.append(
+                self.op.adjoint(self.group, gradients, out, *self.parameters, is_async=True)
+            )
+        else:
+            self.op.adjoint(self.group, gradients, out, *self.parameters)
+        return out
 
     def note_made(self, task: Any, last_call: int) -> None:
         """An adjoint that is local has no number, and keeps that of the call it comes from."""
@@ -148,7 +178,13 @@ class Move:
 
     def adjoint(self, inputs: list[Form]) -> Move:
         """From the gradients of the results that have them, to those of the inputs."""
-        return self._derivative(inputs, len(self.result_places), is_tangent=False)
+        move = self._derivative(inputs, len(self.result_places), is_tangent=False)
+        move.is_async = self.has_async_adjoint()
+        return move
+
+    def has_async_adjoint(self) -> bool:
+        """It is the same on all ranks."""
+        return self.is_async and not self.is_derivative and isinstance(self.op.adjoint, Transpose)
 
     def tangent(self, results: list[Form]) -> Move:
         """That of a message that does not block must not block either, so it joins its task."""
@@ -159,14 +195,13 @@ class Move:
 
     def _derivative(self, results: list[Form], inputs: int, is_tangent: bool) -> Move:
         for how in self.parameters:
-            if isinstance(how, (Op, Combine)) and how not in (Op.sum, Op.avg, Combine.add):
+            if type(how) in (Op, Combine) and how not in (Op.sum, Op.avg, Combine.add):
                 reason = f"a call with {how} has no gradient; detach its inputs"
                 raise refusal(self.op.name, reason, Unsupported)
         group, parameters = self.group, for_fields(self.parameters, self.input_places)
         if group is not None:
-            sides = list(
-                zip(self.made.numbers, (self.input_places, self.result_places), strict=True)
-            )
+            sent, received = self.made.numbers
+            sides = (sent, self.input_places), (received, self.result_places)
             outgoing, incoming = sides if is_tangent else sides[::-1]
             group = group._for_derivative(outgoing, incoming, self.op.is_message, is_tangent)
         if self.op.is_message and not self.result_places and not self.is_derivative:

@@ -1,9 +1,9 @@
 """The custom operators that stand for Riffle's calls in a compiled graph.
 
-All have an ordered effect, so a graph keeps them, and their order. Such an operator may not change
-its arguments. A "template" gives a result's type, device and shape, and is empty: its own shape has
-a 0 in front. A "ticket" is the key of a call that has been made, and so carries that call's number
-to the backward pass at run time.
+All but `change` have an ordered effect, so a graph keeps them, and their order. Such an operator
+may not change its arguments. A "template" gives a result's type, device and shape, and is empty:
+its own shape has a 0 in front. A "ticket" is the key of a call that has been made, and so carries
+that call's number to the backward pass at run time.
 """
 
 from __future__ import annotations
@@ -54,10 +54,10 @@ def _never_again(mode: Any, *call: Any) -> Any:
         mode.policy_fn = policy
 
 
-def _fake(operator: Any, results: Callable[..., list[Tensor]]) -> None:
+def _fake(operator: Any, results: Callable[..., Any]) -> None:
     """Says what it returns while it is traced."""
 
-    def traced(*arguments: Any) -> list[Tensor]:
+    def traced(*arguments: Any) -> Any:
         # PyTorch 2.10 and 2.11 use no mode for a checkpoint, but mark all of it to be recomputed.
         node = get_current_meta()
         if "recompute" in node:
@@ -67,12 +67,13 @@ def _fake(operator: Any, results: Callable[..., list[Tensor]]) -> None:
     operator.register_fake(traced)
 
 
-def _operator(function: Any) -> Any:
+def _operator(function: Any, changes: tuple[str, ...] = ()) -> Any:
     # They take any strides, and their host code must run every time.
     tags = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
     name = f"riffle::{function.__name__}"
-    operator = torch.library.custom_op(name, function, mutates_args=(), tags=tags)
-    keep_in_order(operator)
+    operator = torch.library.custom_op(name, function, mutates_args=changes, tags=tags)
+    if not changes:
+        keep_in_order(operator)
     operator.register_torch_dispatch(checkpoint_mode(), _never_again)
     return operator
 
@@ -169,11 +170,47 @@ def _traced_call(*arguments: Any) -> list[Tensor]:
 _fake(call, _traced_call)
 
 
+def _new_turn(*_: Any) -> Tensor:
+    return torch.empty(1, dtype=torch.int8, device="cpu")
+
+
+@_operator
+def take_turn(earlier: Tensor | None) -> Tensor:
+    """`change` takes the result of one of these, and gives its own to the next."""
+    return _new_turn()
+
+
+@partial(_operator, changes=("fields",))
+def change(
+    turn: Tensor,
+    name: str,
+    kinds: str,
+    keys: list[Tensor],
+    integers: list[int],
+    fields: list[Tensor],
+    is_async: bool,
+) -> Tensor:
+    """A call that works in place."""
+    _require_no_recording(name)
+    group, *parameters = _parameters(name, kinds, keys, integers)
+    task = by_name[name].call(group, None, list(fields), is_async, *parameters)
+    if task is not None:
+        task.wait()
+    return _new_turn()
+
+
+_fake(take_turn, _new_turn)
+_fake(change, _new_turn)
+
+
 @_operator
 def adjoint(ticket: Tensor, gradients: list[Tensor], templates: list[Tensor]) -> list[Tensor]:
     move: Move = target_of("backward", ticket).move
     with torch.no_grad():
-        return move.adjoint(_forms(templates)).make(gradients)
+        transpose = move.adjoint(_forms(templates))
+        results = transpose.make(gradients)
+    transpose.made.wait()
+    return results
 
 
 _fake(adjoint, lambda ticket, gradients, templates: _empty(templates))

@@ -1,10 +1,12 @@
 """The backward pass where ranks differ in what they hold and use."""
 
 import threading
+from functools import partial
 
 import pytest
 import torch
 from torch.autograd import forward_ad
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
 import riffle
 from riffle import Grid, Route
@@ -287,3 +289,56 @@ def test_float8_may_travel_beside_its_scale_or_have_a_gradient(world, device):
     assert scale.grad.item() == 1.5 * world.size
     riffle.all_gather(world, values.requires_grad_()).float().sum().backward()
     assert values.grad.item() == world.size
+
+
+def test_a_tensor_that_needs_no_gradient_sends_none_back(several):
+    route = Route.by_destination(several, [(several.rank + 1) % several.size])
+    narrow, wide = torch.ones(1, 2, requires_grad=True), torch.ones(1, 100)
+    new_narrow, new_wide = riffle.exchange(several, route, [narrow, wide])
+    assert not new_wide.requires_grad
+    (3 * new_narrow).sum().backward()
+    assert narrow.grad.tolist() == [[3, 3]]
+    assert "exchange_back, 8 B out, 8 B in" in several.recent_calls().splitlines()[-1]
+
+
+@pytest.mark.parametrize("is_in_order", [True, False])
+def test_the_adjoint_of_a_task_starts_at_its_wait(several, device, is_in_order):
+    xs = [torch.full((2,), n, device=device, requires_grad=True) for n in (1.0, 2.0)]
+    tasks = [riffle.all_reduce(several, x, async_op=True) for x in xs]
+    between = xs[0] * 5
+    calls = []
+    between.register_hook(lambda _: calls.append(several._last_call()))
+    if not is_in_order and several.rank == 0:
+        tasks[1].wait()
+    loss = between.sum() + tasks[0].wait().sum() + 7 * tasks[1].wait().sum()
+    before = several._last_call()
+    loss.backward()
+    assert [x.grad[0].item() for x in xs] == [5 + several.size, 7 * several.size]
+    assert calls[0] - before == (2 if is_in_order or several.rank > 0 else 1)
+
+
+@pytest.mark.parametrize("keeps", [True, False])
+@pytest.mark.parametrize("async_op", [True, False])
+def test_a_checkpoints_policy_may_keep_a_calls_result(world, keeps, async_op):
+    def policy(_, operator, *arguments, **options):
+        return keeps and operator is torch.ops.riffle.collective.default
+
+    def layer(x):
+        whole = riffle.all_gather(world, x.sin(), async_op=async_op)
+        count = riffle.all_reduce(world, torch.ones(1))
+        return ((whole.wait() if async_op else whole).square() * count).sum()
+
+    x = torch.ones(2, requires_grad=True)
+    contexts = partial(create_selective_checkpoint_contexts, policy)
+    loss = checkpoint(layer, x, use_reentrant=False, context_fn=contexts)
+    before = world._last_call()
+    loss.backward()
+    assert world._last_call() - before == (1 if keeps else 3)
+    torch.testing.assert_close(x.grad, (2 * x.detach()).sin() * world.size**2)
+
+
+def test_the_profiler_shows_calls_and_their_adjoints(world):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        riffle.all_gather(world, torch.ones(2, requires_grad=True)).sum().backward()
+    names = [event.name for event in profile.events() if event.name.startswith("riffle::")]
+    assert names == ["riffle::all_gather", "riffle::reduce_scatter"]

@@ -1,5 +1,7 @@
 """Calls within torch.compile, which must leave no break in the graph."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from meanings import all_meanings, inputs_of
@@ -9,6 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 import riffle
 from riffle import Grid, Route, Sharding
+from riffle._operation import by_name
 from riffle._torch import untraced
 from riffle.compat import gsplat, nemo, vila
 
@@ -267,3 +270,29 @@ def test_what_cannot_be_traced_runs_outside_the_graph(world):
             total,
             total,
         )
+
+
+def test_a_halo_is_filled_in_the_field_itself_and_in_its_turn(world, monkeypatch):
+    grid = Grid.blocks([3 * world.size], [world.size]).periodic([True]).with_halo([1])
+
+    def step(u, v):
+        total = riffle.all_reduce(world, u[1:4].sum())
+        riffle.fill_halo(world, grid, [u, v[1]])
+        return riffle.all_reduce(world, u[0] + v[1, 4]) + total
+
+    def run(function):
+        u, v = torch.arange(5.0) + world.rank, torch.arange(10.0).reshape(2, 5)
+        return function(u, v), u, v
+
+    addresses = []
+    operation = by_name["fill_halo"]
+
+    def noting(group, inputs, fields, *arguments):
+        addresses.append(fields[0].data_ptr())
+        return operation.call(group, inputs, fields, *arguments)
+
+    monkeypatch.setitem(by_name, "fill_halo", operation)
+    replace(operation, call=noting)
+    results = run(compiled(step, "inductor") if world.rank == 0 else step)
+    assert_close(results, run(step))
+    assert addresses == ([results[1].data_ptr()] if world.rank == 0 else [])

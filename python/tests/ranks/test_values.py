@@ -40,8 +40,6 @@ def values():
         Domain(blocks, [0, 0], [1, 2]),
         Domain(blocks.periodic([True, True]), [0, 0], [1, 2]),
         Domain.blocks([0], [1], [2]),
-        Domain(blocks, [0, 0], [1, 2]).tilted([0.25]),
-        Domain(blocks, [0, 0], [1, 2]).tilted([0.5]),
         Domain.from_edges(Grid.blocks([2], [2]), [[0, 0.25, 1]]).periodic([True]),
     ]
 
@@ -139,3 +137,11 @@ def test_a_stored_group_is_the_world_or_says_that_it_is_gone(world):
     gone = pickle.loads(pickle.dumps(world.split(0)))
     with pytest.raises(riffle.InvalidArgument, match="unpickled where its ranks are not a group"):
         riffle.all_reduce(gone, torch.ones(1))
+
+
+def test_a_tilted_domain_keeps_its_tilt():
+    upright = Domain.from_edges(Grid.blocks([2, 1], [2, 1]), [[0, 1, 4], [0, 1]])
+    cells = [upright, upright.tilted([0.25]), upright.tilted([0.5]).stretched([0, 0], [8, 2])]
+    assert len(set(cells)) == 3 and upright.tilted([0]) == upright
+    again = pickle.loads(pickle.dumps(cells))
+    assert again == cells and again[2].tilt() == [0.5] and again[2].high(0) == [2, 2]
