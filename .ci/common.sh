@@ -11,7 +11,7 @@ export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 NINJA_STATUS='[%f/%t] '
 # Open MPI otherwise spends half of each start on looking for fast networks, and keeps the builds from running while it waits.
 export OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-install_needs ccache gfortran iproute2 libopenmpi-dev openmpi-bin \
+install_needs ccache fypp gfortran iproute2 libopenmpi-dev openmpi-bin \
   libfftw3-dev libpng-dev libcli11-dev nlohmann-json3-dev libgtest-dev librapidcheck-dev
 
 # For the lanes that test logic and not speed. Most of a file's time goes on its headers, so many are compiled as one.

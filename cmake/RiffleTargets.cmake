@@ -24,6 +24,14 @@ function(riffle_enable_warnings target)
     "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-fimplicit-none;-Wall;-Wextra;${spared};${strict}>")
 endfunction()
 
+# GCC clears a tensor's description with a string instruction, whose start takes a tenth of a small call's time.
+function(riffle_clear_quickly target)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(${target} PRIVATE
+      $<$<OR:$<COMPILE_LANG_AND_ID:CXX,GNU>,$<COMPILE_LANG_AND_ID:C,GNU>>:-mstringop-strategy=libcall>)
+  endif()
+endfunction()
+
 # Lets a target include the library's private headers, by their path from the project's root.
 function(riffle_private_target target)
   set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
@@ -67,6 +75,7 @@ function(riffle_add_layer name)
   riffle_host_only(riffle_${name})
   # Position-independent code would otherwise keep GCC from inlining a file's own functions.
   target_compile_options(riffle_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+  riffle_clear_quickly(riffle_${name})
   foreach(library IN LISTS riffle_libraries)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endforeach()

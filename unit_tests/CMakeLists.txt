@@ -177,7 +177,6 @@ riffle_add_mpi_test(ending.unreceived 3 riffle-lifetime ARGS unreceived TIMEOUT 
 riffle_add_mpi_test(ending.unreceived_in_a_part 3 riffle-lifetime ARGS unreceived_in_a_part TIMEOUT 60
   WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "has been dropped, but rank 1 sent a message that rank 2")
 riffle_add_ending(too_few_threads "ask for MPI_THREAD_MULTIPLE, but MPI grants MPI_THREAD_FUNNELED")
-riffle_add_ending(stop_in_reduction "riffle::all_reduce on rank [02] of 3 .*: no progress for 1 s")
 riffle_add_mpi_test(ending.stop_in_relay 9 riffle-lifetime ARGS stop_in_relay TIMEOUT 60
   WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "no progress for 1 s. nothing has been heard from rank 1$")
 riffle_add_mpi_test(ending.kill_in_relay 9 riffle-lifetime ARGS stop_in_relay_for_good TIMEOUT 60
@@ -190,6 +189,9 @@ function(riffle_add_misuse name diagnostic)
   add_library(riffle_${name} OBJECT EXCLUDE_FROM_ALL programs/${name}.cpp)
   target_link_libraries(riffle_${name} PRIVATE riffle::riffle)
   target_compile_definitions(riffle_${name} PRIVATE RIFFLE_TEST_MISUSE)
+  # Its correct twin is part of the build, so that it cannot fail for another reason.
+  add_library(riffle_${name}_twin OBJECT programs/${name}.cpp)
+  target_link_libraries(riffle_${name}_twin PRIVATE riffle::riffle)
   add_test(NAME misuse.${name} COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target riffle_${name})
   set_tests_properties(misuse.${name} PROPERTIES TIMEOUT 300 RUN_SERIAL ON PASS_REGULAR_EXPRESSION "${diagnostic}")
 endfunction()

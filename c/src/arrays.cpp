@@ -26,35 +26,41 @@ struct Given {
 };
 
 ElementType type_of(const Given& given) {
-  static constexpr std::array<std::uint32_t, RIFFLE_ARRAYS> sizes{0, 1, 1, 2, 4, 8, 1, 2,
-                                                                  4, 8, 2, 2, 4, 8, 8, 16};
+  static constexpr std::array<std::uint32_t, RIFFLE_FLOAT128 + 1> sizes{
+      0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16, 0, 16};
   const riffle_array& array = *given.array;
   if (array.type == RIFFLE_ARRAYS) given.refuse("is a list, where one array is needed");
-  if (array.type < 0 || array.type > RIFFLE_ARRAYS) {
+  if (array.type < 0 || array.type > RIFFLE_FLOAT128) {
     given.refuse("has the type " + std::to_string(array.type) + ", which is no riffle_type");
   }
   const Index bytes = array.element_bytes != 0 ? array.element_bytes : sizes[array.type];
   if (bytes < 1 || bytes > std::numeric_limits<std::int32_t>::max() ||
-      (array.type != RIFFLE_BYTES && bytes != sizes[array.type])) {
+      (array.type > RIFFLE_BOOL && bytes != sizes[array.type])) {
     given.refuse("cannot have elements of " + std::to_string(bytes) + " bytes");
   }
-  return {static_cast<Scalar>(array.type), static_cast<std::uint32_t>(bytes)};
+  if (array.type == RIFFLE_FLOAT128) return {Scalar::float128, 16};
+  // A wide `bool` is an array of bytes, whose least and greatest are those of the whole.
+  const bool is_wide = array.type == RIFFLE_BOOL && bytes > 1;
+  return {is_wide ? Scalar::opaque : static_cast<Scalar>(array.type),
+          static_cast<std::uint32_t>(bytes)};
 }
 
-/// In elements.
-std::vector<Index> strides_of(const Given& given, Index element_bytes) {
+/// With strides in elements.
+void set_shape(const Given& given, TensorFields& fields) {
   const riffle_array& array = *given.array;
+  const Index element_bytes = fields.type.size;
+  const bool is_empty = given.is_empty();
   const bool is_dense = std::all_of(array.strides, array.strides + array.rank,
                                     [](Index stride) { return stride == 0; });
-  std::vector<Index> strides(array.rank);
+  fields.rank = array.rank;
   Index dense = 1;
   for (int i = 0; i < array.rank; ++i) {
     const int axis = array.layout == RIFFLE_COLUMN_MAJOR ? i : array.rank - 1 - i;
-    const Index extent = array.extents[axis];
-    const Index bytes = extent > 1 && !given.is_empty() ? array.strides[axis] : 0;
+    const Index extent = fields.extents[axis] = array.extents[axis];
+    const Index bytes = extent > 1 && !is_empty ? array.strides[axis] : 0;
     const auto where = [&] { return " on axis " + std::to_string(axis + first_index()); };
     if (extent < 0) given.refuse("has a negative or unknown extent" + where());
-    if (bytes == 0 && extent > 1 && !is_dense && !given.is_empty()) {
+    if (bytes == 0 && extent > 1 && !is_dense && !is_empty) {
       given.refuse("has no stride" + where() + "; give one for every axis, or none");
     }
     if (bytes < 0) given.refuse("has a negative stride" + where() + "; pass it in ascending order");
@@ -62,16 +68,18 @@ std::vector<Index> strides_of(const Given& given, Index element_bytes) {
       given.refuse("has a stride of " + std::to_string(bytes) + " bytes" + where() +
                    ", which is no multiple of its elements' " + std::to_string(element_bytes));
     }
-    strides[axis] = is_dense ? dense : bytes / element_bytes;
+    fields.strides[axis] = is_dense ? dense : bytes / element_bytes;
     if (__builtin_mul_overflow(dense, extent, &dense)) given.refuse("has too many elements");
   }
-  return strides;
 }
 
 /// A member that is set, while the one that gives it a meaning is not, would be ignored.
 void require_no_stray_members(const Given& given) {
   const riffle_array& array = *given.array;
-  for (int axis = array.rank; axis < max_rank; ++axis) {
+  Index any = 0;
+  for (int axis = array.rank; axis < max_rank; ++axis)
+    any |= array.extents[axis] | array.strides[axis];
+  for (int axis = array.rank; any != 0 && axis < max_rank; ++axis) {
     if (array.extents[axis] == 0 && array.strides[axis] == 0) continue;
     given.refuse("has an extent or a stride on axis " + std::to_string(axis + first_index()) +
                  ", but its rank is " + std::to_string(array.rank));
@@ -81,26 +89,32 @@ void require_no_stray_members(const Given& given) {
   }
 }
 
-Tensor tensor_of(const Given& given, Memory unless_stated) try {
+/// Of the whole array, whatever its part.
+TensorFields fields_of(const Given& given, Memory memory) {
   const riffle_array& array = *given.array;
   if (array.rank < 0 || array.rank > max_rank) {
     given.refuse("has " + std::to_string(array.rank) + " axes, and may have 0 to 8");
   }
   require_no_stray_members(given);
-  const ElementType type = type_of(given);
-  const std::vector<Index> strides = strides_of(given, type.size);
+  TensorFields fields;
+  fields.data = array.data;
+  fields.type = type_of(given);
+  if (array.type == RIFFLE_BOOL) fields.components = Scalar::boolean;
+  fields.memory = memory;
+  fields.layout = choice("layout", array.layout, Layout::strided);
+  set_shape(given, fields);
   if (array.data == nullptr && !given.is_empty())
     given.refuse("has elements, but its data is null");
-  Tensor whole = Tensor::wrap(
-      const_cast<void*>(array.data), type,
-      std::vector<Index>(array.extents, array.extents + array.rank), strides,
-      array.memory == RIFFLE_ANY_MEMORY ? unless_stated
-                                        : choice("memory", array.memory, Memory::device),
-      choice("layout", array.layout, Layout::strided));
+  return fields;
+}
+
+void add_tensor(Tensors& list, const Given& given, Memory memory) try {
+  const riffle_array& array = *given.array;
+  ConstTensor& tensor = list.emplace_back(fields_of(given, memory));
   switch (array.part) {
-    case RIFFLE_WHOLE: return whole;
-    case RIFFLE_PARTIAL: return partial(whole, array.first, array.count);
-    case RIFFLE_BLOCKED_ROWS: return blocked_rows(whole, array.count, array.first);
+    case RIFFLE_WHOLE: return;
+    case RIFFLE_PARTIAL: tensor = partial(tensor, array.first, array.count); return;
+    case RIFFLE_BLOCKED_ROWS: tensor = blocked_rows(tensor, array.count, array.first); return;
     default: given.refuse("has the unknown part " + std::to_string(array.part));
   }
 } catch (const Refusal&) {
@@ -109,7 +123,9 @@ Tensor tensor_of(const Given& given, Memory unless_stated) try {
   given.refuse(std::string("is refused by ") + error.what());
 }
 
-void add_each(std::vector<Given>& all, const char* name, const riffle_array* array) {
+using AllGiven = SmallVector<Given, 4>;
+
+void add_each(AllGiven& all, const char* name, const riffle_array* array) {
   if (array == nullptr) return;
   if (array->type != RIFFLE_ARRAYS) return all.push_back({array, name, 0});
   const Index count = array->rank == 1 ? array->extents[0] : -1;
@@ -133,17 +149,17 @@ Memory memory_of(const riffle_array& array) {
 // The address of an empty array says little, so it follows one that states its memory or has
 // elements.
 Lists::Lists(const riffle_array* inputs, const riffle_array* outputs) {
-  std::vector<Given> all;
+  AllGiven all;
   add_each(all, "input", inputs);
   const std::size_t input_count = all.size();
   add_each(all, "output", outputs);
   const auto tells = [](const Given& given) {
     return given.array->memory != RIFFLE_ANY_MEMORY || !given.is_empty();
   };
-  const auto model = std::find_if(all.begin(), all.end(), tells);
+  const Given* const model = std::find_if(all.begin(), all.end(), tells);
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Given& telling = tells(all[i]) ? all[i] : model != all.end() ? *model : all[0];
-    (i < input_count ? in : out).push_back(tensor_of(all[i], memory_of(*telling.array)));
+    add_tensor(i < input_count ? in.list() : out.list(), all[i], memory_of(*telling.array));
   }
 }
 
@@ -153,18 +169,25 @@ const riffle_array* required(const char* name, const riffle_array* array) {
 }
 
 Tensor one_array(const char* name, const riffle_array* array) {
-  return tensor_of({required(name, array), name, -1}, memory_of(*required(name, array)));
+  const Given given{required(name, array), name, -1};
+  Tensors one;
+  add_tensor(one, given, memory_of(*array));
+  const ConstTensor& part = one[0];
+  Tensor whole(part.fields());
+  if (!part.is_partial()) return whole;
+  return part.is_blocked() ? blocked_rows(whole, array->count, array->first)
+                           : partial(whole, array->first, array->count);
 }
 
 Tensor positions_from(const riffle_array* array, const char* name) {
   const Tensor positions = one_array(name, array);
-  return first_index() == 1 ? with_last_axis_first(positions) : positions;
+  return first_index() == 1 && positions.rank() > 1 ? with_last_axis_first(positions) : positions;
 }
 
-Tensor with_last_axis_first(const Tensor& tensor) {
-  if (tensor.rank() < 2) return tensor;
+Tensor with_last_axis_first(const ConstTensor& tensor) {
   detail::TensorFields fields = tensor.fields();
   for (auto* values : {&fields.extents, &fields.strides}) {
+    if (fields.rank < 2) break;
     std::rotate(values->begin(), values->begin() + fields.rank - 1, values->begin() + fields.rank);
   }
   return Tensor(fields);
@@ -183,7 +206,7 @@ IndexList indices(const char* name, const riffle_array* array) {
   return first_index() == 0 ? given : shifted(given.values(), -1);
 }
 
-std::vector<double> reals(const char* name, const Tensor& tensor) {
+std::vector<double> reals(const char* name, const ConstTensor& tensor) {
   const Scalar scalar = tensor.type().scalar;
   if (tensor.rank() != 1 || tensor.is_partial() || tensor.memory() != Memory::host ||
       (scalar != Scalar::float32 && scalar != Scalar::float64)) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <riffle/tensor_list.hpp>
+
 #include <vector>
 
 #include "c/src/binding.hpp"
@@ -11,8 +13,8 @@ namespace riffle::detail::c {
 struct Lists {
   Lists(const riffle_array* inputs, const riffle_array* outputs);
 
-  std::vector<Tensor> in;
-  std::vector<Tensor> out;
+  In in;
+  Out out;
 };
 
 /// Throws if it is null.
@@ -22,13 +24,13 @@ Tensor one_array(const char* name, const riffle_array* array);
 /// With their rows on axis 0.
 Tensor positions_from(const riffle_array* array, const char* name = "positions");
 /// With the same elements, and its last axis in front.
-Tensor with_last_axis_first(const Tensor& tensor);
+Tensor with_last_axis_first(const ConstTensor& tensor);
 
 IndexList integers(const char* name, const riffle_array* array);
 /// Positions or rows, as C++ counts them.
 IndexList indices(const char* name, const riffle_array* array);
 /// From a host array of `float` or `double`.
-std::vector<double> reals(const char* name, const Tensor& tensor);
+std::vector<double> reals(const char* name, const ConstTensor& tensor);
 inline std::vector<double> reals(const char* name, const riffle_array* array) {
   return reals(name, one_array(name, array));
 }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include <riffle/error.hpp>
 #include <riffle/for_bindings.hpp>
@@ -13,38 +15,41 @@
 
 // What all of C's functions share: handles, statuses and results.
 
-// NOLINTBEGIN(readability-identifier-naming): these are C's names.
+#include "c/src/handles.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming,modernize-avoid-c-arrays): these are C's names.
 struct riffle_group {
-  static constexpr const char* name = "group";
+  static constexpr char name[] = "group";
   riffle::Group value;
   std::optional<riffle::Recorder> recorder{};  // NOLINT(readability-redundant-member-init)
   std::string text{};                          // NOLINT(readability-redundant-member-init)
   bool is_launchs = false;                     ///< If so, it is not the program's to free.
 };
 struct riffle_task {
+  static constexpr char name[] = "task";
   riffle::Task value;
 };
 struct riffle_prepared {
-  static constexpr const char* name = "prepared call";
+  static constexpr char name[] = "prepared call";
   riffle::Prepared value;
 };
 struct riffle_sharding {
-  static constexpr const char* name = "sharding";
+  static constexpr char name[] = "sharding";
   riffle::Sharding value;
 };
 struct riffle_grid {
-  static constexpr const char* name = "grid";
+  static constexpr char name[] = "grid";
   riffle::Grid value;
 };
 struct riffle_domain {
-  static constexpr const char* name = "domain";
+  static constexpr char name[] = "domain";
   riffle::Domain value;
 };
 struct riffle_route {
-  static constexpr const char* name = "route";
+  static constexpr char name[] = "route";
   riffle::Route value;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,modernize-avoid-c-arrays)
 
 namespace riffle::detail::c {
 
@@ -65,10 +70,39 @@ riffle_status guarded(const char* function, const Body& body) noexcept try {
 }
 
 template <class Handle>
-auto& of(Handle* handle) {
-  if (handle != nullptr) return handle->value;
+[[noreturn]] void refuse_handle(const Handle* handle) {
   throw Refusal(std::string("the ") + Handle::name +
-                " is null: it was never made, or has been freed");
+                (handle == nullptr ? " is null: it was never made, or has been freed"
+                                   : " is a copy of one that has been freed, or has ended"));
+}
+
+template <class Handle>
+Handle& object_of(const Handle* handle) {
+  void* const object = find_handle(handle, Handle::name);
+  if (object == nullptr) refuse_handle(handle);
+  return *static_cast<Handle*>(object);
+}
+
+template <class Handle>
+auto& of(const Handle* handle) {
+  return object_of(handle).value;
+}
+
+template <class Handle>
+Handle* handle_for(std::unique_ptr<Handle> object) {
+  auto* const handle = static_cast<Handle*>(add_handle(object.get(), Handle::name));
+  std::ignore = object.release();
+  return handle;
+}
+
+/// Sets the handle to null, and returns its object, if it has one.
+template <class Handle>
+std::unique_ptr<Handle> take(Handle*& place) {
+  Handle* const handle = std::exchange(place, nullptr);
+  if (handle == nullptr) return nullptr;
+  std::unique_ptr<Handle> object(&object_of(handle));
+  remove_handle(handle);
+  return object;
 }
 
 template <class T>
@@ -108,7 +142,8 @@ riffle_status answer(const char* function, T* values, std::int64_t* count,
 template <class Handle, class Make>
 riffle_status made(const char* function, Handle** result, const Make& make) noexcept {
   if (result != nullptr) *result = nullptr;
-  return answer(function, result, [&] { return new Handle{make()}; });
+  return answer(function, result,
+                [&] { return handle_for(std::unique_ptr<Handle>(new Handle{make()})); });
 }
 
 /// The first error that this thread has had since `riffle_record`.
@@ -135,14 +170,14 @@ riffle_status built(const char* function, const riffle_group* group, Handle** re
   return guarded(function, [&] {
     shared_with(function, of(group), {RefusedCall::building}, [&] {
       Handle*& place = place_for_result(result);
-      place = new Handle{make()};
+      place = handle_for(std::unique_ptr<Handle>(new Handle{make()}));
     });
   });
 }
 
 template <class Handle>
 riffle_status freed(const char* function, Handle** handle) noexcept {
-  return guarded(function, [&] { delete std::exchange(place_for_result(handle), nullptr); });
+  return guarded(function, [&] { take(place_for_result(handle)); });
 }
 
 /// One of an enumeration's values up to `last`, which C numbers as C++ does.

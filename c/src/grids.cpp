@@ -167,8 +167,7 @@ riffle_status riffle_domain_from_edges(const riffle_grid* grid, const riffle_arr
   return made(__func__, domain, [&] {
     const Lists lists(required("edges", edges), nullptr);
     std::vector<std::vector<double>> all;
-    all.reserve(lists.in.size());
-    for (const Tensor& of_axis : lists.in) all.push_back(reals("edges", of_axis));
+    for (const ConstTensor& of_axis : lists.in.list()) all.push_back(reals("edges", of_axis));
     return Domain::from_edges(of(grid), all);
   });
 }

@@ -37,9 +37,16 @@ MPI_Comm comm_from(int handle) {
 /// Calls `step(task)`, which says whether it is done, and frees a task that has ended either way.
 template <class Step>
 bool advance(riffle_task** task, const Step& step) {
-  std::unique_ptr<riffle_task> held(std::exchange(place_for_result(task), nullptr));
-  if (held && !step(held->value)) *task = held.release();
-  return *task == nullptr;
+  riffle_task*& place = place_for_result(task);
+  if (place == nullptr) return true;
+  try {
+    if (!step(of(place))) return false;
+  } catch (...) {
+    take(place);
+    throw;
+  }
+  take(place);
+  return true;
 }
 
 }  // namespace
@@ -53,10 +60,12 @@ riffle_status riffle_launch(int argc, char** argv, int (*body)(riffle_group* wor
     return launch(
         argc, argv,
         [&](const Group& group) {
-          riffle_group world{group};
-          world.is_launchs = true;
-          const int result = body(&world, context);
-          if (world.recorder) throw InvalidArgument(never_prepared);
+          const auto end = [](riffle_group* handle) { take(handle); };
+          const std::unique_ptr<riffle_group, decltype(end)> world(
+              handle_for(std::unique_ptr<riffle_group>(new riffle_group{group})), end);
+          object_of(world.get()).is_launchs = true;
+          const int result = body(world.get(), context);
+          if (object_of(world.get()).recorder) throw InvalidArgument(never_prepared);
           return result;
         },
         all);
@@ -102,9 +111,9 @@ riffle_status riffle_group_checked(const riffle_group* group, riffle_group** cop
 riffle_status riffle_group_free(riffle_group** group) {
   return guarded(__func__, [&] {
     riffle_group*& place = place_for_result(group);
-    if (place != nullptr && place->is_launchs)
+    if (place != nullptr && object_of(place).is_launchs)
       throw Refusal("the world belongs to riffle_launch, which frees it");
-    const std::unique_ptr<riffle_group> dropped(std::exchange(place, nullptr));
+    const std::unique_ptr<riffle_group> dropped = take(place);
     if (dropped && dropped->recorder) throw Refusal(never_prepared);
   });
 }
@@ -136,14 +145,14 @@ riffle_status riffle_group_comm_f(const riffle_group* group, int* comm) {
 riffle_status riffle_group_backend(riffle_group* group, int memory, const char** name) {
   return answer(__func__, name, [&] {
     std::string text = of(group).backend(choice("memory", memory, Memory::device));
-    return (group->text = std::move(text)).c_str();
+    return (object_of(group).text = std::move(text)).c_str();
   });
 }
 
 riffle_status riffle_group_recent_calls(riffle_group* group, const char** lines) {
   return answer(__func__, lines, [&] {
     std::string text = of(group).recent_calls();
-    return (group->text = std::move(text)).c_str();
+    return (object_of(group).text = std::move(text)).c_str();
   });
 }
 
@@ -171,21 +180,29 @@ riffle_status riffle_task_wait_on(riffle_task** task, void* stream) {
 
 riffle_status riffle_record(riffle_group* group) {
   return guarded(__func__, [&] {
-    const Group& recorded = of(group);
-    if (group->recorder) throw Refusal("the group is recording already");
-    group->recorder.emplace(recorded);
+    riffle_group& object = object_of(group);
+    if (object.recorder) throw Refusal("the group is recording already");
+    object.recorder.emplace(object.value);
     error_in_recording() = nullptr;
   });
 }
 
 riffle_status riffle_prepare(riffle_group* group, riffle_prepared** prepared) {
+  std::optional<Recorder>* recorder = nullptr;
   const riffle_status status = made(__func__, prepared, [&] {
-    of(group);
-    if (!group->recorder) throw Refusal("the group is not recording; call record first");
-    return group->recorder->prepare(error_in_recording());
+    recorder = &object_of(group).recorder;
+    if (!*recorder) throw Refusal("the group is not recording; call record first");
+    return (*recorder)->prepare(error_in_recording());
   });
-  if (group != nullptr) group->recorder.reset();
+  if (recorder != nullptr) recorder->reset();
   return status;
+}
+
+riffle_status riffle_require_no_recording(const char* call, const char* reason) {
+  return guarded(call != nullptr ? call : __func__, [&] {
+    if (detail::is_recording_calls())
+      throw Refusal(reason != nullptr ? reason : "it cannot be recorded");
+  });
 }
 
 riffle_status riffle_prepared_run(const riffle_prepared* prepared) {

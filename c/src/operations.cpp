@@ -57,16 +57,20 @@ Combine combine_from(int combine) {
 /// The grids of a call's local fields, which it also turns where the caller has the boxes last.
 class GridsOf {
  public:
-  GridsOf(int count, riffle_grid* const* grids, std::vector<Tensor>& fields) {
+  template <class Fields>
+  GridsOf(int count, riffle_grid* const* grids, Fields& fields) {
     if (count < 1 || grids == nullptr) throw Refusal("there is no grid");
-    for (int i = 0; i < count; ++i) grids_.push_back(of(grids[i]));
-    if (first_index() == 0 || !detail::has_box_axis(grids_[0])) return;
-    for (Tensor& field : fields) field = with_last_axis_first(field);
+    first_ = &of(grids[0]);
+    for (int i = 0; count > 1 && i < count; ++i) list_.push_back(of(grids[i]));
+    if (first_index() == 0 || !detail::has_box_axis(*first_)) return;
+    for (ConstTensor& field : fields.list()) field = with_last_axis_first(field);
   }
-  operator Grids() const { return grids_.size() == 1 ? Grids(grids_[0]) : Grids(grids_); }
+
+  operator Grids() const { return list_.empty() ? Grids(*first_) : Grids(list_); }
 
  private:
-  std::vector<Grid> grids_;
+  const Grid* first_;
+  std::vector<Grid> list_;
 };
 
 }  // namespace
@@ -206,6 +210,13 @@ riffle_status riffle_inclusive_scan(const riffle_group* group, const riffle_arra
 riffle_status riffle_exclusive_scan(const riffle_group* group, const riffle_array* in,
                                     const riffle_array* out, int op, riffle_task** task) {
   return operation(__func__, group, {in, out}, task, [&](const Group& g, const Lists& a) {
+    for (const ConstTensor& tensor : a.in.list()) {
+      if (op != RIFFLE_MIN || tensor.numbers() != Scalar::boolean || tensor.type().size == 1)
+        continue;
+      throw Refusal(
+          "it cannot give rank 0 a true of more than one byte, which compilers write differently; "
+          "use one of one byte");
+    }
     return exclusive_scan(g, a.in, a.out, op_from(op));
   });
 }
@@ -263,7 +274,9 @@ riffle_status riffle_fill_ghosts(const riffle_group* group, const riffle_route* 
                                  riffle_task** task) {
   return operation(__func__, group, {positions, fields, positions != nullptr ? uses_in : uses_out},
                    task, [&](const Group& g, const Lists& a) {
-                     return fill_ghosts(g, of(route), a.in, a.out, axis_from(dim));
+                     Out points;
+                     points.list() = a.in.list();
+                     return fill_ghosts(g, of(route), points, a.out, axis_from(dim));
                    });
 }
 

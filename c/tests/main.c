@@ -243,6 +243,11 @@ static void test_routes(void) {
   HOLDS(x, 2, me + i + 0.25 + (i == 1 && me == ranks - 1 ? 0.5 : 0));
   OK(riffle_domain_free(&longer));
   REFUSED(riffle_domain_tilted(domain, RIFFLE_REALS(1), &longer), "only a domain of 2 or 3 axes");
+  riffle_route* copy = later;
+  OK(riffle_route_free(&later));
+  OK(riffle_route_in_domain(route, domain, &later));
+  REFUSED(riffle_fill_ghosts(world, copy, &x, NULL, 0, NULL), "a copy of one that has been freed");
+  REFUSED(riffle_route_free(&copy), "a copy of one that has been freed");
   OK(riffle_route_free(&later));
   OK(riffle_route_free(&route));
   OK(riffle_domain_free(&open));

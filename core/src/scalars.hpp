@@ -16,6 +16,7 @@ constexpr bool is_short_float(Scalar s) { return s == Scalar::half || s == Scala
 constexpr std::uint32_t bytes_of(Scalar scalar) {
   constexpr std::array<std::uint32_t, 16> sizes{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
   static_assert(sizes.size() == static_cast<std::size_t>(Scalar::complex128) + 1);
+  if (scalar == Scalar::float128) return 16;
   return scalar > Scalar::complex128 ? 1 : sizes[static_cast<std::size_t>(scalar)];
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 void require_possible(ElementType type) {
   if (type.size == 0) reject("an element cannot have 0 bytes");
-  if (type.scalar > Scalar::float8_e8m0fnu) {
+  if (type.scalar > Scalar::float128) {
     reject(static_cast<int>(type.scalar), " is not a value of riffle::Scalar");
   }
   const std::uint32_t size = detail::bytes_of(type.scalar);

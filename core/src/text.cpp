@@ -29,7 +29,8 @@ std::string to_string(ElementType type) {
                                     "float8_e4m3fnuz",
                                     "float8_e5m2",
                                     "float8_e5m2fnuz",
-                                    "float8_e8m0fnu"};
+                                    "float8_e8m0fnu",
+                                    "float128"};
   if (type.scalar == Scalar::opaque) return detail::text(type.size, "-byte struct");
   return names.at(static_cast<std::size_t>(type.scalar));
 }

@@ -1,22 +1,32 @@
-// The halo of halo.f90, prepared and run from C++ on the same array.
+// The calls of halo.f90, made from C++ on the same array.
 #include <riffle/grid_operations.hpp>
-#include <riffle/prepared.hpp>
+#include <riffle/reductions.hpp>
 
 using namespace riffle;
 
-extern "C" Prepared* prepare_in_cxx(double* field, int side, int width) {
+struct CxxCalls {
+  Group world;
+  Grid grid;
+  Tensor field;
+};
+
+extern "C" CxxCalls* set_up_in_cxx(double* field, int side, int width) {
   const Group world(MPI_COMM_WORLD);
   const Index stored = side + 2 * width;
-  const Grid grid = Grid::blocks({side, side, side * world.size()}, {1, 1, world.size()})
-                        .periodic({1, 1, 1})
-                        .with_halo({width, width, width});
-  const Tensor tensor = Tensor::wrap(field, {stored, stored, stored}, {1, stored, stored * stored},
-                                     Memory::host, Layout::left);
-  return new Prepared(prepare(world, [&](const Group& g) { fill_halo(g, grid, tensor); }));
+  return new CxxCalls{world,
+                      Grid::blocks({side, side, side * world.size()}, {1, 1, world.size()})
+                          .periodic({1, 1, 1})
+                          .with_halo({width, width, width}),
+                      Tensor::wrap(field, {stored, stored, stored}, {1, stored, stored * stored},
+                                   Memory::host, Layout::left)};
 }
 
-extern "C" void run_in_cxx(const Prepared* prepared, int calls) {
-  for (int call = 0; call < calls; ++call) prepared->run();
+extern "C" void halo_in_cxx(const CxxCalls* calls) {
+  fill_halo(calls->world, calls->grid, calls->field);
 }
 
-extern "C" void free_in_cxx(Prepared* prepared) { delete prepared; }
+extern "C" double min_in_cxx(const CxxCalls* calls, double value) {
+  return all_reduce(calls->world, value, Op::min);
+}
+
+extern "C" void free_in_cxx(CxxCalls* calls) { delete calls; }

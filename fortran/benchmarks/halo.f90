@@ -1,5 +1,6 @@
-! Times a periodic halo of width 2 round a cube on each rank: prepared from Fortran, prepared from
-! C++, and by hand with MPI. The ranks lie along the last axis, so MPI needs no packing.
+! Times plain calls from Fortran, from C++, and by hand with MPI: the least of one number, and a
+! periodic halo of width 2 round a cube on each rank. The ranks lie along the last axis, so MPI
+! needs no packing.
 !
 !     mpiexec -n 2 riffle-fortran-bench 16 128
 program halo
@@ -10,42 +11,46 @@ program halo
   implicit none (type, external)
 
   interface
-    type(c_ptr) function prepare_in_cxx(field, side, width) bind(c)
+    type(c_ptr) function set_up_in_cxx(field, side, width) bind(c)
       import
       real(c_double), target :: field(*)
       integer(c_int), value :: side, width
-    end function prepare_in_cxx
-    subroutine run_in_cxx(prepared, calls) bind(c)
+    end function set_up_in_cxx
+    subroutine halo_in_cxx(calls) bind(c)
       import
-      type(c_ptr), value :: prepared
-      integer(c_int), value :: calls
-    end subroutine run_in_cxx
-    subroutine free_in_cxx(prepared) bind(c)
+      type(c_ptr), value :: calls
+    end subroutine halo_in_cxx
+    real(c_double) function min_in_cxx(calls, number) bind(c)
       import
-      type(c_ptr), value :: prepared
+      type(c_ptr), value :: calls
+      real(c_double), value :: number
+    end function min_in_cxx
+    subroutine free_in_cxx(calls) bind(c)
+      import
+      type(c_ptr), value :: calls
     end subroutine free_in_cxx
   end interface
 
   integer, parameter :: w = 2, rounds = 41, from_fortran = 1, from_cxx = 2, by_hand = 3
   real(real64), allocatable, target, asynchronous :: u(:, :, :)
   type(riffle_group) :: world
-  type(riffle_prepared) :: step
-  type(c_ptr) :: step_in_cxx
+  type(riffle_grid) :: grid
+  type(c_ptr) :: in_cxx
   type(MPI_Request) :: requests(4)
   character(len=20) :: word
   integer :: n, argument
 
   call MPI_Init()
   world = riffle_group(MPI_COMM_WORLD)
-  if (world%rank() == 0) print "(a6, 3a14, a10)", "side", "Fortran (us)", "C++ (us)", "MPI (us)", &
+  if (world%rank() == 0) print "(a10, 3a14, a10)", "call", "Fortran (us)", "C++ (us)", "MPI (us)", &
       "faster"
   do argument = 1, command_argument_count()
     call get_command_argument(argument, word)
     read (word, *) n
     if (n < w .or. n > 1000) error stop "a side must be from 2 to 1000"
     call set_up()
-    call require_same_results()
-    call report()
+    if (argument == 1) call report("min", run_min, 2000)
+    call report("halo " // word, run_halo, max(1, 200000 / n**2))
     call tear_down()
   end do
   call world%free()
@@ -54,16 +59,11 @@ program halo
 contains
 
   subroutine set_up()
-    type(riffle_grid) :: grid
     integer :: slab, below, above
     allocate (u(1 - w:n + w, 1 - w:n + w, 1 - w:n + w))
     grid = riffle_grid_blocks([n, n, n * world%size()], [1, 1, world%size()], &
         periodic=[.true., .true., .true.], halo=[w, w, w])
-    call world%record()
-    call riffle_fill_halo(world, grid, u)
-    step = world%prepare()
-    call grid%free()
-    step_in_cxx = prepare_in_cxx(u, n, w)
+    in_cxx = set_up_in_cxx(u, n, w)
 
     slab = w * (n + 2 * w)**2
     below = modulo(world%rank() - 1, world%size())
@@ -81,23 +81,28 @@ contains
     do i = 1, size(requests)
       call MPI_Request_free(requests(i))
     end do
-    call free_in_cxx(step_in_cxx)
-    call step%free()
+    call free_in_cxx(in_cxx)
+    call grid%free()
     deallocate (u)
   end subroutine tear_down
 
-  subroutine run(contender, calls)
-    integer, intent(in) :: contender, calls
-    integer :: i
-    if (contender == from_cxx) call run_in_cxx(step_in_cxx, calls)
-    do i = 1, calls
-      if (contender == from_fortran) call step%run()
-      if (contender /= by_hand) cycle
-      call wrap_planes(u, n)
-      call MPI_Startall(size(requests), requests)
-      call MPI_Waitall(size(requests), requests, MPI_STATUSES_IGNORE)
-    end do
-  end subroutine run
+  subroutine run_halo(contender)
+    integer, intent(in) :: contender
+    if (contender == from_cxx) call halo_in_cxx(in_cxx)
+    if (contender == from_fortran) call riffle_fill_halo(world, grid, u)
+    if (contender /= by_hand) return
+    call wrap_planes(u, n)
+    call MPI_Startall(size(requests), requests)
+    call MPI_Waitall(size(requests), requests, MPI_STATUSES_IGNORE)
+  end subroutine run_halo
+
+  subroutine run_min(contender)
+    integer, intent(in) :: contender
+    if (contender == from_cxx) u(1, 1, 1) = min_in_cxx(in_cxx, u(2, 1, 1))
+    if (contender == from_fortran) call riffle_all_reduce(world, u(2, 1, 1), u(1, 1, 1), riffle_min)
+    if (contender /= by_hand) return
+    call MPI_Allreduce(u(2, 1, 1), u(1, 1, 1), 1, MPI_DOUBLE_PRECISION, MPI_MIN, MPI_COMM_WORLD)
+  end subroutine run_min
 
   subroutine wrap_planes(f, side)
     integer, intent(in) :: side
@@ -115,31 +120,37 @@ contains
     end do
   end subroutine wrap_planes
 
-  subroutine require_same_results()
+  subroutine require_same_results(run)
+    procedure(run_halo) :: run
     real(real64), allocatable :: start(:, :, :), expected(:, :, :)
     integer :: contender
     allocate (start, expected, mold=u)
     call random_number(start)
     do contender = by_hand, from_fortran, -1
       u(:, :, :) = start + world%rank()
-      call run(contender, 1)
+      call run(contender)
       if (contender == by_hand) expected(:, :, :) = u
       if (any(u /= expected)) error stop "the contenders differ"
     end do
   end subroutine require_same_results
 
   !> The contenders take turns, and each gets the median of its slowest rank's times.
-  subroutine report()
+  subroutine report(name, run, calls)
+    character(len=*), intent(in) :: name
+    procedure(run_halo) :: run
+    integer, intent(in) :: calls
     real(real64) :: seconds(rounds, 3), slowest(rounds, 3), median(3), start
-    integer :: calls, round, turn, contender
-    calls = max(1, 200000 / n**2)
+    integer :: round, turn, contender, i
+    call require_same_results(run)
     do round = 1, rounds
       do turn = 1, 3
         contender = 1 + modulo(round + turn, 3)
-        call run(contender, 1)
+        call run(contender)
         call MPI_Barrier(MPI_COMM_WORLD)
         start = MPI_Wtime()
-        call run(contender, calls)
+        do i = 1, calls
+          call run(contender)
+        end do
         seconds(round, contender) = (MPI_Wtime() - start) / calls
       end do
     end do
@@ -150,7 +161,7 @@ contains
             round = 1, rounds)])
       end associate
     end do
-    if (world%rank() == 0) print "(i6, 3f14.2, f9.2, a)", n, 1e6_real64 * median, &
+    if (world%rank() == 0) print "(a10, 3f14.2, f9.2, a)", name, 1e6_real64 * median, &
         median(by_hand) / median(from_fortran), "x"
   end subroutine report
 

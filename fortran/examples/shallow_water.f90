@@ -35,15 +35,15 @@ contains
     type(MPI_Comm), intent(in) :: comm
     real(real64), intent(out) :: whole(:, :), by_number(:, :), volume(2)
     logical, intent(out) :: is_root
-    ! Prepared calls keep these, so they are targets.
+    ! A riffle_array describes only a target.
     real(real64), allocatable, target :: h(:, :), u(:, :), v(:, :)
-    real(real64) :: x(2, tracers)
-    integer :: number(tracers), held, is, ie, js, je, i, j, step
+    real(real64), target :: x(2, tracers)
+    integer, target :: number(tracers)
+    integer :: held, is, ie, js, je, i, j, step
     type(riffle_group) :: world
     type(riffle_grid) :: cells, x_faces, y_faces
     type(riffle_box) :: box
     type(riffle_domain) :: basin
-    type(riffle_prepared) :: update_h, update_uv
     type(riffle_route) :: route
 
     world = riffle_group(comm)
@@ -67,13 +67,6 @@ contains
     end do
     call riffle_all_reduce(world, sum(h(is:ie, js:je)), volume(1))
 
-    call world%record()
-    call riffle_fill_halo(world, cells, h)
-    update_h = world%prepare()
-    call world%record()
-    call riffle_fill_halo(world, [x_faces, y_faces], [riffle_array(u), riffle_array(v)])
-    update_uv = world%prepare()
-
     ! Rank 0 releases all the tracers, and the first step hands them out.
     held = merge(tracers, 0, is_root)
     number = [(i, i = 1, tracers)]
@@ -87,10 +80,10 @@ contains
       held = int(route%rows_out())
       call route%free()
 
-      call update_h%run()
+      call riffle_fill_halo(world, cells, h)
       u(is:ie, js:je) = u(is:ie, js:je) - dt * gravity * (h(is:ie, js:je) - h(is - 1:ie - 1, js:je))
       v(is:ie, js:je) = v(is:ie, js:je) - dt * gravity * (h(is:ie, js:je) - h(is:ie, js - 1:je - 1))
-      call update_uv%run()
+      call riffle_fill_halo(world, [x_faces, y_faces], [riffle_array(u), riffle_array(v)])
       h(is:ie, js:je) = h(is:ie, js:je) - dt * depth * (u(is + 1:ie + 1, js:je) - u(is:ie, js:je) &
           + v(is:ie, js + 1:je + 1) - v(is:ie, js:je))
       call drift(x(:, :held), u, v)
@@ -102,8 +95,6 @@ contains
     call riffle_exchange(world, route, x(:, :held), by_number(:, :route%rows_out()))
 
     call route%free()
-    call update_h%free()
-    call update_uv%free()
     call basin%free()
     call x_faces%free()
     call y_faces%free()

@@ -4,11 +4,17 @@ module checks
   use, intrinsic :: iso_fortran_env, only: real64
   implicit none (type, external)
   private
-  public :: expect, expect_message, test_use_device, stored, values_of
+  public :: expect, expect_message, test_start_mpi, test_end_mpi, test_use_device, stored, values_of
 
   integer, public, protected :: failures = 0
 
   interface
+    !> MPI's own module serves only the compiler that built it.
+    integer(c_int) function test_start_mpi() bind(c)
+      import
+    end function test_start_mpi
+    subroutine test_end_mpi() bind(c)
+    end subroutine test_end_mpi
     subroutine test_use_device(device) bind(c)
       import
       integer(c_int), value :: device
@@ -45,7 +51,7 @@ contains
   !> On a device, only Riffle can reach its elements, so a copy of a section would end the test.
   function stored(values) result(copy)
     real(real64), intent(in) :: values(:, :)
-    real(real64), pointer :: copy(:, :)
+    real(real64), pointer, contiguous :: copy(:, :)
     real(real64), target :: dense(size(values, 1), size(values, 2))
     dense = values
     call c_f_pointer(test_copy_of(c_loc(dense), 8 * size(dense, kind=c_size_t)), copy, shape(dense))
@@ -54,6 +60,7 @@ contains
   function values_of(copy) result(values)
     real(real64), pointer, intent(in) :: copy(:, :)
     real(real64), target :: values(size(copy, 1), size(copy, 2))
+    values = 0
     call test_read(c_loc(values), c_loc(copy), 8 * size(values, kind=c_size_t))
   end function values_of
 

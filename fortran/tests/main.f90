@@ -1,37 +1,45 @@
 ! Fortran's calls beside plain loops, and their messages.
 program tests
-  use, intrinsic :: iso_fortran_env, only: int16, int64, real32, real64
-  use mpi_f08, only: MPI_COMM_WORLD, MPI_Finalize, MPI_Init
+  use, intrinsic :: iso_c_binding, only: c_loc
+  use, intrinsic :: iso_fortran_env, only: int16, int64, real32, real64, real128
   use riffle
-  use checks, only: expect, expect_message, failures, stored, test_use_device, values_of
+  use checks, only: expect, expect_message, failures, stored, test_end_mpi, test_start_mpi, &
+      test_use_device, values_of
   implicit none (type, external)
 
   type(riffle_group) :: world
-  integer :: me, ranks, below, above, stat
+  integer :: comm, me, ranks, below, above, stat
   character(len=300) :: message
   character(len=10) :: option
 
-  call MPI_Init()
+  comm = test_start_mpi()
   call get_command_argument(1, option)
-  if (option == "--gpu") call test_use_device(riffle_choose_device(MPI_COMM_WORLD))
-  world = riffle_group(MPI_COMM_WORLD, timeout=60.0_real64, host_only=option /= "--gpu")
+  if (option == "--gpu") call test_use_device(riffle_choose_device(comm))
+  world = riffle_group(comm, timeout=60.0_real64, host_only=option /= "--gpu")
   me = world%rank()
   ranks = world%size()
   below = modulo(me - 1, ranks)
   above = modulo(me + 1, ranks)
   if (option == "--fail") call riffle_broadcast(world, stat, root=ranks)
+  if (option == "--copy") call describe_a_copy()
 
   call test_types()
+  call test_components()
+  call test_logicals()
+  call test_quads()
+  call test_strings()
+  call test_freed_handles()
+  call test_pencils()
   call test_collectives()
   call test_shardings()
   call test_halos()
   call test_many_boxes()
   call test_routes()
   call test_particles()
-    call test_tilted_cell()
+  call test_tilted_cell()
   call test_messages()
   call world%free()
-  call MPI_Finalize()
+  call test_end_mpi()
   if (failures > 0) error stop
 
 contains
@@ -45,17 +53,11 @@ contains
   end function numbered
 
   subroutine test_types()
-    type :: body
-      integer(int16) :: kind(4)
-      real(real64) :: mass  ! It is not first, so that its offset counts.
-    end type body
-    type(body), allocatable, target :: bodies(:)
     type(riffle_group) :: same
-    type(riffle_task) :: task
     complex(real32) :: z
-    logical :: flags(2)
-    character(len=3) :: names(ranks)
     integer(int64) :: total
+    integer, allocatable :: all_ranks(:)
+    integer :: r
     same = riffle_group(world%comm())
     call riffle_all_reduce(same, cmplx(1, me, real32), z)
     call expect(z == cmplx(ranks, ranks * (ranks - 1) / 2, real32), "a complex sum")
@@ -63,20 +65,138 @@ contains
     call expect(same%is_empty(), "a freed group")
     call riffle_inclusive_scan(world, 2_int64**40, total)
     call expect(total == (me + 1) * 2_int64**40, "a scan of 64-bit integers")
-    call riffle_all_reduce(world, [me == 0, .false.], flags, riffle_max)
-    call expect(all(flags .eqv. [.true., .false.]), "any of logicals")
-    call riffle_all_gather(world, ["no" // achar(48 + me)], names)
-    call expect(names(ranks) == "no" // achar(47 + ranks), "characters")
+    if (me == 0) allocate (all_ranks(ranks))
+    call riffle_gather(world, [me], all_ranks, root=0)
+    if (me == 0) call expect(all(all_ranks == [(r, r = 0, ranks - 1)]), "unallocated off the root")
+  end subroutine test_types
 
+  subroutine test_components()
+    type :: body
+      integer(int16) :: kind(4)
+      real(real64) :: mass  ! It is not first, so that its offset counts.
+    end type body
+    type(body), allocatable, target :: bodies(:)
+    real(real64), pointer :: masses(:)
+    type(riffle_task) :: task
+    type(riffle_prepared) :: step
     allocate (bodies(3), source=body(int(me, int16), me))
-    call riffle_broadcast(world, riffle_array(bodies(:)%mass), ranks - 1, task=task)
+    masses => bodies%mass
+    call riffle_broadcast(world, riffle_section(masses), ranks - 1, task=task)
     call task%wait()
     call expect(all(bodies%mass == ranks - 1) .and. all(bodies%kind(1) == me), "a component")
     call riffle_broadcast(world, bodies%kind(2), ranks - 1)
     call expect(all(bodies%kind(2) == ranks - 1), "a component in a blocking call")
-    call riffle_broadcast(world, bodies(::2), 0)
+    call expect(bodies(3)%kind(1) == me, "the array after that")
+    call riffle_broadcast(world, riffle_array(bodies(::2), c_loc(bodies(1))), 0)
     call expect(all(bodies%kind(4) == [0, me, 0]), "a section of a derived type")
-  end subroutine test_types
+    call world%record()
+    call riffle_broadcast(world, bodies%mass, 0, stat=stat, errmsg=message)
+    call expect_message(message, "cannot be recorded; pass riffle_array(x)")
+    step = world%prepare(stat=stat)
+    call expect(stat == riffle_invalid_argument, "a recording with a bare array")
+  end subroutine test_components
+
+  subroutine describe_a_copy()
+    real(real64), target :: u(3)
+    u = 1
+    call riffle_broadcast(world, riffle_array(2 * u, c_loc(u)), 0)
+  end subroutine describe_a_copy
+
+  subroutine test_logicals()
+    logical :: flags(3), field(3)
+    type(riffle_grid) :: grid
+    call riffle_all_reduce(world, [me == 0, .false., .true.], flags, riffle_any)
+    call expect(all(flags .eqv. [.true., .false., .true.]), "any of logicals")
+    call expect(count(.not. flags) == 1, "the opposite of that")
+    call riffle_all_reduce(world, [me == 0, .false., .true.], flags, riffle_all)
+    call expect(all(flags .eqv. [ranks == 1, .false., .true.]), "all of logicals")
+    call riffle_all_reduce(world, .true., flags(1), stat=stat, errmsg=message)
+    call expect_message(message, "bool, which has no sum")
+    call riffle_exclusive_scan(world, .true., flags(1), riffle_all, stat=stat, errmsg=message)
+    call expect_message(message, "cannot give rank 0 a true")
+    grid = riffle_grid_blocks([ranks], [ranks], periodic=[.true.], halo=[1])
+    field = [.true., .false., .true.]
+    call riffle_fold_halo(world, grid, field, stat=stat, errmsg=message)
+    call expect_message(message, "bool, which cannot be added")
+    call riffle_fold_halo(world, grid, field, riffle_any)
+    call expect(field(2) .and. count(.not. field) == 0, "a fold of logicals")
+    call grid%free()
+  end subroutine test_logicals
+
+  subroutine test_quads()
+    real(real128), parameter :: bit = 2.0_real128**(-80)
+    real(real128), allocatable, target :: terms(:), totals(:)
+    real(real128) :: least
+    type(riffle_task) :: task
+    integer :: i, n
+    do n = 1, 20001, 10000
+      terms = [(i + bit * me, i = 1, n)]
+      totals = [(0.0_real128, i = 1, 2 * n)]
+      call riffle_all_reduce(world, terms, totals(::2))
+      call riffle_all_reduce(world, riffle_array(terms), riffle_array(terms), task=task)
+      call task%wait()
+      call expect(all(terms == [(i * ranks + bit * (ranks * (ranks - 1) / 2), i = 1, n)]), "quads")
+      call expect(all(totals(::2) == terms) .and. all(totals(2::2) == 0), "a section of quads")
+    end do
+    call riffle_exclusive_scan(world, 1 - bit * me, least, riffle_min)
+    call expect(merge(least > huge(least), least == 1 - bit * (me - 1), me == 0), "the least quad")
+  end subroutine test_quads
+
+  subroutine test_strings()
+    character(len=3) :: names(ranks)
+    character(len=5000) :: long
+    character(len=0) :: empty
+    character(len=8) :: short(2)
+    call riffle_all_gather(world, ["no" // achar(48 + me)], names)
+    call expect(names(ranks) == "no" // achar(47 + ranks), "characters")
+    long = repeat(achar(48 + me), len(long))
+    call riffle_broadcast(world, long, 0)
+    call expect(long == repeat("0", len(long)), "a long string")
+    call riffle_broadcast(world, empty, 0, stat=stat)
+    call expect(stat == riffle_success, "an empty string")
+    short = "as given"
+    call riffle_broadcast(world, long, ranks, stat=stat, errmsg=short(1))
+    call expect(short(1) == "riffle::" .and. short(2) == "as given", "errmsg beside a string")
+  end subroutine test_strings
+
+  subroutine test_freed_handles()
+    type(riffle_grid) :: original, copy, newer
+    type(riffle_task) :: task, same_task
+    real(real64) :: u(3)
+    original = riffle_grid_blocks([3 * ranks], [ranks])
+    copy = original
+    call original%free()
+    newer = riffle_grid_blocks([3 * ranks], [ranks])
+    u = 0
+    call riffle_fill_halo(world, copy, u, stat=stat, errmsg=message)
+    call expect_message(message, "the grid is a copy of one that has been freed")
+    call copy%free(stat)
+    call expect(stat == riffle_invalid_argument, "freeing twice")
+    call expect(newer%ranks() == ranks, "the grid that took its place")
+    call newer%free()
+    call riffle_barrier(world, task)
+    same_task = task
+    call task%wait()
+    call same_task%wait(stat=stat, errmsg=message)
+    call expect_message(message, "the task is a copy")
+  end subroutine test_freed_handles
+
+  !> The second pencil is stored as (j, k, i).
+  subroutine test_pencils()
+    integer, target :: x_pencil(2 * ranks, 3, 4), y_pencil(3 * ranks, 4, 2)
+    type(riffle_grid) :: along_x, along_y
+    integer :: i, j, k
+    along_x = riffle_grid_blocks([2 * ranks, 3 * ranks, 4], [1, ranks, 1])
+    along_y = riffle_grid_blocks([2 * ranks, 3 * ranks, 4], [ranks, 1, 1])
+    x_pencil = reshape([(((i + 100 * (3 * me + j) + 10000 * k, i = 1, 2 * ranks), j = 1, 3), &
+        k = 1, 4)], shape(x_pencil))
+    call riffle_reshard(world, along_x, along_y, riffle_array(x_pencil), &
+        riffle_array(y_pencil, order=[2, 3, 1]))
+    call expect(all(y_pencil == reshape([(((2 * me + i + 100 * j + 10000 * k, j = 1, 3 * ranks), &
+        k = 1, 4), i = 1, 2)], shape(y_pencil))), "a pencil in another order")
+    call along_x%free()
+    call along_y%free()
+  end subroutine test_pencils
 
   subroutine test_collectives()
     real(real64), pointer :: in(:, :), out(:, :)
@@ -86,7 +206,8 @@ contains
     in => stored(numbered(me, 5, ranks))
     expected = -1
     out => stored(expected)
-    call riffle_all_gather(world, in(1:5:2, 1:1), out(2:4, :), task=task)
+    call riffle_all_gather(world, riffle_array(in(1:5:2, 1:1), c_loc(in)), &
+        riffle_array(out(2:4, :), c_loc(out(2, 1))), task=task)
     do while (.not. task%test())
     end do
     do r = 1, ranks
@@ -163,7 +284,7 @@ contains
   end function field
 
   subroutine test_halos()
-    real(real64), pointer :: density(:, :), flux(:, :), whole(:, :)
+    real(real64), pointer, contiguous :: density(:, :), flux(:, :), whole(:, :)
     real(real64) :: gathered(3 * ranks, 2)
     type(riffle_grid) :: cells, faces
     type(riffle_box) :: box
@@ -280,7 +401,7 @@ contains
     call expect(all(values_of(force) == reshape([32, 21], [1, 2])), "fold_ghosts")
     call route%free()
     route = riffle_route_to_owners(world, domain, force, stat, message)
-    call expect_message(message, "last and 2 to 16 coordinates in each, but tensor 1 has shape [1, 2]")
+    call expect_message(message, "2 to 16 coordinates in each, but tensor 1 has shape [1, 2]")
     call open%free()
     call domain%free()
   end subroutine test_particles
@@ -317,8 +438,8 @@ contains
     type(riffle_route) :: route
     type(riffle_prepared) :: step
     u = 0
-    call riffle_broadcast(world, [riffle_array(u(1, :)), riffle_array(u(2:, 3:1:-1))], 0, &
-        stat=stat, errmsg=message)
+    call riffle_broadcast(world, [riffle_array(u(1, :), c_loc(u)), &
+        riffle_array(u(2:, 3:1:-1), c_loc(u(2, 3)))], 0, stat=stat, errmsg=message)
     call expect_message(message, "output 2 has a negative stride on axis 2")
     call riffle_all_gather(world, u, u, dim=3, stat=stat, errmsg=message)
     call expect_message(message, "input 1 has shape [4, 3], and so no axis 3")
@@ -337,8 +458,9 @@ contains
     call expect_message(message, "it would fit grid%staggered([.true., .false.])")
     call grid%free()
     call world%record()
-    if (me == 0) call riffle_broadcast(world, u(:, 3:1:-1), 0, stat=stat)
-    if (me /= 0) call riffle_broadcast(world, u, 0)
+    if (me == 0) call riffle_broadcast(world, riffle_array(u(:, 3:1:-1), c_loc(u(1, 3))), 0, &
+        stat=stat)
+    if (me /= 0) call riffle_broadcast(world, riffle_array(u), 0)
     step = world%prepare(stat=stat, errmsg=message)
     call expect_message(message, "output 1 has a negative stride on axis 2")
     if (ranks == 1) return

@@ -13,7 +13,7 @@ namespace riffle::detail {
 
 /// The type in which numbers are combined. 16-bit floats are thus rounded only once.
 template <class T>
-using Running = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
+using Running = std::conditional_t<sizeof(T) == 2 && !std::is_integral_v<T>, float, T>;
 
 // Device code may read such a constant, but may not call the function that gives it.
 template <class T>

@@ -76,6 +76,7 @@ TEST(Buffers, ArePooledBoundedAndCanBeReleased) {
   if (test_memory() == Memory::host && group.backend(Memory::host) == "shared-memory") {
     EXPECT_EQ(group.buffer_bytes(), 0);
   }
+  group.release_buffers();  // A call that is kept for next time keeps its buffers.
   call(group.async());
   const Index held = group.buffer_bytes();
   if (test_memory() == Memory::host) {

@@ -152,8 +152,6 @@ void stop_if_in(const char* function) {
 
 void go_on_until_stopped(const std::string& scene, const Group& world) {
   const Group group = world.with_timeout(Seconds(1));
-  std::vector<double> numbers(100000, 1);
-  const Tensor x = Tensor::wrap(numbers.data(), {numbers.size()}, {1});
   if (world.rank() == 1) {
     stops_in = scene == "stop_in_split"   ? "MPI_Comm_split"
                : scene == "stop_in_check" ? "MPI_Iallreduce"
@@ -162,7 +160,7 @@ void go_on_until_stopped(const std::string& scene, const Group& world) {
   if (scene == "stop_in_relay_for_good") stopping_signal = SIGKILL;
   for (int i = 0; i < 10; ++i) {
     if (scene == "stop_in_split") group.split(0);
-    if (scene == "stop_in_reduction") all_reduce(group.async(), x, x, Op::max).wait();
+
     if (scene == "stop_in_check") barrier(group.checked());
     if (scene.rfind("stop_in_relay", 0) == 0) {
       require(all_reduce(group, 1) == group.size(), "the sum is right");

@@ -37,7 +37,7 @@ riffle_status riffle_count_from(int first);
 
 typedef enum riffle_type {
   RIFFLE_BYTES, /* Any element of `element_bytes`. It can be moved, but not added. */
-  RIFFLE_BOOL,
+  RIFFLE_BOOL,  /* With `element_bytes`, a wider one, such as Fortran's. */
   RIFFLE_INT8,
   RIFFLE_INT16,
   RIFFLE_INT32,
@@ -52,7 +52,8 @@ typedef enum riffle_type {
   RIFFLE_FLOAT64,
   RIFFLE_COMPLEX64,
   RIFFLE_COMPLEX128,
-  RIFFLE_ARRAYS /* The elements are `riffle_array`s: a list, with one axis. */
+  RIFFLE_ARRAYS,  /* The elements are `riffle_array`s: a list, with one axis. */
+  RIFFLE_FLOAT128 /* It can be added only in host memory. */
 } riffle_type;
 
 /* With `RIFFLE_ANY_MEMORY`, the GPU's runtime is asked where the data is. */
@@ -94,7 +95,8 @@ riffle_status riffle_memory_of(const void* address, int* memory);
 /* Handles
 
    A function that makes one takes its address last, and leaves it null if it fails. Freeing sets it
-   to null, and does nothing to one that is. What is made from a handle does not need it to live on.
+   to null, and does nothing to one that is. Any use of a copy of it is then an error. What is made
+   from a handle does not need it to live on.
 
    A query for a list takes `values` and `count`. `*count` says how many there is room for, and gets
    how many there are. Pass null `values` to learn that, or a null `count` if you know it. */
@@ -177,6 +179,8 @@ riffle_status riffle_task_wait_on(riffle_task** task, void* stream);
    error too. */
 riffle_status riffle_record(riffle_group* group);
 riffle_status riffle_prepare(riffle_group* group, riffle_prepared** prepared);
+/* For a binding: if this thread is recording, it fails as that call, for that reason. */
+riffle_status riffle_require_no_recording(const char* call, const char* reason);
 riffle_status riffle_prepared_run(const riffle_prepared* prepared);
 riffle_status riffle_prepared_start(const riffle_prepared* prepared, riffle_task** task);
 riffle_status riffle_prepared_can_enqueue(const riffle_prepared* prepared, int* can);

@@ -41,6 +41,9 @@ struct RefusedCall {
 /// that they throw `InvalidArgument` with this reason. It throws only if the group fails.
 void share_refusal(const Group& group, const RefusedCall& call, const std::string& reason);
 
+/// Whether this thread is in the body of a `prepare`.
+bool is_recording_calls();
+
 /// Says that memory which has been through `migrate` has been freed.
 void forget_migration_of(const void* field);
 

@@ -11,7 +11,7 @@ namespace riffle::detail {
 namespace {
 
 using UniformBlock = UniformReduction::Block;
-static_assert(sizeof(UniformBlock) == 1024);
+static_assert(sizeof(UniformBlock) <= 1024);
 
 /// The blocks in a long reduction. A short one has one.
 constexpr Index long_length = 128;

@@ -51,7 +51,7 @@ class UniformReduction : public RecycledObject {
     Index offset = 0;
   };
   struct Block {
-    static constexpr Index capacity = 968;
+    static constexpr Index capacity = 960;  ///< A multiple of the widest number.
 
     HeaderRange headers;
     Scalar scalar;  ///< `opaque` in a block that has no numbers.

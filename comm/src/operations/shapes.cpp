@@ -6,7 +6,9 @@
 namespace riffle::detail {
 namespace {
 
-bool is_defined(Op op, Scalar numbers) {
+bool is_defined(Op op, const ConstTensor& tensor) {
+  const Scalar numbers = tensor.numbers();
+  if (numbers == Scalar::float128) return tensor.memory() == Memory::host;
   if (numbers == Scalar::boolean) return op == Op::min || op == Op::max;
   if (is_complex(numbers)) return op == Op::sum || op == Op::avg;
   return is_integer(numbers) ? op != Op::avg : is_number(numbers);
@@ -91,7 +93,7 @@ void use_combine(Call& call, Combine combine, const char* role, const Tensors& i
   const std::optional<Op> op = operator_of(combine);
   if (!op) return;
   for (std::size_t i = 0; i < in.size(); ++i) {
-    if (is_defined(*op, in[i].numbers())) continue;
+    if (is_defined(*op, in[i])) continue;
     reject(name_of(role, i, in[i]), " is ", elements_of(in[i]), ", which cannot be ",
            combine == Combine::add ? "added" : "compared", "; use Combine::replace");
   }
@@ -102,7 +104,7 @@ void use_reduction(Call& call, const Arguments& arguments, Op op) {
   if (op > Op::avg) reject(static_cast<int>(op), " is not a value of riffle::Op");
   const Tensors& in = arguments.in();
   for (std::size_t i = 0; i < in.size(); ++i) {
-    if (is_defined(op, in[i].numbers())) continue;
+    if (is_defined(op, in[i])) continue;
     reject(name_of("input", i, in[i]), " is ", elements_of(in[i]), ", which has no ", name_of(op));
   }
   call.identity.facts.add(Field::reduction, static_cast<Index>(op));

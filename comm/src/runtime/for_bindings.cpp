@@ -14,6 +14,8 @@ int& first_index_of_caller() { return first_index; }
 
 std::string rank_of_caller() { return on_this_rank(); }
 
+bool is_recording_calls() { return is_recording; }
+
 bool has_box_axis(const Grid& grid) { return grid.state().has_box_axis; }
 
 Memory memory_of(const void* address) {

@@ -38,7 +38,9 @@ enum class Scalar : std::uint8_t {
   float8_e4m3fnuz,
   float8_e5m2,
   float8_e5m2fnuz,
-  float8_e8m0fnu
+  float8_e8m0fnu,
+  /// IEEE's 128-bit float, which is Fortran's `real128`. It can be added only in host memory.
+  float128
 };
 
 /// An element's kind and its size in bytes.

@@ -45,6 +45,8 @@ class TensorList {
   TensorList(const std::vector<T>& tensors) : list_(tensors.begin(), tensors.end()) {}
 
   const Tensors& list() const { return list_; }
+  /// For a binding, which fills it in place.
+  Tensors& list() { return list_; }
 
  private:
   Tensors list_;

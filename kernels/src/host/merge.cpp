@@ -1,6 +1,7 @@
 #include "kernels/src/host/merge.hpp"
 
 #include "core/src/arithmetic.hpp"
+#include "kernels/src/host/quad.hpp"
 #include "kernels/src/host/reduce.hpp"
 #include "kernels/src/operators.hpp"
 
@@ -53,7 +54,7 @@ void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
     if (!job.overwrites) take(job.to);
     for (const Region& term : job.terms) take(term);
     if (is_first) totals.fill(identity_of<Wide>(op));
-    if constexpr (std::is_floating_point_v<Wide>) {
+    if constexpr (!std::is_integral_v<Wide>) {
       for (Index i = 0; job.divisor > 1 && i < count; ++i)
         totals[i] /= static_cast<Wide>(job.divisor);
     }
@@ -95,14 +96,14 @@ void merge(const HostEngine& engine, const Merge& job) {
   if (!job.op) return engine.copy({Place::in(job.terms.back()), Place::in(job.to), job.to.bytes});
   if (merge_in_one_pass(job, *job.op)) return;
   const bool widens = !job.terms.empty() && is_short_float(job.terms[0].type.scalar);
-  visit_real(
+  visit_host_real(
       real_part((widens ? job.terms[0] : job.to).type).scalar,
       [&, op = *job.op](auto number) { merge_in_batches<decltype(number)>(engine, job, op); });
 }
 
 void fold(const Fold& job) {
   const auto row_of = [&](Index entry) { return job.rows ? job.rows[entry] : entry; };
-  visit_real(real_part(job.to.type).scalar, [&, op = job.op.value_or(Op::sum)](auto number) {
+  visit_host_real(real_part(job.to.type).scalar, [&, op = job.op.value_or(Op::sum)](auto number) {
     for (Index first = 0, last = 0; first < job.count; first = last) {
       while (last < job.count && row_of(last) == row_of(first)) ++last;
       fold_row<decltype(number)>(job, op, row_of(first), first, last);

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "kernels/src/host/quad.hpp"
+
 namespace riffle::detail {
 namespace {
 
@@ -40,7 +42,7 @@ void reduce(Span<const std::byte*> terms, std::byte* result, Index count) {
 
 ReduceKernel reduce_kernel(Scalar scalar, Op op) {
   ReduceKernel kernel = nullptr;
-  visit_real(scalar, [&](auto value) {
+  visit_host_real(scalar, [&](auto value) {
     using T = decltype(value);
     if (op == Op::min) kernel = reduce<Op::min, T>;
     if (op == Op::max) kernel = reduce<Op::max, T>;

@@ -46,6 +46,7 @@ class Riffle(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("fortran", type="build", when="+fortran")
+    depends_on("py-fypp", type="build", when="+fortran")
     depends_on("cmake@3.22:", type="build")
     depends_on("mpi@3:")
     depends_on("hwloc@2:")
