@@ -100,10 +100,9 @@ void relax(const Group& group, const Part& part) {
   const Kokkos::View<Index*> first = first_edges(part);
   const Kokkos::View<double*> across("u across each edge", part.edges());
   const Route edges = Route::by_ids(group, part.id, part.neighbour);
-  const riffle::Prepared fetch =
-      riffle::prepare(group, [&](const Group& g) { riffle::exchange(g, edges, part.u, across); });
+
   for (int i = 0; i < sweeps_per_phase; ++i) {
-    fetch.run();
+    riffle::exchange(group, edges, part.u, across);
     sweep(part, first, across);
   }
 }

@@ -91,35 +91,28 @@ Rows make_rows(const std::string& label, float frequency) {
   return rows;
 }
 
-/// The block that a rank holds at each step, and the shift that brings the next. They are prepared
-/// once, and serve every layer. The blocks take turns in two buffers.
-struct Ring {
-  Ring(const riffle::Group& world, const Sharding& sharding) {
-    const int ranks = world.size();
-    Index most = 0;
-    for (int rank = 0; rank < ranks; ++rank) most = std::max(most, sharding.local_size(rank));
-    const std::array buffers{Block(most), Block(most)};
-    for (int step = 0; step < ranks; ++step) {
-      const int owner = (world.rank() - step + ranks) % ranks;
-      blocks.push_back(buffers[step % 2].first(sharding.local_size(owner)));
-      if (step == 0) continue;
-      passes.push_back(riffle::prepare(world, [&](const riffle::Group& g) {
-        riffle::shift(g, blocks[step - 1].fields(), blocks[step].fields());
-      }));
-    }
-  }
-
+/// The block that a rank holds at each step. They take turns in two buffers.
+std::vector<Block> ring_of(const riffle::Group& world, const Sharding& sharding) {
+  const int ranks = world.size();
+  Index most = 0;
+  for (int rank = 0; rank < ranks; ++rank) most = std::max(most, sharding.local_size(rank));
+  const std::array buffers{Block(most), Block(most)};
   std::vector<Block> blocks;
-  std::vector<riffle::Prepared> passes;
-};
+  for (int step = 0; step < ranks; ++step) {
+    const int owner = (world.rank() - step + ranks) % ranks;
+    blocks.push_back(buffers[step % 2].first(sharding.local_size(owner)));
+  }
+  return blocks;
+}
 
 /// Fills `out` on every rank, and returns this rank's work.
-Index ring_attention(const riffle::Group& world, const Sharding& sharding, const Ring& ring,
-                     const Rows& queries, const Block& whole, const Rows& out) {
+Index ring_attention(const riffle::Group& world, const Sharding& sharding,
+                     const std::vector<Block>& ring, const Rows& queries, const Block& whole,
+                     const Rows& out) {
   const int me = world.rank();
   const int ranks = world.size();
   const Rows my_queries("my queries", sharding.local_size(me));
-  const Block& held = ring.blocks[0];
+  const Block& held = ring[0];
   riffle::shard(sharding, me, {queries, whole.keys, whole.values},
                 {my_queries, held.keys, held.values});
   riffle::fill_indices(sharding, me, held.positions);
@@ -129,8 +122,10 @@ Index ring_attention(const riffle::Group& world, const Sharding& sharding, const
   const Attention attention(my_queries, own_positions);
   Index work = 0;
   for (int step = 0; step < ranks; ++step) {
-    riffle::Task passing = step + 1 < ranks ? ring.passes[step].start() : riffle::Task();
-    work += attention.attend(ring.blocks[step]);
+    riffle::Task passing;
+    if (step + 1 < ranks)
+      passing = riffle::shift(world.async(), ring[step].fields(), ring[step + 1].fields());
+    work += attention.attend(ring[step]);
     passing.wait();
   }
   riffle::unshard(world, sharding, attention.out, out);
@@ -162,7 +157,7 @@ int main(int argc, char** argv) {
     for (const auto& [name, sharding] :
          {std::pair("blocks", Sharding::blocks(length, world.size())),
           std::pair("zigzag", Sharding::zigzag(length, world.size()))}) {
-      const Ring ring(world, sharding);
+      const std::vector<Block> ring = ring_of(world, sharding);
       bool matches = true;
       Index my_work = 0;
       for (int layer = 0; layer < layers; ++layer) {

@@ -31,10 +31,6 @@ int tutorial(const riffle::Group& world) {
   // Other work can go here.
   task.wait();
 
-  const riffle::Prepared again = riffle::prepare(
-      world, [&](const riffle::Group& g) { riffle::unshard(g, seq, logits, all_logits); });
-  for (int step = 0; step < 3; ++step) again.run();
-
   int wrong = 0;
   Kokkos::parallel_reduce(
       length,

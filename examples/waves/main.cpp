@@ -61,12 +61,7 @@ Grid cells_dealt_by(const Owner& owner_of) {
 struct Light {
   Light(const Group& group, const Grid& cells)
       : e("E", on_edges(cells), group.rank()),
-        b("B", on_faces(cells.with_halo({1, 1, 1}, {0, 0, 0})), group.rank()),
-        fill_e(riffle::prepare(group,
-                               [&](const Group& g) { riffle::fill_halo(g, e.grids, e.parts); })),
-        fill_b(riffle::prepare(group, [&](const Group& g) {
-          riffle::fill_halo(g, b.grids, b.parts, riffle::Stencil::star);
-        })) {}
+        b("B", on_faces(cells.with_halo({1, 1, 1}, {0, 0, 0})), group.rank()) {}
 
   static std::vector<Grid> on_edges(const Grid& cells) {
     return {cells.staggered({0, 1, 1}), cells.staggered({1, 0, 1}), cells.staggered({1, 1, 0})};
@@ -77,17 +72,15 @@ struct Light {
 
   Vector e;
   Vector b;
-  riffle::Prepared fill_e;
-  riffle::Prepared fill_b;
 };
 
 /// Returns this rank's part of the energy that the scheme conserves, in which B is the product of
 /// its values half a step before and after.
-double advance(const Light& light) {
+double advance(const Group& group, const Light& light) {
   const Field ex = light.e.parts[0], ey = light.e.parts[1], ez = light.e.parts[2];
   const Field bx = light.b.parts[0], by = light.b.parts[1], bz = light.b.parts[2];
   const Cells cells({0, 0, 0, 0}, {Index(ex.extent(0)), box_side, box_side, box_side});
-  light.fill_e.run();
+  riffle::fill_halo(group, light.e.grids, light.e.parts);
   double energy = 0;
   Kokkos::parallel_reduce(
       "Faraday", cells,
@@ -103,7 +96,7 @@ double advance(const Light& light) {
         step(bz, ez, ey(m, i + 1, j, k) - ey(m, i, j, k) - ex(m, i, j + 1, k) + ex(m, i, j, k));
       },
       energy);
-  light.fill_b.run();
+  riffle::fill_halo(group, light.b.grids, light.b.parts, riffle::Stencil::star);
   Kokkos::parallel_for(
       "Ampere", cells, KOKKOS_LAMBDA(Index m, Index i, Index j, Index k) {
         const Index x = i + 1, y = j + 1, z = k + 1;
@@ -132,7 +125,7 @@ struct Outcome {
 Outcome simulate(const Group& group, const char* file) {
   Light light(group, cells_dealt_by([&](Index box) { return box % group.size(); }));
   riffle::scatter(group, light.e.grids[2], pulse(), light.e.parts[2], 0);
-  const double first = riffle::all_reduce(group, advance(light));
+  const double first = riffle::all_reduce(group, advance(group, light));
   double last = first;
   for (int step = 1; step < steps; ++step) {
     if (step == steps / 2) {
@@ -141,7 +134,7 @@ Outcome simulate(const Group& group, const char* file) {
       riffle::reshard(group, light.b.grids, moved.b.grids, light.b.parts, moved.b.parts);
       light = moved;
     }
-    last = riffle::all_reduce(group, advance(light));
+    last = riffle::all_reduce(group, advance(group, light));
   }
   if (file != nullptr) write_field(group, light.e.grids[0], light.e.parts[0], file);
 

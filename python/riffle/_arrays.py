@@ -78,10 +78,10 @@ def _as_model(name: str, place: int, x: Array) -> Array:
 
 
 def new_tensor(shape: Shape, dtype: Any, device: Any) -> Array:
-    return _with_huge_pages(sys.modules["torch"].empty(shape, dtype=dtype, device=device))
+    return with_huge_pages(sys.modules["torch"].empty(shape, dtype=dtype, device=device))
 
 
-def _with_huge_pages(tensor: Array) -> Array:
+def with_huge_pages(tensor: Array) -> Array:
     """NumPy asks for them by itself."""
     if tensor.numel() * tensor.element_size() >= 2**21 and tensor.is_cpu:
         advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
@@ -100,7 +100,7 @@ def allocate(like: Array, shape: Shape) -> Array:
         is_plain = holds_its_elements(like) and like.layout is sys.modules["torch"].strided
         # `new_empty` keeps a subclass, but would read a lazy tensor, whose memory may be gone.
         if is_plain and not (like.is_conj() or like.is_neg()):
-            return _with_huge_pages(like.new_empty(shape))
+            return with_huge_pages(like.new_empty(shape))
         return new_tensor(shape, like.dtype, like.device)
     if isinstance(like, np.ndarray):
         return np.empty(shape, like.dtype)

@@ -7,7 +7,7 @@ from importlib import import_module
 from sys import modules
 from typing import Any
 
-from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
+from ._arrays import Arrays, allocate, as_list, is_tensor, as_models, shaped_as
 from ._errors import tracer
 from ._modes import is_compiling, is_followed, outside_the_graph, recording
 from ._operation import Operation
@@ -19,6 +19,11 @@ from ._tasks import Task
 def _autograd() -> Any:
     """It imports PyTorch, and an import statement in each call would cost as much as a message."""
     return import_module("._torch.autograd", __package__)
+
+
+@cache
+def _single() -> Any:
+    return import_module("._torch.single", __package__)
 
 
 def run(
@@ -41,6 +46,10 @@ def run(
     if out is not None:
         pending = op.call(group, x, out, async_op, *parameters)
         return Task(pending, out, reads=x, writes=out) if async_op else out
+
+    is_one = is_tensor(x) and like is None and not async_op and not recording.is_on
+    if is_one and op.is_single(group, parameters) and _single().is_ordinary(x):
+        return _single().run(op, group, x, parameters)
 
     form = x if like is None else like
     models = as_models(op.name, form)

@@ -12,6 +12,10 @@ from ._errors import refusal
 by_name: dict[str, Operation] = {}
 
 
+def _always(*_: Any) -> bool:
+    return True
+
+
 def _has_lists(parameters: tuple[Any, ...]) -> bool:
     """Only grids come as tuples, and a call has them first or last."""
     return len(parameters) > 0 and (
@@ -71,9 +75,9 @@ class Operation:
     #: `out`. The call is linear, so it is its own tangent, and the adjoint of this.
     adjoint: Callable[..., object]
     #: From (group, ...), what a new result holds where the call writes nothing, if it has gaps.
-    gaps: Callable[..., float | None] = lambda *_: None
+    gaps: Callable[..., float | None] | None = None
     #: From (group, ...), whether this rank gets results.
-    has_results: Callable[..., bool] = lambda *_: True
+    has_results: Callable[..., bool] = _always
     #: Whether its parameters are the two peers of a point-to-point call.
     is_message: bool = False
     #: Whether it only adds constants to its arrays, so that derivatives pass it unchanged.
@@ -83,6 +87,16 @@ class Operation:
 
     def __post_init__(self) -> None:
         by_name[self.name] = self
+
+    def shape_on(self, group: Any, shape: Shape, parameters: tuple[Any, ...]) -> Shape:
+        """That of the result for one array."""
+        assert self.shape is not None
+        return self.shape(group, tuple(shape), *parameters)
+
+    def is_single(self, group: Any, parameters: tuple[Any, ...]) -> bool:
+        """Whether it is a collective that gives every rank a new array for each of its own."""
+        is_collective = group is not None and not self.is_message
+        return is_collective and self.has_results is _always and not _has_lists(parameters)
 
     def result_shapes(
         self, group: Any, models: list[Array], parameters: tuple[Any, ...]
@@ -112,8 +126,8 @@ class Operation:
             for result, x in zip(out, inputs, strict=True):
                 result[...] = x
             return self.call(group, None, out, is_async, *parameters)
-        has_results = self.has_results(group, *parameters)
-        value = self.gaps(group, *parameters) if has_results else 0
+        has_results = self.has_results is _always or self.has_results(group, *parameters)
+        value = (self.gaps and self.gaps(group, *parameters)) if has_results else 0
         if value is not None:
             for result in out:
                 fill(result, value)

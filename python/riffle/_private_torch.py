@@ -41,6 +41,22 @@ def is_checkpointing_selectively() -> bool:
     return not names.isdisjoint(("_CachingTorchDispatchMode", "_CachedTorchDispatchMode"))
 
 
+def is_only_reverse_mode() -> bool:
+    """Whether no transform, dispatch mode or forward mode is on."""
+    torch = sys.modules["torch"]
+    return not (
+        torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or torch.autograd.forward_ad._current_level >= 0
+    )
+
+
+def raw_apply(function: Any) -> Callable[..., Any]:
+    """`Function.apply`, without the Python round it that serves transforms."""
+    apply: Callable[..., Any] = super(sys.modules["torch"].autograd.Function, function).apply
+    return apply
+
+
 def raw_stream_getter(device: int) -> Callable[[], int]:
     """The public `current_stream` takes several microseconds."""
     return partial(sys.modules["torch"]._C._cuda_getCurrentRawStream, device)
@@ -117,9 +133,9 @@ def may_be_compiling() -> bool:
     return "torch._dynamo" in sys.modules
 
 
-def keep_in_order(operator: Any) -> None:
-    """`register_effect` is public, but the type of its argument is not."""
-    operator.register_effect(sys.modules["torch"]._library.effects.EffectType.ORDERED)
+def keep_in_order(library: Any, name: str) -> None:
+    """`register_effect` is public, but only for a `custom_op`, and not the type of its argument."""
+    library._register_effectful_op(name, sys.modules["torch"]._library.effects.EffectType.ORDERED)
 
 
 def keep_effects_among_views() -> None:

@@ -16,10 +16,11 @@ def _has_axis(shape: Shape, dim: int) -> bool:
 
 
 def resized(shape: Shape, dim: int, extent: int) -> Shape:
-    if not _has_axis(shape, dim):
+    if not -len(shape) <= dim < len(shape):
         return shape
-    dim %= len(shape)
-    return (*shape[:dim], extent, *shape[dim + 1 :])
+    extents = [*shape]
+    extents[dim] = extent
+    return tuple(extents)
 
 
 def same(_: Group, shape: Shape, *__: Any) -> Shape:
@@ -32,6 +33,11 @@ def joined(group: Group, shape: Shape, dim: int) -> Shape:
 
 def cut(group: Group, shape: Shape, dim: int) -> Shape:
     return resized(shape, dim, shape[dim] // group.size) if _has_axis(shape, dim) else shape
+
+
+def swapped(group: Group, shape: Shape, split: int, concat: int) -> Shape:
+    """Parts that are cut and joined on one axis give the shape back, or else an error."""
+    return shape if split == concat else joined(group, cut(group, shape, split), concat)
 
 
 def part(group: Group, shape: Shape, sharding: Sharding, dim: int) -> Shape:

@@ -124,9 +124,7 @@ SCATTER_SHARDED = Operation(
 ALL_TO_ALL = Operation(
     "all_to_all",
     _core.all_to_all,
-    lambda group, shape, split, concat: shapes.joined(
-        group, shapes.cut(group, shape, split), concat
-    ),
+    shapes.swapped,
     Transpose("all_to_all", lambda split, concat: (concat, split)),
 )
 ALL_TO_ALL_SHARDED = Operation(

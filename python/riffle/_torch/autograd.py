@@ -63,7 +63,7 @@ class _Order:
     last_adjoint: int = 0
 
 
-_order = _Order()
+order = _Order()
 
 
 def _is_plain() -> bool:
@@ -71,7 +71,7 @@ def _is_plain() -> bool:
     return not is_transformed() and not is_in_forward_mode()
 
 
-class _Moved(torch.autograd.Function):
+class Moved(torch.autograd.Function):
     """Takes (move, link, *inputs), and returns (link, *results)."""
 
     @staticmethod
@@ -85,7 +85,7 @@ class _Moved(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, arguments: tuple[Any, ...], output: tuple[Array, ...]) -> None:
         (move, given_link, *inputs), (link, *results) = arguments, output
-        move.serial = _order.calls = _order.calls + 1
+        move.serial = order.calls = order.calls + 1
         ctx.move, ctx.has_link, ctx.count = move, given_link is not None, len(inputs)
         ctx.inputs = [Form.of(inputs[i]) for i in move.input_places]
         ctx.results = move.results or list(map(Form.of, results))
@@ -102,7 +102,7 @@ class _Moved(torch.autograd.Function):
         ctx: Any, link: Tensor | None, *gradients: Tensor | None
     ) -> tuple[Tensor | None, ...]:
         move: Move = ctx.move
-        _order.last_adjoint = move.serial
+        order.last_adjoint = move.serial
         if move.started is not None:
             (made, results), move.started = move.started, None
             made.wait()
@@ -148,7 +148,7 @@ class _Moved(torch.autograd.Function):
 
 
 # PyTorch would work it out anew in every call.
-_Moved.forward.__signature__ = inspect.signature(_Moved.forward)  # type: ignore[attr-defined]
+Moved.forward.__signature__ = inspect.signature(Moved.forward)  # type: ignore[attr-defined]
 
 
 class _PlainlyMoved(torch.autograd.Function):
@@ -156,12 +156,12 @@ class _PlainlyMoved(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> tuple[Array, ...]:
-        output = _Moved.forward(*arguments)
-        _Moved.setup_context(ctx, arguments, output)
+        output = Moved.forward(*arguments)
+        Moved.setup_context(ctx, arguments, output)
         return output
 
-    backward = staticmethod(_Moved.backward)
-    jvp = staticmethod(_Moved.jvp)
+    backward = staticmethod(Moved.backward)
+    jvp = staticmethod(Moved.jvp)
 
 
 class _Waited(torch.autograd.Function):
@@ -170,21 +170,21 @@ class _Waited(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, node: Any, *results: Tensor) -> tuple[Tensor, ...]:
         ctx.move, ctx.inputs, ctx.results = node.move, node.inputs, node.results
-        ctx.is_last = _order.calls == node.move.serial
+        ctx.is_last = order.calls == node.move.serial
         ctx.set_materialize_grads(False)
         return tuple(x.detach() for x in results)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
         move: Move = ctx.move
-        is_next = ctx.is_last or _order.last_adjoint == move.serial + 1
+        is_next = ctx.is_last or order.last_adjoint == move.serial + 1
         if not is_next or torch.is_grad_enabled() or not _is_plain():
             return None, *gradients
         forms = [ctx.results[i] for i in move.result_places]
         given = _given(gradients, forms, list(range(len(forms))))
         adjoint = move.adjoint(ctx.inputs)
         move.started = adjoint.made, _untraced(adjoint.make)(given)
-        _order.last_adjoint = move.serial
+        order.last_adjoint = move.serial
         # With these on their way, the engine adds nothing to them in place.
         return None, *given
 
@@ -215,7 +215,7 @@ def _untraced(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _apply(move: Move, link: Tensor | None, inputs: list[Array]) -> tuple[Tensor, list[Array]]:
-    function = _Moved if is_transformed() else _PlainlyMoved
+    function = Moved if is_transformed() else _PlainlyMoved
     new_link, *results = _untraced(function.apply)(move, link, *inputs)
     return new_link, results
 

@@ -156,8 +156,9 @@ def run_in_place(
     places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
     if not any(x.requires_grad for x in inputs) and all(x.ndim > 0 for x in inputs):
         flattened = _flattened((group, *parameters))
-        turn = operators.change(operators.take_turn(None), op.name, *flattened, inputs, is_async)
-        operators.take_turn(turn)
+        (turn,) = operators.take_turn([])
+        operators.change(turn, op.name, *flattened, inputs, is_async)
+        operators.take_turn([turn])
         return Task(None, fields) if is_async else fields
     templates = [operators.template(x, tuple(x.shape)) for x in inputs]
     _, *copies = operators.call(

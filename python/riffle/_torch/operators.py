@@ -27,6 +27,10 @@ from .._private_torch import checkpoint_mode, keep_effects_among_views, keep_in_
 from .keys import key_for, target_of
 from .moves import Form, Move
 
+_library = torch.library.Library("riffle", "FRAGMENT")  # type: ignore[no-untyped-call]
+#: They take any strides, and their host code must run every time.
+_TAGS = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
+
 keep_effects_among_views()
 
 
@@ -64,16 +68,13 @@ def _fake(operator: Any, results: Callable[..., Any]) -> None:
             node["recompute"] = checkpoint.CheckpointPolicy.MUST_SAVE
         return results(*arguments)
 
-    operator.register_fake(traced)
+    torch.library.register_fake(operator, traced)
 
 
-def _operator(function: Any, changes: tuple[str, ...] = ()) -> Any:
-    # They take any strides, and their host code must run every time.
-    tags = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
+def _operator(function: Any) -> Any:
     name = f"riffle::{function.__name__}"
-    operator = torch.library.custom_op(name, function, mutates_args=changes, tags=tags)
-    if not changes:
-        keep_in_order(operator)
+    operator = torch.library.custom_op(name, function, mutates_args=(), tags=_TAGS)
+    keep_in_order(_library, name)
     operator.register_torch_dispatch(checkpoint_mode(), _never_again)
     return operator
 
@@ -170,18 +171,11 @@ def _traced_call(*arguments: Any) -> list[Tensor]:
 _fake(call, _traced_call)
 
 
-def _new_turn(*_: Any) -> Tensor:
-    return torch.empty(1, dtype=torch.int8, device="cpu")
+def _new_turn(*_: Any) -> list[Tensor]:
+    return [torch.empty(1, dtype=torch.int8, device="cpu")]
 
 
-@_operator
-def take_turn(earlier: Tensor | None) -> Tensor:
-    """`change` takes the result of one of these, and gives its own to the next."""
-    return _new_turn()
-
-
-@partial(_operator, changes=("fields",))
-def change(
+def _change(
     turn: Tensor,
     name: str,
     kinds: str,
@@ -189,18 +183,34 @@ def change(
     integers: list[int],
     fields: list[Tensor],
     is_async: bool,
-) -> Tensor:
+) -> None:
     """A call that works in place."""
     _require_no_recording(name)
     group, *parameters = _parameters(name, kinds, keys, integers)
     task = by_name[name].call(group, None, list(fields), is_async, *parameters)
     if task is not None:
         task.wait()
-    return _new_turn()
 
 
-_fake(take_turn, _new_turn)
-_fake(change, _new_turn)
+def _without_autograd(name: str, schema: str, function: Any, traced: Any) -> Any:
+    """The wrappers of `custom_op` would take as long as a halo of a large field does."""
+    _library.define(name + schema, tags=_TAGS)  # type: ignore[no-untyped-call]
+    _library.impl(name, function, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
+    operator = getattr(torch.ops.riffle, name).default
+    _fake(operator, traced)
+    torch.library.register_torch_dispatch(operator, checkpoint_mode(), _never_again)
+    return operator
+
+
+#: `change` claims to change the result of one of these, which the next then reads.
+take_turn = _without_autograd("take_turn", "(Tensor[] earlier) -> Tensor[]", _new_turn, _new_turn)
+keep_in_order(_library, "riffle::take_turn")
+change = _without_autograd(
+    "change",
+    torch.library.infer_schema(_change, mutates_args=("turn", "fields")),
+    _change,
+    lambda *_: None,
+)
 
 
 @_operator

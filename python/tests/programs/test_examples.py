@@ -47,3 +47,7 @@ def test_the_benchmarks_contenders_give_the_same_results():
         "splats",
         "tiny",
     ]
+
+
+def test_the_contenders_of_mpi4py_give_the_same_results():
+    assert "compiled_halo" in run("benchmarks/against_mpi4py.py", "--shrink", 16, "--rounds", 1)

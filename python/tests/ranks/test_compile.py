@@ -291,8 +291,7 @@ def test_a_halo_is_filled_in_the_field_itself_and_in_its_turn(world, monkeypatch
         addresses.append(fields[0].data_ptr())
         return operation.call(group, inputs, fields, *arguments)
 
-    monkeypatch.setitem(by_name, "fill_halo", operation)
-    replace(operation, call=noting)
+    monkeypatch.setitem(by_name, "fill_halo", replace(operation, call=noting))
     results = run(compiled(step, "inductor") if world.rank == 0 else step)
     assert_close(results, run(step))
     assert addresses == ([results[1].data_ptr()] if world.rank == 0 else [])
