@@ -22,6 +22,8 @@ riffle_add_layer(comm
   src/operations/rooted.cpp
   src/operations/routes/balanced.cpp
   src/operations/routes/builder.cpp
+  src/operations/routes/bucket_plans.cpp
+  src/operations/routes/by_buckets.cpp
   src/operations/routes/by_lists.cpp
   src/operations/routes/by_position.cpp
   src/operations/routes/by_request.cpp

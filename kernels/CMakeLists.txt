@@ -13,6 +13,7 @@ riffle_add_layer(kernels
   src/host/particles.cpp
   src/host/patch.cpp
   src/host/reduce.cpp
+  src/host/row_sums.cpp
   src/host/stepped_copies.cpp
   src/host/transposition.cpp
   src/lists/batch.cpp

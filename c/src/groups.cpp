@@ -61,8 +61,10 @@ riffle_status riffle_launch(int argc, char** argv, int (*body)(riffle_group* wor
         argc, argv,
         [&](const Group& group) {
           const auto end = [](riffle_group* handle) { take(handle); };
-          const std::unique_ptr<riffle_group, decltype(end)> world(
-              handle_for(std::unique_ptr<riffle_group>(new riffle_group{group})), end);
+          // NOLINTNEXTLINE(modernize-make-unique): it cannot make an aggregate.
+          std::unique_ptr<riffle_group> object(new riffle_group{group});
+          const std::unique_ptr<riffle_group, decltype(end)> world(handle_for(std::move(object)),
+                                                                   end);
           object_of(world.get()).is_launchs = true;
           const int result = body(world.get(), context);
           if (object_of(world.get()).recorder) throw InvalidArgument(never_prepared);

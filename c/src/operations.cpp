@@ -262,6 +262,16 @@ riffle_status riffle_exchange_back(const riffle_group* group, const riffle_route
   });
 }
 
+riffle_status riffle_exchange_back_weighted(const riffle_group* group, const riffle_route* route,
+                                            const riffle_array* in, const riffle_array* out,
+                                            const riffle_array* weights, int dim,
+                                            riffle_task** task) {
+  return operation(__func__, group, {in, out}, task, [&](const Group& g, const Lists& a) {
+    return exchange_back(g, of(route), a.in, a.out, positions_from(weights, "weights"),
+                         axis_from(dim));
+  });
+}
+
 riffle_status riffle_migrate(const riffle_group* group, const riffle_route* route,
                              const riffle_array* fields, int dim, riffle_task** task) {
   return operation(

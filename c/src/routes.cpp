@@ -52,6 +52,15 @@ riffle_status riffle_route_by_ids(const riffle_group* group, const riffle_array*
   });
 }
 
+riffle_status riffle_route_by_buckets(const riffle_group* group, const riffle_sharding* buckets,
+                                      const riffle_array* ids, int64_t align, int64_t capacity,
+                                      riffle_route** route) {
+  return built(__func__, group, route, [&] {
+    return Route::by_buckets(of(group), of(buckets), positions_from(ids, "ids"),
+                             {align, capacity != -1 ? std::optional(capacity) : std::nullopt});
+  });
+}
+
 riffle_status riffle_route_balanced(const riffle_group* group, const riffle_array* weights,
                                     riffle_route** route) {
   return built(__func__, group, route,
@@ -103,6 +112,27 @@ riffle_status riffle_route_send_counts(const riffle_route* route, int64_t* value
 
 riffle_status riffle_route_recv_counts(const riffle_route* route, int64_t* values, int64_t* count) {
   return answer(__func__, values, count, [&] { return of(route).recv_counts(); });
+}
+
+riffle_status riffle_route_bucket_offsets(const riffle_route* route, int64_t* values,
+                                          int64_t* count) {
+  return answer(__func__, values, count,
+                [&] { return shifted(detail::bucket_layout(of(route)).first, first_index()); });
+}
+
+riffle_status riffle_route_bucket_counts(const riffle_route* route, int64_t* values,
+                                         int64_t* count) {
+  return answer(__func__, values, count, [&] { return detail::bucket_layout(of(route)).second; });
+}
+
+riffle_status riffle_route_bucket_lists(const riffle_route* route, const int64_t** offsets,
+                                        const int64_t** counts) {
+  return guarded(__func__, [&] {
+    place_for_result(offsets) =
+        static_cast<const int64_t*>(of(route).bucket_offsets().tensor().data());
+    place_for_result(counts) =
+        static_cast<const int64_t*>(of(route).bucket_counts().tensor().data());
+  });
 }
 
 riffle_status riffle_add_images(void* stream, const riffle_route* route,

@@ -213,6 +213,21 @@ static void test_routes(void) {
   HOLDS(rows, 3, (i == 2 ? 3 : 1) * value_of(me, i));
   OK(riffle_route_free(&route));
 
+  riffle_sharding* buckets = NULL;
+  int64_t offsets[2];
+  OK(riffle_sharding_blocks(ranks, ranks, &buckets));
+  OK(riffle_route_by_buckets(world, buckets, RIFFLE_INTEGERS(-1, above, -1), 2, -1, &route));
+  OK(riffle_route_bucket_offsets(route, offsets, NULL));
+  EXPECT(offsets[1] == 2);
+  OK(riffle_exchange(world, route, &rows, &copies, 0, NULL));
+  HOLDS(copies, 2, i == 0 ? value_of(below, 1) : 0);
+  const riffle_array weights = counting(3, 3, 1);
+  const riffle_array sums = mine(3);
+  OK(riffle_exchange_back_weighted(world, route, &copies, &sums, &weights, 0, NULL));
+  HOLDS(sums, 3, (i == 1 ? 5 : 1) * value_of(me, i));
+  OK(riffle_route_free(&route));
+  OK(riffle_sharding_free(&buckets));
+
   riffle_domain* open = NULL;
   riffle_domain* domain = NULL;
   OK(riffle_domain_blocks(RIFFLE_REALS(0), RIFFLE_REALS(ranks), RIFFLE_INTEGERS(ranks), &open));

@@ -50,8 +50,9 @@ struct Ruler {
     if (!is_periodic || contains(rounded(x) - lean)) return rounded(x);
     double image = rounded(wrapped(x - lean, false) + lean);
     double step = last_digit(is_float) + fabs(lean) * (is_float ? 0x1p-25 : 0x1p-52);
-    for (; !contains(image - lean) && step < period(); step *= 2) {
+    while (!contains(image - lean) && step < period()) {
       image = rounded(image + (image - lean < low ? step : -step));
+      step *= 2;
     }
     return image;
   }

@@ -28,6 +28,13 @@ inline RowSpacing spacing_of(const ConstTensor& tensor, Index unit = 1) {
   return {tensor.stride(1) * unit, tensor.extent(1), tensor.stride(0) * unit, first};
 }
 
+/// Where each element of a tensor with one or two axes starts, in bytes and in row-major order.
+inline RowSpacing spacing_of_entries(const ConstTensor& tensor) {
+  const Index size = tensor.type().size;
+  if (tensor.rank() == 1) return {tensor.stride(0) * size, 0, 0, 0};
+  return {tensor.stride(1) * size, tensor.extent(1), tensor.stride(0) * size, 0};
+}
+
 /// A blocked tensor's components, after one axis of `extent` positions that are an element apart.
 inline ConstTensor with_one_row_axis(const ConstTensor& blocked, Index extent) {
   TensorFields fields = blocked.fields();

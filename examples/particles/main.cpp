@@ -150,9 +150,9 @@ Outcome simulate(const Group& group) {
     if (step > 0) kick_and_drift(atoms, step_time);
     const riffle::Domain domain = cell_at(cube, step);
     if (step > still_steps) follow_cell(atoms, cell_at(cube, step - 1), domain);
-    if (rebuilds) ghosts = reneighbour(group, domain, atoms);
+    if (rebuilds || !ghosts) ghosts = reneighbour(group, domain, atoms);
     riffle::fill_ghosts(group, ghosts->in_domain(domain), atoms.x);
-    if (rebuilds) cells = cells_for(atoms, domain, group.rank());
+    if (rebuilds || !cells) cells = cells_for(atoms, domain, group.rank());
     const double potential = find_forces(*cells, atoms.x, atoms.own, atoms.force);
     if (step > 0) kick_and_drift(atoms, 0);
     if (step != 0 && step != still_steps) continue;

@@ -35,6 +35,7 @@ program tests
   call test_halos()
   call test_many_boxes()
   call test_routes()
+  call test_buckets()
   call test_particles()
   call test_tilted_cell()
   call test_messages()
@@ -126,7 +127,8 @@ contains
   subroutine test_quads()
     real(real128), parameter :: bit = 2.0_real128**(-80)
     real(real128), allocatable, target :: terms(:), totals(:)
-    real(real128) :: least
+    real(real128) :: least, field(3)
+    type(riffle_grid) :: grid
     type(riffle_task) :: task
     integer :: i, n
     do n = 1, 20001, 10000
@@ -140,6 +142,11 @@ contains
     end do
     call riffle_exclusive_scan(world, 1 - bit * me, least, riffle_min)
     call expect(merge(least > huge(least), least == 1 - bit * (me - 1), me == 0), "the least quad")
+    grid = riffle_grid_blocks([ranks], [ranks], periodic=[.true.], halo=[1])
+    field = [bit, 1.0_real128, bit]
+    call riffle_fold_halo(world, grid, field)
+    call expect(field(2) == 1 + 2 * bit, "a fold of quads")
+    call grid%free()
   end subroutine test_quads
 
   subroutine test_strings()
@@ -378,6 +385,35 @@ contains
     call expect_message(message, "field 1 has room for 2 rows on axis 2, but needs 3")
     call route%free()
   end subroutine test_routes
+
+  !> Each rank has two buckets, and sends its rows to those of the next.
+  subroutine test_buckets()
+    real(real64), pointer :: x(:, :), held(:, :), weights(:, :)
+    real(real64) :: theirs(3, 2), expected(3, 4)
+    type(riffle_sharding) :: buckets
+    type(riffle_route) :: route
+    integer :: ids(2, 2)
+    buckets = riffle_sharding_blocks(2 * ranks, ranks)
+    ids = reshape([2 * above + 2, 2 * above + 1, -1, 2 * above + 2], [2, 2])
+    route = riffle_route_by_buckets(world, buckets, ids, align=2)
+    call expect(all(route%bucket_offsets() == [1, 3, 5]), "where buckets start")
+    call expect(all(route%bucket_counts() == [1, 2]), "the rows of buckets")
+    x => stored(numbered(me, 3, 2))
+    held => stored(numbered(-1, 3, 4))
+    call riffle_exchange(world, route, x, held)
+    theirs = numbered(below, 3, 2)
+    expected = theirs(:, [1, 1, 1, 2])
+    expected(:, 2) = 0
+    call expect(all(values_of(held) == expected), "exchange by buckets")
+    weights => stored(reshape([1, 2, 4, 8] * 1.0_real64, [2, 2]))
+    call riffle_exchange_back(world, route, held, x, weights)
+    call expect(all(values_of(x) == numbered(me, 3, 2) * spread([4, 9], 1, 3)), "weights")
+    call route%free()
+    ids(2, 1) = 0
+    route = riffle_route_by_buckets(world, buckets, ids, stat=stat, errmsg=message)
+    call expect_message(message, "the id of row 1, entry 2, is 0")
+    call buckets%free()
+  end subroutine test_buckets
 
   subroutine test_particles()
     real(real64), pointer :: x(:, :), force(:, :)

@@ -34,7 +34,7 @@ class Swap(torch.autograd.Function):
         return swapped(x.detach())
 
     @staticmethod
-    def backward(_: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(_: Any, gradient: Tensor) -> Tensor:
         return swapped(gradient)
 
 
@@ -57,7 +57,7 @@ class Send(torch.autograd.Function):
         return sent(rows.detach(), counts_out, counts_in)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return sent(gradient.contiguous(), *ctx.counts), None, None
 
 
@@ -133,11 +133,60 @@ def compiled_halo(world: riffle.Group, shrink: int) -> Pair:
     return partial(torch.compile(step, fullgraph=True), field), partial(step, field)
 
 
-WORKLOADS = [small, small_out, small_async, gradient, frozen, compiled_halo]
+def experts(tokens: int, k: int, world: riffle.Group, shrink: int) -> Pair:
+    """The baseline sends a token to a rank once, and sums its results there before they go back."""
+    tokens, count = max(tokens // shrink, 2), 64 // world.size * world.size
+    own = count // world.size
+    sharding = riffle.Sharding.blocks(count, world.size)
+    x = torch.rand(tokens, 512, requires_grad=True)
+    weights, ids = torch.rand(tokens, count).topk(k)
+    weights.requires_grad_()
+    upstream = torch.rand(x.shape)
+
+    def ours() -> Tensor:
+        route = riffle.Route.by_buckets(world, sharding, ids)
+        rows, _ = riffle.exchange(world, route, x), route.bucket_counts()
+        result: Tensor = riffle.exchange_back(world, route, rows, weights=weights)
+        return result
+
+    def baseline() -> Tensor:
+        wanted = torch.zeros(world.size, tokens, dtype=torch.bool).scatter_(0, (ids // own).T, True)
+        leaving, counts = wanted.nonzero()[:, 1], wanted.sum(1)
+        out, back = counts.tolist(), swapped(counts).tolist()
+        their_ids = sent(ids[leaving], out, back).flatten() - world.rank * own
+        their_weights = send(weights.index_select(0, leaving), out, back).flatten()
+        arrived = send(x.index_select(0, leaving), out, back)
+        entries = ((their_ids >= 0) & (their_ids < own)).nonzero()[:, 0]
+        buckets, order = their_ids[entries].sort(stable=True)
+        entries = entries[order]
+        sources = entries // k
+        rows, _ = arrived.index_select(0, sources), buckets.bincount(minlength=own)
+        terms = rows * their_weights.index_select(0, entries)[:, None]
+        sums = torch.zeros_like(arrived).index_add_(0, sources, terms)
+        return torch.zeros_like(x).index_add_(0, leaving, send(sums, back, out))
+
+    def both_passes(layer: Callable[[], Tensor]) -> Any:
+        result = layer()
+        return result, torch.autograd.grad(result, [x, weights], upstream)
+
+    return partial(both_passes, ours), partial(both_passes, baseline)
+
+
+WORKLOADS: dict[str, Callable[[riffle.Group, int], Pair]] = {
+    "small": small,
+    "small-out": small_out,
+    "small-async": small_async,
+    "gradient": gradient,
+    "frozen": frozen,
+    "compiled-halo": compiled_halo,
+    "experts-decode": partial(experts, 24, 6),
+    "experts-top2": partial(experts, 3000, 2),
+    "experts-top6": partial(experts, 3000, 6),
+}
 
 
 def main() -> None:
-    names = [make.__name__ for make in WORKLOADS]
+    names = list(WORKLOADS)
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--rounds", type=int, default=15, help="of which the median counts")
@@ -148,13 +197,13 @@ def main() -> None:
     torch.set_num_threads(1)
     if world.rank == 0:
         print(f"{'workload':16}{'riffle (us)':>14}{'baseline (us)':>14}{'faster':>9}")
-    for make in (make for make in WORKLOADS if make.__name__ in options.only):
-        ours, baseline = make(world, options.shrink)
+    for name in options.only:
+        ours, baseline = WORKLOADS[name](world, options.shrink)
         torch.testing.assert_close(ours(), baseline(), rtol=1e-4, atol=1e-4)
         mine, theirs = medians(world, [ours, baseline], options.rounds)
         if world.rank == 0:
             times = f"{1e6 * mine:14.1f}{1e6 * theirs:14.1f}"
-            print(f"{make.__name__:16}{times}{theirs / mine:8.2f}x", flush=True)
+            print(f"{name:16}{times}{theirs / mine:8.2f}x", flush=True)
 
 
 if __name__ == "__main__":

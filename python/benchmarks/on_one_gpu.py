@@ -9,6 +9,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -33,6 +34,34 @@ def workloads(world: riffle.Group, rows: int, device: str) -> Iterator[tuple[str
         partial(riffle.exchange, world, route, x),
         partial(torch.index_select, x, 0, order),
     )
+    yield from experts(world, x[: max(rows // 8, 1)])
+
+
+def experts(world: riffle.Group, x: Tensor) -> Iterator[tuple[str, Call, Call]]:
+    """Each token goes to 4 of 64 experts. Its values and weights are such that sums are exact."""
+    x = x.sign()
+    ids = torch.rand(len(x), 64, device=x.device).topk(4).indices
+    weights = (ids % 4).to(x.dtype)
+    buckets = riffle.Sharding.blocks(64, 1)
+    route = riffle.Route.by_buckets(world, buckets, ids)
+    rows, order = riffle.exchange(world, route, x), ids.flatten().argsort(stable=True)
+
+    def dispatch(out: Tensor | None = None) -> Any:
+        return riffle.exchange(world, riffle.Route.by_buckets(world, buckets, ids), x, out=out)
+
+    def sort_and_select(out: Tensor | None = None) -> Tensor:
+        return torch.index_select(x, 0, ids.flatten().argsort(stable=True) // 4, out=out)
+
+    def combine(out: Tensor | None = None) -> Any:
+        zeros = None if out is None else out.zero_()
+        return riffle.exchange_back(world, route, rows, weights=weights, out=zeros)
+
+    def scale_and_add(out: Tensor | None = None) -> Tensor:
+        zeros = torch.zeros_like(x) if out is None else out.zero_()
+        return zeros.index_add_(0, order // 4, rows * weights.flatten()[order, None])
+
+    yield "dispatch", dispatch, sort_and_select
+    yield "combine", combine, scale_and_add
 
 
 def seconds_for(call: Call, out: Tensor, calls: int) -> float:

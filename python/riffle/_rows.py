@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _table as table
 from ._arrays import Array, Arrays, as_list
+from ._buckets import as_route, exchange_back_weighted
 from ._calls import run, run_in_place
 from ._choices import chosen
 from ._core import Combine, Domain, Group, Route
@@ -27,7 +28,7 @@ def exchange(
     async_op: bool = False,
 ) -> Any:
     """Sends the rows of `x`, which lie along `dim`, where the route says."""
-    return run(table.EXCHANGE, group, x, out, async_op, (route, dim))
+    return run(table.EXCHANGE, group, x, out, async_op, (as_route(route), dim))
 
 
 @collective
@@ -38,17 +39,23 @@ def exchange_back(
     combine: Combine | str = Combine.add,
     dim: int = 0,
     *,
+    weights: Array = None,
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
     """Sends each row back, and combines it into the row of `out` that it came from.
 
-    A new result starts as zero, or for `min` and `max` as the greatest or the least value.
+    A new result starts as zero, or for `min` and `max` as the greatest or the least value. On a
+    route from `by_buckets`, each row may be added times its entry's weight in `weights`.
     """
     if out is None and not is_compiling() and recording.is_on:
         raise refusal("exchange_back", "a prepared call needs out=, which it combines into")
-    parameters = (route, chosen("exchange_back", Combine, combine), dim)
-    return run(table.EXCHANGE_BACK, group, x, out, async_op, parameters)
+    route, combine = as_route(route), chosen("exchange_back", Combine, combine)
+    if weights is None:
+        return run(table.EXCHANGE_BACK, group, x, out, async_op, (route, combine, dim))
+    if combine is not Combine.add:
+        raise refusal("exchange_back", f"rows with weights are added, but combine is {combine}")
+    return exchange_back_weighted(group, route, x, weights, dim, out, async_op)
 
 
 @collective

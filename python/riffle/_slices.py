@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, overload
 
+import numpy as np
+
 from . import _table as table
-from ._arrays import Array, Arrays
+from ._arrays import Array, Arrays, as_list, is_tensor, shaped_as
 from ._calls import run, run_in_place
 from ._choices import Backward, ByBackward, chosen
 from ._core import Combine, Grid, Group, Peer, Sharding, Stencil
@@ -39,9 +41,32 @@ def _refuse_dim(call: str, dim: int | None) -> None:
         raise refusal(call, "a call with a Grid takes no dim, since the grid has the axes")
 
 
-def shard(sharding: Sharding, rank: int, x: Arrays, dim: int = 0, *, out: Arrays = None) -> Any:
-    """Copies a rank's part out of whole arrays. It needs no MPI. New padding is zero."""
-    return run(table.SHARD, None, x, out, False, (sharding, rank, dim))
+def shard(
+    sharding: Sharding, rank: int, x: Arrays, dim: int = 0, *, fill: Any = None, out: Arrays = None
+) -> Any:
+    """Copies a rank's part out of whole arrays. It needs no MPI.
+
+    The padding gets `fill`, which is one value or one for each array. Without it, new padding is 0.
+    """
+    count = len(as_list(x))
+    values = fill if isinstance(fill, (list, tuple)) else [fill] * count
+    if len(values) != count:
+        raise refusal("shard", f"there are {len(values)} values to fill with, for {count} arrays")
+    result = run(table.SHARD, None, x, out, False, (sharding, rank, dim))
+    if fill is None or sharding.padding(rank) == 0:
+        return result
+    slots = [slot for slot, position in enumerate(sharding.indices(rank)) if position < 0]
+    return shaped_as(
+        result, [_filled(*pair, slots, dim) for pair in zip(as_list(result), values, strict=True)]
+    )
+
+
+def _filled(x: Array, value: Any, slots: list[int], dim: int) -> Array:
+    where = (*[slice(None)] * (dim % x.ndim), slots)
+    if not is_tensor(x) and hasattr(x, "at"):
+        return x.at[(*where[:-1], np.array(slots))].set(value)  # JAX's arrays cannot be changed.
+    x[where] = value
+    return x
 
 
 def fill_indices(sharding: Sharding, rank: int, out: Array) -> None:

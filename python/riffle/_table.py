@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from . import _core
@@ -149,7 +150,7 @@ BARRIER = Operation("barrier", _core.barrier, None, _copy)
 
 # Point to point. The first three take both peers.
 
-SEND_RECV = Operation(
+SEND_RECV: Operation = Operation(
     "send_recv",
     _core.send_recv,
     shapes.same,
@@ -231,6 +232,12 @@ def _migrate_adjoint(
     _core.exchange_back(group, arrived, sent, False, route.in_place(), Combine.add, dim)
 
 
+def _with_weights(have_arrived: bool, group: Group, x: Any, out: Any, *arguments: Any) -> Any:
+    is_async, route, _, dim, weights = arguments
+    inputs = [*as_list(x), weights]
+    return _core.exchange_back_weighted(group, inputs, out, is_async, route, dim, have_arrived)
+
+
 def ghosts_of(route: Route, field: Array) -> Array:
     return field[route.rows_in() : route.rows_in() + route.rows_out()]
 
@@ -265,6 +272,32 @@ EXCHANGE_BACK = Operation(
     gaps=lambda _, route, combine, dim: {Combine.min: math.inf, Combine.max: -math.inf}.get(
         combine, 0
     ),
+)
+EXCHANGE_ENTRIES = Operation(
+    "exchange_back of weights",
+    _core.exchange_entries,
+    lambda _, shape, route: (route.rows_out(),),
+    lambda group, g, out, route: _core.exchange_entries_back(
+        group, g, [result.zero_() for result in out], False, route
+    ),
+    gaps=_zero,
+)
+# These three take weights as a last parameter.
+_UNWEIGHTED = Operation(
+    "exchange_back without its weights",
+    lambda *arguments: _core.exchange_back(*arguments[:-1]),
+    lambda _, shape, route, combine, dim, __: shapes.resized(shape, dim, route.rows_in()),
+    Transpose("exchange", lambda route, _, dim, __: (route, dim)),
+    gaps=_zero,
+)
+EXCHANGE_BACK_WEIGHTED = replace(
+    _UNWEIGHTED, name="exchange_back with weights", call=partial(_with_weights, False)
+)
+EXCHANGE_BACK_SCALED = replace(
+    _UNWEIGHTED,
+    name="exchange_back with weights that have arrived",
+    call=partial(_with_weights, True),
+    linear_part=_UNWEIGHTED,
 )
 MIGRATE = Operation("migrate", _migrate, None, _migrate_adjoint)
 FILL_GHOSTS_UNSHIFTED = Operation(

@@ -79,9 +79,14 @@ _UNTRACED: dict[type, tuple[str, ...]] = {
 class Facts:
     """What a graph may read of a group, a route, a sharding, a grid or a domain."""
 
-    def __init__(self, copy: Any) -> None:
+    def __init__(self, copy: Any, attributes: dict[str, Any]) -> None:
+        from ._buckets import like_ids
         from ._torch.keys import key_for
 
+        self.ids_shape = None
+        if ids := attributes.get("_ids"):
+            self.ids_shape = ids[0]
+            self.bucket_lists = [like_ids(ids, numbers) for numbers in copy._bucket_layout()]
         self.key = key_for(copy)
         self.sizes = {name: getattr(copy, name)() for name in _SIZES.get(type(copy), ())}
         if isinstance(copy, Group):

@@ -216,7 +216,7 @@ nb::type_slots with_facts() {
       const nb::dict attributes(nb::handle(self).attr("__dict__"));
       if (!attributes.contains("_kept_facts")) {
         attributes["_kept_facts"] =
-            hooks().facts_of(copy_of(nb::cast<const Class&>(nb::handle(self))));
+            hooks().facts_of(copy_of(nb::cast<const Class&>(nb::handle(self))), attributes);
       }
       return nb::object(attributes["_kept_facts"]).release().ptr();
     } catch (nb::python_error& error) {

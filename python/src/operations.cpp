@@ -172,6 +172,22 @@ void bind_rows_and_grids(nb::module_& m) {
       +[](G g, I in, O out, R route, Combine combine, int dim) {
         return exchange_back(g, route, in, out, combine, dim);
       });
+  bind(
+      m, "exchange_entries", "exchange_back",
+      +[](G g, I in, O out, R route) { return exchange(g, detail::entries_of(route), in, out); });
+  bind(
+      m, "exchange_entries_back", "exchange_back", +[](G g, I in, O out, R route) {
+        return exchange_back(g, detail::entries_of(route), in, out);
+      });
+  // The weights are the last input.
+  bind<Lists::separate>(
+      m, "exchange_back_weighted", "exchange_back",
+      +[](G g, I in, O out, R route, int dim, bool have_arrived) {
+        const std::vector<ConstTensor> rows(in.list().begin(), in.list().end() - 1);
+        return have_arrived
+                   ? detail::exchange_back_scaled(g, route, rows, out, in.list().back(), dim)
+                   : exchange_back(g, route, rows, out, in.list().back(), dim);
+      });
   bind<Lists::outputs_only>(
       m, "migrate", "migrate",
       +[](G g, I, O out, R route, int dim) { return migrate(g, route, out, dim); });

@@ -1,6 +1,8 @@
 // Building routes, and the other calls that look at where particles are.
 #include <riffle/route.hpp>
 
+#include <nanobind/stl/pair.h>
+
 #include "python/src/arrays.hpp"
 
 namespace riffle::python {
@@ -53,6 +55,13 @@ Route by_ids(const PyGroup& group, Integers owned_ids, Integers needed_ids) {
                a.integers(needed_ids, "needed_ids"));
 }
 
+Route by_buckets(const PyGroup& group, const Sharding& buckets, nb::handle ids, Index align,
+                 std::optional<Index> capacity) {
+  Arrays a("Route.by_buckets");
+  return built(a, group, Route::by_buckets, buckets, a.parameter(ids, "ids"),
+               BucketOptions{align, capacity});
+}
+
 Route balanced(const PyGroup& group, nb::handle weights) {
   Arrays a("Route.balanced");
   if (std::vector<double> numbers; PyList_Check(weights.ptr()) && nb::try_cast(weights, numbers)) {
@@ -100,6 +109,9 @@ void bind_routes(nb::module_& m) {
           "Output row i is row positions[i] of the whole, of which the inputs are the parts.")
       .def_static("by_ids", by_ids, "group"_a, "owned_ids"_a, "needed_ids"_a,
                   "Output row i is the row, on any rank, whose id is needed_ids[i].")
+      .def_static("_by_buckets", by_buckets, "group"_a, "buckets"_a, "ids"_a, "align"_a,
+                  "capacity"_a.none())
+      .def("_bucket_layout", detail::bucket_layout)
       .def_static("balanced", balanced, "group"_a, "weights"_a,
                   "Keeps the order of the rows, and evens out the sums of their weights.")
       .def_static("to_owners", to_owners, "group"_a, "domain"_a, "positions"_a,

@@ -131,7 +131,7 @@ class Mail {
                        [](const auto& box) { return box.second.empty(); });
   }
 
-  const Stream stream{};
+  Stream stream;
   const HostEngine engine{stream};
 
  private:

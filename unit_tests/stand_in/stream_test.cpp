@@ -87,6 +87,8 @@ TEST(Streams, RoutesFromListsWaitAtMostOnceForEachRoundOfMessages) {
   const Array ranks = Array::filled({5000}, 0);
   const Array ids = Array::of({5000}, iota(5000, Index{5000} * me()));
   EXPECT_EQ(waits_of([&] { Route::by_destination(world(), ranks.tensor()); }), 1);
+  const Sharding buckets = Sharding::blocks(8, world().size());
+  EXPECT_EQ(waits_of([&] { Route::by_buckets(world(), buckets, ranks.tensor(), {8, 40000}); }), 1);
   // Three of its rounds carry counts, and it looks for repeats, for ids without an owner, and at
   // the order.
   EXPECT_EQ(waits_of([&] { Route::by_ids(world(), ids.tensor(), ids.tensor()); }), 6);

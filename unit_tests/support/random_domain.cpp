@@ -173,6 +173,7 @@ std::vector<RandomDomain::Point> RandomDomain::images_near(int rank, const Point
     for (const Point& image : images_near_box(number, untilted(point), cutoff)) found.insert(image);
   }
   std::vector<Point> images;
+  images.reserve(found.size());
   for (const Point& image : found) images.push_back(tilted(image));
   return images;
 }

@@ -195,6 +195,8 @@ const std::vector<Recipe>& recipes() {
                                        {"scan", make_scan},
                                        {"exchange", make_exchange},
                                        {"exchange_back", make_exchange_back},
+                                       {"exchange_by_buckets", make_exchange_by_buckets},
+                                       {"exchange_back_by_buckets", make_exchange_back_by_buckets},
                                        {"migrate", make_migrate},
                                        {"fill_ghosts", make_fill_ghosts},
                                        {"fold_ghosts", make_fold_ghosts},

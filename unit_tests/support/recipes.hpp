@@ -63,6 +63,8 @@ void make_reduce_scatter(Scenario& s, const Group& group);
 void make_scan(Scenario& s, const Group& group);
 void make_exchange(Scenario& s, const Group& group);
 void make_exchange_back(Scenario& s, const Group& group);
+void make_exchange_by_buckets(Scenario& s, const Group& group);
+void make_exchange_back_by_buckets(Scenario& s, const Group& group);
 void make_migrate(Scenario& s, const Group& group);
 void make_fill_ghosts(Scenario& s, const Group& group);
 void make_fold_ghosts(Scenario& s, const Group& group);

@@ -317,6 +317,10 @@ riffle_status riffle_route_by_request(const riffle_group* group, const riffle_sh
                                       const riffle_array* positions, riffle_route** route);
 riffle_status riffle_route_by_ids(const riffle_group* group, const riffle_array* owned_ids,
                                   const riffle_array* needed_ids, riffle_route** route);
+/* A `capacity` of -1 stands for none. */
+riffle_status riffle_route_by_buckets(const riffle_group* group, const riffle_sharding* buckets,
+                                      const riffle_array* ids, int64_t align, int64_t capacity,
+                                      riffle_route** route);
 riffle_status riffle_route_balanced(const riffle_group* group, const riffle_array* weights,
                                     riffle_route** route);
 riffle_status riffle_route_to_owners(const riffle_group* group, const riffle_domain* domain,
@@ -334,6 +338,13 @@ riffle_status riffle_route_rows_in(const riffle_route* route, int64_t* rows);
 riffle_status riffle_route_rows_out(const riffle_route* route, int64_t* rows);
 riffle_status riffle_route_send_counts(const riffle_route* route, int64_t* values, int64_t* count);
 riffle_status riffle_route_recv_counts(const riffle_route* route, int64_t* values, int64_t* count);
+riffle_status riffle_route_bucket_offsets(const riffle_route* route, int64_t* values,
+                                          int64_t* count);
+riffle_status riffle_route_bucket_counts(const riffle_route* route, int64_t* values,
+                                         int64_t* count);
+/* The route's own two lists, which are in the memory of its ids, and count from 0. */
+riffle_status riffle_route_bucket_lists(const riffle_route* route, const int64_t** offsets,
+                                        const int64_t** counts);
 riffle_status riffle_add_images(void* stream, const riffle_route* route,
                                 const riffle_array* ghost_positions);
 
@@ -408,6 +419,10 @@ riffle_status riffle_exchange(const riffle_group* group, const riffle_route* rou
 riffle_status riffle_exchange_back(const riffle_group* group, const riffle_route* route,
                                    const riffle_array* in, const riffle_array* out, int combine,
                                    int dim, riffle_task** task);
+riffle_status riffle_exchange_back_weighted(const riffle_group* group, const riffle_route* route,
+                                            const riffle_array* in, const riffle_array* out,
+                                            const riffle_array* weights, int dim,
+                                            riffle_task** task);
 riffle_status riffle_migrate(const riffle_group* group, const riffle_route* route,
                              const riffle_array* fields, int dim, riffle_task** task);
 riffle_status riffle_fill_ghosts(const riffle_group* group, const riffle_route* route,

@@ -7,6 +7,7 @@
 #include <riffle/grid.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/prepared.hpp>
+#include <riffle/route.hpp>
 #include <riffle/tensor_list.hpp>
 
 // What a binding needs to fit Riffle into an interpreter, an autograd engine and another library's
@@ -90,6 +91,14 @@ Group for_derivative(const Group& group, const Origin& outgoing, const Origin& i
 /// null grid stands for the whole array on `root`. `out` must start as zeros.
 Task reshard_back(const Group& group, const Grids* from, const Grids* to, const In& in,
                   const Out& out, int root);
+/// For a route from `by_buckets`: the route that takes a value of each entry, in row-major order,
+/// to that entry's row of the output. It leaves the padding alone.
+Route entries_of(const Route& route);
+/// Its `bucket_offsets` and `bucket_counts`, on the host.
+const std::pair<std::vector<Index>, std::vector<Index>>& bucket_layout(const Route& route);
+/// The weighted `exchange_back`, for weights that have come along that route.
+Task exchange_back_scaled(const Group& group, const Route& route, const In& in, const Out& out,
+                          const ConstTensor& scales, int dim);
 /// The adjoint of a scan: the sum over the later ranks, and with `inclusive` over this one too.
 Task reverse_scan(const Group& group, const In& in, const Out& out, bool inclusive);
 

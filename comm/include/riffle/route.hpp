@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <riffle/domain.hpp>
@@ -15,6 +16,14 @@ namespace detail {
 class RouteState;
 class Shifts;
 }  // namespace detail
+
+/// How `Route::by_buckets` lays out a rank's buckets.
+struct BucketOptions {
+  Index align =
+      1;  ///< Each bucket starts at a multiple of this, and the last one's padding ends at one.
+  /// If set, it is `rows_out()`. A rank that needs more is an `InvalidArgument` on every rank.
+  std::optional<Index> capacity = std::nullopt;
+};
 
 /// Which rows go to which ranks. Built once by a collective call, which blocks even under
 /// `async()`, and then used for any fields, on host or device. Cheap to copy.
@@ -48,6 +57,13 @@ class Route {
   /// has no owner, or that has two, is an `InvalidArgument` on every rank.
   static Route by_ids(const Group& group, const IndexList& owned_ids, const IndexList& needed_ids);
 
+  /// Each row goes to the bucket of each of its `ids`, which are `[rows]` or `[rows, k]`; -1 drops
+  /// an entry. `buckets` says which rank holds each. Rows arrive in order of bucket, and then of
+  /// source rank, row and entry. `exchange` writes zeros to the padding. A row crosses to a rank
+  /// once, however many of that rank's buckets get it.
+  static Route by_buckets(const Group& group, const Sharding& buckets, const ConstTensor& ids,
+                          const BucketOptions& options = {});
+
   /// Keeps the order of all ranks' rows, and gives no rank more than the mean load plus one row's
   /// weight. `weights` has one axis, of any real type. If all are zero, rows count alike.
   static Route balanced(const Group& group, const ConstTensor& weights);
@@ -76,9 +92,16 @@ class Route {
   /// The rows of `exchange`'s inputs and outputs.
   Index rows_in() const;
   Index rows_out() const;
-  /// Rows to and from each rank of the group.
+  /// The rows that cross to, and from, each rank of the group.
   const std::vector<Index>& send_counts() const;
   const std::vector<Index>& recv_counts() const;
+
+  /// For a route from `by_buckets`: where each of this rank's buckets starts, and where the last
+  /// one's padding ends. They are 64-bit integers in the memory of `ids`. On a device, they are
+  /// written by work on the stream that the route was built on.
+  IndexList bucket_offsets() const;
+  /// Likewise: the rows of each bucket, without padding.
+  IndexList bucket_counts() const;
 
  private:
   friend detail::Access;
@@ -96,6 +119,11 @@ Task exchange(const Group& group, const Route& route, const In& in, const Out& o
 /// in order of rank, then in the order sent. Rows that were never sent are untouched.
 Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
                    Combine combine = Combine::add, int dim = 0);
+
+/// For a route from `by_buckets`: adds each row, times its entry's weight, to the row that it came
+/// from. `weights` has the shape of `ids`. A rank's terms for one row are summed first.
+Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
+                   const ConstTensor& weights, int dim = 0);
 
 /// `exchange` in place, at a cost in proportion to the rows that move. The fields need room for
 /// both `rows_in` and `rows_out` rows, and afterwards the first `rows_out` are this rank's. A row

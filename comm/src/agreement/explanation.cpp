@@ -136,6 +136,7 @@ Wording state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::cutoff:
       return {"the cutoff", text(std::setprecision(17), same_bits<double>(value))};
     case Field::has_positions: return {"whether there are positions", either("some", "none")};
+    case Field::weights: return {"whether there are weights", either("some", "none")};
     case Field::collectives: return {"the number of collectives in the body", text(value)};
     case Field::route_order: return {"the route", either("its in_place()", "the route itself")};
     case Field::tensors: return {"the number of tensors", text(value)};

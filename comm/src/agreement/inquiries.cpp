@@ -135,8 +135,10 @@ std::vector<int> Inquiries::culprits(std::uint32_t sequence,
 
 const Signature* Inquiries::signature_of_message(int from, std::uint32_t number) const {
   const auto found = peers_.find(from);
-  if (found == peers_.end() || !found->second.question) return nullptr;
-  const Statement& statement = found->second.question->statement;
+  if (found == peers_.end()) return nullptr;
+  const auto& question = found->second.question;
+  if (!question) return nullptr;
+  const Statement& statement = question->statement;
   const bool is_it = statement.signature.header.sequence == 0 && statement.message == number;
   return is_it ? &statement.signature : nullptr;
 }

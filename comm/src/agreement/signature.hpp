@@ -49,6 +49,7 @@ enum class Field : std::uint8_t {
   domain,
   cutoff,
   has_positions,
+  weights,
   collectives,
   route_order,
   tensors,

@@ -1,6 +1,7 @@
 #include "comm/src/plan/addresses.hpp"
 
 #include "kernels/src/positions.hpp"
+#include "kernels/src/row_sums.hpp"
 
 namespace riffle::detail {
 
@@ -12,6 +13,11 @@ void visit_addresses(Plan& plan, const AddressVisitor& visitor) {
     for (Region& term : merge.terms) visitor.address(term.base);
   }
   if (plan.shifts != nullptr) visitor.address(plan.shifts->positions.data);
+  for (int i = 0; i < plan.sums.count; ++i) {
+    visitor.address(plan.sums.jobs[i].from);
+    visitor.address(plan.sums.jobs[i].weights.data);
+  }
+  if (plan.sums.count > 0) visitor.scratch(plan.sums.scratch);
   visitor.scratch(plan.scratch.bytes());
 }
 

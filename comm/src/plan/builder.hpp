@@ -101,6 +101,8 @@ class PlanBuilder {
   void fold(RecycledVector<Fold> folds, Pool::Lease scratch);
   /// Likewise.
   void merge(RecycledVector<Merge> merges, Pool::Lease scratch);
+  /// The jobs and their scratch must last as long as the plan.
+  void sum_rows(const RowSums& sums) { plan_.sums = sums; }
   /// For ghosts, once they have arrived. The job must last as long as the plan.
   void add_shifts(AddShifts& job) { plan_.shifts = &job; }
   void keep(std::shared_ptr<const void> owner) { plan_.keep = std::move(owner); }

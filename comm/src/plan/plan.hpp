@@ -12,6 +12,7 @@
 namespace riffle::detail {
 
 struct AddShifts;
+struct SumRows;
 
 /// Pieces start at multiples of this in a leg, which suits every number type and vector access.
 inline constexpr Index piece_alignment = 16;
@@ -85,6 +86,15 @@ struct Scan : RecycledObject {
   bool is_reverse = false;
 };
 
+/// Sums of rows that a plan makes in scratch.
+struct RowSums {
+  SumRows* jobs = nullptr;
+  int count = 0;
+  /// Whether they are of inputs, and are then sent. Otherwise they are of what has arrived.
+  bool come_first = false;
+  Span<std::byte> scratch;
+};
+
 /// Which slices go where, for one rank. A `PlanBuilder` fills it in, and after that only its
 /// addresses change.
 struct Plan {
@@ -134,6 +144,7 @@ struct Plan {
   Leg own_from;
   Leg own_to;
   SmallVector<Copy, 2> own;
+  RowSums sums;
   /// These run after everything has arrived.
   RecycledVector<Fold> folds;
   RecycledVector<Merge> merges;

@@ -20,8 +20,15 @@ struct ScratchRows {
     lease = pool.lease(total);
     const std::byte* at = lease.data();
     for (const ConstTensor& t : like) {
-      tensors.push_back(ConstTensor(TensorFields{
-          at, t.type(), t.memory(), Layout::right, 2, {rows, columns(t)}, {columns(t), 1}, {}}));
+      tensors.push_back(ConstTensor(TensorFields{at,
+                                                 t.type(),
+                                                 t.memory(),
+                                                 Layout::right,
+                                                 2,
+                                                 {rows, columns(t)},
+                                                 {columns(t), 1},
+                                                 {},
+                                                 t.numbers()}));
       at += bytes(t);
     }
   }

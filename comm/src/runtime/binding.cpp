@@ -85,9 +85,9 @@ bool Binding::bind(const Request& request, Run& run) {
   if (!can_move_ || !find_moves(request) || !stay_apart()) return false;
 
   for (const Place& place : places_) {
+    const std::uintptr_t moved = number_of(*place.address) + clusters_[place.cluster].by;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it moves to another allocation.
-    *place.address =
-        reinterpret_cast<std::byte*>(number_of(*place.address) + clusters_[place.cluster].by);
+    *place.address = reinterpret_cast<std::byte*>(moved);
   }
   for (Range& range : ranges_) {
     range.begin += clusters_[range.cluster].by;

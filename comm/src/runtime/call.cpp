@@ -111,10 +111,10 @@ void Call::move_tensor(std::size_t given, std::uintptr_t by) {
   for (const bool is_output : {false, true}) {
     Tensors& kept = is_output ? kept_out_ : kept_in_;
     const std::size_t i = given - first_given_[is_output ? 1 : 0];
+    if (i >= kept.size()) continue;
+    const std::uintptr_t moved = reinterpret_cast<std::uintptr_t>(kept[i].data()) + by;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it moves to another allocation.
-    if (i < kept.size())
-      kept[i].move_to(
-          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(kept[i].data()) + by));
+    kept[i].move_to(reinterpret_cast<const void*>(moved));
   }
 }
 

@@ -30,8 +30,8 @@ class Bundles {
     std::byte* grow(Index length, Pool& pool);
 
     int peer;
-    std::size_t place;  ///< Among the comparison's peers of its kind.
-    Pool::Lease buffer{};
+    std::size_t place;     ///< Among the comparison's peers of its kind.
+    Pool::Lease buffer{};  // NOLINT(readability-redundant-member-init)
     Index room = 0;
     Index bytes = 0;
     MPI_Request request = MPI_REQUEST_NULL;

@@ -14,7 +14,8 @@ DeviceWork::DeviceWork(const Plan& plan, const Jobs& jobs, const Stream& callers
       callers_work_(engine_.take_event()),
       folds_(engine_.upload(plan.folds)),
       merges_(engine_.upload(plan.merges)),
-      shifts_(plan.shifts) {
+      shifts_(plan.shifts),
+      sums_(plan.sums) {
   for (int job = 0; job < jobs.count(); ++job) tables_.push_back(engine_.upload(jobs[job]));
 }
 
@@ -28,8 +29,19 @@ void* DeviceWork::follow_caller(bool async) const {
   return own_stream_;
 }
 
+void DeviceWork::sum_rows(void* stream) const {
+  for (const SumRows& job : Span<SumRows>(sums_.jobs, sums_.count))
+    gpu::launch_step(steps::number_of<SumRows>(), &job, job.sums * job.columns, stream);
+}
+
+void DeviceWork::launch(int job, void* stream) const {
+  if (job == Jobs::first && sums_.come_first) sum_rows(stream);
+  DeviceEngine::launch(tables_[job], stream);
+}
+
 void DeviceWork::launch_last(void* stream) const {
   DeviceEngine::launch(tables_.back(), stream);
+  if (!sums_.come_first) sum_rows(stream);
   DeviceEngine::launch(folds_, stream);
   DeviceEngine::launch(merges_, stream);
   if (shifts_ == nullptr) return;

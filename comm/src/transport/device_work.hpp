@@ -21,7 +21,7 @@ class DeviceWork : public RecycledObject {
   /// Returns the stream for one run, which is then ordered after the caller's work.
   void* follow_caller(bool async) const;
 
-  void launch(int job, void* stream) const { DeviceEngine::launch(tables_[job], stream); }
+  void launch(int job, void* stream) const;
   /// The last job, and all that the plan does after arrival.
   void launch_last(void* stream) const;
 
@@ -29,6 +29,8 @@ class DeviceWork : public RecycledObject {
   void* take_event() { return engine_.take_event(); }
 
  private:
+  void sum_rows(void* stream) const;
+
   const Stream& callers_;  ///< It may change between the runs of a prepared call.
   void* first_stream_;
   void* own_stream_;
@@ -38,6 +40,7 @@ class DeviceWork : public RecycledObject {
   gpu::Table<gpu::FoldJob> folds_;
   gpu::Table<gpu::MergeJob> merges_;
   const AddShifts* shifts_;
+  RowSums sums_;
 };
 
 }  // namespace riffle::detail

@@ -2,6 +2,7 @@
 
 #include "kernels/src/host/merge.hpp"
 #include "kernels/src/host/particles.hpp"
+#include "kernels/src/row_sums.hpp"
 
 namespace riffle::detail {
 
@@ -18,6 +19,11 @@ void Work::begin(bool async) {
   turn_ = 0;
   own_.restart();
   if (device_) device_stream_ = device_->follow_caller(async);
+  if (!device_ && plan.sums.come_first) sum_rows();
+}
+
+void Work::sum_rows() const {
+  for (int i = 0; i < plan.sums.count; ++i) host::sum_rows(host, plan.sums.jobs[i]);
 }
 
 void Work::launch(int job) {
@@ -37,6 +43,7 @@ void Work::finish() {
     return gpu::record(marks_.back(), device_stream_);
   }
   if (!jobs_.empty()) launch(jobs_.last());
+  if (plan.sums.count > 0 && !plan.sums.come_first) sum_rows();
   for (const Fold& fold : plan.folds) host::fold(fold);
   for (const Merge& merge : plan.merges) host::merge(host, merge);
   if (plan.shifts != nullptr) host::add_shifts(host, *plan.shifts);

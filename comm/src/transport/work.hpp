@@ -63,6 +63,7 @@ class Work {
 
  private:
   bool is_turn_of(int peer);
+  void sum_rows() const;
 
   const Jobs& jobs_;
   SteppedCopies own_;

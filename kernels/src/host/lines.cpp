@@ -5,6 +5,7 @@
 
 #include "core/src/settings.hpp"
 #include "kernels/src/host/block_loops.hpp"
+#include "kernels/src/host/quad.hpp"
 #include "kernels/src/host/sieve_loops.hpp"
 #include "kernels/src/host/transpose_loops.hpp"
 #include "kernels/src/host/wide_loops.hpp"
@@ -57,6 +58,7 @@ LineKernel LineKernels::add(Scalar scalar) const {
   if (scalar == Scalar::float32) return add_floats;
   if (scalar == Scalar::float64) return add_doubles;
   if (scalar == Scalar::half) return add_line<Half>;
+  if (scalar == Scalar::float128) return add_line<Quad>;
   LineKernel kernel = add_line<BFloat16>;
   visit_integer(scalar,
                 [&](auto value) { kernel = add_line<std::make_unsigned_t<decltype(value)>>; });

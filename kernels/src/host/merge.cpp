@@ -74,19 +74,21 @@ Running<T> number_at(const std::byte* address) {
 }
 
 /// Entries [first, last) of the job are the copies of `row`.
-template <class T>
-void fold_row(const Fold& job, Op op, Index row, Index first, Index last) {
-  Region::Run run{nullptr, 0};
-  for (Index at = 0; at < job.row_bytes; at += sizeof(T)) {
-    if (run.bytes == 0) run = job.to.run_at(row * job.row_bytes + at);
-    Running<T> total = number_at<T>(run.address);
+template <Op op, class T>
+void fold_row(const Fold& job, Index row, Index first, Index last) {
+  constexpr Index size = sizeof(T);
+  std::array<Running<T>, 256> totals;
+  for (Index at = 0, count = 0; at < job.row_bytes; at += count * size) {
+    const Region::Run run = job.to.run_at(row * job.row_bytes + at);
+    count = std::min({run.bytes / size, (job.row_bytes - at) / size, size_of(totals)});
+    for (Index i = 0; i < count; ++i) totals[i] = number_at<T>(run.address + i * size);
     for (Index entry = first; entry < last; ++entry) {
-      const Index source = job.sources ? job.sources[entry] : entry;
-      total = combine(op, total, number_at<T>(job.from + source * job.row_bytes + at));
+      const std::byte* const copy =
+          job.from + (job.sources ? job.sources[entry] : entry) * job.row_bytes + at;
+      for (Index i = 0; i < count; ++i)
+        totals[i] = combine<op>(totals[i], number_at<T>(copy + i * size));
     }
-    const T result(total);
-    std::memcpy(run.address, &result, sizeof result);
-    run = {run.address + sizeof(T), run.bytes - Index{sizeof(T)}};
+    for (Index i = 0; i < count; ++i) reinterpret_cast<T*>(run.address)[i] = T(totals[i]);
   }
 }
 
@@ -103,10 +105,14 @@ void merge(const HostEngine& engine, const Merge& job) {
 
 void fold(const Fold& job) {
   const auto row_of = [&](Index entry) { return job.rows ? job.rows[entry] : entry; };
-  visit_host_real(real_part(job.to.type).scalar, [&, op = job.op.value_or(Op::sum)](auto number) {
+  visit_host_real(real_part(job.to.type).scalar, [&](auto number) {
+    using T = decltype(number);
+    const auto fold_one = job.op == Op::min   ? fold_row<Op::min, T>
+                          : job.op == Op::max ? fold_row<Op::max, T>
+                                              : fold_row<Op::sum, T>;
     for (Index first = 0, last = 0; first < job.count; first = last) {
       while (last < job.count && row_of(last) == row_of(first)) ++last;
-      fold_row<decltype(number)>(job, op, row_of(first), first, last);
+      fold_one(job, row_of(first), first, last);
     }
   });
 }

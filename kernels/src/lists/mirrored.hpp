@@ -68,6 +68,12 @@ class MirroredRows {
           engine.run(rows.size, steps::Gather{{rows.data, true}, {}, numbers, is_wide});
         })) {}
 
+  /// Shares the list, and so takes no step.
+  explicit MirroredRows(const List<Index>& rows)
+      : bytes_({reinterpret_cast<std::byte*>(rows.data), rows.size * Index{sizeof(Index)},
+                rows.memory, rows.owner}),
+        is_wide_(true) {}
+
   explicit operator bool() const { return static_cast<bool>(bytes_); }
   RowList in(const ListEngine& engine) const {
     return bytes_ ? RowList{bytes_.in(engine), is_wide_} : RowList();

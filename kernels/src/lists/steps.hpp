@@ -2,9 +2,11 @@
 
 #include <tuple>
 
+#include "kernels/src/lists/bucket_steps.hpp"
 #include "kernels/src/lists/key_steps.hpp"
 #include "kernels/src/lists/particle_steps.hpp"
 #include "kernels/src/lists/route_steps.hpp"
+#include "kernels/src/row_sums.hpp"
 
 namespace riffle::detail::steps {
 
@@ -17,7 +19,8 @@ using All =
                WriteOutputs<FreePlaces>, ClearLeaving, ListWithStaying, PlaceArrivals,
                FindRowStarts, WrapPositions, Untilt, FindShifts, AddShifts, FindOutside,
                MarkParticles<Departures>, MarkParticles<Ghosts>, ListCopies<Departures>,
-               ListCopies<Ghosts>, PlaceCopies, ConvertKeys>;
+               ListCopies<Ghosts>, PlaceCopies, ConvertKeys, FindBuckets, MarkCrossings,
+               ListCrossings, SplitCodes, PlaceEntries, ListRepeats, SumRows>;
 
 template <class Step, std::size_t Number = 0>
 constexpr std::size_t number_of() {

@@ -15,6 +15,7 @@ from .._operation import Operation
 from .._private_torch import is_in_forward_mode, is_transformed
 from .._tasks import Task
 from . import claims, operators
+from .keys import target_of
 from .moves import check_leaves, differentiable_places
 
 
@@ -45,6 +46,9 @@ def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int
         elif isinstance(x, tuple):
             kinds.append(str(len(x)))
             keys.extend(grid._facts.key for grid in x)
+        elif isinstance(x, Tensor):
+            kinds.append("tensor")
+            keys.append(x)
         elif isinstance(x, int):
             kinds.append("int")
             integers.append(x)
@@ -188,3 +192,44 @@ def run_prepared(key: Tensor, reads: list[Tensor], writes: list[Tensor]) -> None
     claims.require_unclaimed(reads + writes)
     with torch.no_grad():
         _returned(operators.run_prepared(key, reads, writes), writes, True)
+
+
+class _BuiltRoute:
+    """A route from `by_buckets` that a graph builds. It is its own `_facts`."""
+
+    def __init__(self, key: Tensor, bucket_lists: list[Tensor], ids: Tensor, capacity: int) -> None:
+        self.key, self.bucket_lists = key, bucket_lists
+        self.ids_shape, self._capacity = tuple(ids.shape), capacity
+
+    @property
+    def _facts(self) -> _BuiltRoute:
+        return self
+
+    @property
+    def built(self) -> Any:
+        return outside_the_graph(target_of, "Route.by_buckets", self.key)
+
+    def rows_in(self) -> int:
+        return self.ids_shape[0]
+
+    def rows_out(self) -> int:
+        return self._capacity
+
+    def bucket_offsets(self) -> Tensor:
+        return self.bucket_lists[0].clone()
+
+    def bucket_counts(self) -> Tensor:
+        return self.bucket_lists[1].clone()
+
+    def send_counts(self) -> Any:
+        return self.built.send_counts()
+
+    def recv_counts(self) -> Any:
+        return self.built.recv_counts()
+
+
+def route_by_buckets(group: Any, buckets: Any, ids: Tensor, align: int, capacity: int) -> Any:
+    own = buckets.local_size(group.rank) if buckets.ranks() == group.size else 0
+    keys = [group._facts.key, buckets._facts.key]
+    key, offsets, counts = operators.route_by_buckets(keys, ids, align, capacity, own)
+    return _BuiltRoute(key, [offsets, counts], ids, capacity)

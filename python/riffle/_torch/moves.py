@@ -150,7 +150,7 @@ class Move:
 
     def _adjoint_of(self, gradients: Sequence[Tensor], forms: list[Form]) -> list[Tensor]:
         """Adjoints add, which FP8 cannot."""
-        if any(_is_float8(x.dtype) for x in (*gradients, *forms)):
+        if any(map(_is_float8, [g.dtype for g in gradients] + [f.dtype for f in forms])):
             wide = [f._replace(dtype=torch.float32) if _is_float8(f.dtype) else f for f in forms]
             out = self._adjoint_of(
                 [g.float() if _is_float8(g.dtype) else g for g in gradients], wide

@@ -107,9 +107,12 @@ def _copy_each(targets: list[Tensor], sources: list[Tensor]) -> None:
 
 def _parameters(call: str, kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any]:
     """The reverse of `compiled._flattened`."""
-    objects, numbers = (target_of(call, key) for key in keys), iter(integers)
+    tensors, numbers = iter(keys), iter(integers)
+    objects = (target_of(call, key) for key in tensors)
 
     def parameter(kind: str) -> Any:
+        if kind == "tensor":
+            return next(tensors)
         if kind.isdecimal():
             return tuple(next(objects) for _ in range(int(kind)))
         enumeration, _, name = kind.partition(".")
@@ -273,6 +276,24 @@ wait.register_autograd(lambda ctx, gradients: (None, list(gradients)), setup_con
 def is_done(ticket: Tensor) -> bool:
     done: bool = target_of("Task.test", ticket).move.made.test()
     return done
+
+
+@_operator
+def route_by_buckets(
+    keys: list[Tensor], ids: Tensor, align: int, capacity: int, own_buckets: int
+) -> list[Tensor]:
+    """Returns the route's key, and the offsets and counts of this rank's buckets."""
+    group, buckets = (target_of("Route.by_buckets", key) for key in keys)
+    route = _core.Route.by_buckets(group, buckets, ids, align=align, capacity=capacity)
+    return [key_for(route), route.bucket_offsets(), route.bucket_counts()]
+
+
+def _traced_route(_: Any, ids: Tensor, *numbers: int) -> list[Tensor]:
+    lists = [ids.new_empty(numbers[-1] + more, dtype=torch.int64) for more in (1, 0)]
+    return [torch.empty(1, dtype=torch.int64, device="cpu"), *lists]
+
+
+_fake(route_by_buckets, _traced_route)
 
 
 @_operator

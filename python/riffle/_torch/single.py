@@ -36,9 +36,9 @@ def is_ordinary(x: Any) -> bool:
 
 
 def _new(like: Tensor, shape: Shape) -> Tensor:
-    if shape == like.shape and like.is_contiguous():
-        return with_huge_pages(torch.empty_like(like))
-    return with_huge_pages(like.new_empty(shape))
+    is_alike = shape == like.shape and like.is_contiguous()
+    result: Tensor = with_huge_pages(torch.empty_like(like) if is_alike else like.new_empty(shape))
+    return result
 
 
 def _result(op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> Tensor:
@@ -61,7 +61,7 @@ class _Single(torch.autograd.Function):
         return link, result
 
     @staticmethod
-    def backward(ctx: Any, link: Tensor, gradient: Tensor) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, link: Tensor, gradient: Tensor) -> Any:
         if is_dynamo_compiling():
             return outside_the_graph(_Single.backward, ctx, link, gradient)
         op, group, parameters, number, serial, shape, result_shape, *kind = ctx.call

@@ -35,6 +35,16 @@ def test_ulysses_attention_matches_one_rank(ranks):
     assert "agree" in run("examples/ulysses.py", ranks)
 
 
+def test_ring_attention_in_a_hugging_face_model_matches_one_rank(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "vocab_size": 50, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3}
+    transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes, **heads)).save_pretrained(
+        tmp_path
+    )
+    assert "agree" in run("examples/hugging_face.py", tmp_path, "--ranks", 3)
+
+
 def test_the_first_program_runs():
     assert run("examples/first.py").count("holds 2048 tokens, and sees all 4096") == 2
 
@@ -50,4 +60,4 @@ def test_the_benchmarks_contenders_give_the_same_results():
 
 
 def test_the_contenders_of_mpi4py_give_the_same_results():
-    assert "compiled_halo" in run("benchmarks/against_mpi4py.py", "--shrink", 16, "--rounds", 1)
+    assert "experts-top6" in run("benchmarks/against_mpi4py.py", "--shrink", 16, "--rounds", 1)

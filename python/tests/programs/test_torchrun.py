@@ -114,3 +114,12 @@ def test_the_transformers_losses_match_one_ranks():
         losses.append([float(loss) for loss in re.findall(r"loss (\S+)", result.stdout)])
     assert losses[0][-1] < 0.6 * losses[0][0]
     assert losses[1] == pytest.approx(losses[0], rel=1e-4)
+
+
+def test_the_losses_of_the_experts_match_those_of_one_process():
+    example = EXAMPLE.with_name("train_experts.py")
+    results = run(sys.executable, example, TORCHDYNAMO_DISABLE="1"), torchrun(2, example)
+    assert [result.returncode for result in results] == [0, 0], results
+    alone, shared = ([float(x) for x in re.findall(r"loss (\S+)", r.stdout)] for r in results)
+    assert alone[-1] < 0.6 * alone[0]
+    assert shared == pytest.approx(alone, rel=1e-4)

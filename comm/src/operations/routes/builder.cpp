@@ -1,5 +1,7 @@
 #include "comm/src/operations/routes/builder.hpp"
 
+#include <riffle/for_bindings.hpp>
+
 #include <cstring>
 
 #include "core/src/gpu/device_guard.hpp"
@@ -79,7 +81,7 @@ void RouteBuilder::connect(RouteEnds& route, const Work& work, const GridState* 
       note.resize(sizeof(Index));
       std::memcpy(note.data(), &counts[to], sizeof(Index));
       if (rider != nullptr)
-        rider->write(std::exchange(first, first + counts[to]), counts[to], note);
+        rider->write(to, std::exchange(first, first + counts[to]), counts[to], note);
       call.opening->send(to, note);
     }
     call.opening->receive = std::cref(receive);
@@ -124,6 +126,16 @@ void RouteBuilder::move(const RouteEnds& route, const ListEngine& lists, const C
         std::array{route.leaving.rows, route.arriving.rows}));
     plan_exchange(call.builder, route.rows(lists, 0));
   });
+}
+
+List<Index> RouteBuilder::carry_last(const RouteEnds& route, const ListEngine& lists,
+                                     const List<Index>& list) const {
+  if (lists.memory() == Memory::host || !can_queue(group_)) return carry(route, lists, list);
+  List<Index> arrived = lists.make(route.arriving.extent);
+  exchange(group_.async(), Access::route(finish(route, false)), lists.bring(list).tensor(),
+           Tensor(arrived.tensor().fields()))
+      .wait(group_.stream());
+  return arrived;
 }
 
 RouteEnds RouteBuilder::answer(const RouteEnds& asking, const ListEngine& lists,

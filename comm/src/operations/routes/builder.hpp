@@ -38,8 +38,8 @@ class RouteBuilder {
   class Rider {
    public:
     virtual ~Rider() = default;
-    /// Adds to the note for the rows from `first` on.
-    virtual void write(Index first, Index count, RecycledVector<std::byte>& note) const = 0;
+    /// Adds to the note for the rows from `first` on, which go to that rank.
+    virtual void write(int to, Index first, Index count, RecycledVector<std::byte>& note) const = 0;
     /// By ascending source.
     virtual void read(Index count, Span<std::byte> written) = 0;
   };
@@ -71,6 +71,9 @@ class RouteBuilder {
     move(route, lists, lists.bring(list).tensor(columns), arrived.tensor(columns));
     return arrived;
   }
+  /// The same as the last step, which leaves the data to a GPU's stream where it can.
+  List<Index> carry_last(const RouteEnds& route, const ListEngine& lists,
+                         const List<Index>& list) const;
   /// The route that answers `asking`, whose entry i asks for row `rows[i]` of the rank that it goes
   /// to.
   RouteEnds answer(const RouteEnds& asking, const ListEngine& lists, const List<Index>& rows,

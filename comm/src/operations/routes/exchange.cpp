@@ -1,5 +1,8 @@
 // The calls that move rows along a route.
 #include "comm/src/operations/routes/images.hpp"
+
+#include <riffle/for_bindings.hpp>
+#include "comm/src/operations/routes/bucket_plans.hpp"
 #include "comm/src/operations/routes/row_tensors.hpp"
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/plan/scratch_rows.hpp"
@@ -12,14 +15,18 @@ using namespace detail;
 
 namespace {
 
-void use_rows(Call& call, const RowTensors& tensors, int dim, bool back) {
-  const RouteState& route = tensors.route;
+void require_rows(const Arguments& shapes, const RouteState& route, int dim, bool back) {
   const Expected taken{dim, route.leaving.extent, "the route takes"};
   const Expected delivered{dim, route.arriving.extent, "the route delivers"};
-  const Arguments shapes(&tensors.shapes(true), &tensors.shapes(false));
   shapes.require_same_shapes({dim});
   shapes.require_in(back ? delivered : taken);
   shapes.require_out(back ? taken : delivered);
+}
+
+void use_rows(Call& call, const RowTensors& tensors, int dim, bool back) {
+  const RouteState& route = tensors.route;
+  const Arguments shapes(&tensors.shapes(true), &tensors.shapes(false));
+  require_rows(shapes, route, dim, back);
   Arguments(call.in, call.out).require_disjoint();
   route.require_one_order(call.operation);
   if (route.images || call.operation == Operation::fill_ghosts ||
@@ -36,12 +43,15 @@ void use_rows(Call& call, const RowTensors& tensors, int dim, bool back) {
 void send_rows(Call& call, const RowTensors& tensors, int dim) {
   use_rows(call, tensors, dim, false);
   plan_exchange(call.builder, tensors.rows_of(tensors.route.ends(tensors.lists), false));
+  if (tensors.route.buckets) plan_spreading(call, tensors.route, tensors.lists, dim);
 }
 
 Tensors with_rows_first(const Tensors& tensors, int dim) {
   Tensors turned;
   for (const ConstTensor& tensor : tensors) {
-    turned.push_back(with_axis_first(tensor, axis_of(tensor, dim)));
+    TensorFields fields = with_axis_first(tensor, axis_of(tensor, dim)).fields();
+    fields.layout = Layout::strided;
+    turned.emplace_back(std::move(fields));
   }
   return turned;
 }
@@ -78,6 +88,11 @@ void return_rows(Call& call, const RowTensors& tensors, const char* role, Combin
   Arguments(call.in, call.out).require_same_types();
   use_combine(call, combine, role, *call.in, *call.out);
   use_rows(call, tensors, dim, true);
+  if (route.buckets && combine != Combine::replace) {
+    call.identity.facts.add(Field::weights, 0);
+    return plan_collecting(call, route, tensors.lists, with_rows_first(*call.in, dim),
+                           with_rows_first(*call.out, dim), combine, {});
+  }
   if (combine != Combine::replace || route.may_repeat) {
     // A row that gets one term is rounded once in any case.
     const bool adds_once =
@@ -89,6 +104,78 @@ void return_rows(Call& call, const RowTensors& tensors, const char* role, Combin
                             route.may_repeat);
   }
   plan_exchange_back(call.builder, tensors.rows_of(route.ends(tensors.lists), true));
+}
+
+bool is_floating(Scalar scalar) { return is_number(scalar) && !is_integer(scalar); }
+
+void require_weights(const RouteState& route, const Tensors& in, Weights weights) {
+  const ConstTensor& tensor = *weights.tensor;
+  const Index rows = weights.are_at_home ? route.leaving.extent : route.arriving.extent;
+  const Index per_row = weights.are_at_home ? route.bucket_lists().per_row : 1;
+  if (tensor.rank() < 1 || tensor.rank() > 2 || tensor.is_partial() || tensor.extent(0) != rows ||
+      tensor.size() != rows * per_row) {
+    reject("the weights have shape ", shape_of(tensor), ", but the ids have ", rows, " rows of ",
+           per_row);
+  }
+  if (!is_floating(tensor.type().scalar) || is_complex(tensor.type().scalar)) {
+    reject("the weights are ", to_string(tensor.type()), ", and must be real floating numbers");
+  }
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (is_floating(in[i].numbers()) || in[i].numbers() == Scalar::float128) continue;
+    reject(name_of("input", i, in[i]), " is ", to_string(in[i].type()),
+           ", and must be floating to have weights");
+  }
+}
+
+Tensors with_weights(Tensors in, const ConstTensor& weights) {
+  in.push_back(weights);
+  return in;
+}
+
+/// The first half of a weighted `exchange_back`. It refuses all that the second would.
+ConstTensor send_weights(const Group& group, const Route& route, const Tensors& in,
+                         const Tensors& out, const ConstTensor& weights, int dim) {
+  Tensors from;
+  Tensors to;
+  execute(group, Request(Operation::exchange_back).by(Access::state(route).get()), [&](Call& call) {
+    const RouteState& state = *Access::state(route);
+    require_weights(state, in, {&weights, true});
+    const Tensors read = with_weights(in, weights);
+    Arguments(&read, &out).require_disjoint();
+    require_unclaimed({&read, &out});
+    Arguments(&in, &out).require_same_types();
+    require_rows({&in, &out}, state, dim, true);
+    const Index bytes = checked_product(state.arriving.extent, weights.type().size);
+    TensorFields scales = lists_for(call.group, call.stream, weights.memory())
+                              .make<std::byte>(bytes)
+                              .tensor()
+                              .fields();
+    scales.type = weights.type();
+    scales.extents[0] = state.arriving.extent;
+    to.emplace_back(std::move(scales));
+    from.push_back(
+        blocked_rows(weights.rank() == 2 ? weights : with_new_axis(weights, 1), weights.size()));
+    call.identity.facts.add(Field::weights, 1);
+    send_rows(call, {call, entries_of(route), from, to, 0}, 0);
+  });
+  return to[0];
+}
+
+Task return_weighted(const Group& group, const Route& route, const Tensors& in, const Tensors& out,
+                     Weights weights, int dim) {
+  const Tensors read = with_weights(in, *weights.tensor);
+  Request request(Operation::exchange_back, &read, &out, {dim, 0, weights.are_at_home ? 1 : 2});
+  return execute(group, request.by(Access::state(route).get()), [&](Call& call) {
+    const RowTensors tensors(call, route, in, out, dim);
+    require_weights(tensors.route, in, weights);
+    Arguments(&in, &out).require_same_types();
+    use_combine(call, Combine::add, "input", in, out);
+    use_rows(call, tensors, dim, true);
+    call.identity.facts.add(Field::weights, 1);
+    call.use(&read, &out).require_disjoint();
+    plan_collecting(call, tensors.route, tensors.lists, with_rows_first(in, dim),
+                    with_rows_first(out, dim), Combine::add, weights);
+  });
 }
 
 /// `what` names the tensor, as in `field 1 ("ids")`.
@@ -148,6 +235,20 @@ Task exchange_back(const Group& group, const Route& route, const In& in, const O
   return execute(group, request.by(subject_of(route)), [&](Call& call) {
     return_rows(call, {call, route, in.list(), out.list(), dim}, "input", combine, dim);
   });
+}
+
+// Only a call that blocks may first wait for the weights of its peers.
+Task exchange_back(const Group& group, const Route& route, const In& in, const Out& out,
+                   const ConstTensor& weights, int dim) {
+  if (Access::is_async(group) || is_recording)
+    return return_weighted(group, route, in.list(), out.list(), {&weights, true}, dim);
+  return exchange_back_scaled(group, route, in, out,
+                              send_weights(group, route, in.list(), out.list(), weights, dim), dim);
+}
+
+Task detail::exchange_back_scaled(const Group& group, const Route& route, const In& in,
+                                  const Out& out, const ConstTensor& scales, int dim) {
+  return return_weighted(group, route, in.list(), out.list(), {&scales, false}, dim);
 }
 
 Task migrate(const Group& group, const Route& route, const Out& fields, int dim) {

@@ -45,7 +45,8 @@ const Shifts& shifts_of(const Route& route) {
 
 }  // namespace
 
-void ImageRider::write(Index first, Index count, RecycledVector<std::byte>& note) const {
+void ImageRider::write(int /*to*/, Index first, Index count,
+                       RecycledVector<std::byte>& note) const {
   if (leaving_.memory == Memory::device || count == 0) return;
   const Image* const images = leaving_.data + first * axes_;
   const bool are_alike = std::equal(images + axes_, images + count * axes_, images);

@@ -13,7 +13,7 @@ class ImageRider final : public RouteBuilder::Rider {
   /// A rank whose list is on a device sends none.
   ImageRider(const List<Image>& leaving, int axes) : leaving_(leaving), axes_(axes) {}
 
-  void write(Index first, Index count, RecycledVector<std::byte>& note) const override;
+  void write(int to, Index first, Index count, RecycledVector<std::byte>& note) const override;
   void read(Index count, Span<std::byte> written) override;
 
   /// Those that have arrived, if all ranks have sent theirs.

@@ -15,6 +15,7 @@ RouteEnd end_for_values(const ListEngine& lists, const RouteEnds& route, bool is
                         const List<Index>& counts) {
   const RouteEnd& end = is_leaving ? route.leaving : route.arriving;
   std::vector<Index> bounds;
+  bounds.reserve(route.partners.size());
   for (const Partner& p : route.partners)
     bounds.push_back(is_leaving ? p.send_begin + p.send_count : p.receive_begin + p.receive_count);
   if (bounds.empty()) bounds.push_back(0);
@@ -48,6 +49,8 @@ Route Route::ragged(const Group& group, const IndexList& counts) const {
     List<Index> leaving;
     const ListEngine lists = builder.agree_on_memory(counts.tensor().memory(), [&](Call& call) {
       state_->use_in(call);
+      if (state_->buckets)
+        reject("the route is from Route::by_buckets, whose rows have no values; use by_pairs");
       if (counts.size() != rows_in()) {
         reject("counts has ", counts.size(), " entries, but the route takes ", rows_in(), " rows");
       }

@@ -37,6 +37,7 @@ RowTensors::RowTensors(Call& call, const Route& handle, const Tensors& in, const
     return std::any_of(list.begin(), list.end(), std::mem_fn(&ConstTensor::is_blocked));
   };
   if (!has_blocks(in) && !has_blocks(out)) return;
+  if (route.buckets) reject("a route from Route::by_buckets does not take blocked_rows()");
   if (dim != 0) reject("dim is ", dim, ", but blocked_rows() has its rows on axis 0");
   Unblocked& unblocked = unblocked_.emplace();
   for (const bool is_input : {false, true}) {

@@ -159,6 +159,13 @@ void RouteState::require_migratable() const {
          may_repeat ? "may repeat" : "must stay in order", "; use exchange");
 }
 
+const BucketLists& RouteState::bucket_lists() const {
+  if (!buckets)
+    reject("the route is from ", name_of(made_as),
+           ", and only Route::by_buckets has buckets and weights");
+  return *buckets;
+}
+
 void RouteState::use_in(Call& call) const {
   if (ranks != call.ranks() || rank != call.rank()) {
     reject("the route was built for rank ", rank, " of ", ranks);

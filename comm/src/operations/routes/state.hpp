@@ -51,6 +51,29 @@ struct RouteEnds {
   RouteReach reach;
 };
 
+class RouteState;
+
+/// What a route from `by_buckets` knows beyond its crossings, which are the route's own rows. Each
+/// of those stands for one or more entries, and lands in the slot of the last.
+struct BucketLists {
+  /// Its leaving rows are the numbers of the entries, and its arriving rows their slots.
+  std::shared_ptr<const RouteState> entries;
+  Index entries_arrived = 0;
+  Index crossings_arrived = 0;
+  // The first entry of each crossing, and where the last one's end.
+  MirroredRows first_leaving;
+  MirroredRows first_arriving;
+  // The slots that are copies, and those that they are copies of.
+  MirroredRows repeats;
+  MirroredRows originals;
+  Selection padding;
+  /// The shape of the ids, with 1 for a second axis that they lack.
+  Index per_row = 1;
+  ConstTensor offsets;
+  ConstTensor counts;
+  std::pair<std::vector<Index>, std::vector<Index>> on_host;  ///< The same two.
+};
+
 /// What a `Route` knows. Only the lists that it makes on first use change after it is built.
 class RouteState : public RouteEnds, public Subject {
  public:
@@ -82,6 +105,9 @@ class RouteState : public RouteEnds, public Subject {
   /// Throws `InvalidArgument` unless `migrate` can take it.
   void require_migratable() const;
 
+  /// Throws `InvalidArgument` unless it is from `by_buckets`.
+  const BucketLists& bucket_lists() const;
+
   Operation made_as = Operation::by_splits;
   std::uint64_t made_by = 0;  ///< The number of the call that built it,
   std::uint64_t made_in = 0;  ///< and the id of that call's group.
@@ -93,6 +119,7 @@ class RouteState : public RouteEnds, public Subject {
   bool omits_staying = false;
   /// For ghosts: the image of each row that arrives, on each axis.
   Mirrored<Image> images;
+  std::unique_ptr<const BucketLists> buckets;
   std::shared_ptr<RouteHistory> history;  ///< Shared with the copies from `in_place`.
 
  private:

@@ -1,0 +1,94 @@
+#pragma once
+
+#include "core/src/region.hpp"
+#include "core/src/rows.hpp"
+#include "kernels/src/lists/list_steps.hpp"
+#include "kernels/src/operators.hpp"
+
+namespace riffle::detail {
+
+/// Combines groups of a tensor's rows, each times a weight, into the rows of a dense matrix. 16-bit
+/// floats are combined as `float`. On a device it is a step, with an entry for each number.
+struct SumRows {
+  struct Axis {
+    Index extent;
+    Index stride;  ///< In bytes.
+  };
+  struct Weights {
+    template <class At>
+    RIFFLE_DETAIL_ANYWHERE double of(Index term, At at) const {
+      if (data == nullptr) return 1;
+      const std::byte* const weight = data + spacing.start_of(steps::row_of(picks, term, at));
+      return scalar == Scalar::float64   ? at(reinterpret_cast<const double*>(weight))
+             : scalar == Scalar::float32 ? at(reinterpret_cast<const float*>(weight))
+             : scalar == Scalar::half
+                 ? static_cast<float>(at(reinterpret_cast<const Half*>(weight)))
+                 : static_cast<float>(at(reinterpret_cast<const BFloat16*>(weight)));
+    }
+
+    std::byte* data;     ///< Null for ones.
+    RowSpacing spacing;  ///< In bytes.
+    RowList picks;       ///< Which weight each term has.
+    Scalar scalar;
+  };
+
+  /// Makes it the source of the terms. It has its rows on axis 0.
+  void read(const ConstTensor& tensor);
+
+  /// Where the n-th run of consecutive numbers starts in a row.
+  RIFFLE_DETAIL_ANYWHERE Index start_of_run(Index n) const {
+    Index start = 0;
+    // With a fixed count, a GPU keeps the axes in registers.
+    for (int axis = 0; axis < max_rank - 1; ++axis) {
+      if (n == 0) break;
+      start += n % axes[axis].extent * axes[axis].stride;
+      n /= axes[axis].extent;
+    }
+    return start;
+  }
+
+  template <class At>
+  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
+    const Index sum = i / columns;
+    const Index column = i - sum * columns;
+    const Index start = column < run ? 0 : start_of_run(column / run);
+    const Index within = column < run ? column : column % run;
+    const Index first = steps::row_of(first_terms, sum, at);
+    const Index last = steps::row_of(first_terms, sum + 1, at);
+    visit_real(numbers, [&](auto number) {
+      using T = decltype(number);
+      using Wide = Running<T>;
+      Wide total = 0;
+      for (Index term = first; term < last; ++term) {
+        const std::byte* const row = from + steps::row_of(rows, term, at) * row_stride + start;
+        const Wide value =
+            combine<Op::prod>(static_cast<Wide>(weights.of(term, at)),
+                              static_cast<Wide>(at(reinterpret_cast<const T*>(row) + within)));
+        total = term == first ? value : combine(op, total, value);
+      }
+      at(reinterpret_cast<T*>(to) + i) = T(total);
+    });
+  }
+
+  std::byte* from;
+  Index row_stride;  ///< In bytes.
+  Index run;         ///< Consecutive numbers.
+  Axis axes[max_rank -
+            1];   // NOLINT(modernize-avoid-c-arrays): device code cannot index a std::array.
+  Index columns;  ///< The numbers of a row.
+  Scalar numbers;
+  Op op;
+  RowList rows;         ///< Of each term.
+  RowList first_terms;  ///< Of each sum, and where the last one's end. Each has a term.
+  Index sums;
+  Weights weights;
+  std::byte* to;
+};
+
+class HostEngine;
+
+namespace host {
+void sum_rows(const HostEngine& engine, const SumRows& job);
+}
+
+}  // namespace riffle::detail
