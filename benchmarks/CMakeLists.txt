@@ -7,7 +7,7 @@ endif()
 
 add_library(riffle_bench_host OBJECT
   blocks.cpp boxes.cpp collectives.cpp copy.cpp growth.cpp halos.cpp main.cpp measure.cpp meshes.cpp others.cpp
-  pencils.cpp planning.cpp reneighbour.cpp routes.cpp rows.cpp time_step.cpp)
+  pencils.cpp planning.cpp refined.cpp reneighbour.cpp routes.cpp rows.cpp time_step.cpp)
 riffle_private_target(riffle_bench_host)
 riffle_host_only(riffle_bench_host)
 target_link_libraries(riffle_bench_host PRIVATE MPI::MPI_CXX CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -31,6 +31,6 @@ if(RIFFLE_BUILD_TESTS)
   riffle_add_mpi_test(bench.prepared 3 riffle-bench ARGS --sweep all -b 8 -e 2M -f 512 -n 1 --prepared)
   riffle_add_mpi_test(bench.cluster 3 riffle-bench ARGS --cluster -n 1)
   riffle_add_mpi_test(bench.growth 2 riffle-bench ARGS --growth 1000)
-  riffle_add_mpi_test(bench.grids 3 riffle-bench ARGS --only pencils halo deposit ghost migrate idle reneighbour-small -n 1)
+  riffle_add_mpi_test(bench.grids 3 riffle-bench ARGS --only pencils halo deposit ghost migrate idle reneighbour-small refined exact -n 1)
   riffle_add_mpi_test(bench.routes 2 riffle-bench ARGS --routes 1000)
 endif()

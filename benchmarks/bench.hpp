@@ -108,6 +108,8 @@ Workload deposit(const Caller& caller);
 Workload small_halo(const Caller& caller);
 Workload blocks(const Caller& caller);
 Workload small_blocks(const Caller& caller);
+Workload refined(const Caller& caller);
+Workload exact_summation(const Group& group, Index count);
 /// `halo`, on fields whose axes lie in memory in the opposite order.
 Workload permuted_halo(const Caller& caller);
 /// Each rank asks for `count` of the rows that the others hold, of which each has `rows`.

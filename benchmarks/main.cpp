@@ -110,6 +110,8 @@ std::vector<Maker> choose(const Group& world, const Options& o) {
         {"unshard-small", [=] { return zigzag_unshard(caller, 128); }},
         {"ulysses-small", [=] { return ulysses(caller, 128); }},
         {"splats-small", [=] { return splats(caller, 4000); }},
+        {"refined", [=] { return refined(caller); }},
+        {"exact-sum", [=] { return exact_summation(world, 1000000); }},
         {"counts", [=] { return counts(world); }},
         {"tiny-gather", [=] { return tiny_gather(caller.as(true, o.async)); }},
         {"tiny-reduce", [=] { return tiny_reduce(caller.as(true, o.async)); }},

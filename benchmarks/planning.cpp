@@ -69,7 +69,7 @@ void time_halo(const char* name, int ranks, const std::function<Grid()>& make) {
   time_plan(name, ranks, field, field, [&](PlanBuilder& plan) {
     const Grid grid = with_halo();
     const MappedFields set{Mapping::halo(grid.state(), Stencil::box), {0, 1}};
-    GridPlanner({&set, 1}, me).plan_move(plan, End::originals, Memory::device);
+    plan_boxes(plan, GridPlanner({&set, 1}, me).copies(plan, End::originals, Memory::host));
   });
 }
 

@@ -1,6 +1,7 @@
 # C's functions are part of the one library, so that a program may mix the languages.
 riffle_add_layer(c_functions
-  src/arrays.cpp src/errors.cpp src/grids.cpp src/groups.cpp src/handles.cpp src/operations.cpp src/routes.cpp src/shardings.cpp)
+  src/arrays.cpp src/box_routes.cpp src/errors.cpp src/grids.cpp src/groups.cpp src/handles.cpp src/operations.cpp
+  src/routes.cpp src/shardings.cpp)
 target_link_libraries(riffle_c_functions PRIVATE MPI::MPI_CXX)
 
 # It asks nothing of a C++ compiler. RiffleInstall says what the installed one links.

@@ -14,6 +14,9 @@ riffle_add_layer(comm
   src/node/statuses.cpp
   src/operations/all_gather.cpp
   src/operations/all_to_all.cpp
+  src/operations/box_route.cpp
+  src/operations/copy_boxes.cpp
+  src/operations/exact_sum.cpp
   src/operations/fields.cpp
   src/operations/grid.cpp
   src/operations/int32.cpp
@@ -38,7 +41,7 @@ riffle_add_layer(comm
   src/plan/builder.cpp
   src/plan/grid_planners.cpp
   src/plan/links.cpp
-  src/plan/merges.cpp
+  src/plan/boxes.cpp
   src/plan/planners.cpp
   src/plan/scan.cpp
   src/runtime/activity.cpp

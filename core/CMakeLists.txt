@@ -5,6 +5,7 @@ riffle_add_layer(core
   src/domain_of_boxes.cpp
   src/gpu/cleanups.cpp
   src/grid/blocks.cpp
+  src/grid/box_tree.cpp
   src/grid/grid.cpp
   src/grid/listed.cpp
   src/grid/ownership.cpp

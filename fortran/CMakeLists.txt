@@ -9,8 +9,8 @@ file(CONFIGURE OUTPUT fortran_binding.h CONTENT "#include \"${RIFFLE_FORTRAN_BIN
 
 find_program(RIFFLE_FYPP fypp REQUIRED DOC "The preprocessor that writes the Fortran module's specifics")
 add_library(riffle_fortran src/descriptors.c)
-foreach(module riffle riffle_arrays riffle_calls riffle_constants riffle_domains riffle_grids riffle_groups
-    riffle_operations riffle_routes riffle_shardings)
+foreach(module riffle riffle_arrays riffle_box_routes riffle_calls riffle_constants riffle_domains riffle_grids
+    riffle_groups riffle_operations riffle_routes riffle_shardings)
   add_custom_command(OUTPUT ${module}.f90 DEPENDS src/${module}.fypp src/procedures.fypp VERBATIM
     COMMAND ${RIFFLE_FYPP} "-DCOMPILER='${CMAKE_Fortran_COMPILER_ID}'" ${CMAKE_CURRENT_SOURCE_DIR}/src/${module}.fypp ${module}.f90)
   target_sources(riffle_fortran PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${module}.f90)

@@ -1,4 +1,5 @@
 riffle_add_layer(kernels
+  src/exact_sum.cpp
   src/gpu/buckets.cpp
   src/gpu/device_engine.cpp
   src/gpu/job_builder.cpp
@@ -6,6 +7,7 @@ riffle_add_layer(kernels
   src/gpu/simple_job_builder.cpp
   src/gpu/words.cpp
   src/host/block.cpp
+  src/host/box_list.cpp
   src/host/buckets.cpp
   src/host/host_engine.cpp
   src/host/lines.cpp

@@ -19,7 +19,7 @@ endfunction()
 riffle_add_test_objects(riffle_test_support
   support/array.cpp support/dense.cpp support/generators.cpp support/grid_recipes.cpp support/random_domain.cpp
   support/random_grid.cpp support/recipes.cpp support/reduction_recipes.cpp support/route_recipes.cpp
-  support/fake_nodes.cpp support/scenario.cpp support/traffic.cpp)
+  support/box_recipes.cpp support/fake_nodes.cpp support/scenario.cpp support/traffic.cpp)
 # Any *_test.cpp in these folders is built, and its suites are run. Two have needs of their own.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   core/*_test.cpp kernels/*_test.cpp comm/*_test.cpp)

@@ -49,6 +49,10 @@ struct riffle_route {
   static constexpr char name[] = "route";
   riffle::Route value;
 };
+struct riffle_box_route {
+  static constexpr char name[] = "route of boxes";
+  riffle::BoxRoute value;
+};
 // NOLINTEND(readability-identifier-naming,modernize-avoid-c-arrays)
 
 namespace riffle::detail::c {

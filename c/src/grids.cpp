@@ -75,6 +75,12 @@ riffle_status riffle_grid_with_depth(const riffle_grid* grid, const riffle_array
   return made(__func__, copy, [&] { return of(grid).with_depth(integers("depths", depths)); });
 }
 
+riffle_status riffle_grid_with_depths(const riffle_grid* grid, const riffle_array* low,
+                                      const riffle_array* high, riffle_grid** copy) {
+  return made(__func__, copy,
+              [&] { return of(grid).with_depth(integers("low", low), integers("high", high)); });
+}
+
 riffle_status riffle_grid_staggered(const riffle_grid* grid, const riffle_array* flags, int shared,
                                     riffle_grid** copy) {
   return made(__func__, copy, [&] {
@@ -89,6 +95,12 @@ riffle_status riffle_grid_with_leading_axes(const riffle_grid* grid, int count,
 
 riffle_status riffle_grid_along(const riffle_grid* grid, int axis, riffle_grid** copy) {
   return made(__func__, copy, [&] { return of(grid).along(axis_from(axis)); });
+}
+
+riffle_status riffle_grid_along_after(const riffle_grid* grid, int axis, const riffle_array* after,
+                                      riffle_grid** copy) {
+  return made(__func__, copy,
+              [&] { return of(grid).along(axis_from(axis), indices("after", after)); });
 }
 
 riffle_status riffle_grid_free(riffle_grid** grid) { return freed(__func__, grid); }

@@ -221,6 +221,16 @@ riffle_status riffle_exclusive_scan(const riffle_group* group, const riffle_arra
   });
 }
 
+riffle_status riffle_exact_sum(const riffle_group* group, const riffle_array* arrays,
+                               double* sums) {
+  const char* const function = __func__;
+  return answer(function, sums, nullptr, [&] {
+    return shared_with(function, of(group), {detail::RefusedCall::collective}, [&] {
+      return exact_sum(of(group), Lists(required("the input", arrays), nullptr).in);
+    });
+  });
+}
+
 riffle_status riffle_send(const riffle_group* group, const riffle_array* in, int to,
                           riffle_task** task) {
   return operation(__func__, group, message(in, to, nullptr, no_rank), task,
@@ -296,6 +306,24 @@ riffle_status riffle_fold_ghosts(const riffle_group* group, const riffle_route* 
   return operation(__func__, group, {nullptr, fields, uses_out}, task,
                    [&](const Group& g, const Lists& a) {
                      return fold_ghosts(g, of(route), a.out, combine_from(combine), axis_from(dim));
+                   });
+}
+
+riffle_status riffle_copy_boxes(const riffle_group* group, const riffle_box_route* route,
+                                const riffle_array* in, const riffle_array* out, int combine,
+                                riffle_task** task) {
+  return operation(__func__, group, {in, out, uses_neither}, task,
+                   [&](const Group& g, const Lists& a) {
+                     return copy_boxes(g, of(route), a.in, a.out, combine_from(combine));
+                   });
+}
+
+riffle_status riffle_copy_boxes_back(const riffle_group* group, const riffle_box_route* route,
+                                     const riffle_array* in, const riffle_array* out, int combine,
+                                     riffle_task** task) {
+  return operation(__func__, group, {in, out, uses_neither}, task,
+                   [&](const Group& g, const Lists& a) {
+                     return copy_boxes_back(g, of(route), a.in, a.out, combine_from(combine));
                    });
 }
 

@@ -382,6 +382,43 @@ static void test_refusals_reach_all_ranks(void) {
   OK(riffle_prepared_free(&step));
 }
 
+static void test_boxes(void) {
+  const riffle_box_copy mirror = {.rank = above,
+                                  .dimensions = 1,
+                                  .source_begin = {1},
+                                  .source_end = {4},
+                                  .target_end = {3},
+                                  .reversed = {1},
+                                  .negated = 1};
+  const riffle_array x = mine(4);
+  const riffle_array y = blank(4);
+  riffle_box_route* route = NULL;
+  OK(riffle_box_route_by_request(world, 1, &mirror, &route));
+  OK(riffle_copy_boxes(world, route, &x, &y, RIFFLE_REPLACE, NULL));
+  HOLDS(y, 4, i < 3 ? -value_of(above, 3 - i) : untouched);
+  OK(riffle_copy_boxes_back(world, route, &y, &x, RIFFLE_ADD, NULL));
+  HOLDS(x, 4, value_of(me, i) * (i > 0 ? 2 : 1));
+  OK(riffle_box_route_free(&route));
+  REFUSED(riffle_box_route_by_request(world, 1, &(riffle_box_copy){.rank = 0}, &route),
+          "copy 0: its boxes");
+
+  double sums[2] = {0};
+  OK(riffle_exact_sum(world, RIFFLE_LIST(mine(1), counting(3, 0x1p60, -0x1p60)), sums));
+  EXPECT(sums[0] == sum_below(ranks, 0) && sums[1] == 0);
+
+  riffle_grid* grids[4] = {NULL};
+  riffle_array field = mine(9);
+  field.rank = 2;
+  field.extents[0] = field.extents[1] = 3;
+  OK(riffle_grid_blocks(RIFFLE_INTEGERS(ranks, 1), RIFFLE_INTEGERS(ranks, 1), &grids[0]));
+  OK(riffle_grid_with_halo(grids[0], RIFFLE_INTEGERS(1, 1), RIFFLE_INTEGERS(1, 1), &grids[1]));
+  OK(riffle_grid_with_depths(grids[1], RIFFLE_INTEGERS(1, 1), RIFFLE_INTEGERS(0, 1), &grids[2]));
+  OK(riffle_grid_along_after(grids[2], 0, RIFFLE_INTEGERS(1), &grids[3]));
+  OK(riffle_fill_halo(world, 1, &grids[3], &field, RIFFLE_BOX, NULL));
+  HOLDS(field, 9, i < 3 && me > 0 ? value_of(below, i + 3) : value_of(me, i));
+  for (int i = 0; i < 4; ++i) OK(riffle_grid_free(&grids[i]));
+}
+
 static int forget_to_prepare(riffle_group* group, void* context) {
   (void)context;
   return riffle_record(group) != RIFFLE_SUCCESS || riffle_barrier(group, NULL) != RIFFLE_SUCCESS;
@@ -403,6 +440,7 @@ static int test_all(riffle_group* group, void* on_device) {
   test_grids();
   test_routes();
   test_tilted_cell();
+  test_boxes();
   test_refusals();
   test_refusals_reach_all_ranks();
   return failures > 0;

@@ -80,6 +80,7 @@ void Region::add_axis(const Selection& selection, Index stride, int axes_to_come
 
 Region::Run Region::run_at(Index offset) const {
   if (rank == 0) return {base + skip + offset, bytes - offset};
+  if (list != nullptr) return {nullptr, 0};
   offset += skip;
   Index rest = offset / run;
   Index available = run - offset % run;
@@ -109,6 +110,7 @@ std::byte* Region::consecutive(Index offset, Index count) const {
 }
 
 void Region::follow_memory() {
+  if (list != nullptr) return;
   const auto old = axes;
   const int count = std::exchange(rank, 0);
   const Places places = nearest_first(old, count);

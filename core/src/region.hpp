@@ -43,6 +43,8 @@ struct Cut {
   Index run_size;
 };
 
+struct BoxList;
+
 /// Part of a tensor, seen as a sequence of bytes. Two regions with the same logical shape and
 /// order list corresponding elements at the same offsets, whatever their strides.
 struct Region {
@@ -76,6 +78,15 @@ struct Region {
 
   /// Consecutive bytes that belong to no tensor.
   static Region flat(std::byte* data, Index bytes, ElementType type) { return {data, bytes, type}; }
+  /// Many boxes of host memory, one after another. It starts with none.
+  static Region of_boxes(const BoxList& boxes, ElementType type) {
+    Region region(nullptr, 0, type);
+    region.list = &boxes;
+    region.rank = 1;
+    region.run = type.size;
+    region.axes[0] = {1, 0, nullptr};
+    return region;
+  }
   /// A window of its sequence.
   Region slice(Index offset, Index count) const {
     Region part = *this;
@@ -105,6 +116,8 @@ struct Region {
   Index bytes;  ///< The length of the sequence from there.
   ElementType type;  ///< The size of an element, and the kind of the numbers in it.
   int rank = 0;
+  /// If set, only it, `skip`, `bytes` and `type` say what the region is.
+  const BoxList* list = nullptr;
   /// Innermost first, merged where strides allow. A cut into equal, evenly spaced blocks turns
   /// its axis into two, while there is room.
   std::array<Axis, max_rank + 2> axes;

@@ -36,6 +36,7 @@ program tests
   call test_many_boxes()
   call test_routes()
   call test_buckets()
+  call test_box_routes()
   call test_particles()
   call test_tilted_cell()
   call test_messages()
@@ -414,6 +415,50 @@ contains
     call expect_message(message, "the id of row 1, entry 2, is 0")
     call buckets%free()
   end subroutine test_buckets
+
+  subroutine test_box_routes()
+    real(real64), pointer :: x(:, :), y(:, :)
+    real(real64) :: theirs(3, 3), expected(3, 3)
+    type(riffle_box_copy) :: copy(1)
+    type(riffle_box_route) :: route
+    type(riffle_grid) :: grids(3)
+    copy(1) = riffle_box_copy(above, 1, riffle_box([1, 2], [3, 3]), 1, riffle_box([1, 1], [2, 3]), &
+        axes=[2, 1], reversed=[.true., .false.], negated=.true.)
+    route = riffle_box_route_by_request(world, copy)
+    x => stored(numbered(me, 3, 3))
+    y => stored(numbered(-1, 3, 3))
+    call riffle_copy_boxes(world, route, x, y)
+    theirs = numbered(above, 3, 3)
+    expected = numbered(-1, 3, 3)
+    expected(:2, :) = -transpose(theirs(:, 3:2:-1))
+    call expect(all(values_of(y) == expected), "copy_boxes")
+    call riffle_copy_boxes_back(world, route, [riffle_array(y, c_loc(y))], riffle_array(x, c_loc(x)))
+    call expect(all(values_of(x) == numbered(me, 3, 3) * spread([1, 2, 2], 1, 3)), "and back")
+    call riffle_copy_boxes(world, route, x, y(:, :2), stat=stat, errmsg=message)
+    call expect_message(message, "goes from [1, 1] to [2, 3] in output 1")
+    call route%free()
+    copy(1)%axes = [1]
+    route = riffle_box_route_by_request(world, copy, stat, message)
+    call expect_message(message, "copy 1: its boxes and lists must all have the same number")
+
+    x => stored(reshape([1e300_real64, 1.0_real64, -1e300_real64, 0.5_real64], [2, 2]))
+    call expect(riffle_exact_sum(world, x) == 1.5 * ranks, "exact_sum")
+    call expect(riffle_exact_sum(world, x(2, :1)) == ranks, "exact_sum of a section")
+    call expect(all(riffle_exact_sum(world, [riffle_array(x, c_loc(x))]) == 1.5 * ranks), "a list")
+
+    grids(1) = riffle_grid_blocks([ranks, 1], [ranks, 1], [.true., .true.], halo=[1, 1])
+    grids(2) = grids(1)%with_depth([1, 1], [0, 1])
+    grids(3) = grids(2)%along(1, after=[2])
+    x => stored(numbered(me, 3, 3))
+    call riffle_fill_halo(world, grids(3), x)
+    theirs = numbered(below, 3, 3)
+    expected = numbered(me, 3, 3)
+    expected(1, :) = theirs(2, :)
+    call expect(all(values_of(x) == expected), "one side, after the second axis")
+    call grids(1)%free()
+    call grids(2)%free()
+    call grids(3)%free()
+  end subroutine test_box_routes
 
   subroutine test_particles()
     real(real64), pointer :: x(:, :), force(:, :)

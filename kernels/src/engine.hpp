@@ -32,7 +32,16 @@ enum class Write : std::uint8_t {
   stream,   ///< As `store`, for an output too large to be worth caching.
   replace,  ///< Rows may repeat, and the last copy wins. Host only; see `Fold`.
   add,      ///< Adds, in order. Host only; see `Fold`.
+  min,      ///< These two likewise.
+  max,
 };
+
+inline Write write_of(Combine how) {
+  return how == Combine::add   ? Write::add
+         : how == Combine::min ? Write::min
+         : how == Combine::max ? Write::max
+                               : Write::replace;
+}
 
 struct Copy {
   Place from;
@@ -71,6 +80,8 @@ struct Merge {
   /// Whether to leave out what is there. With no terms, the result is then the identity.
   bool overwrites = false;
   int divisor = 1;  ///< Of the result, before it is rounded. Host only.
+  /// Empty, or a flag for each term. With any, it needs an operator.
+  RecycledVector<char> negated{};  // NOLINT(readability-redundant-member-init)
 };
 
 }  // namespace riffle::detail

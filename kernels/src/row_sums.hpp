@@ -1,19 +1,15 @@
 #pragma once
 
-#include "core/src/region.hpp"
 #include "core/src/rows.hpp"
 #include "kernels/src/lists/list_steps.hpp"
 #include "kernels/src/operators.hpp"
+#include "kernels/src/runs.hpp"
 
 namespace riffle::detail {
 
 /// Combines groups of a tensor's rows, each times a weight, into the rows of a dense matrix. 16-bit
 /// floats are combined as `float`. On a device it is a step, with an entry for each number.
 struct SumRows {
-  struct Axis {
-    Index extent;
-    Index stride;  ///< In bytes.
-  };
   struct Weights {
     template <class At>
     RIFFLE_DETAIL_ANYWHERE double of(Index term, At at) const {
@@ -35,24 +31,12 @@ struct SumRows {
   /// Makes it the source of the terms. It has its rows on axis 0.
   void read(const ConstTensor& tensor);
 
-  /// Where the n-th run of consecutive numbers starts in a row.
-  RIFFLE_DETAIL_ANYWHERE Index start_of_run(Index n) const {
-    Index start = 0;
-    // With a fixed count, a GPU keeps the axes in registers.
-    for (int axis = 0; axis < max_rank - 1; ++axis) {
-      if (n == 0) break;
-      start += n % axes[axis].extent * axes[axis].stride;
-      n /= axes[axis].extent;
-    }
-    return start;
-  }
-
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
     const Index sum = i / columns;
     const Index column = i - sum * columns;
-    const Index start = column < run ? 0 : start_of_run(column / run);
-    const Index within = column < run ? column : column % run;
+    const Index start = column < runs.numbers ? 0 : runs.start_of(column / runs.numbers);
+    const Index within = column < runs.numbers ? column : column % runs.numbers;
     const Index first = steps::row_of(first_terms, sum, at);
     const Index last = steps::row_of(first_terms, sum + 1, at);
     visit_real(numbers, [&](auto number) {
@@ -72,10 +56,8 @@ struct SumRows {
 
   std::byte* from;
   Index row_stride;  ///< In bytes.
-  Index run;         ///< Consecutive numbers.
-  Axis axes[max_rank -
-            1];   // NOLINT(modernize-avoid-c-arrays): device code cannot index a std::array.
-  Index columns;  ///< The numbers of a row.
+  Runs runs;         ///< Of a row.
+  Index columns;     ///< The numbers of a row.
   Scalar numbers;
   Op op;
   RowList rows;         ///< Of each term.

@@ -7,8 +7,11 @@ PyTorch tensors are differentiable, and can be compiled.
 
 from . import _arrays, _core, _launch_order, _records, _tasks, _traceable, _values  # noqa: F401
 from ._bound import all_gather_int32, all_to_all_int32, any_outside
+from ._boxes import copy_boxes, copy_boxes_back
 from ._core import (
     Box,
+    BoxCopy,
+    BoxRoute,
     Combine,
     Domain,
     Error,
@@ -31,7 +34,14 @@ from ._core import (
 from ._core import version as __version__
 from ._launch import launch, world
 from ._prepared import Prepared, prepare
-from ._reductions import all_reduce, exclusive_scan, inclusive_scan, reduce, reduce_scatter
+from ._reductions import (
+    all_reduce,
+    exact_sum,
+    exclusive_scan,
+    inclusive_scan,
+    reduce,
+    reduce_scatter,
+)
 from ._rows import add_images, exchange, exchange_back, fill_ghosts, fold_ghosts, migrate
 from ._slices import (
     all_gather,
@@ -76,6 +86,8 @@ if _core.gpu_vendor() != "none":
 
 __all__ = [
     "Box",
+    "BoxCopy",
+    "BoxRoute",
     "Combine",
     "Domain",
     "Error",
@@ -106,7 +118,10 @@ __all__ = [
     "any_outside",
     "barrier",
     "broadcast",
+    "copy_boxes",
+    "copy_boxes_back",
     "depend",
+    "exact_sum",
     "exchange",
     "exchange_back",
     "exclusive_scan",

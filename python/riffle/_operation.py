@@ -82,6 +82,8 @@ class Operation:
     is_message: bool = False
     #: Whether it only adds constants to its arrays, so that derivatives pass it unchanged.
     is_shift: bool = False
+    #: Whether each rank has lists of its own length, whose places mean nothing to the others.
+    has_own_lists: bool = False
     #: If it adds constants besides moving data, the same without them. Derivatives use that.
     linear_part: Operation | None = None
 

@@ -6,8 +6,9 @@ from typing import Any, overload
 
 import numpy as np
 
+from . import _core
 from . import _table as table
-from ._arrays import Arrays
+from ._arrays import Arrays, as_list, is_tensor, shaped_as
 from ._calls import run
 from ._choices import Backward, ByBackward, chosen
 from ._core import Group, Op, Sharding
@@ -101,6 +102,18 @@ def reduce(
 ) -> Any:
     """As `all_reduce`, for the root alone. Other ranks get what `gather` gives them."""
     return run(table.REDUCE, group, x, out, async_op, (root, chosen("reduce", Op, op)))
+
+
+@collective
+def exact_sum(group: Group, x: Arrays) -> Any:
+    """The correctly rounded sum of all elements on all ranks, as a `float`, with no gradient.
+
+    It has the same bits however they are dealt. A list gives a sum for each array.
+    """
+    if is_compiling():
+        return outside_the_graph(exact_sum, group, x)
+    terms = [array.detach() if is_tensor(array) else array for array in as_list(x)]
+    return shaped_as(x, _core.exact_sum(group, terms))
 
 
 @overload

@@ -87,10 +87,15 @@ nb::tuple recipes_of(const Grid& grid, bool keeps_order) {
   steps.append(nb::make_tuple("staggered", by_axis(state.staggered),
                               state.keeps_shared ? Shared::kept : Shared::owned));
   steps.append(nb::make_tuple("with_leading_axes", state.leading_axes));
-  if (state.depth[0] != detail::GridState::all_ghosts)
-    steps.append(nb::make_tuple("with_depth", by_axis(state.depth)));
+  if (state.depth_below[0] != detail::GridState::all_ghosts)
+    steps.append(
+        nb::make_tuple("with_depth", by_axis(state.depth_below), by_axis(state.depth_above)));
+  nb::list after;
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    if (state.carries(axis)) after.append(axis);
+  }
   if (state.along != detail::GridState::all_axes)
-    steps.append(nb::make_tuple("along", state.along));
+    steps.append(nb::make_tuple("along", state.along, nb::tuple(after)));
   return nb::tuple(steps);
 }
 
@@ -225,10 +230,12 @@ void bind_grid(nb::module_& m) {
           "A copy with that many ghost cells on both sides of a box, or with high that many above.")
       .def(
           "with_depth",
-          [](const Grid& grid, Integers depths) {
-            return grid.with_depth(read(depths, "Grid.with_depth", "depths"));
+          [](const Grid& grid, Integers depths, std::optional<Integers> high) {
+            const std::vector<Index> low = read(depths, "Grid.with_depth", "depths");
+            return high ? grid.with_depth(low, read(*high, "Grid.with_depth", "high"))
+                        : grid.with_depth(low);
           },
-          "depths"_a,
+          "depths"_a, "high"_a = nb::none(),
           "A copy with the same fields, whose halo calls move only the ghosts within that "
           "distance.")
       .def(
@@ -241,8 +248,14 @@ void bind_grid(nb::module_& m) {
           "A copy on whose flagged axes a box of n cells has n + 1 points.")
       .def("with_leading_axes", &Grid::with_leading_axes, "count"_a,
            "A copy whose fields have that many axes of components before the grid's.")
-      .def("along", &Grid::along, "axis"_a,
-           "A copy whose halo calls cross only that axis's faces, with the ghosts of earlier axes.")
+      .def(
+          "along",
+          [](const Grid& grid, int axis, std::optional<Integers> after) {
+            return after ? grid.along(axis, read(*after, "Grid.along", "after")) : grid.along(axis);
+          },
+          "axis"_a, "after"_a = nb::none(),
+          "A copy whose halo calls cross only that axis's faces, with the ghosts of earlier axes, "
+          "or of those in after.")
       .def("axes", &Grid::axes, "The number of axes.")
       .def("ranks", &Grid::ranks, "The number of ranks.")
       .def("extents", &Grid::extents, "The cells on each axis.")

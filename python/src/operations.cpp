@@ -159,6 +159,12 @@ void bind_reductions(nb::module_& m) {
       m, "exclusive_scan", "exclusive_scan",
       +[](G g, I in, O out, Op op) { return exclusive_scan(g, in, out, op); });
   bind(m, "reverse_scan", "inclusive_scan or exclusive_scan", detail::reverse_scan);
+  m.def("exact_sum", [](const PyGroup& group, nb::handle terms) {
+    Arrays arrays("exact_sum");
+    const In in = arrays.inputs(terms);
+    const Group on_stream = arrays.on(group);
+    return without_gil([&] { return exact_sum(on_stream, in); });
+  });
 }
 
 void bind_rows_and_grids(nb::module_& m) {
@@ -212,6 +218,15 @@ void bind_rows_and_grids(nb::module_& m) {
       m, "fold_halo", "fold_halo",
       +[](G g, I, O out, Boxes grid, Combine combine, Stencil stencil) {
         return fold_halo(g, grid, out, combine, stencil);
+      });
+  bind<Lists::separate>(
+      m, "copy_boxes", "copy_boxes", +[](G g, I in, O out, const BoxRoute& route, Combine combine) {
+        return copy_boxes(g, route, in, out, combine);
+      });
+  bind<Lists::separate>(
+      m, "copy_boxes_back", "copy_boxes_back",
+      +[](G g, I in, O out, const BoxRoute& route, Combine combine) {
+        return copy_boxes_back(g, route, in, out, combine);
       });
   bind(
       m, "reshard_grid", "reshard",

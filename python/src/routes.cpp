@@ -92,9 +92,33 @@ Route ragged(const Route& route, const PyGroup& group, Integers counts) {
   return built(a, group, build, a.integers(counts, "counts"));
 }
 
+void bind_box_routes(nb::module_& m) {
+  nb::class_<BoxCopy>(m, "BoxCopy",
+                      "A box that this rank wants: of which rank's input, and for which of its "
+                      "outputs. The target's axis i runs along the source's axis axes[i].")
+      .def(nb::init<int, int, Box, int, Box, std::vector<int>, std::vector<int>, bool>(), "rank"_a,
+           "source_array"_a, "source"_a, "target_array"_a, "target"_a,
+           "axes"_a = std::vector<int>(), "reversed"_a = std::vector<int>(), "negated"_a = false)
+      .def_ro("rank", &BoxCopy::rank)
+      .def_ro("source_array", &BoxCopy::source_array)
+      .def_ro("source", &BoxCopy::source)
+      .def_ro("target_array", &BoxCopy::target_array)
+      .def_ro("target", &BoxCopy::target)
+      .def_ro("axes", &BoxCopy::axes)
+      .def_ro("reversed", &BoxCopy::reversed)
+      .def_ro("negated", &BoxCopy::negated);
+  nb::class_<BoxRoute>(m, "BoxRoute", "Which boxes of which arrays are copies of which.",
+                       nb::dynamic_attr())
+      .def_static("_by_request", [](const PyGroup& group, const std::vector<BoxCopy>& copies) {
+        return without_gil([&] { return BoxRoute::by_request(group.handle, copies); });
+      });
+  m.def("visible_parts", detail::visible_parts);
+}
+
 }  // namespace
 
 void bind_routes(nb::module_& m) {
+  bind_box_routes(m);
   traceable_class<Route>(m, "Route",
                          "Which rows go to which ranks. Building one is collective, and blocks.")
       .def_static("by_splits", by_splits, "group"_a, "send_counts"_a, "recv_counts"_a = nb::none(),

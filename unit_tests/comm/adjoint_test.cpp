@@ -82,6 +82,14 @@ TEST(Adjoints, HoldForEveryOperation) {
   expect_adjoint("exchange", {{4, 2}}, {{route.rows_out(), 2}}, MAP(exchange(g, route, in, out)),
                  MAP(exchange_back(g, route, in, out)));
 
+  const BoxRoute boxes =
+      BoxRoute::by_request(g, {{next, 0, {{0, 1}, {3, 3}}, 0, {{1, 0}, {3, 3}}, {1, 0}, {0, 1}},
+                               {previous, 0, {{0, 0}, {4, 3}}, 0, {{0, 1}, {4, 4}}},
+                               {me, 0, {{1, 1}, {2, 3}}, 0, {{2, 2}, {3, 4}}, {}, {1, 1}, true}});
+  expect_adjoint("copy_boxes", {{4, 3, 2}}, {{5, 4, 2}},
+                 MAP(copy_boxes(g, boxes, in, out, Combine::add)),
+                 MAP(copy_boxes_back(g, boxes, in, out)));
+
   const Grid bricks = Grid::compact({7, 5}, p).periodic({1, 0}).with_halo({3, 1});
   const Grid pencils = Grid::blocks({7, 5}, {1, p});
   const Shape brick = bricks.local_extents(me);

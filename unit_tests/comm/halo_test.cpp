@@ -131,6 +131,7 @@ TEST(GridCalls, SayWhichGridAFieldWouldFit) {
   };
   EXPECT_INVALID(fill(grid, {3, 6, 8}), "is [6, 8]; it would fit grid.with_leading_axes(1)");
   EXPECT_INVALID(fill(grid, {6, 9}), "is [6, 8]; it would fit grid.staggered({0, 1})");
+  EXPECT_INVALID(fill(grid, {7, 9}), "if it is only padded, pass a subview");
   EXPECT_INVALID(fill(grid, {2, 7, 8}), "grid.with_leading_axes(1).staggered({1, 0})");
   EXPECT_INVALID(fill(grid.with_leading_axes(1), {6, 8}),
                  "is [6, 8], after 1 leading axis; it would fit grid.with_leading_axes(0)");

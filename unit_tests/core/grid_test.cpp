@@ -118,6 +118,7 @@ TEST(Grids, RefuseNonsenseAndGiveTheValues) {
   EXPECT_INVALID(std::ignore = grid.staggered({2, 0}), "flags[0] is 2");
   EXPECT_INVALID(std::ignore = grid.with_leading_axes(7), "9 axes, of at most 8");
   EXPECT_INVALID(std::ignore = grid.along(2), "and so no axis 2");
+  EXPECT_INVALID(std::ignore = grid.along(0, {2}), "none of the grid's other axes");
 
   const std::vector<Box> bricks{{{0, 0}, {4, 2}}, {{0, 2}, {1, 4}}, {{1, 2}, {4, 4}}};
   const Grid many = Grid::from_boxes({4, 4}, bricks, {1, 0, 1});

@@ -106,6 +106,7 @@ RandomTuning::RandomTuning(Random& random) {
   tuning.zero_copy_bytes = random.between(0, 1000);
   tuning.stretch_bytes = random.between(16, 300);
   tuning.coalesce_bytes = random.between(0, 1000);
+  tuning.listed_box_bytes = random.between(0, 400);
   tuning.thread_bytes = random.between(64, 1000);
   if (random.one_in(2)) tuning.mpi_count = random.between(100, 2000);
   if (random.one_in(2)) tuning.one_round_ranks = 0;

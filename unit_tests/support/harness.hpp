@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include <riffle/box_route.hpp>
 #include <riffle/collectives.hpp>
 #include <riffle/error.hpp>
 #include <riffle/grid_operations.hpp>

@@ -86,13 +86,20 @@ void RandomGrid::choose_fields(Random& random, bool plain) {
   const auto sometimes = [&](int n) { return !plain && random.one_in(n); };
   below = for_each_axis(width);
   above = sometimes(3) ? for_each_axis(width) : below;
-  depth = sometimes(4) ? std::optional(for_each_axis(width)) : std::nullopt;
+  depth.reset();
+  if (sometimes(4)) depth = {for_each_axis(width), for_each_axis(width)};
   periodic = for_each_axis([&](Index) { return random.one_in(3) ? 0 : 1; });
   const bool staggers = sometimes(2);
   staggered = for_each_axis([&](Index) { return staggers && !random.one_in(3) ? 1 : 0; });
   kept = staggered != Shape(axes(), 0) && random.one_in(2);
   leading = sometimes(3) ? 1 + random.below(axes() < 4 ? 2 : 1) : 0;
   along = lines_up_ && sometimes(4) ? random.below(axes()) : -1;
+  after.reset();
+  if (along < 0 || random.one_in(2)) return;
+  after.emplace();
+  for (int a = 0; a < axes(); ++a) {
+    if (a != along && random.one_in(2)) after->push_back(a);
+  }
 }
 
 RandomGrid RandomGrid::with_other_fields(Random& random) const {
@@ -114,8 +121,8 @@ Grid RandomGrid::grid() const {
   Grid made = has_box_axis      ? Grid::from_boxes(extents, boxes, owners)
               : ranks_per_axis_ ? Grid::blocks(extents, *ranks_per_axis_)
                                 : Grid::from_boxes(extents, boxes);
-  if (depth) made = made.with_depth(*depth);
-  if (along >= 0) made = made.along(along);
+  if (depth) made = made.with_depth((*depth)[0], (*depth)[1]);
+  if (along >= 0) made = after ? made.along(along, *after) : made.along(along);
   return made.periodic(periodic)
       .with_halo(below, above)
       .staggered(staggered, kept ? Shared::kept : Shared::owned)
@@ -218,8 +225,9 @@ std::optional<RandomGrid::Point> RandomGrid::original_of(const Point& ghost,
   for (int a = 0; a < axes(); ++a) {
     const Index distance =
         std::max({box.begin[a] - at[a], at[a] - box.end[a] - staggered[a] + 1, Index{0}});
-    if (depth && distance > (*depth)[a]) return std::nullopt;
-    if (is_carried(a) && distance > 0 && (a > along || stencil == Stencil::star))
+    if (depth && distance > (*depth)[at[a] < box.begin[a] ? 0 : 1][a]) return std::nullopt;
+    const bool is_swept = after ? std::count(after->begin(), after->end(), a) > 0 : a < along;
+    if (is_carried(a) && distance > 0 && (!is_swept || stencil == Stencil::star))
       return std::nullopt;
     if (is_carried(a)) at[a] = box.begin[a];
     outside += !is_carried(a) && distance > 0 ? 1 : 0;

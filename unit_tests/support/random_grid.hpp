@@ -54,12 +54,13 @@ class RandomGrid {
   Shape extents;
   Shape below;
   Shape above;
-  std::optional<Shape> depth;
+  std::optional<std::array<Shape, 2>> depth;  ///< Below and above.
   Shape periodic;
   Shape staggered;
   bool kept = false;
   int leading = 0;
   int along = -1;
+  std::optional<Shape> after;
   std::vector<Box> boxes;
   std::vector<int> owners;
   bool has_box_axis = false;

@@ -204,7 +204,9 @@ const std::vector<Recipe>& recipes() {
                                        {"fold_halo", make_fold_halo},
                                        {"reshard_grid", make_reshard_grid},
                                        {"gather_grid", make_gather_grid},
-                                       {"scatter_grid", make_scatter_grid}};
+                                       {"scatter_grid", make_scatter_grid},
+                                       {"copy_boxes", make_copy_boxes},
+                                       {"copy_boxes_back", make_copy_boxes_back}};
   return all;
 }
 

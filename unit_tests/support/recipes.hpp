@@ -73,5 +73,7 @@ void make_fold_halo(Scenario& s, const Group& group);
 void make_reshard_grid(Scenario& s, const Group& group);
 void make_gather_grid(Scenario& s, const Group& group);
 void make_scatter_grid(Scenario& s, const Group& group);
+void make_copy_boxes(Scenario& s, const Group& group);
+void make_copy_boxes_back(Scenario& s, const Group& group);
 
 }  // namespace riffle::test

@@ -108,6 +108,7 @@ typedef struct riffle_sharding riffle_sharding;
 typedef struct riffle_grid riffle_grid;
 typedef struct riffle_domain riffle_domain;
 typedef struct riffle_route riffle_route;
+typedef struct riffle_box_route riffle_box_route;
 
 riffle_status riffle_group_free(riffle_group** group);
 riffle_status riffle_prepared_free(riffle_prepared** prepared);
@@ -115,6 +116,7 @@ riffle_status riffle_sharding_free(riffle_sharding** sharding);
 riffle_status riffle_grid_free(riffle_grid** grid);
 riffle_status riffle_domain_free(riffle_domain** domain);
 riffle_status riffle_route_free(riffle_route** route);
+riffle_status riffle_box_route_free(riffle_box_route** route);
 
 /* Groups */
 
@@ -248,10 +250,14 @@ riffle_status riffle_grid_with_halo(const riffle_grid* grid, const riffle_array*
                                     const riffle_array* high, riffle_grid** copy);
 riffle_status riffle_grid_with_depth(const riffle_grid* grid, const riffle_array* depths,
                                      riffle_grid** copy);
+riffle_status riffle_grid_with_depths(const riffle_grid* grid, const riffle_array* low,
+                                      const riffle_array* high, riffle_grid** copy);
 riffle_status riffle_grid_staggered(const riffle_grid* grid, const riffle_array* flags, int shared,
                                     riffle_grid** copy);
 riffle_status riffle_grid_with_leading_axes(const riffle_grid* grid, int count, riffle_grid** copy);
 riffle_status riffle_grid_along(const riffle_grid* grid, int axis, riffle_grid** copy);
+riffle_status riffle_grid_along_after(const riffle_grid* grid, int axis, const riffle_array* after,
+                                      riffle_grid** copy);
 
 riffle_status riffle_grid_axes(const riffle_grid* grid, int* axes);
 riffle_status riffle_grid_ranks(const riffle_grid* grid, int* ranks);
@@ -348,6 +354,26 @@ riffle_status riffle_route_bucket_lists(const riffle_route* route, const int64_t
 riffle_status riffle_add_images(void* stream, const riffle_route* route,
                                 const riffle_array* ghost_positions);
 
+/* Routes of boxes */
+
+/* Of each list, the first `dimensions` entries count. */
+typedef struct riffle_box_copy {
+  int rank;
+  int dimensions;
+  int source_array;
+  int64_t source_begin[RIFFLE_MAX_RANK];
+  int64_t source_end[RIFFLE_MAX_RANK];
+  int target_array;
+  int64_t target_begin[RIFFLE_MAX_RANK];
+  int64_t target_end[RIFFLE_MAX_RANK];
+  int axes[RIFFLE_MAX_RANK]; /* If all are 0, the axes keep their order. */
+  int reversed[RIFFLE_MAX_RANK];
+  int negated;
+} riffle_box_copy;
+
+riffle_status riffle_box_route_by_request(const riffle_group* group, int64_t count,
+                                          const riffle_box_copy* copies, riffle_box_route** route);
+
 /* Operations. Each array may be a list, and one that this rank does not use may be null. */
 
 enum { RIFFLE_SUM, RIFFLE_PROD, RIFFLE_MIN, RIFFLE_MAX, RIFFLE_AVG };
@@ -402,6 +428,8 @@ riffle_status riffle_inclusive_scan(const riffle_group* group, const riffle_arra
                                     const riffle_array* out, int op, riffle_task** task);
 riffle_status riffle_exclusive_scan(const riffle_group* group, const riffle_array* in,
                                     const riffle_array* out, int op, riffle_task** task);
+/* `sums` has an entry for each array. */
+riffle_status riffle_exact_sum(const riffle_group* group, const riffle_array* arrays, double* sums);
 
 /* A peer may be `MPI_PROC_NULL`. */
 riffle_status riffle_send(const riffle_group* group, const riffle_array* in, int to,
@@ -431,6 +459,13 @@ riffle_status riffle_fill_ghosts(const riffle_group* group, const riffle_route* 
 riffle_status riffle_fold_ghosts(const riffle_group* group, const riffle_route* route,
                                  const riffle_array* fields, int combine, int dim,
                                  riffle_task** task);
+
+riffle_status riffle_copy_boxes(const riffle_group* group, const riffle_box_route* route,
+                                const riffle_array* in, const riffle_array* out, int combine,
+                                riffle_task** task);
+riffle_status riffle_copy_boxes_back(const riffle_group* group, const riffle_box_route* route,
+                                     const riffle_array* in, const riffle_array* out, int combine,
+                                     riffle_task** task);
 
 /* These take `count` grids: one for all the fields, or one for each. */
 riffle_status riffle_fill_halo(const riffle_group* group, int count, riffle_grid* const* grids,

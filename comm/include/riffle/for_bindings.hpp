@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <riffle/box_route.hpp>
 #include <riffle/grid.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/prepared.hpp>
@@ -99,6 +100,8 @@ const std::pair<std::vector<Index>, std::vector<Index>>& bucket_layout(const Rou
 /// The weighted `exchange_back`, for weights that have come along that route.
 Task exchange_back_scaled(const Group& group, const Route& route, const In& in, const Out& out,
                           const ConstTensor& scales, int dim);
+/// Of a list that a `BoxRoute` has been built from: the parts whose targets no later copy replaces.
+std::vector<BoxCopy> visible_parts(const std::vector<BoxCopy>& copies);
 /// The adjoint of a scan: the sum over the later ranks, and with `inclusive` over this one too.
 Task reverse_scan(const Group& group, const In& in, const Out& out, bool inclusive);
 

@@ -9,7 +9,7 @@
 
 // Element-wise reductions of numbers, and of arrays of them by component. Complex numbers take
 // `sum` and `avg`. `bool` takes `min` and `max`, which are "and" and "or". Integers wrap. A NaN
-// loses to a number in `min` and `max`. Outside NCCL, 16-bit floats are combined in `float` and
+// wins in `min` and `max`. Outside NCCL, 16-bit floats are combined in `float` and
 // rounded once.
 namespace riffle {
 
@@ -31,6 +31,17 @@ Task reduce_scatter(const Group& group, const Sharding& sharding, const In& in, 
 Task inclusive_scan(const Group& group, const In& in, const Out& out, Op op = Op::sum);
 /// The same over ranks 0 to r - 1. Rank 0 gets the identity, such as 0 for `sum`.
 Task exclusive_scan(const Group& group, const In& in, const Out& out, Op op = Op::sum);
+
+/// For each tensor of `float` or `double`: the correctly rounded sum of all its elements on all
+/// ranks, which has the same bits however they are dealt. It blocks. NaN and infinity behave as in
+/// a plain sum.
+[[nodiscard]] std::vector<double> exact_sum(const Group& group, const In& tensors);
+
+/// The same for one tensor.
+template <class View, std::enable_if_t<std::is_convertible_v<const View&, ConstTensor>, int> = 0>
+[[nodiscard]] double exact_sum(const Group& group, const View& tensor) {
+  return exact_sum(group, In(tensor))[0];
+}
 
 namespace detail {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole public interface.
+#include <riffle/box_route.hpp>
 #include <riffle/collectives.hpp>
 #include <riffle/domain.hpp>
 #include <riffle/error.hpp>

@@ -21,8 +21,16 @@ Comparison::Comparison(Connections& connections, const Audience& audience)
       common_(audience.common),
       headers_(connections, audience.channel) {
   if (audience.reach != Audience::everyone) {
-    for (const int rank : audience.to) tell(rank, *audience.told);
-    for (const int rank : audience.from) hear(rank, *audience.expected);
+    for (std::size_t i = 0; !audience.pair_hashes.empty() && i < audience.to.size(); ++i) {
+      in_pairs_.emplace_back(*audience.told).header.shape = audience.pair_hashes[i];
+    }
+    const auto for_peer = [&](std::size_t i, const Signature* all) {
+      return in_pairs_.empty() ? all : &in_pairs_[i];
+    };
+    for (std::size_t i = 0; i < audience.to.size(); ++i)
+      tell(audience.to[i], *for_peer(i, audience.told));
+    for (std::size_t i = 0; i < audience.from.size(); ++i)
+      hear(audience.from[i], *for_peer(i, audience.expected));
     if (audience.in_step) headers_.keep_in_step();
     if (audience.in_step && messages_) messages_->keep_in_step();
     if (audience.reach == Audience::reduction) {
@@ -124,6 +132,14 @@ Account Comparison::account_of(const Party& party) const {
 
 std::string Comparison::explain(const Tensors* tensors) const {
   const Difference difference = *verdict_.difference();
+  Header but_for_shape = difference.second.header;
+  but_for_shape.shape = 0;
+  if (!in_pairs_.empty() && !conflict(difference.first.header, but_for_shape)) {
+    const auto [a, b] = std::minmax(difference.first.rank, difference.second.rank);
+    return text("ranks ", a, " and ", b,
+                " disagree on the arrays of a copy between them: on the element type, on the axes "
+                "after the box, or on the layout type");
+  }
   const Account first = account_of(difference.first);
   return describe_difference(first, account_of(difference.second), tensors);
 }

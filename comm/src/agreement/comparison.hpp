@@ -80,6 +80,7 @@ class Comparison {
   Channel channel_;
   bool with_facts_;
   const Signature* common_;
+  RecycledVector<Signature> in_pairs_;  ///< Empty, or one for each peer.
   QueuedHeaders headers_;
   std::unique_ptr<HeaderMessages> messages_;
   std::unique_ptr<UniformReduction> reduction_;

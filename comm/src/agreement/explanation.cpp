@@ -130,6 +130,9 @@ Wording state(const Fact& fact, const Fact& other, const Tensors* tensors) {
     case Field::halo_above:
       return {text("the halo's upper width on axis ", counted(fact.axis)), text(value)};
     case Field::depth: return {text("the depth on axis ", counted(fact.axis)), text(value)};
+    case Field::depth_above:
+      return {text("the upper depth on axis ", counted(fact.axis)), text(value)};
+    case Field::carried_axes: return {"the axes whose ghosts are taken along", list_bits(value)};
     case Field::periodic: return {"the periodic axes", list_bits(value)};
     case Field::stencil: return {"the stencil", either("star", "box")};
     case Field::domain: return {"the domain's corners or tilt", text("hash ", std::hex, value)};

@@ -27,6 +27,8 @@ struct Audience {
   /// Whether messages carry the facts too, for a rank that may be away when a peer wants them.
   bool with_facts = true;
   bool in_step = false;
+  /// Empty, or for each of `to`, which is also `from`: what takes the place of the hash of extents.
+  Span<std::uint64_t> pair_hashes{};  // NOLINT(readability-redundant-member-init)
 };
 
 /// What a call says of itself, and to whom.
@@ -56,7 +58,8 @@ struct Identity {
             from,
             &expected().signature(),
             true,
-            in_step};
+            in_step,
+            pair_hashes};
   }
 
   Facts facts;
@@ -68,6 +71,8 @@ struct Identity {
   SmallVector<int, 2> to;
   SmallVector<int, 2> from;
   std::unique_ptr<Ends> ends;
+  /// For a call that has something else in common with each neighbour.
+  RecycledVector<std::uint64_t> pair_hashes;
 };
 
 }  // namespace riffle::detail

@@ -52,7 +52,7 @@ void Facts::add_points(std::size_t first_field, const GridState& grid) {
 void Facts::add_halo(std::size_t first_field, const GridState& grid) {
   PackedPoints points = points_of(first_field, grid);
   const auto is_shallow = [&](int axis) {
-    return grid.depth[axis] < std::max(grid.below[axis], grid.above[axis]);
+    return grid.depth_below[axis] < grid.below[axis] || grid.depth_above[axis] < grid.above[axis];
   };
   points.along = static_cast<std::int8_t>(grid.along);
   points.is_uneven = grid.below != grid.above;
@@ -62,9 +62,10 @@ void Facts::add_halo(std::size_t first_field, const GridState& grid) {
   for (int axis = 0; axis < grid.axes(); ++axis) {
     add(Field::halo, grid.below[axis], 0, axis);
     if (points.is_uneven) add(Field::halo_above, grid.above[axis], 0, axis);
-    if (points.is_shallow)
-      add(Field::depth, std::max(grid.moved_below(axis), grid.moved_above(axis)), 0, axis);
+    if (points.is_shallow) add(Field::depth, grid.moved_below(axis), 0, axis);
+    if (points.is_shallow) add(Field::depth_above, grid.moved_above(axis), 0, axis);
   }
+  if (grid.along != GridState::all_axes) add(Field::carried_axes, grid.carried_axes);
   add_periodic(grid);
 }
 

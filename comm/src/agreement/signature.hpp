@@ -44,6 +44,8 @@ enum class Field : std::uint8_t {
   halo,
   halo_above,
   depth,
+  depth_above,
+  carried_axes,
   periodic,
   stencil,
   domain,

@@ -66,7 +66,10 @@ struct Wanted {
           (fits(field, box_axes + leading) ? "" : text(of, "staggered(", list, ")"));
       if (would_fit && (best.empty() || calls.size() < best.size())) best = calls;
     }
-    return best.empty() ? "" : "; it would fit grid" + best;
+    if (best.empty()) return best;
+    const bool staggers = best.find("staggered") != std::string::npos;
+    return "; it would fit grid" + best +
+           (staggers ? ", but if it is only padded, pass a subview" : "");
   }
 
   const GridState& grid;

@@ -32,21 +32,26 @@ void for_each_run(std::size_t fields, const AreAlike& are_alike, const Visitor& 
 
 void plan_folding(Call& call, const GridPlanner& planner, Combine combine, const Tensors& out) {
   const bool takes_all_terms = needs_all_terms(call, combine, out);
-  const std::uint64_t order = planner.order_of_lists();
+  // As copies arrive, they are in the order of the list only if that is the order of rank.
+  const bool order_matters = combine == Combine::add || combine == Combine::replace;
+  const std::uint64_t order = order_matters ? planner.order_of_lists() : 0;
   if (order != 0) call.identity.facts.add(Field::boxes, static_cast<Index>(order));
-  if (takes_all_terms || order != 0) {
-    call.may_follow_memory = false;
-    planner.plan_fold_by_merging(call.builder, {combine, takes_all_terms, call.scratch()}, out);
-  } else {
-    planner.plan_fold(call.builder, combine);
-  }
+  const bool merges = takes_all_terms || order != 0;
+  BoxCopies copies =
+      planner.copies(call.builder, End::copies, call.memory, merges ? &call.scratch() : nullptr);
+  copies.out = &out;
+  copies.combine = combine;
+  copies.takes_all_terms = takes_all_terms;
+  if (merges) call.may_follow_memory = false;
+  if (!merges) call.builder.combine_by(write_of(combine), order_matters);
+  plan_boxes(call.builder, copies);
 }
 
 /// A sweep brings a corner's ghosts by way of the box beside it, so that box must be there.
 void require_way_round_corners(const GridState& grid, Stencil stencil) {
   if (grid.along == GridState::all_axes || grid.partition->is_complete_lattice()) return;
   for (int axis = 0; axis < grid.axes(); ++axis) {
-    const bool carries_ghosts = axis < grid.along && stencil == Stencil::box &&
+    const bool carries_ghosts = grid.carries(axis) && stencil == Stencil::box &&
                                 grid.moved_below(axis) + grid.moved_above(axis) > 0;
     if (axis == grid.along || (!carries_ghosts && grid.staggered[axis] == 0)) continue;
     reject("along(", counted_axis(grid.along), ") would pass on the ghosts of axis ",
@@ -211,11 +216,11 @@ void regrid(Call& call, const Regridding& grids, const Tensors& in, const Tensor
     return set.mapping.copies->keeps_shared;
   };
   if (!grids.is_backward) {
-    planner.plan_move(call.builder, End::originals, call.memory);
+    plan_boxes(call.builder, planner.copies(call.builder, End::originals, call.memory));
   } else if (std::any_of(sets.begin(), sets.end(), keeps_shared)) {
     plan_folding(call, planner, Combine::add, outputs.tensors != nullptr ? out : local);
   } else {
-    planner.plan_move(call.builder, End::copies, call.memory);
+    plan_boxes(call.builder, planner.copies(call.builder, End::copies, call.memory));
   }
 }
 
@@ -242,7 +247,7 @@ Task fill_halo(const Group& group, const Grids& grid, const Out& fields, Stencil
                      plan_sweeps(sets, fields.list(), call.rank(), call.ranks()));
                  if (call.mode == Mode::blocking) return;
                }
-               planner.plan_move(call.builder, End::originals, call.memory);
+               plan_boxes(call.builder, planner.copies(call.builder, End::originals, call.memory));
              });
   });
 }

@@ -84,8 +84,7 @@ void use_root(Call& call, int root) {
   call.identity.facts.add(Field::root, root);
 }
 
-void use_combine(Call& call, Combine combine, const char* role, const Tensors& in,
-                 const Tensors& out) {
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& in) {
   if (combine > Combine::max) {
     reject(static_cast<int>(combine), " is not a value of riffle::Combine");
   }
@@ -97,7 +96,12 @@ void use_combine(Call& call, Combine combine, const char* role, const Tensors& i
     reject(name_of(role, i, in[i]), " is ", elements_of(in[i]), ", which cannot be ",
            combine == Combine::add ? "added" : "compared", "; use Combine::replace");
   }
-  use_components(call, in, &out);
+}
+
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& in,
+                 const Tensors& out) {
+  use_combine(call, combine, role, in);
+  if (combine != Combine::replace) use_components(call, in, &out);
 }
 
 void use_reduction(Call& call, const Arguments& arguments, Op op) {
@@ -112,7 +116,7 @@ void use_reduction(Call& call, const Arguments& arguments, Op op) {
 }
 
 bool needs_all_terms(const Call& call, Combine combine, const Tensors& tensors) {
-  if (call.memory == Memory::device || combine > Combine::replace) return true;
+  if (call.memory == Memory::device) return true;
   const auto rounds = [](const ConstTensor& tensor) { return is_short_float(tensor.numbers()); };
   return combine == Combine::add && std::any_of(tensors.begin(), tensors.end(), rounds);
 }

@@ -18,6 +18,8 @@ void use_root(Call& call, int root);
 /// Checks that the outputs can take the inputs, which a message calls by `role`, in that way.
 void use_combine(Call& call, Combine combine, const char* role, const Tensors& in,
                  const Tensors& out);
+/// The same for tensors whose partners are not in a list of this rank.
+void use_combine(Call& call, Combine combine, const char* role, const Tensors& in);
 void use_reduction(Call& call, const Arguments& arguments, Op op);
 /// Whether the terms of a combination must all have arrived before any is combined. Otherwise the
 /// host takes each as it comes.

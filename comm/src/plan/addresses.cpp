@@ -7,6 +7,9 @@ namespace riffle::detail {
 
 void visit_addresses(Plan& plan, const AddressVisitor& visitor) {
   for (Piece& piece : plan.pieces) visitor.address(piece.region.base);
+  if (plan.boxes)
+    std::for_each(plan.boxes->origins.begin(), plan.boxes->origins.end(),
+                  std::cref(visitor.address));
   for (Fold& fold : plan.folds) visitor.address(fold.to.base);
   for (Merge& merge : plan.merges) {
     visitor.address(merge.to.base);

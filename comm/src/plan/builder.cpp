@@ -144,7 +144,7 @@ bool PlanBuilder::in_place(std::size_t tensor, Alongs in, Alongs out) const {
 
 template <bool sending>
 void PlanBuilder::add(int peer, int peers, TensorRange tensors, Alongs box) {
-  const auto first = static_cast<int>(plan_.pieces.size());
+  auto first = static_cast<int>(plan_.pieces.size());
   for (std::size_t tensor = tensors.first; tensor < tensors.last; ++tensor) {
     Piece& piece = add_piece(plan_.pieces, tensor, sending, box);
     if (piece.region.bytes == 0) {
@@ -153,6 +153,10 @@ void PlanBuilder::add(int peer, int peers, TensorRange tensors, Alongs box) {
     }
     piece.tensor = static_cast<int>(tensor);
     plan_.transposes = plan_.transposes || (!sending && piece.crossing_pitch > 0);
+    if (!plan_.boxes) continue;
+    if (!list_last_piece(sending, peer, (sending ? *in_ : *out_)[tensor].data()))
+      assign(sending, first, peer, 1);
+    first = static_cast<int>(plan_.pieces.size());
   }
   assign(sending, first, peer, peers);
 }
@@ -160,9 +164,43 @@ void PlanBuilder::add(int peer, int peers, TensorRange tensors, Alongs box) {
 template void PlanBuilder::add<true>(int peer, int peers, TensorRange tensors, Alongs box);
 template void PlanBuilder::add<false>(int peer, int peers, TensorRange tensors, Alongs box);
 
-void PlanBuilder::receive_into(int peer, const Region& scratch) {
-  plan_.pieces.emplace_back(scratch);
-  assign(false, static_cast<int>(plan_.pieces.size()) - 1, peer, 1);
+void PlanBuilder::add_box(bool sending, int peer, const Region& box, const void* origin) {
+  if (box.bytes == 0) return;
+  plan_.pieces.emplace_back(box);
+  if (plan_.boxes && list_last_piece(sending, peer, origin)) return;
+  assign(sending, static_cast<int>(plan_.pieces.size()) - 1, peer, 1);
+}
+
+bool PlanBuilder::list_last_piece(bool sending, int peer, const void* origin) {
+  const auto last = static_cast<int>(plan_.pieces.size()) - 1;
+  const Region& box = plan_.pieces[last].region;
+  if (box.bytes >= tuning().listed_box_bytes) return false;
+  Region* const open =
+      last_addressee_ == Addressee{sending, peer} ? &plan_.pieces[last - 1].region : nullptr;
+  if (open == nullptr || open->list == nullptr || open->type != box.type) {
+    Region list = plan_.boxes->new_list(box.type);
+    plan_.boxes->append(list, box, origin);
+    plan_.pieces[last] = Piece(list);
+    return false;
+  }
+  plan_.boxes->append(*open, box, origin);
+  Leg& own = sending ? plan_.own_from : plan_.own_to;
+  (peer == me() ? own : (sending ? plan_.sends : plan_.receives).back()).bytes += box.bytes;
+  if (peer != me()) (sending ? plan_.bytes_out : plan_.bytes_in) += box.bytes;
+  plan_.pieces.pop_back();
+  return true;
+}
+
+void PlanBuilder::finish_lists() {
+  for (const bool sending : {true, false}) {
+    for (const Leg& leg : sending ? plan_.sends : plan_.receives) {
+      for (const Piece& piece : plan_.pieces_of(leg)) {
+        if (piece.region.list == nullptr) continue;
+        sending ? plan_.boxes->finish(&piece.region, nullptr, Write::store)
+                : plan_.boxes->finish(nullptr, &piece.region, plan_.write);
+      }
+    }
+  }
 }
 
 inline void PlanBuilder::add_leg(bool sending, const Leg& pieces, int peer, int peers) {
@@ -244,6 +282,7 @@ void PlanBuilder::finish() {
   if (!ascending_) join_legs_of_each_peer();
   if (plan_.write == Write::store) plan_.write = write_for(plan_.bytes_in + plan_.own_to.bytes);
   in_ = out_ = nullptr;
+  if (plan_.boxes) finish_lists();
   const Collective::Kind kind = plan_.collective.kind;
   if (kind == Collective::all_gather) measure_parts(plan_.receives, plan_.own_to, plan_.bytes_in);
   if (kind == Collective::reduce_scatter)
@@ -258,8 +297,13 @@ void PlanBuilder::finish() {
       throw std::logic_error("riffle: a planner sends a rank other boxes than it receives");
     }
     Region& from = plan_.pieces[plan_.own_from.first + i].region;
-    if (same_bytes(from, to)) continue;
-    if (has_own_pieces) put_in_memory_order(from, to);
+    if (to.list != nullptr) {
+      plan_.boxes->finish(&from, &to, plan_.write);
+    } else if (same_bytes(from, to)) {
+      continue;
+    } else if (has_own_pieces) {
+      put_in_memory_order(from, to);
+    }
     plan_.own.emplace_back(Place::in(from), Place::in(to), to.bytes, plan_.write);
   }
 }

@@ -77,8 +77,13 @@ class PlanBuilder {
   /// The same for only some of the tensors.
   void send(int peer, TensorRange tensors, Alongs box) { add<true>(peer, 1, tensors, box); }
   void receive(int peer, TensorRange tensors, Alongs box) { add<false>(peer, 1, tensors, box); }
-  /// For memory of the plan's own, in place of an output.
-  void receive_into(int peer, const Region& scratch);
+  /// For a box that the planner has made, of the tensor or the scratch at `origin`.
+  void add_box(bool sending, int peer, const Region& box, const void* origin);
+  /// From now on, small boxes for one peer share a piece. Peers must ascend on each side, and both
+  /// ends of a leg must say so. Host only.
+  BoxTable& list_small_boxes() {
+    return plan_.boxes ? *plan_.boxes : *(plan_.boxes = std::make_unique<BoxTable>());
+  }
   void send_to_all(Alongs box = {}) { add<true>(0, ranks(), all_of(*in_), box); }
   void send_to_ranks(int first, int count) { add<true>(first, count, all_of(*in_), {}); }
   void receive_from_all(Alongs box = {}) { add<false>(0, ranks(), all_of(*out_), box); }
@@ -121,6 +126,9 @@ class PlanBuilder {
   Piece& add_piece(SmallVector<Piece, 4>& pieces, std::size_t tensor, bool sending,
                    Alongs box) const;
   void add_leg(bool sending, const Leg& pieces, int peer, int peers);
+  /// Moves the last piece, which has not been assigned, to a list if it is small. Otherwise false.
+  bool list_last_piece(bool sending, int peer, const void* origin);
+  void finish_lists();
   void join_legs_of_each_peer();
   void measure_parts(const Legs& legs, const Leg& own, Index others);
 

@@ -42,21 +42,21 @@ RecycledVector<int> GridPlanner::peers() const {
   return ranks;
 }
 
-// A GPU is fastest with plain boxes, and has no cache lines to keep from one face to the next.
-void GridPlanner::plan_move(PlanBuilder& plan, End from, Memory memory) const {
-  const End to = from == End::copies ? End::originals : End::copies;
-  PlanBuilder* const pairing = memory == Memory::host ? &plan : nullptr;
-  for_each_end(from, pairing, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
-    plan.send(pair.peer, set.fields, box);
-  });
-  for_each_end(to, pairing, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
-    plan.receive(pair.peer, set.fields, box);
-  });
-}
-
-void GridPlanner::plan_fold(PlanBuilder& plan, Combine combine) const {
-  plan.combine_by(combine == Combine::add ? Write::add : Write::replace, true);
-  plan_move(plan, End::copies, Memory::host);
+BoxCopies GridPlanner::copies(PlanBuilder& plan, End from, Memory memory, Pool* scratch) const {
+  // A GPU is fastest with plain boxes, and has no cache lines to keep from one face to the next.
+  PlanBuilder* const pairing = memory == Memory::host && scratch == nullptr ? &plan : nullptr;
+  const auto ends = [&](End end) {
+    return [this, pairing, end, is_merged = scratch != nullptr](const auto& visit) {
+      for_each_end(end, pairing, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
+        const int place = is_merged ? set.mapping.copies->partition->place_in_list(pair.copies) : 0;
+        visit(BoxEnd{pair.peer, set.fields, box, nullptr, is_merged, false, place});
+      });
+    };
+  };
+  BoxCopies all{ends(from), ends(from == End::copies ? End::originals : End::copies)};
+  all.are_many = memory == Memory::host && has_many_boxes();
+  all.scratch = scratch;
+  return all;
 }
 
 std::uint64_t GridPlanner::order_of_lists() const {
@@ -64,24 +64,6 @@ std::uint64_t GridPlanner::order_of_lists() const {
   for (const MappedFields& set : sets_)
     hash = 3 * hash + set.mapping.copies->partition->order_of_list();
   return hash;
-}
-
-void GridPlanner::plan_fold_by_merging(PlanBuilder& plan, const Merging& how,
-                                       const Tensors& originals) const {
-  for_each_end(End::copies, nullptr, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
-    plan.send(pair.peer, set.fields, box);
-  });
-  RecycledVector<ArrivingBox> arriving;
-  for_each_end(
-      End::originals, nullptr, [&](const BoxPair& pair, const MappedFields& set, Alongs box) {
-        for (std::size_t field = set.fields.first; field < set.fields.last; ++field) {
-          const Cells elements = elements_of(originals[field], box);
-          if (elements.empty()) continue;
-          arriving.push_back({pair.peer, set.mapping.copies->partition->place_in_list(pair.copies),
-                              field, plan.order(field, false), elements});
-        }
-      });
-  receive_and_merge(plan, arriving, originals, how);
 }
 
 }  // namespace riffle::detail

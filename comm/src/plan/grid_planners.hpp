@@ -1,10 +1,9 @@
 #pragma once
 
-#include "comm/src/plan/builder.hpp"
+#include "comm/src/plan/boxes.hpp"
 #include "comm/src/plan/links.hpp"
-#include "comm/src/plan/merges.hpp"
 
-// The planner for tensors that lie on a grid. Arguments have been checked.
+// The copies between tensors that lie on a grid. Arguments have been checked.
 namespace riffle::detail {
 
 /// Consecutive fields of a call that have one mapping.
@@ -35,13 +34,9 @@ class GridPlanner {
   /// The other ranks with which it may have links, in ascending order.
   RecycledVector<int> peers() const;
 
-  /// Each link's other end gets the values of that end.
-  void plan_move(PlanBuilder& plan, End from, Memory memory) const;
-  /// Each copy is combined into its original as it arrives, which only the host can do.
-  void plan_fold(PlanBuilder& plan, Combine combine) const;
-  /// Copies first arrive in scratch from `pool`, and are then combined in the order in which their
-  /// boxes were listed. `plan_fold` has that order only if the list is in order of rank.
-  void plan_fold_by_merging(PlanBuilder& plan, const Merging& how, const Tensors& originals) const;
+  /// Each link's other end gets the values of that end. With `scratch`, they are merged, in the
+  /// order in which the boxes of the copies were listed. Both the builder and this must outlive it.
+  BoxCopies copies(PlanBuilder& plan, End from, Memory memory, Pool* scratch = nullptr) const;
   /// A hash of the order in which the boxes of the copies were listed, or 0 for the order of rank.
   std::uint64_t order_of_lists() const;
 
@@ -55,19 +50,29 @@ class GridPlanner {
     const int first_box = grid_of(sets_[0])->partition->boxes_of(me_).first;
     for (auto first = all.begin(), last = first; first != all.end(); first = last) {
       while (last != all.end() && last->peer == first->peer) ++last;
-      for (const MappedFields& set : sets_) {
-        auto pair = first;
-        const auto visit_link = [&](const Link& link) {
-          const int slot = (end == End::copies ? pair->copies : pair->originals) - first_box;
-          visit(*pair, set, LinkEnd(*grid_of(set), slot, link, end, pairing));
-        };
-        for (; pair != last; ++pair)
-          for_each_link(set.mapping, *pair, pairing != nullptr, std::cref(visit_link));
+      for (const MappedFields& all_fields : sets_) {
+        // With many boxes, one field at a time keeps the boxes of a list of one type.
+        const auto [begin, limit] = all_fields.fields;
+        const std::size_t step = has_many_boxes() ? 1 : limit - begin;
+        for (std::size_t field = begin; field < limit; field += step) {
+          const MappedFields set{all_fields.mapping, {field, field + step}};
+          auto pair = first;
+          const auto visit_link = [&](const Link& link) {
+            const int slot = (end == End::copies ? pair->copies : pair->originals) - first_box;
+            visit(*pair, set, LinkEnd(*grid_of(set), slot, link, end, pairing));
+          };
+          for (; pair != last; ++pair)
+            for_each_link(set.mapping, *pair, pairing != nullptr, std::cref(visit_link));
+        }
       }
     }
   }
 
  private:
+  bool has_many_boxes() const {
+    return sets_[0].mapping.copies->has_box_axis && sets_[0].mapping.originals->has_box_axis;
+  }
+
   Span<MappedFields> sets_;
   int me_;
   std::array<RecycledVector<BoxPair>, 2> pairs_;  ///< By the end that is this rank's.

@@ -62,7 +62,7 @@ void find_carried_points(const PairAxis& pair, Overlaps& overlaps) {
   const auto& [mapping, holder, owner, axis, is_at_holes] = pair;
   const GridState& grid = *mapping.copies;
   if (holder.begin[axis] != owner.begin[axis]) return;
-  const bool with_ghosts = axis < grid.along && mapping.stencil == Stencil::box;
+  const bool with_ghosts = grid.carries(axis) && mapping.stencil == Stencil::box;
   const Index top = holder.end[axis] + grid.staggered[axis];
   Index low = holder.begin[axis] - (with_ghosts ? grid.moved_below(axis) : 0);
   Index high = top + (with_ghosts ? grid.moved_above(axis) : 0);

@@ -8,6 +8,7 @@
 #include "core/src/containers.hpp"
 #include "core/src/pool.hpp"
 #include "kernels/src/engine.hpp"
+#include "kernels/src/host/box_list.hpp"
 
 namespace riffle::detail {
 
@@ -118,6 +119,7 @@ struct Plan {
   /// Where all legs are boxes, and the ranks have found that the strides of their tensors have the
   /// same order: elements travel in that order.
   void follow_memory() {
+    if (boxes) boxes->follow_memory();
     for (const Legs* legs : {&sends, &receives}) {
       for (const Leg& leg : *legs) {
         for (int i = leg.first; i < leg.first + leg.count; ++i) pieces[i].region.follow_memory();
@@ -165,6 +167,7 @@ struct Plan {
 
   // What the regions point into, other than the call's tensors.
   std::forward_list<Selection, Recycling<Selection>> selections;
+  std::unique_ptr<BoxTable> boxes;  ///< Null unless small boxes go in lists.
   Pool::Lease scratch;
   std::shared_ptr<const void> keep;
 };

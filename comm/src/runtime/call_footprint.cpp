@@ -23,7 +23,7 @@ ConstTensor box_of(const ConstTensor& field, Alongs alongs) {
 bool Call::any_part(const ConstTensor& tensor, bool written, const Test& test) const {
   if (halo_grids.empty()) return test(tensor);
   const std::size_t field = halo_grids.size() == 1 ? 0 : &tensor - &(written ? out : in)->front();
-  const MappedFields set{Mapping::halo(*halo_grids[field], stencil), {}};
+  const MappedFields set{Mapping::halo(*halo_grids[field], stencil), {field, field + 1}};
   const bool ghosts = written == (operation == Operation::fill_halo);
   bool found = false;
   GridPlanner({&set, 1}, rank())

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <riffle/box_route.hpp>
 #include <riffle/group.hpp>
 #include <riffle/prepared.hpp>
 #include <riffle/route.hpp>
@@ -138,6 +139,9 @@ struct Access {
   }
   static Route route(std::shared_ptr<const RouteState> state) { return Route(std::move(state)); }
   static const std::shared_ptr<const RouteState>& state(const Route& route) { return route.state_; }
+  static const std::shared_ptr<const BoxRouteState>& state(const BoxRoute& route) {
+    return route.state_;
+  }
   static const Shifts* shifts(const Route& route) { return route.shifts_.get(); }
 };
 

@@ -25,7 +25,8 @@ Path path_for(const Call& call, bool blocks) {
   return choose_path(
       {plan.collective, call.memory, scope_of(call), blocks, call.mode == Mode::prepared,
        plan.scan || call.sweeps, plan.overwrites_inputs, plan.ordered, plan.bytes_out,
-       plan.bytes_in, plan.own_to.bytes, call.lattice ? &*call.lattice : nullptr},
+       plan.bytes_in, plan.own_to.bytes, call.lattice ? &*call.lattice : nullptr,
+       call.operation == Operation::copy_boxes || call.operation == Operation::copy_boxes_back},
       call.group.abilities);
 }
 

@@ -149,7 +149,7 @@ void choose_between_nodes(Path& path, const Situation& call) {
   // The legs of halos and routes are packed in any case, until they are long enough for MPI to read
   // them in place.
   const bool is_packed =
-      call.blocks && call.collective.kind == Collective::none &&
+      call.blocks && call.collective.kind == Collective::none && !call.is_compared_in_pairs &&
       (call.scope == Situation::whole_group || call.scope == Situation::neighbours);
   path.piggyback_bytes = call.is_prepared ? tuning().mpi_count
                                           : std::max(HeaderMessages::short_piggyback(),

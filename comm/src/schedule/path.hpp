@@ -51,7 +51,8 @@ struct Situation {
   Index bytes_out = 0;
   Index bytes_in = 0;
   Index own_bytes = 0;
-  const Lattice* lattice = nullptr;  ///< Null on all ranks, or on none.
+  const Lattice* lattice = nullptr;   ///< Null on all ranks, or on none.
+  bool is_compared_in_pairs = false;  ///< If so, only short headers show a difference.
 };
 
 enum class Carrier : std::uint8_t { eager, ring, messages, piggyback, relay };

@@ -52,12 +52,12 @@ Stages plan_sweeps(Span<MappedFields> sets, const Tensors& fields, int me, int r
     swept.push_back({Mapping::halo(grids[i], Stencil::box), sets[i].fields});
   }
   for (int axis = 0; axis < grids[0].axes(); ++axis) {
-    for (GridState& grid : grids) grid.along = axis;
+    for (GridState& grid : grids) grid.go_along(axis);
     const GridPlanner planner(swept, me);
     Stage& stage = stages.list.emplace_back(me, ranks);
     PlanBuilder builder(stage.plan);
     builder.bind(&fields, &fields, Lead::inputs);
-    planner.plan_move(builder, End::originals, Memory::host);
+    plan_boxes(builder, planner.copies(builder, End::originals, Memory::host));
     builder.finish();
     for (const int peer : planner.peers()) stage.to.push_back(peer);
     stage.from = stage.to;

@@ -69,6 +69,8 @@ class Grid {
   [[nodiscard]] Grid with_halo(const IndexList& low, const IndexList& high) const;
   /// A copy with the same fields, whose halo calls move only the ghosts within that distance.
   [[nodiscard]] Grid with_depth(const IndexList& depths) const;
+  /// The same with a depth for each side.
+  [[nodiscard]] Grid with_depth(const IndexList& low, const IndexList& high) const;
   /// A copy for fields on faces, edges or nodes: on each axis whose flag is 1, a box of n cells has
   /// n + 1 points. Point i is the lower end of cell i.
   [[nodiscard]] Grid staggered(const IndexList& flags, Shared shared = Shared::owned) const;
@@ -83,6 +85,8 @@ class Grid {
   /// A copy whose halo calls cross only that axis's faces, and take along the ghosts of earlier
   /// axes as they are. The boxes must line up, as blocks do.
   [[nodiscard]] Grid along(int axis) const;
+  /// The same, but it takes along the ghosts of the axes that `after` lists.
+  [[nodiscard]] Grid along(int axis, const IndexList& after) const;
 
   int axes() const;
   int ranks() const;

@@ -220,7 +220,16 @@ Grid Grid::with_halo(const IndexList& low, const IndexList& high) const {
 Grid Grid::with_depth(const IndexList& depths) const {
   return of_grid("with_depth", [&] {
     GridState state = *state_;
-    state.depth = one_for_each_axis("depths", depths.values(), axes(), 0);
+    state.depth_below = state.depth_above = one_for_each_axis("depths", depths.values(), axes(), 0);
+    return Grid(state);
+  });
+}
+
+Grid Grid::with_depth(const IndexList& low, const IndexList& high) const {
+  return of_grid("with_depth", [&] {
+    GridState state = *state_;
+    state.depth_below = one_for_each_axis("low", low.values(), axes(), 0);
+    state.depth_above = one_for_each_axis("high", high.values(), axes(), 0);
     return Grid(state);
   });
 }
@@ -250,7 +259,20 @@ Grid Grid::along(int axis) const {
     require_axis(*state_, axis);
     state_->partition->require_lined_up();
     GridState state = *state_;
-    state.along = axis;
+    state.go_along(axis);
+    return Grid(state);
+  });
+}
+
+Grid Grid::along(int axis, const IndexList& after) const {
+  GridState state = along(axis).state();
+  return of_grid("along", [&] {
+    state.carried_axes = 0;
+    for (const Index other : after.values()) {
+      if (other < 0 || other >= axes() || other == axis)
+        reject("after has ", counted(other), ", which is none of the grid's other axes");
+      state.carried_axes |= 1U << other;
+    }
     return Grid(state);
   });
 }
@@ -329,7 +351,8 @@ std::vector<int> Grid::neighbours(int rank) const {
   const auto [first, last] = of_grid("neighbours", [&] { return boxes_of(*state_, rank); });
   GridState whole_halo = *state_;
   whole_halo.along = GridState::all_axes;
-  whole_halo.depth.fill(GridState::all_ghosts);
+  whole_halo.depth_below.fill(GridState::all_ghosts);
+  whole_halo.depth_above = whole_halo.depth_below;
   RecycledVector<int> near;
   for (int number = first; number < last; ++number)
     whole_halo.add_near_boxes(number, Stencil::box, near);

@@ -1,8 +1,9 @@
-// The partition into any boxes, which it finds through a bounding volume hierarchy.
+// The partition into any boxes.
 #include <mutex>
 #include <numeric>
 
 #include "core/src/arithmetic.hpp"
+#include "core/src/grid/box_tree.hpp"
 #include "core/src/grid/partition.hpp"
 
 namespace riffle::detail {
@@ -17,7 +18,6 @@ std::uint64_t volume_of(const Cells& box) {
   return cells;
 }
 
-/// A stretch of `order_` is a subtree. Its middle is where it divides, and where its bounds are.
 class ListedPartition final : public Partition {
  public:
   /// The owners ascend. `places` is empty if they did so as they were listed.
@@ -28,15 +28,13 @@ class ListedPartition final : public Partition {
       const Cells& box = boxes_[number];
       if (!owners_.empty()) fingerprint_ = mix(fingerprint_ + 1, owners_[number]);
       if (box.empty()) continue;
-      order_.push_back(number);
+
       cells_ += volume_of(box);
       fingerprint_ = mix(fingerprint_, number);
       for (int axis = 0; axis < box.axes; ++axis) {
         fingerprint_ = mix(mix(fingerprint_, box.begin[axis]), box.end[axis]);
       }
     }
-    bounds_.resize(order_.size());
-    build(0, size_of(order_));
   }
 
   int ranks() const override { return owner(static_cast<int>(boxes_.size()) - 1) + 1; }
@@ -49,7 +47,10 @@ class ListedPartition final : public Partition {
     return {static_cast<int>(first - owners_.begin()), static_cast<int>(last - owners_.begin())};
   }
   void add_holders(const Cells& cells, RecycledVector<int>& boxes) const override {
-    search(0, size_of(order_), cells, boxes);
+    tree_.any_overlapping(cells, [&](int number) {
+      boxes.push_back(number);
+      return false;
+    });
   }
 
   bool may_have_holes(const Cells& whole) const override {
@@ -65,7 +66,7 @@ class ListedPartition final : public Partition {
   }
   bool is_complete_lattice() const override { return lattice().is_complete; }
   bool is_lattice_of_ranks(const Cells& whole) const override {
-    return owners_.empty() && order_.size() == boxes_.size() && !may_have_holes(whole) &&
+    return owners_.empty() && tree_.numbers().size() == boxes_.size() && !may_have_holes(whole) &&
            lattice().is_complete;
   }
 
@@ -82,13 +83,21 @@ class ListedPartition final : public Partition {
 
   std::vector<Index> tree() const override {
     std::vector<Index> nodes;
-    flatten(0, size_of(order_), nodes);
+    const auto add = [&](const Cells& box, Index rank, Index within) {
+      const Index number = size_of(nodes) / (2 * box.axes + 2);
+      nodes.insert(nodes.end(), box.begin.begin(), box.begin.begin() + box.axes);
+      nodes.insert(nodes.end(), box.end.begin(), box.end.begin() + box.axes);
+      nodes.insert(nodes.end(), {rank, number + 1 + within});
+    };
+    // Each box makes two nodes: the bounds of its subtree, and itself.
+    tree_.for_each_subtree([&](const Cells& bounds, int number, Index size) {
+      add(bounds, -1, 2 * size - 1);
+      add(boxes_[number], owner(number), 0);
+    });
     return nodes;
   }
 
  private:
-  static Index middle_of(Index first, Index last) { return first + (last - first) / 2; }
-
   struct Lattice {
     std::string misfits;  ///< Empty if the boxes line up.
     bool is_complete = false;
@@ -101,7 +110,7 @@ class ListedPartition final : public Partition {
   }
 
   Lattice find_lattice() const {
-    std::vector<int> sorted = order_;
+    std::vector<int> sorted = tree_.numbers();
     double combinations = 1;
     for (int axis = 0; axis < boxes_[0].axes; ++axis) {
       const auto span = [&](int number) {
@@ -124,61 +133,10 @@ class ListedPartition final : public Partition {
     return {{}, combinations == static_cast<double>(sorted.size())};
   }
 
-  void build(Index first, Index last) {
-    if (first == last) return;
-    Cells bounds = boxes_[order_[first]];
-    PerAxis latest_begin = bounds.begin;
-    for (Index i = first + 1; i < last; ++i) {
-      const Cells& box = boxes_[order_[i]];
-      for (int axis = 0; axis < box.axes; ++axis) {
-        bounds.begin[axis] = std::min(bounds.begin[axis], box.begin[axis]);
-        bounds.end[axis] = std::max(bounds.end[axis], box.end[axis]);
-        latest_begin[axis] = std::max(latest_begin[axis], box.begin[axis]);
-      }
-    }
-    // The widest axis would not do: pencils all start at the same place along theirs.
-    const auto spread = [&](int axis) { return latest_begin[axis] - bounds.begin[axis]; };
-    int along = 0;
-    for (int axis = 1; axis < bounds.axes; ++axis) {
-      if (spread(axis) > spread(along)) along = axis;
-    }
-    const Index middle = middle_of(first, last);
-    std::nth_element(order_.begin() + first, order_.begin() + middle, order_.begin() + last,
-                     [&](int a, int b) { return boxes_[a].begin[along] < boxes_[b].begin[along]; });
-    bounds_[middle] = bounds;
-    build(first, middle);
-    build(middle + 1, last);
-  }
-
-  void search(Index first, Index last, const Cells& cells, RecycledVector<int>& found) const {
-    const Index middle = middle_of(first, last);
-    if (first == last || !bounds_[middle].overlaps(cells)) return;
-    if (boxes_[order_[middle]].overlaps(cells)) found.push_back(order_[middle]);
-    search(first, middle, cells, found);
-    search(middle + 1, last, cells, found);
-  }
-
-  // Each box in the stretch makes two nodes: the bounds of its subtree, and itself.
-  void flatten(Index first, Index last, std::vector<Index>& nodes) const {
-    if (first == last) return;
-    const auto add = [&](const Cells& box, Index rank, Index within) {
-      const Index number = size_of(nodes) / (2 * box.axes + 2);
-      nodes.insert(nodes.end(), box.begin.begin(), box.begin.begin() + box.axes);
-      nodes.insert(nodes.end(), box.end.begin(), box.end.begin() + box.axes);
-      nodes.insert(nodes.end(), {rank, number + 1 + within});
-    };
-    const Index middle = middle_of(first, last);
-    add(bounds_[middle], -1, 2 * (last - first) - 1);
-    add(boxes_[order_[middle]], owner(order_[middle]), 0);
-    flatten(first, middle, nodes);
-    flatten(middle + 1, last, nodes);
-  }
-
   std::vector<Cells> boxes_;
   std::vector<int> owners_;
   std::vector<int> places_;
-  std::vector<int> order_;  ///< The boxes that are not empty.
-  std::vector<Cells> bounds_;
+  BoxTree tree_{boxes_};
   std::uint64_t fingerprint_ = 1;
   std::uint64_t order_of_list_ = 0;
   std::uint64_t cells_ = 0;

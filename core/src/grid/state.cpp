@@ -133,8 +133,9 @@ GridState GridState::undivided(int rank) const {
 
 bool have_same_points(const GridState& a, const GridState& b) {
   const auto points = [](const GridState& grid) {
-    return std::tie(grid.periodic, grid.below, grid.above, grid.depth, grid.staggered,
-                    grid.keeps_shared, grid.leading_axes, grid.along);
+    return std::tie(grid.periodic, grid.below, grid.above, grid.depth_below, grid.depth_above,
+                    grid.staggered, grid.keeps_shared, grid.leading_axes, grid.along,
+                    grid.carried_axes);
   };
   return &a == &b || points(a) == points(b);
 }

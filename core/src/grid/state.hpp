@@ -33,8 +33,15 @@ struct GridState : Subject {
   /// The greatest extents of what is stored of a rank's boxes.
   PerAxis local_extents(int rank) const;
   /// How many ghosts halo calls move on each side of an axis.
-  Index moved_below(int axis) const { return std::min(below[axis], depth[axis]); }
-  Index moved_above(int axis) const { return std::min(above[axis], depth[axis]); }
+  Index moved_below(int axis) const { return std::min(below[axis], depth_below[axis]); }
+  Index moved_above(int axis) const { return std::min(above[axis], depth_above[axis]); }
+  /// Whether a call along another axis takes along the ghosts of that one.
+  bool carries(int axis) const { return (carried_axes >> axis & 1) != 0; }
+  /// Makes it go along an axis, after all earlier ones.
+  void go_along(int axis) {
+    along = axis;
+    carried_axes = (1U << axis) - 1;
+  }
 
   /// The boxes that hold some of `cells`, which lie in the grid, in ascending order.
   RecycledVector<int> holders(const Cells& cells) const;
@@ -52,11 +59,13 @@ struct GridState : Subject {
   std::array<bool, max_rank> periodic{};
   PerAxis below{};
   PerAxis above{};
-  PerAxis depth = unlimited();
+  PerAxis depth_below = unlimited();
+  PerAxis depth_above = unlimited();
   PerAxis staggered{};  ///< 0 or 1.
   bool keeps_shared = false;
   int leading_axes = 0;
   int along = all_axes;
+  unsigned carried_axes = 0;  ///< A bit for each.
   /// Whether a call along one axis leaves alone the ghosts of the others that are past an open
   /// edge.
   bool spares_outer_ghosts = false;

@@ -147,8 +147,9 @@ __device__ void combine_terms(const Table<MergeJob>& table, const MergeJob& last
   T& cell = word_of<T>(table, last.to, word);
   Total total = last.overwrites ? identity_of<Total>(last.op) : static_cast<Total>(cell);
   for (int i = 0; i < last.terms; ++i) {
-    const Side& from = (&last + 1 + i - last.terms)->from;
-    const auto term = static_cast<Total>(word_of<const T>(table, from, word));
+    const MergeJob& job = *(&last + 1 + i - last.terms);
+    auto term = static_cast<Total>(word_of<const T>(table, job.from, word));
+    if (job.negates) term = combine<Op::prod>(term, static_cast<Total>(-1));
     total = last.overwrites && i == 0 ? term : combine(last.op, total, term);
   }
   cell = T(total);

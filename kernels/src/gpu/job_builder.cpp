@@ -120,6 +120,7 @@ void JobBuilder::add(const Merge& merge) {
   if (terms.empty()) merges.push_back(job);
   for (const Region& term : terms) {
     job.from = side(Place::in(term), job.word_bytes);
+    job.negates = !merge.negated.empty() && merge.negated[&term - terms.begin()] != 0;
     merges.push_back(job);
   }
 }

@@ -94,6 +94,7 @@ struct MergeJob {
   Index words;
   int terms;  ///< A merge with none still has one job.
   bool overwrites;
+  bool negates;  ///< This term.
   int word_bytes;
   Scalar numbers;  ///< `opaque` replaces.
   Op op;

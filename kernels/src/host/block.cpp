@@ -42,7 +42,7 @@ bool keeps_step(const Place& place, const Place& box) {
 }
 
 BlockKernel kernel_for(const Copy& copy, const LineKernels& kernels) {
-  if (copy.write != Write::add) return kernels.copy_block;
+  if (copy.write != Write::add) return copy.write < Write::add ? kernels.copy_block : nullptr;
   const Scalar scalar = real_part(copy.to.region->type).scalar;
   if (scalar == Scalar::float32) return kernels.add_float_block;
   return scalar == Scalar::float64 ? kernels.add_double_block : nullptr;
@@ -50,6 +50,7 @@ BlockKernel kernel_for(const Copy& copy, const LineKernels& kernels) {
 
 /// A place in a box: the byte within its item, and then the item's index along each axis.
 struct Position {
+  Position() = default;
   Position(const Region& box, Index offset) {
     if (offset == 0) return;
     in_item = offset % box.run;
@@ -118,6 +119,26 @@ void interleave_slabs(Block& block) {
   }
 }
 
+/// For a whole box that is one narrow item, or a short line of them, as corners and edges are.
+std::optional<Block> as_short_line(const Copy& copy) {
+  Block line{{}, {}, copy.bytes, {1, 1, 1, 1}};
+  for (const Place* const place : {&copy.from, &copy.to}) {
+    if (place->flat_address() != nullptr) continue;
+    const Region& box = *place->region;
+    if (box.rank > 1 || box.list != nullptr || box.axes[0].pick != nullptr ||
+        start_of(*place) != 0 || box.run * box.axes[0].extent != copy.bytes ||
+        (line.counts[0] > 1 && box.run != line.width))
+      return std::nullopt;
+    line.width = box.run;
+    line.counts[0] = box.axes[0].extent;
+  }
+  if (line.width > Block::widest || copy.bytes > long_line_bytes || copy.bytes == 0)
+    return std::nullopt;
+  line.from = end_of(copy.from, 0, {}, line);
+  line.to = end_of(copy.to, 0, {}, line);
+  return line;
+}
+
 /// A copy, if plain loops suit it.
 class Blocks {
  public:
@@ -155,6 +176,8 @@ bool copy_in_blocks(const Copy& copy, Index begin, Index end, const LineKernels&
 }
 
 WholeBlock whole_block(const Copy& copy, const LineKernels& kernels) {
+  if (const std::optional<Block> line = as_short_line(copy))
+    return {kernel_for(copy, kernels), copy.bytes, *line};
   const Blocks blocks(copy, kernels);
   WholeBlock whole{blocks.kernel, copy.bytes, {}};
   if (blocks.kernel == nullptr || blocks.find(whole.block, 0, copy.bytes) < copy.bytes) return {};

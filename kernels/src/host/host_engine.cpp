@@ -8,6 +8,7 @@
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/scalars.hpp"
 #include "kernels/src/host/block.hpp"
+#include "kernels/src/host/box_list.hpp"
 #include "kernels/src/host/patch.hpp"
 #include "kernels/src/host/transposition.hpp"
 
@@ -63,9 +64,10 @@ void copy_patch(const Patch& to, const Patch& from, host::LineKernel kernel,
 }  // namespace
 
 void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
-  const host::LineKernel cached = copy.write == Write::add
-                                      ? kernels_.add(real_part(copy.to.region->type).scalar)
-                                      : kernels_.copy;
+  const Op op = copy.write == Write::min ? Op::min : copy.write == Write::max ? Op::max : Op::sum;
+  const host::LineKernel cached =
+      copy.write >= Write::add ? kernels_.combining(op, real_part(copy.to.region->type).scalar)
+                               : kernels_.copy;
   const host::LineKernel kernel = copy.write == Write::stream ? kernels_.stream
                                   : copy.write == Write::loop ? kernels_.copy_by_loops
                                                               : cached;
@@ -79,6 +81,10 @@ void HostEngine::copy_patches(const Copy& copy, Index begin, Index end) const {
 
 // Where one end is a matrix, its whole rows are transposed, and what lies around them is not.
 void HostEngine::copy_range(const Copy& copy, Index begin, Index end) const {
+  if (host::has_box_list(copy))
+    return host::copy_boxes(copy, begin, end, [&](const Copy& one, Index from, Index to) {
+      copy_range(one, from, to);
+    });
   if (host::copy_in_blocks(copy, begin, end, kernels_)) return;
   if (const Index pitch = host::matrix_of(copy).pitch; pitch > 0) {
     const Index head = host::to_next_row(copy, begin);
@@ -107,7 +113,7 @@ void HostEngine::copy(const Copy& first_row, const Rows& rows) const {
 }
 
 void HostEngine::share_out(const Copy& copy) const {
-  const bool in_order = copy.write == Write::replace || copy.write == Write::add;
+  const bool in_order = copy.write > Write::stream;
   share(in_order ? 0 : copy.bytes, [&](int part, int parts) {
     std::byte* const to = copy.write == Write::store ? copy.to.flat_address() : nullptr;
     const std::byte* const from = copy.from.flat_address();

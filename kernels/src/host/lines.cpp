@@ -14,9 +14,9 @@
 namespace riffle::detail::host {
 namespace {
 
-/// For the types that `add_reals` does not cover.
-template <class T>
-void add_line(const Line& line) {
+/// For what `add_reals` does not cover.
+template <Op op, class T>
+void combine_line(const Line& line) {
   with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
     for_each_item(to, from, count, [width](std::byte* sums, const std::byte* terms) {
       for (Index at = 0; at < width; at += sizeof(T)) {
@@ -24,7 +24,7 @@ void add_line(const Line& line) {
         T term;
         std::memcpy(&sum, sums + at, sizeof sum);
         std::memcpy(&term, terms + at, sizeof term);
-        sum = T(combine<Op::sum>(static_cast<Running<T>>(sum), static_cast<Running<T>>(term)));
+        sum = T(combine<op>(static_cast<Running<T>>(sum), static_cast<Running<T>>(term)));
         std::memcpy(sums + at, &sum, sizeof sum);
       }
     });
@@ -54,14 +54,16 @@ const LineKernels& line_kernels() {
   return best != nullptr ? *best : portable_kernels();
 }
 
-LineKernel LineKernels::add(Scalar scalar) const {
-  if (scalar == Scalar::float32) return add_floats;
-  if (scalar == Scalar::float64) return add_doubles;
-  if (scalar == Scalar::half) return add_line<Half>;
-  if (scalar == Scalar::float128) return add_line<Quad>;
-  LineKernel kernel = add_line<BFloat16>;
-  visit_integer(scalar,
-                [&](auto value) { kernel = add_line<std::make_unsigned_t<decltype(value)>>; });
+LineKernel LineKernels::combining(Op op, Scalar scalar) const {
+  if (op == Op::sum && scalar == Scalar::float32) return add_floats;
+  if (op == Op::sum && scalar == Scalar::float64) return add_doubles;
+  LineKernel kernel = nullptr;
+  visit_host_real(scalar, [&](auto value) {
+    using T = decltype(value);
+    kernel = op == Op::min   ? combine_line<Op::min, T>
+             : op == Op::max ? combine_line<Op::max, T>
+                             : combine_line<Op::sum, T>;
+  });
   return kernel;
 }
 

@@ -99,8 +99,8 @@ struct LineKernels {
   SieveKernel sieve_floats;
   SieveKernel sieve_doubles;
 
-  /// Adds items in order, as numbers of a real type.
-  LineKernel add(Scalar scalar) const;
+  /// Combines items in order, as numbers of a real type, by `sum`, `min` or `max`.
+  LineKernel combining(Op op, Scalar scalar) const;
 };
 
 const LineKernels& portable_kernels();

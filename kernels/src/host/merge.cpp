@@ -25,6 +25,12 @@ bool merge_in_one_pass(const Merge& job, Op op) {
   return true;
 }
 
+/// Whether it only combines one term into what is there.
+bool is_plain_copy(const Merge& job, Op op) {
+  return job.terms.size() == 1 && !job.overwrites && job.negated.empty() && job.divisor == 1 &&
+         op != Op::prod && job.terms[0].type == job.to.type;
+}
+
 /// `T` is the narrowest type among the regions.
 template <class T>
 void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
@@ -41,18 +47,21 @@ void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
   for (Index first = 0; first < all; first += batch) {
     const Index count = std::min(batch, all - first);
     bool is_first = true;
-    const auto take = [&](const Region& term) {
+    const auto take = [&](const Region& term, bool is_negated) {
       auto& wide = is_first ? totals : numbers;
       const Index size = size_in(term);
       const bool converts = size != Index{sizeof(Wide)};
       engine.copy({Place::in(term, first * size),
                    Place::at(converts ? bytes_of(narrow) : bytes_of(wide)), count * size});
       for (Index i = 0; converts && i < count; ++i) wide[i] = static_cast<Wide>(narrow[i]);
+      for (Index i = 0; is_negated && i < count; ++i)
+        wide[i] = combine<Op::prod>(wide[i], static_cast<Wide>(-1));
       if (std::exchange(is_first, false)) return;
       kernel({bytes_of(totals), bytes_of(numbers)}, bytes_of(totals), count);
     };
-    if (!job.overwrites) take(job.to);
-    for (const Region& term : job.terms) take(term);
+    if (!job.overwrites) take(job.to, false);
+    for (std::size_t i = 0; i < job.terms.size(); ++i)
+      take(job.terms[i], !job.negated.empty() && job.negated[i] != 0);
     if (is_first) totals.fill(identity_of<Wide>(op));
     if constexpr (!std::is_integral_v<Wide>) {
       for (Index i = 0; job.divisor > 1 && i < count; ++i)
@@ -95,8 +104,18 @@ void fold_row(const Fold& job, Index row, Index first, Index last) {
 }  // namespace
 
 void merge(const HostEngine& engine, const Merge& job) {
-  if (!job.op) return engine.copy({Place::in(job.terms.back()), Place::in(job.to), job.to.bytes});
-  if (merge_in_one_pass(job, *job.op)) return;
+  if (!job.op) {
+    // The boxes of a list may overlap.
+    const Write write = job.to.list != nullptr ? Write::replace : Write::store;
+    return engine.copy({Place::in(job.terms.back()), Place::in(job.to), job.to.bytes, write});
+  }
+  if (job.negated.empty() && merge_in_one_pass(job, *job.op)) return;
+  if (is_plain_copy(job, *job.op)) {
+    const Write write = job.op == Op::sum   ? Write::add
+                        : job.op == Op::min ? Write::min
+                                            : Write::max;
+    return engine.copy({Place::in(job.terms[0]), Place::in(job.to), job.to.bytes, write});
+  }
   const bool widens = !job.terms.empty() && is_short_float(job.terms[0].type.scalar);
   visit_host_real(
       real_part((widens ? job.terms[0] : job.to).type).scalar,

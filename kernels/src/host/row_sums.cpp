@@ -19,9 +19,9 @@ void sum_some_rows(const SumRows& job, Index first_sum, Index last_sum) {
     const Index last = job.first_terms[sum + 1];
     T* to = reinterpret_cast<T*>(job.to) + sum * job.columns;
     for (Index column = 0, count = 0; column < job.columns; column += count, to += count) {
-      const Index within = column % job.run;
-      const std::byte* const start = job.from + job.start_of_run(column / job.run);
-      count = std::min(summed_at_once, job.run - within);
+      const Index within = column % job.runs.numbers;
+      const std::byte* const start = job.from + job.runs.start_of(column / job.runs.numbers);
+      count = std::min(summed_at_once, job.runs.numbers - within);
       for (Index term = first; term < last; ++term) {
         const Index row = steps::row_of(job.rows, term, DirectAccess());
         const T* const values = reinterpret_cast<const T*>(start + row * job.row_stride) + within;
@@ -47,11 +47,9 @@ void SumRows::read(const ConstTensor& tensor) {
   const ElementType real = real_part(row.type);
   from = row.base;
   row_stride = tensor.stride(0) * tensor.type().size;
-  run = row.run / real.size;
+  runs = Runs::of(row);
   columns = row.bytes / real.size;
   numbers = real.scalar;
-  for (int axis = 0; axis < row.rank; ++axis)
-    axes[axis] = {row.axes[axis].extent, row.axes[axis].stride};
 }
 
 void host::sum_rows(const HostEngine& engine, const SumRows& job) {

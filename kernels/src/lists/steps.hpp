@@ -6,6 +6,7 @@
 #include "kernels/src/lists/key_steps.hpp"
 #include "kernels/src/lists/particle_steps.hpp"
 #include "kernels/src/lists/route_steps.hpp"
+#include "kernels/src/lists/sum_steps.hpp"
 #include "kernels/src/row_sums.hpp"
 
 namespace riffle::detail::steps {
@@ -20,7 +21,7 @@ using All =
                FindRowStarts, WrapPositions, Untilt, FindShifts, AddShifts, FindOutside,
                MarkParticles<Departures>, MarkParticles<Ghosts>, ListCopies<Departures>,
                ListCopies<Ghosts>, PlaceCopies, ConvertKeys, FindBuckets, MarkCrossings,
-               ListCrossings, SplitCodes, PlaceEntries, ListRepeats, SumRows>;
+               ListCrossings, SplitCodes, PlaceEntries, ListRepeats, SumRows, AddExactly>;
 
 template <class Step, std::size_t Number = 0>
 constexpr std::size_t number_of() {

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 from .._arrays import Array, Arrays, as_list, shaped_as
+from .._errors import refusal
 from .._modes import needs_derivatives, outside_the_graph
 from .._operation import Operation
 from .._private_torch import empty_batches, is_in_forward_mode, is_transformed, may_be_compiling
@@ -257,3 +258,23 @@ def run_in_place(
         return field.copy_(result) if forms is not None or needs_derivatives(field) else field
 
     return move.made.take_tasks(), list(map(written, fields, results, leaves))
+
+
+def run_onto(
+    op: Operation,
+    group: Any,
+    inputs: list[Array],
+    out: list[Array],
+    is_async: bool,
+    parameters: tuple[Any, ...],
+) -> None:
+    """For a call that changes `out`, whose old values are its last inputs."""
+    both = inputs + out
+    if not all(isinstance(x, Tensor) and (x.is_floating_point() or x.is_complex()) for x in both):
+        reason = "with gradients, all arrays must be floating tensors; give the others a route"
+        raise refusal(op.name, f"{reason} of their own")
+    check_leaves(op, out)
+    places = list(range(len(both))), list(range(len(out)))
+    move = Move(op, group, parameters, list(map(Form.of, out)), *places, is_async)
+    for x, result in zip(out, _apply(move, None, both)[1], strict=True):
+        x.copy_(result)

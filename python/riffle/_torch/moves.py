@@ -202,6 +202,8 @@ class Move:
         if group is not None:
             sent, received = self.made.numbers
             sides = (sent, self.input_places), (received, self.result_places)
+            if self.op.has_own_lists:
+                sides = (sent, []), (received, [])
             outgoing, incoming = sides if is_tangent else sides[::-1]
             group = group._for_derivative(outgoing, incoming, self.op.is_message, is_tangent)
         if self.op.is_message and not self.result_places and not self.is_derivative:

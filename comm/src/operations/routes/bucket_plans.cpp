@@ -99,7 +99,7 @@ void plan_collecting(Call& call, const RouteState& route, const ListEngine& list
     call.builder.bind(&sums, &returned.tensors, Lead::row_order);
     return plan_exchange_back(call.builder, {route.partners, {}, {}, 0});
   }
-  call.builder.combine_by(Write::add, true);
+  call.builder.combine_by(write_of(combine), true);
   call.builder.bind(&sums, &out, Lead::row_order);
   plan_exchange_back(call.builder, {route.partners, {route.leaving.rows.in(lists)}, {}, 0});
 }

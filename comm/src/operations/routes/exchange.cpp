@@ -100,8 +100,7 @@ void return_rows(Call& call, const RowTensors& tensors, const char* role, Combin
     if (!adds_once && needs_all_terms(call, combine, *call.in)) {
       return plan_folds(call, tensors, combine, dim);
     }
-    call.builder.combine_by(combine == Combine::add ? Write::add : Write::replace,
-                            route.may_repeat);
+    call.builder.combine_by(write_of(combine), route.may_repeat);
   }
   plan_exchange_back(call.builder, tensors.rows_of(route.ends(tensors.lists), true));
 }
