@@ -10,6 +10,8 @@ namespace {
 
 /// Past this length, a line is worth the kernels that prefetch and stream.
 constexpr Index long_line_bytes = 2048;
+/// Unless it has no more items than this, as the face of a small box has.
+constexpr Index few_items = 32;
 /// An axis that is shorter than this is no side of a matrix to transpose.
 constexpr Index thin = 16;
 
@@ -25,7 +27,8 @@ bool is_narrow_box(const Region& region) {
         is_in_order && (i == 0 || std::abs(axis.stride) >= std::abs(region.axes[i - 1].stride));
     if (std::abs(axis.stride) < std::abs(nearest->stride)) nearest = &axis;
   }
-  return is_in_order ? region.run * nearest->extent <= long_line_bytes : nearest->extent < thin;
+  if (!is_in_order) return nearest->extent < thin;
+  return nearest->extent <= few_items || region.run * nearest->extent <= long_line_bytes;
 }
 
 Index start_of(const Place& place) { return place.region->skip + place.offset; }

@@ -10,14 +10,6 @@ namespace {
 inline constexpr Index distant_stride = 512;
 inline constexpr Index items_ahead = 24;
 
-/// Any width from one cache line to two.
-struct TwoLines {
-  static void copy(std::byte* to, const std::byte* from, Index width) {
-    AtLeast<32>::copy(to, from, cache_line);
-    AtLeast<32>::copy(to + width - cache_line, from + width - cache_line, cache_line);
-  }
-};
-
 /// Where the two ends of a copy are, or how far they move for one step along an axis.
 struct Step {
   Index to;
@@ -87,7 +79,7 @@ inline void copy_block(const Block& block) {
       decltype(mover)::copy(item, source, width);
     });
   };
-  block.width > cache_line ? copy_with(TwoLines{}) : with_mover(block.width, copy_with);
+  block.width > cache_line ? copy_with(FewLines{}) : with_mover(block.width, copy_with);
 }
 
 template <class T, int Numbers>

@@ -26,12 +26,12 @@ struct Line {
 
 using LineKernel = void (*)(const Line&);
 
-/// Items of at most two cache lines, at even steps along four axes, of which the first is
+/// Items of at most four cache lines, at even steps along four axes, of which the first is
 /// innermost. The arrays are plain, since each instruction set must have its own code for all that
 /// it uses.
 struct Block {
   static constexpr int axes = 4;
-  static constexpr Index widest = 128;
+  static constexpr Index widest = 256;
 
   struct End {
     std::byte* first;

@@ -116,17 +116,6 @@ class LineBuffer {
   Index skip_;  ///< Bytes of the first line that are not ours to write.
 };
 
-/// From one to four cache lines.
-struct FewLines {
-  static constexpr Index width(Index given) { return given; }
-  static void copy(std::byte* to, const std::byte* from, Index width) {
-    for (Index at = 0; at < width - cache_line; at += cache_line) {
-      AtLeast<32>::copy(to + at, from + at, cache_line);
-    }
-    AtLeast<32>::copy(to + width - cache_line, from + width - cache_line, cache_line);
-  }
-};
-
 /// Gathers items into consecutive bytes. Each lane takes about three cache lines at a turn.
 template <class Mover, class From>
 void gather_and_stream(std::byte* to, From from, Index given_width, Index count) {

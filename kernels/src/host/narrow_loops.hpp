@@ -24,6 +24,17 @@ struct AtLeast {
   }
 };
 
+/// From one to four cache lines.
+struct FewLines {
+  static constexpr Index width(Index given) { return given; }
+  static void copy(std::byte* to, const std::byte* from, Index width) {
+    for (Index at = 0; at < width - cache_line; at += cache_line) {
+      AtLeast<32>::copy(to + at, from + at, cache_line);
+    }
+    AtLeast<32>::copy(to + width - cache_line, from + width - cache_line, cache_line);
+  }
+};
+
 /// Calls `body` with the mover that suits a width.
 template <class Body>
 void with_mover(Index width, const Body& body) {
