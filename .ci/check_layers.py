@@ -15,6 +15,8 @@ LAYERS = [
     ["comm/src/stages"],
     ["comm/src/system"],
     ["comm/src/node"],
+    ["comm/src/agreement/signature"],
+    ["comm/src/agreement/channels"],
     ["comm/src/agreement"],
     ["comm/src/transport"],
     ["comm/src/transport/shared_memory", "comm/src/transport/mpi", "comm/src/transport/nccl"],
@@ -60,7 +62,7 @@ def violations(path: str, source: str) -> Iterator[str]:
 
 
 def all_violations() -> Iterator[str]:
-    if not any(violations("comm/src/plan/plan.hpp", '#include "comm/src/runtime/run.hpp"')):
+    if not any(violations("comm/src/plan/plan.hpp", '#include "comm/src/runtime/run/run.hpp"')):
         yield "the check lets the plan include the runtime"
     for file in sorted(ROOT.glob("*/src/**/*.*")):
         yield from violations(file.relative_to(ROOT).as_posix(), file.read_text())

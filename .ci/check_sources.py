@@ -14,10 +14,13 @@ def squeezed(code: str) -> str:
 
 def uncompiled_snippets() -> Iterator[str]:
     sources = [*ROOT.glob("examples/**/*.?pp"), *ROOT.glob("*/examples/*.[pcf]*")]
+    sources += ROOT.glob("examples/*/CMakeLists.txt")
     programs = [squeezed(path.read_text()) for path in sources]
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for snippet in re.findall(
-            r"```(?:cpp|python|fortran)\n(.*?)```", page.read_text(), re.DOTALL
+            r"```(?:cpp|python|fortran|cmake(?=\ncmake_minimum))\n(.*?)```",
+            page.read_text(),
+            re.DOTALL,
         ):
             if not any(squeezed(snippet) in program for program in programs):
                 yield f"{page.name}: this code is in no example: {snippet.splitlines()[0]}"

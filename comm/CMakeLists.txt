@@ -1,13 +1,13 @@
 riffle_add_layer(comm
+  src/agreement/channels/header_messages.cpp
+  src/agreement/channels/inquiries.cpp
+  src/agreement/channels/notices.cpp
+  src/agreement/channels/queued_headers.cpp
+  src/agreement/channels/uniform_reduction.cpp
   src/agreement/check.cpp
   src/agreement/comparison.cpp
-  src/agreement/explanation.cpp
-  src/agreement/header_messages.cpp
-  src/agreement/inquiries.cpp
-  src/agreement/notices.cpp
-  src/agreement/queued_headers.cpp
-  src/agreement/signature.cpp
-  src/agreement/uniform_reduction.cpp
+  src/agreement/signature/explanation.cpp
+  src/agreement/signature/signature.cpp
   src/node/overflow.cpp
   src/node/queues.cpp
   src/node/segment.cpp
@@ -24,8 +24,8 @@ riffle_add_layer(comm
   src/operations/reductions.cpp
   src/operations/rooted.cpp
   src/operations/routes/balanced.cpp
-  src/operations/routes/builder.cpp
   src/operations/routes/bucket_plans.cpp
+  src/operations/routes/builder.cpp
   src/operations/routes/by_buckets.cpp
   src/operations/routes/by_lists.cpp
   src/operations/routes/by_position.cpp
@@ -38,42 +38,42 @@ riffle_add_layer(comm
   src/operations/routes/state.cpp
   src/operations/shapes.cpp
   src/plan/addresses.cpp
+  src/plan/boxes.cpp
   src/plan/builder.cpp
   src/plan/grid_planners.cpp
   src/plan/links.cpp
-  src/plan/boxes.cpp
   src/plan/planners.cpp
   src/plan/scan.cpp
-  src/runtime/activity.cpp
-  src/runtime/binding.cpp
-  src/runtime/body_agreement.cpp
-  src/runtime/call.cpp
-  src/runtime/call_cache.cpp
-  src/runtime/call_footprint.cpp
-  src/runtime/checked_call.cpp
-  src/runtime/device_path.cpp
-  src/runtime/enqueued_runs.cpp
+  src/runtime/cache/binding.cpp
+  src/runtime/cache/call_cache.cpp
+  src/runtime/cache/kept_call.cpp
+  src/runtime/call/call.cpp
+  src/runtime/call/call_footprint.cpp
   src/runtime/execute.cpp
   src/runtime/for_bindings.cpp
-  src/runtime/group.cpp
-  src/runtime/group_state.cpp
-  src/runtime/held_views.cpp
-  src/runtime/host_pass.cpp
-  src/runtime/host_run.cpp
-  src/runtime/kept_call.cpp
-  src/runtime/launch.cpp
-  src/runtime/launch_queue.cpp
-  src/runtime/launcher.cpp
-  src/runtime/opening.cpp
-  src/runtime/pending_runs.cpp
-  src/runtime/prepare.cpp
-  src/runtime/prepared_calls.cpp
-  src/runtime/prepared_streams.cpp
-  src/runtime/run.cpp
-  src/runtime/staged_pass.cpp
-  src/runtime/stream_run.cpp
-  src/runtime/stream_task.cpp
-  src/runtime/task.cpp
+  src/runtime/group/device_path.cpp
+  src/runtime/group/group.cpp
+  src/runtime/group/group_state.cpp
+  src/runtime/group/launch.cpp
+  src/runtime/group/launcher.cpp
+  src/runtime/group/pending_runs.cpp
+  src/runtime/prepared/body_agreement.cpp
+  src/runtime/prepared/held_views.cpp
+  src/runtime/prepared/prepare.cpp
+  src/runtime/prepared/prepared_calls.cpp
+  src/runtime/prepared/prepared_streams.cpp
+  src/runtime/run/activity.cpp
+  src/runtime/run/checked_call.cpp
+  src/runtime/run/host_pass.cpp
+  src/runtime/run/host_run.cpp
+  src/runtime/run/opening.cpp
+  src/runtime/run/run.cpp
+  src/runtime/run/staged_pass.cpp
+  src/runtime/run/task.cpp
+  src/runtime/stream/enqueued_runs.cpp
+  src/runtime/stream/launch_queue.cpp
+  src/runtime/stream/stream_run.cpp
+  src/runtime/stream/stream_task.cpp
   src/schedule/path.cpp
   src/schedule/schedule.cpp
   src/stages/combining.cpp
@@ -103,9 +103,7 @@ riffle_add_layer(comm
   src/transport/nccl/network_calls.cpp
   src/transport/nccl/ordered_keys.cpp
   src/transport/relay_transfer.cpp
-  src/transport/shared_memory/direct_read.cpp
   src/transport/shared_memory/eager_transfer.cpp
-  src/transport/shared_memory/peer_memory.cpp
   src/transport/shared_memory/ring_transfer.cpp
   src/transport/wire.cpp
   src/transport/work.cpp)

@@ -63,9 +63,12 @@ install_needs() {
   install_missing "${packages[@]}"
 }
 
-# configure [CMAKE ARGUMENT]...: sets up $build. Warnings are errors where CI is set.
+# configure [CMAKE ARGUMENT]...: sets up $build. Where CI is set, warnings are errors, and each file is compiled
+# alone unless the lane says otherwise. Elsewhere many are compiled as one, which shortens a first build.
 configure() {
+  local batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=32)
+  [[ -z ${CI:-} ]] || batches=(-DCMAKE_UNITY_BUILD=OFF)
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   cmake -S "$root" -B "$build" --preset "${preset:-default}" --log-level=WARNING \
-    "-DRIFFLE_WARNINGS_AS_ERRORS=${CI:-OFF}" "$@" >/dev/null
+    "-DRIFFLE_WARNINGS_AS_ERRORS=${CI:-OFF}" "${batches[@]}" "$@" >/dev/null
 }

@@ -10,7 +10,7 @@
 #include <riffle/launch.hpp>
 #include <riffle/version.hpp>
 
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 #include "comm/src/system/placement.hpp"
 #include "core/src/kokkos_bridge.hpp"
 #include "core/src/settings.hpp"

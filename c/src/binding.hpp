@@ -9,8 +9,8 @@
 #include <string>
 #include <tuple>
 
+#include <riffle/detail/for_bindings.hpp>
 #include <riffle/error.hpp>
-#include <riffle/for_bindings.hpp>
 #include <riffle/route.hpp>
 
 // What all of C's functions share: handles, statuses and results.

@@ -1,4 +1,4 @@
-#include <riffle/job.hpp>
+#include <riffle/detail/job.hpp>
 
 #include "c/src/binding.hpp"
 

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-#include <riffle/small_vector.hpp>
+#include <riffle/detail/small_vector.hpp>
 
 // The containers of code that runs on every call. None of them reaches the heap once a thread has
 // made a few calls.

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <riffle/execution_space.hpp>
+#include <riffle/detail/execution_space.hpp>
 
 #include "core/src/gpu/runtime.hpp"
 #include "core/src/text.hpp"

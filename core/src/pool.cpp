@@ -1,6 +1,6 @@
 #include "core/src/pool.hpp"
 
-#include <riffle/recycling.hpp>
+#include <riffle/detail/recycling.hpp>
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include <riffle/recycling.hpp>
+#include <riffle/detail/recycling.hpp>
 
 #include <array>
 #include <new>

@@ -8,13 +8,20 @@ int main(int argc, char** argv) {
     auto n = grid.local_extents(world.rank());
     Kokkos::View<double***> density("density", n[0], n[1], n[2]);
     Kokkos::View<float*** [3]> velocity("velocity", n[0], n[1], n[2]);
+    Kokkos::deep_copy(Kokkos::subview(density, n[0] - 3, n[1] - 3, n[2] - 3), 7.0);
     riffle::fill_halo(world, grid, {density, velocity});
+    double corner = 0;  // This ghost stands for a neighbour's last cell.
+    Kokkos::deep_copy(corner, Kokkos::subview(density, 1, 1, 1));
 
-    // Cut axis 1 of a long sequence into zigzag shards, and give every rank the whole again.
+    // Axis 1 of a long sequence is cut into zigzag shards. Give every rank the whole of it.
     auto seq = riffle::Sharding::zigzag(4096, world.size());
-    Kokkos::View<float***> full("full", 2, 4096, 64);
-    Kokkos::View<float***> mine("mine", 2, seq.local_size(world.rank()), 64);
-    riffle::shard(seq, world.rank(), full, mine, 1);
+    Kokkos::View<int***> mine("mine", 2, seq.local_size(world.rank()), 64);
+    Kokkos::View<int***> full("full", 2, 4096, 64);
+    Kokkos::deep_copy(mine, 100 + world.rank());
     riffle::unshard(world, seq, mine, full, 1);
+    int middle = 0;
+    Kokkos::deep_copy(middle, Kokkos::subview(full, 1, 2048, 63));
+
+    return corner == 7 && middle == 100 + seq.owner(2048) ? 0 : 1;
   });
 }

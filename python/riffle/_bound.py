@@ -11,7 +11,7 @@ from . import _core
 from ._choices import chosen
 from ._core import Domain, Grid, Group, Remainder, Route, Sharding, Shared
 from ._groups import Function, collective, on_group
-from ._modes import is_compiling, outside_the_graph
+from ._tracing import is_compiling, outside_the_graph
 
 
 def _untraced(native: Function) -> Function:

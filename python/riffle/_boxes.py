@@ -12,7 +12,8 @@ from ._choices import chosen
 from ._core import BoxCopy, BoxRoute, Combine, Group
 from ._errors import refusal
 from ._groups import collective, on_group
-from ._modes import is_compiling, is_followed, outside_the_graph
+from ._modes import is_followed
+from ._tracing import is_compiling, outside_the_graph
 from ._operation import Operation
 from ._tasks import Task
 

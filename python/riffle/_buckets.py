@@ -11,9 +11,11 @@ from . import _table as table
 from ._arrays import Array, Arrays, as_list, is_tensor, shaped_as
 from ._calls import run
 from ._core import Combine, Group, Route, Sharding
-from ._errors import refusal, tracer
+from ._errors import refusal
+from ._tracing import tracer
 from ._groups import on_group
-from ._modes import is_compiling, is_followed, outside_the_graph, recording
+from ._modes import is_followed, recording
+from ._tracing import is_compiling, outside_the_graph
 
 
 def _by_buckets(

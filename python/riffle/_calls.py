@@ -8,8 +8,9 @@ from sys import modules
 from typing import Any
 
 from ._arrays import Arrays, allocate, as_list, is_tensor, as_models, shaped_as
-from ._errors import tracer
-from ._modes import is_compiling, is_followed, outside_the_graph, recording
+from ._tracing import tracer
+from ._modes import is_followed, recording
+from ._tracing import is_compiling, outside_the_graph
 from ._operation import Operation
 from ._private_torch import is_checkpointing_selectively, is_transformed
 from ._tasks import Task

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from ._core import Error, Group, InvalidArgument, Peer
 from ._errors import refusal
-from ._modes import is_compiling
+from ._tracing import is_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 #: From a message's arguments after the group, the ranks that it goes to and comes from.

@@ -12,7 +12,7 @@ from typing import NoReturn, TypeVar
 
 from . import _core, _spawn
 from ._core import Group, InvalidArgument, Unsupported
-from ._modes import is_compiling, outside_the_graph
+from ._tracing import is_compiling, outside_the_graph
 
 Result = TypeVar("Result")
 

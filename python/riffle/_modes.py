@@ -1,4 +1,4 @@
-"""What may be recording a call: `prepare`, `torch.compile`, or PyTorch's autograd.
+"""What may be recording a call: `prepare`, or PyTorch's autograd.
 
 Nothing here imports PyTorch before the program has.
 """
@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ._arrays import Array, is_tensor
 from ._private_torch import is_in_forward_mode, is_transformed
@@ -20,18 +19,6 @@ class _Recording(threading.local):
 
 #: On while the body of a `prepare` runs.
 recording = _Recording()
-
-
-def is_compiling() -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.compiler.is_dynamo_compiling()
-
-
-def outside_the_graph(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    """While compiling, breaks the graph and calls the function as it is."""
-    from ._torch.untraced import call
-
-    return call(function, *arguments, **options)
 
 
 def has_tangent(tensor: Array) -> bool:

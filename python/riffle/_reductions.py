@@ -14,7 +14,8 @@ from ._choices import Backward, ByBackward, chosen
 from ._core import Group, Op, Sharding
 from ._errors import refusal
 from ._groups import collective
-from ._modes import is_compiling, outside_the_graph, recording
+from ._modes import recording
+from ._tracing import is_compiling, outside_the_graph
 from ._operation import Operation
 from ._slices import split_off_layout
 from ._tasks import Task
@@ -159,7 +160,5 @@ def _reduce_scatter(
     async_op: bool = False,
 ) -> Any:
     axis, reduction = (0, dim) if isinstance(dim, (Op, str)) else (dim, op)
-    parameters = axis, chosen("reduce_scatter", Op, reduction)
-    if sharding is None:
-        return run(table.REDUCE_SCATTER, group, x, out, async_op, parameters)
-    return run(table.REDUCE_SCATTER_SHARDED, group, x, out, async_op, (sharding, *parameters))
+    parameters = sharding, axis, chosen("reduce_scatter", Op, reduction)
+    return run(table.REDUCE_SCATTER, group, x, out, async_op, parameters)

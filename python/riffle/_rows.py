@@ -12,7 +12,8 @@ from ._choices import chosen
 from ._core import Combine, Domain, Group, Route
 from ._errors import refusal
 from ._groups import collective
-from ._modes import is_compiling, is_followed, recording
+from ._modes import is_followed, recording
+from ._tracing import is_compiling
 from ._private_torch import is_transformed
 from ._tasks import Task
 

@@ -27,26 +27,31 @@ def same(_: Group, shape: Shape, *__: Any) -> Shape:
     return shape
 
 
-def joined(group: Group, shape: Shape, dim: int) -> Shape:
-    return resized(shape, dim, shape[dim] * group.size) if _has_axis(shape, dim) else shape
-
-
-def cut(group: Group, shape: Shape, dim: int) -> Shape:
-    return resized(shape, dim, shape[dim] // group.size) if _has_axis(shape, dim) else shape
-
-
-def swapped(group: Group, shape: Shape, split: int, concat: int) -> Shape:
-    """Parts that are cut and joined on one axis give the shape back, or else an error."""
-    return shape if split == concat else joined(group, cut(group, shape, split), concat)
-
-
-def part(group: Group, shape: Shape, sharding: Sharding, dim: int) -> Shape:
+def part(group: Group, shape: Shape, sharding: Sharding | None, dim: int) -> Shape:
+    if sharding is None:
+        return resized(shape, dim, shape[dim] // group.size) if _has_axis(shape, dim) else shape
     fits = sharding.ranks() == group.size
     return resized(shape, dim, sharding.local_size(group.rank)) if fits else shape
 
 
-def whole(shape: Shape, sharding: Sharding, dim: int) -> Shape:
+def whole(group: Group, shape: Shape, sharding: Sharding | None, dim: int) -> Shape:
+    if sharding is None:
+        return resized(shape, dim, shape[dim] * group.size) if _has_axis(shape, dim) else shape
     return resized(shape, dim, sharding.length())
+
+
+def swapped(
+    group: Group,
+    shape: Shape,
+    split: Sharding | None,
+    concat: Sharding | None,
+    split_dim: int,
+    concat_dim: int,
+) -> Shape:
+    """Equal parts that are cut and joined on one axis give the shape back, or else an error."""
+    if split is None and split_dim == concat_dim:
+        return shape
+    return whole(group, part(group, shape, split, split_dim), concat, concat_dim)
 
 
 def regridded(group: Group, shape: Shape, before: Grid | None, after: Grid | None) -> Shape:

@@ -104,6 +104,8 @@ def unshard(
     backward: Backward = "sum",
 ) -> Any:
     """Gives every rank the whole, in its original order. `backward` is as in `all_gather`."""
+    if sharding is None:
+        raise refusal("unshard", "the sharding is None. For equal parts, call all_gather")
     return run(_UNSHARD[backward], group, x, out, async_op, (sharding, dim))
 
 
@@ -156,7 +158,7 @@ def gather(group: Group, /, *args: Any, **options: Any) -> Any:
 
     Other ranks get None, or an empty tensor through which their backward pass can go.
     """
-    operations = (table.GATHER, table.GATHER_SHARDED, table.GATHER_GRID)
+    operations = (table.GATHER, table.GATHER_GRID)
     return _rooted(operations, group, *split_off_layout(args), **options)
 
 
@@ -190,7 +192,7 @@ def scatter(group: Group, /, *args: Any, **options: Any) -> Any:
     On other ranks than the root, `x` only shows the type and the shape of the whole, and whether it
     needs gradients. With `out`, it may be None there.
     """
-    operations = (table.SCATTER, table.SCATTER_SHARDED, table.SCATTER_GRID)
+    operations = (table.SCATTER, table.SCATTER_GRID)
     return _rooted(operations, group, *split_off_layout(args), **options)
 
 
@@ -200,7 +202,7 @@ def split_off_layout(args: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _rooted(
-    operations: tuple[Operation, Operation, Operation],
+    operations: tuple[Operation, Operation],
     group: Group,
     layout: Sharding | Grids | None,
     x: Arrays,
@@ -210,13 +212,11 @@ def _rooted(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
-    equal, sharded, on_grid = operations
-    if layout is None:
-        return run(equal, group, x, out, async_op, (root, dim or 0))
+    on_axis, on_grid = operations
     if _is_grids(layout):
         _refuse_dim(on_grid.name, dim)
         return run(on_grid, group, x, out, async_op, (_parameter(layout), root))
-    return run(sharded, group, x, out, async_op, (layout, root, dim or 0))
+    return run(on_axis, group, x, out, async_op, (layout, root, dim or 0))
 
 
 @overload
@@ -252,7 +252,7 @@ def all_to_all(group: Group, /, *args: Any, **options: Any) -> Any:
     """
     if args and isinstance(args[0], Sharding):
         return _all_to_all(group, args[:2], *args[2:], **options)
-    return _all_to_all(group, (), *args, **options)
+    return _all_to_all(group, (None, None), *args, **options)
 
 
 def _all_to_all(
@@ -265,8 +265,7 @@ def _all_to_all(
     out: Arrays = None,
     async_op: bool = False,
 ) -> Any:
-    op = table.ALL_TO_ALL_SHARDED if shardings else table.ALL_TO_ALL
-    return run(op, group, x, out, async_op, (*shardings, split_dim, concat_dim))
+    return run(table.ALL_TO_ALL, group, x, out, async_op, (*shardings, split_dim, concat_dim))
 
 
 @collective

@@ -25,8 +25,10 @@ def _zero(*_: Any) -> float:
     return 0
 
 
-def _padding(group: Group, sharding: Sharding, *_: Any) -> float | None:
-    return 0 if sharding.ranks() == group.size and sharding.padding(group.rank) > 0 else None
+def _padding(group: Group, sharding: Sharding | None, *_: Any) -> float | None:
+    if sharding is None or sharding.ranks() != group.size:
+        return None
+    return 0 if sharding.padding(group.rank) > 0 else None
 
 
 def _weighted(group: Group, gradients: Tensors, *parameters: Any) -> Tensors:
@@ -71,15 +73,15 @@ FILL_INDICES = Operation("fill_indices", _core.fill_indices, shapes.same, _copy)
 ALL_GATHER = Operation(
     "all_gather",
     _core.all_gather,
-    shapes.joined,
-    Transpose("reduce_scatter", lambda dim: (dim, Op.sum)),
+    lambda group, shape, dim: shapes.whole(group, shape, None, dim),
+    Transpose("reduce_scatter", lambda dim: (None, dim, Op.sum)),
 )
 ALL_GATHER_FOR_ONE_LOSS = replace(ALL_GATHER, name="all_gather for one loss", adjoint=_own_slices)
 UNSHARD = Operation(
     "unshard",
     _core.unshard,
-    lambda _, shape, sharding, dim: shapes.whole(shape, sharding, dim),
-    Transpose("reduce_scatter by a sharding", lambda sharding, dim: (sharding, dim, Op.sum)),
+    shapes.whole,
+    Transpose("reduce_scatter", lambda sharding, dim: (sharding, dim, Op.sum)),
 )
 UNSHARD_FOR_ONE_LOSS = replace(
     UNSHARD,
@@ -95,47 +97,27 @@ RESHARD = Operation(
     Transpose("reshard", lambda before, after, dim: (after, before, dim)),
     gaps=lambda group, _, after, dim: _padding(group, after),
 )
+# These three, and `reduce_scatter`, take None for a sharding where the parts are equal.
 GATHER = Operation(
     "gather",
     _core.gather,
-    lambda group, shape, _, dim: shapes.joined(group, shape, dim),
+    lambda group, shape, sharding, _, dim: shapes.whole(group, shape, sharding, dim),
     Transpose("scatter"),
-    has_results=lambda group, root, _: group.rank == root,
-)
-GATHER_SHARDED = Operation(
-    "gather by a sharding",
-    _core.gather_sharded,
-    lambda _, shape, sharding, root, dim: shapes.whole(shape, sharding, dim),
-    Transpose("scatter by a sharding"),
     has_results=lambda group, _, root, dim: group.rank == root,
 )
 SCATTER = Operation(
     "scatter",
     _core.scatter,
-    lambda group, shape, _, dim: shapes.cut(group, shape, dim),
-    Transpose("gather"),
-)
-SCATTER_SHARDED = Operation(
-    "scatter by a sharding",
-    _core.scatter_sharded,
     lambda group, shape, sharding, _, dim: shapes.part(group, shape, sharding, dim),
-    Transpose("gather by a sharding"),
+    Transpose("gather"),
     gaps=_padding,
 )
 ALL_TO_ALL = Operation(
     "all_to_all",
     _core.all_to_all,
     shapes.swapped,
-    Transpose("all_to_all", lambda split, concat: (concat, split)),
-)
-ALL_TO_ALL_SHARDED = Operation(
-    "all_to_all by shardings",
-    _core.all_to_all_sharded,
-    lambda group, shape, split, concat, split_dim, concat_dim: shapes.whole(
-        shapes.part(group, shape, split, split_dim), concat, concat_dim
-    ),
     Transpose(
-        "all_to_all by shardings",
+        "all_to_all",
         lambda split, concat, split_dim, concat_dim: (concat, split, concat_dim, split_dim),
     ),
     gaps=_padding,
@@ -187,12 +169,6 @@ REDUCE = Operation(
 REDUCE_SCATTER = Operation(
     "reduce_scatter",
     _core.reduce_scatter,
-    lambda group, shape, dim, _: shapes.cut(group, shape, dim),
-    Transpose("all_gather", lambda dim, _: (dim,), _weighted),
-)
-REDUCE_SCATTER_SHARDED = Operation(
-    "reduce_scatter by a sharding",
-    _core.reduce_scatter_sharded,
     lambda group, shape, sharding, dim, _: shapes.part(group, shape, sharding, dim),
     Transpose("unshard", lambda sharding, dim, _: (sharding, dim), _weighted),
     gaps=_padding,

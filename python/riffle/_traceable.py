@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ._core import Domain, Grid, Group, Route, Sharding
-from ._modes import is_compiling, outside_the_graph
+from ._tracing import is_compiling, outside_the_graph
 
 _SIZES: dict[type, tuple[str, ...]] = {
     Route: ("rows_in", "rows_out", "send_counts", "recv_counts"),

@@ -11,10 +11,10 @@
 #include <mutex>
 #include <sstream>
 
+#include <riffle/detail/for_bindings.hpp>
+#include <riffle/detail/job.hpp>
 #include <riffle/error.hpp>
-#include <riffle/for_bindings.hpp>
 #include <riffle/group.hpp>
-#include <riffle/job.hpp>
 #include <riffle/task.hpp>
 
 // What the files of the module share.

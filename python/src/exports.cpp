@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include <sstream>
 

@@ -1,7 +1,7 @@
 // Groups and tasks.
 #include <nanobind/stl/pair.h>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "python/src/binding.hpp"
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <cstdlib>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "mpiexec.hpp"
 #include "python/src/pmi.hpp"

@@ -1,7 +1,7 @@
 // The module riffle._core, with its errors and enumerations.
 #include <sys/mman.h>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 #include <riffle/grid.hpp>
 #include <riffle/point_to_point.hpp>
 #include <riffle/sharding.hpp>

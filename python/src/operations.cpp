@@ -1,6 +1,6 @@
 // The operations. Each takes (group, inputs, outputs, is_async, ...), and returns a task or None.
 #include <riffle/collectives.hpp>
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 #include <riffle/grid_operations.hpp>
 #include <riffle/int32.hpp>
 #include <riffle/point_to_point.hpp>
@@ -48,12 +48,16 @@ using G = const Group&;
 using I = const In&;
 using O = const Out&;
 using S = const Sharding&;
+/// None stands for equal parts.
+using MaybeS = const Sharding*;
 
 /// An integer in an enumeration's place is more likely an axis than a choice.
 template <class Parameter>
 auto unnamed() {
   if constexpr (std::is_enum_v<Parameter>) {
     return nb::arg().noconvert();
+  } else if constexpr (std::is_pointer_v<Parameter>) {
+    return nb::arg().none();
   } else {
     return nb::arg();
   }
@@ -99,31 +103,28 @@ void bind_slices(nb::module_& m) {
       m, "all_gather", "all_gather",
       +[](G g, I in, O out, int dim) { return all_gather(g, in, out, dim); });
   bind(
-      m, "unshard", "unshard",
-      +[](G g, I in, O out, S s, int dim) { return unshard(g, s, in, out, dim); });
+      m, "unshard", "unshard", +[](G g, I in, O out, MaybeS s, int dim) {
+        return s != nullptr ? unshard(g, *s, in, out, dim) : all_gather(g, in, out, dim);
+      });
   bind(
       m, "reshard", "reshard",
       +[](G g, I in, O out, S from, S to, int dim) { return reshard(g, from, to, in, out, dim); });
   bind(
-      m, "gather", "gather",
-      +[](G g, I in, O out, int root, int dim) { return gather(g, in, out, root, dim); });
-  bind(
-      m, "gather_sharded", "gather",
-      +[](G g, I in, O out, S s, int root, int dim) { return gather(g, s, in, out, root, dim); });
-  bind(
-      m, "scatter", "scatter",
-      +[](G g, I in, O out, int root, int dim) { return scatter(g, in, out, root, dim); });
-  bind(
-      m, "scatter_sharded", "scatter",
-      +[](G g, I in, O out, S s, int root, int dim) { return scatter(g, s, in, out, root, dim); });
-  bind(
-      m, "all_to_all", "all_to_all", +[](G g, I in, O out, int split, int concat) {
-        return all_to_all(g, in, out, split, concat);
+      m, "gather", "gather", +[](G g, I in, O out, MaybeS s, int root, int dim) {
+        return s != nullptr ? gather(g, *s, in, out, root, dim) : gather(g, in, out, root, dim);
       });
   bind(
-      m, "all_to_all_sharded", "all_to_all",
-      +[](G g, I in, O out, S split, S concat, int split_dim, int concat_dim) {
-        return all_to_all(g, split, concat, in, out, split_dim, concat_dim);
+      m, "scatter", "scatter", +[](G g, I in, O out, MaybeS s, int root, int dim) {
+        return s != nullptr ? scatter(g, *s, in, out, root, dim) : scatter(g, in, out, root, dim);
+      });
+  bind(
+      m, "all_to_all", "all_to_all",
+      +[](G g, I in, O out, MaybeS split, MaybeS concat, int split_dim, int concat_dim) {
+        if (split == nullptr && concat == nullptr)
+          return all_to_all(g, in, out, split_dim, concat_dim);
+        if (split == nullptr || concat == nullptr)
+          throw nb::type_error("riffle.all_to_all takes two shardings, or none");
+        return all_to_all(g, *split, *concat, in, out, split_dim, concat_dim);
       });
   bind<Lists::outputs_only>(
       m, "broadcast", "broadcast",
@@ -146,11 +147,9 @@ void bind_reductions(nb::module_& m) {
       m, "reduce", "reduce",
       +[](G g, I in, O out, int root, Op op) { return reduce(g, in, out, root, op); });
   bind(
-      m, "reduce_scatter", "reduce_scatter",
-      +[](G g, I in, O out, int dim, Op op) { return reduce_scatter(g, in, out, dim, op); });
-  bind(
-      m, "reduce_scatter_sharded", "reduce_scatter", +[](G g, I in, O out, S s, int dim, Op op) {
-        return reduce_scatter(g, s, in, out, dim, op);
+      m, "reduce_scatter", "reduce_scatter", +[](G g, I in, O out, MaybeS s, int dim, Op op) {
+        return s != nullptr ? reduce_scatter(g, *s, in, out, dim, op)
+                            : reduce_scatter(g, in, out, dim, op);
       });
   bind(
       m, "inclusive_scan", "inclusive_scan",

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <thread>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 namespace riffle::python {
 namespace {

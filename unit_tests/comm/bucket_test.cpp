@@ -1,5 +1,5 @@
 // Routes by buckets: what crosses, and what they refuse. The property tests check their results.
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 #include "unit_tests/support/harness.hpp"
 
 namespace riffle::test {

@@ -2,7 +2,7 @@
 #include <deque>
 #include <numeric>
 
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 
 #include "unit_tests/support/scenario.hpp"
 

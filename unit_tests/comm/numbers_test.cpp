@@ -2,7 +2,7 @@
 #include <array>
 #include <complex>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"

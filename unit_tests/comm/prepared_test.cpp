@@ -1,7 +1,7 @@
 // What `prepare` adds to the operations. The property tests check what each of them moves.
 #include <riffle/int32.hpp>
 
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 #include "unit_tests/support/allocations.hpp"
 #include "unit_tests/support/scenario.hpp"
 

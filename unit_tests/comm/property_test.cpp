@@ -3,7 +3,7 @@
 #include <list>
 #include <thread>
 
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 #include "unit_tests/support/scenario.hpp"
 
 namespace riffle::test {

@@ -1,7 +1,7 @@
 // Routes from lists: cases with known answers, and what they refuse.
 #include <cmath>
 
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 #include "unit_tests/support/generators.hpp"
 #include "unit_tests/support/harness.hpp"
 

@@ -113,11 +113,11 @@ TEST(Paths, FollowTheTable) {
     const bool has_parts =
         row.kind == C::all_gather || row.kind == C::reduce_scatter || row.kind == C::all_to_all;
     const Index whole = row.kind <= C::scatter ? 0 : row.bytes * (has_parts ? row.group.ranks : 1);
-    const Situation call{{row.kind, whole, 0, Op::sum, row.bytes},
-                         memory,
-                         Situation::whole_group,
-                         row.way == blocking || row.way == run,
-                         row.way >= run};
+    const CallTraits call{{row.kind, whole, 0, Op::sum, row.bytes},
+                          memory,
+                          CallTraits::whole_group,
+                          row.way == blocking || row.way == run,
+                          row.way >= run};
     EXPECT_EQ(in_words(choose_path(call, row.group), row.bytes), row.path)
         << "row " << &row - table.data();
   }
@@ -126,45 +126,25 @@ TEST(Paths, FollowTheTable) {
 TEST(Paths, NcclGathersOnlyPartsThatNeedLittlePadding) {
   const auto path_for = [](Index longest) {
     const Collective gathering{Collective::all_gather, 8 * mib, 0, Op::sum, longest};
-    return choose_path({gathering, Memory::device, Situation::whole_group, true}, nccl).kind;
+    return choose_path({gathering, Memory::device, CallTraits::whole_group, true}, nccl).kind;
   };
   EXPECT_EQ(path_for(mib + kib), Path::nccl_collective);
   EXPECT_EQ(path_for(2 * mib), Path::stream_legs);
 }
 
 TEST(Paths, AShortLegToAnotherNodeGoesWithItsHeaderIfThatIsAMessage) {
-  const auto carrier = [](const Abilities& group, Situation::Scope scope, Index bytes) {
+  const auto carrier = [](const Abilities& group, CallTraits::Scope scope, Index bytes) {
     return choose_path({{}, Memory::host, scope, false}, group).carrier(bytes, false);
   };
-  EXPECT_EQ(carrier(small_cluster, Situation::whole_group, kib), Carrier::piggyback);
-  EXPECT_EQ(carrier(cluster, Situation::neighbours, kib), Carrier::piggyback);
-  EXPECT_EQ(carrier(cluster, Situation::neighbours, 16 * kib), Carrier::messages);
-  EXPECT_EQ(carrier(cluster, Situation::whole_group, kib), Carrier::messages);
+  EXPECT_EQ(carrier(small_cluster, CallTraits::whole_group, kib), Carrier::piggyback);
+  EXPECT_EQ(carrier(cluster, CallTraits::neighbours, kib), Carrier::piggyback);
+  EXPECT_EQ(carrier(cluster, CallTraits::neighbours, 16 * kib), Carrier::messages);
+  EXPECT_EQ(carrier(cluster, CallTraits::whole_group, kib), Carrier::messages);
 }
 
 TEST(Paths, ABlockingSendCannotCountOnItsReceiverBlocking) {
-  EXPECT_EQ(in_words(choose_path({{}, Memory::host, Situation::point_to_point, true}, pair), mib),
+  EXPECT_EQ(in_words(choose_path({{}, Memory::host, CallTraits::point_to_point, true}, pair), mib),
             "eager");
-}
-
-Situation sending(Index bytes, bool blocks) {
-  Situation call{{}, Memory::host, Situation::whole_group, blocks};
-  call.bytes_out = call.bytes_in = bytes;
-  return call;
-}
-
-TEST(Paths, OnlyBlockingCallsOfMiddlingSizeAreReadDirectly) {
-  Abilities reading = pair;
-  reading.reads_directly = true;
-  Situation call = sending(mib, true);
-  EXPECT_EQ(choose_path(call, reading).direct_read_bytes, mib);
-  EXPECT_EQ(choose_path(call, pair).direct_read_bytes, 0);
-  EXPECT_EQ(choose_path(sending(mib, false), reading).direct_read_bytes, 0);
-  EXPECT_EQ(choose_path(sending(4096 * mib, true), reading).direct_read_bytes, 0);
-  call.bytes_in = 0;
-  EXPECT_EQ(choose_path(call, reading).direct_read_bytes, 512 * kib);
-  call.is_ordered = true;
-  EXPECT_EQ(choose_path(call, reading).direct_read_bytes, 0);
 }
 
 TEST(Schedules, DealLegsToTheirCarriersAndStartAtTheNextRank) {

@@ -1,7 +1,7 @@
 // Signatures, the verdict on them, and their differences in words. No MPI is involved.
-#include "comm/src/agreement/explanation.hpp"
-#include "comm/src/agreement/uniform_reduction.hpp"
-#include "comm/src/agreement/verdict.hpp"
+#include "comm/src/agreement/channels/uniform_reduction.hpp"
+#include "comm/src/agreement/signature/explanation.hpp"
+#include "comm/src/agreement/signature/verdict.hpp"
 #include "comm/src/node/statuses.hpp"
 #include "unit_tests/support/harness.hpp"
 
@@ -19,8 +19,8 @@ Facts facts_of(int rank, int root, Index extent) {
   return facts;
 }
 
-Party party_of(const Facts& facts, Occasion occasion = {}) {
-  return {facts.signature().rank, occasion.stamp(facts.signature()), &facts.signature()};
+Party party_of(const Facts& facts, Invocation invocation = {}) {
+  return {facts.signature().rank, invocation.stamp(facts.signature()), &facts.signature()};
 }
 
 /// Empty if they agree.
@@ -75,7 +75,7 @@ TEST(Signatures, AnEmptyRankAgreesWithEachShapeButSeesThatTwoDiffer) {
   Verdict verdict;
   verdict.begin(&ranks[0].signature(), {});
   const auto range_of = [&](int rank) {
-    const Header header = Occasion{1}.stamp(ranks[rank].signature());
+    const Header header = Invocation{1}.stamp(ranks[rank].signature());
     return HeaderRange{header, header};
   };
   HeaderRange range = range_of(0);

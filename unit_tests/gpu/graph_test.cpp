@@ -1,5 +1,5 @@
 // `enqueue`, on its own and in graphs. These run on a GPU as they do on the stand-in.
-#include "tools/gpu_check/graph.hpp"
+#include "benchmarks/gpu/graph.hpp"
 
 #include "core/src/gpu/runtime.hpp"
 #include "unit_tests/support/scenario.hpp"
@@ -7,7 +7,7 @@
 namespace riffle::test {
 namespace {
 
-using check::Graph;
+using bench::Graph;
 
 void* stream() { return test_stream().fields().native; }
 

@@ -1,13 +1,13 @@
 // What only the stand-in can observe of graphs: the calls that `enqueue` makes, and stuck replays.
 #include <thread>
 
-#include "tools/gpu_check/graph.hpp"
+#include "benchmarks/gpu/graph.hpp"
 #include "unit_tests/stand_in/harness.hpp"
 
 namespace riffle::test {
 namespace {
 
-using check::Graph;
+using bench::Graph;
 
 int calls_of(const char* function) { return stand_in::Call::counts()[function]; }
 

@@ -54,7 +54,10 @@ int run(const Group& group, int argc, char** argv) {
   listeners.Append(new RankReporter);
   const int code = RUN_ALL_TESTS();
   everyone = {};
-  return ::testing::UnitTest::GetInstance()->test_to_run_count() == 0 ? 1 : code;
+  const ::testing::UnitTest& tests = *::testing::UnitTest::GetInstance();
+  if (tests.test_to_run_count() > tests.skipped_test_count()) return code;
+  std::fputs("nothing was tested: no test matches the filter, or all were skipped\n", stderr);
+  return 1;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "comm/src/agreement/connections.hpp"
+#include "comm/src/agreement/channels/connections.hpp"
 
 using riffle::test::mpi_log;
 using riffle::test::MpiLog;

@@ -16,8 +16,8 @@ namespace riffle {
 Task fill_halo(const Group& group, const Grids& grid, const Out& fields,
                Stencil stencil = Stencil::box);
 
-/// The adjoint of `fill_halo`: combines each ghost into the cell that it stands for, in order of
-/// the rank that holds the ghost. Ghosts keep their values.
+/// The adjoint of `fill_halo`: combines each ghost into the cell that it stands for, in the
+/// order of the grid's list of boxes. Ghosts keep their values.
 Task fold_halo(const Group& group, const Grids& grid, const Out& fields,
                Combine combine = Combine::add, Stencil stencil = Stencil::box);
 

@@ -66,8 +66,9 @@ class Group {
   std::string recent_calls() const;
   /// The bytes of staging memory held, in all memory spaces.
   Index buffer_bytes() const;
-  /// Frees the staging memory that no pending task, prepared call or route is using. Local. Shared
-  /// memory that a peer has still to read is freed by a later call.
+  /// Frees the staging memory that no pending task, prepared call or route is using, and forgets
+  /// the
+  /// plans of earlier calls. Local. Shared memory that a peer has still to read is freed later.
   void release_buffers() const;
 
   /// Collective. Ranks of one color form a group, ordered by `key` and then by rank. A negative

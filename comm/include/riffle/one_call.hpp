@@ -4,8 +4,8 @@
 #include <tuple>
 #include <vector>
 
-#include <riffle/allocate.hpp>
 #include <riffle/collectives.hpp>
+#include <riffle/detail/allocate.hpp>
 #include <riffle/int32.hpp>
 #include <riffle/route.hpp>
 
@@ -58,7 +58,7 @@ auto int32_view(const Group& group, const View& like, const std::vector<std::int
 
 }  // namespace detail
 
-/// `all_gather` along `dim`.
+/// `all_gather` along `dim`, into a new View.
 template <class View, detail::IfView<View> = 0>
 auto cat_outputs_cp(const Group& group, const View& view, int dim) {
   auto result = detail::allocate_like<detail::ResizedResult<View>>(

@@ -17,9 +17,10 @@ struct Recording;
 /// routes and buffers alive, and the stream and timeout of their group. A cheap handle: copies are
 /// the same calls.
 ///
-/// Each run moves what the Views hold then, and plans, uploads and allocates nothing. Ranks may mix
-/// `run` and `start`. Either is an `InvalidArgument` while the task of an earlier `start` is
-/// pending, and once the caller has resized or dropped a View that it held at `prepare`.
+/// Each run moves what the Views hold then, and plans and uploads nothing. All ranks of a
+/// collective choose alike between `run` and `start`. Either is an `InvalidArgument` while the task
+/// of an earlier `start` is pending, and once the caller has resized or dropped a View that it held
+/// at `prepare`.
 class Prepared {
  public:
   /// An empty handle, which tests false and cannot be run.

@@ -20,8 +20,8 @@
 #include <riffle/version.hpp>
 
 #ifndef RIFFLE_WITHOUT_KOKKOS
-#include <riffle/execution_space.hpp>
+#include <riffle/detail/execution_space.hpp>
+#include <riffle/detail/view.hpp>
 #include <riffle/extract_local.hpp>
 #include <riffle/one_call.hpp>
-#include <riffle/view.hpp>
 #endif

@@ -19,8 +19,8 @@ class Shifts;
 
 /// How `Route::by_buckets` lays out a rank's buckets.
 struct BucketOptions {
-  Index align =
-      1;  ///< Each bucket starts at a multiple of this, and the last one's padding ends at one.
+  /// Each bucket starts at a multiple of this, and the last one's padding ends at one.
+  Index align = 1;
   /// If set, it is `rows_out()`. A rank that needs more is an `InvalidArgument` on every rank.
   std::optional<Index> capacity = std::nullopt;
 };
@@ -72,13 +72,14 @@ class Route {
   /// past an open edge or in a hole goes to the nearest rank. A NaN is an `InvalidArgument`.
   static Route to_owners(const Group& group, const Domain& domain, const ConstTensor& positions);
   /// Each rank gets every periodic image that lies in its box grown by `cutoff` on each axis,
-  /// except its own particles unshifted. `fill_ghosts` shifts the positions, and `exchange` moves
-  /// rows as they are.
+  /// except its own particles unshifted. A box at an open edge reaches outward without end.
+  /// `fill_ghosts` shifts the positions, and `exchange` moves rows as they are.
   static Route to_ghosts(const Group& group, const Domain& domain, const ConstTensor& positions,
                          double cutoff);
 
   /// The route for the values of this one's rows, where input row i has `counts[i]` consecutive
-  /// values. They arrive in the order of their rows.
+  /// values. They arrive in the order of their rows. It holds an index for each value, so give long
+  /// rows wide values.
   Route ragged(const Group& group, const IndexList& counts) const;
 
   /// A copy on which every call puts the rows in the order that `migrate` does, so that some fields

@@ -16,20 +16,20 @@ Span<int> others(Span<int> ranks, int me) {
 }
 
 // A call among neighbours is checked with the whole group, so that every rank learns of a problem.
-Audience first_audience(const Identity& identity, const Connections& connections) {
+Participants first_participants(const Identity& identity, const Connections& connections) {
   const int me = connections.nodes.rank;
-  Audience audience = identity.audience();
+  Participants participants = identity.participants();
   if (identity.channel == Channel::collective) {
     const bool are_few = connections.nodes.size <= std::max(tuning().one_round_ranks, 1);
-    audience.reach =
-        are_few || connections.writes_to_all() ? Audience::everyone : Audience::reduction;
-    audience.common = &identity.facts.signature();
-    audience.to = audience.from = {};
+    participants.reach =
+        are_few || connections.writes_to_all() ? Participants::everyone : Participants::reduction;
+    participants.common = &identity.facts.signature();
+    participants.to = participants.from = {};
   } else {
-    audience.to = others(audience.to, me);
-    audience.from = others(audience.from, me);
+    participants.to = others(participants.to, me);
+    participants.from = others(participants.from, me);
   }
-  return audience;
+  return participants;
 }
 
 }  // namespace
@@ -39,19 +39,19 @@ Check::Check(Connections& connections, const Identity& identity, Problem refusal
       identity_(identity),
       refusal_(std::move(refusal)),
       wait_(std::move(wait)),
-      first_(connections, first_audience(identity, connections)) {
+      first_(connections, first_participants(identity, connections)) {
   if (identity.channel == Channel::collective) return;
-  const Audience first = first_audience(identity, connections);
-  second_.emplace(connections, Audience{Channel::reply, Audience::listed, nullptr, first.from,
-                                        first.expected, first.to, first.told});
+  const Participants first = first_participants(identity, connections);
+  second_.emplace(connections, Participants{Channel::reply, Participants::listed, nullptr,
+                                            first.from, first.expected, first.to, first.told});
 }
 
-void Check::begin(Occasion occasion) {
-  if (refusal_) occasion.purpose = Purpose::refusing;
-  occasion_ = occasion;
+void Check::begin(Invocation invocation) {
+  if (refusal_) invocation.purpose = Purpose::refusing;
+  invocation_ = invocation;
   for (Comparison* comparison : {&first_, second_ ? &*second_ : nullptr}) {
     if (comparison == nullptr) continue;
-    comparison->begin(occasion);
+    comparison->begin(invocation);
     comparison->post();
   }
 }
@@ -66,10 +66,10 @@ Check::Result Check::finish(const std::function<std::string()>& subject, const T
   Result result = settle_in_group(first_, subject, tensors);
   if (result.problem || result.was_left || !identity_.ends) return result;
   // Only now is it certain that the ranks agree on who their peers are.
-  Audience peers = identity_.audience();
+  Participants peers = identity_.participants();
   peers.common = nullptr;
   Comparison& in_pairs = second_.emplace(connections_, peers);
-  in_pairs.begin(occasion_);
+  in_pairs.begin(invocation_);
   in_pairs.post();
   await(in_pairs, tensors);
   return settle_in_group(in_pairs, subject, tensors);
@@ -115,7 +115,7 @@ void Check::offer(int value) {
   }
   Signature nothing{};
   nothing.rank = connections_.nodes.rank;
-  least_->begin(Occasion{occasion_.sequence, Purpose::checking}.stamp(nothing));
+  least_->begin(Invocation{invocation_.sequence, Purpose::checking}.stamp(nothing));
   least_->post();
 }
 

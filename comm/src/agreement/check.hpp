@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "comm/src/agreement/comparison.hpp"
-#include "comm/src/agreement/problem.hpp"
+#include "comm/src/agreement/signature/problem.hpp"
 #include "comm/src/plan/builder.hpp"
 
 namespace riffle::detail {
@@ -32,7 +32,7 @@ class Check {
   Check(Connections& connections, const Identity& identity, Problem refusal, Wait wait);
 
   /// Tells the peers. Several checks may be begun before any is finished.
-  void begin(Occasion occasion);
+  void begin(Invocation invocation);
   /// `subject` starts the message of a mismatch, and `tensors` supplies its labels.
   Result finish(const std::function<std::string()>& subject, const Tensors* tensors);
 
@@ -74,7 +74,7 @@ class Check {
   /// A point-to-point call also tells its source what it expects, and a `shift` compares its
   /// tensors with its peers'.
   std::optional<Comparison> second_;
-  Occasion occasion_;
+  Invocation invocation_;
   // What MPI works on, which must outlast a wait that was given up.
   MPI_Request request_ = MPI_REQUEST_NULL;
   int number_ = 0;

@@ -14,31 +14,31 @@ constexpr int inquiry_radix = 4;
 
 }  // namespace
 
-Comparison::Comparison(Connections& connections, const Audience& audience)
+Comparison::Comparison(Connections& connections, const Participants& participants)
     : connections_(connections),
-      channel_(audience.channel),
-      with_facts_(audience.with_facts),
-      common_(audience.common),
-      headers_(connections, audience.channel) {
-  if (audience.reach != Audience::everyone) {
-    for (std::size_t i = 0; !audience.pair_hashes.empty() && i < audience.to.size(); ++i) {
-      in_pairs_.emplace_back(*audience.told).header.shape = audience.pair_hashes[i];
+      channel_(participants.channel),
+      with_facts_(participants.with_facts),
+      common_(participants.common),
+      headers_(connections, participants.channel) {
+  if (participants.reach != Participants::everyone) {
+    for (std::size_t i = 0; !participants.pair_hashes.empty() && i < participants.to.size(); ++i) {
+      in_pairs_.emplace_back(*participants.told).header.shape = participants.pair_hashes[i];
     }
     const auto for_peer = [&](std::size_t i, const Signature* all) {
       return in_pairs_.empty() ? all : &in_pairs_[i];
     };
-    for (std::size_t i = 0; i < audience.to.size(); ++i)
-      tell(audience.to[i], *for_peer(i, audience.told));
-    for (std::size_t i = 0; i < audience.from.size(); ++i)
-      hear(audience.from[i], *for_peer(i, audience.expected));
-    if (audience.in_step) headers_.keep_in_step();
-    if (audience.in_step && messages_) messages_->keep_in_step();
-    if (audience.reach == Audience::reduction) {
+    for (std::size_t i = 0; i < participants.to.size(); ++i)
+      tell(participants.to[i], *for_peer(i, participants.told));
+    for (std::size_t i = 0; i < participants.from.size(); ++i)
+      hear(participants.from[i], *for_peer(i, participants.expected));
+    if (participants.in_step) headers_.keep_in_step();
+    if (participants.in_step && messages_) messages_->keep_in_step();
+    if (participants.reach == Participants::reduction) {
       reduction_ = std::make_unique<UniformReduction>(connections.uniform);
     }
     return;
   }
-  if (connections.writes_to_all() && audience.to.empty() && audience.from.empty()) {
+  if (connections.writes_to_all() && participants.to.empty() && participants.from.empty()) {
     headers_.compare_with_node(*common_);
     return;
   }
@@ -47,8 +47,8 @@ Comparison::Comparison(Connections& connections, const Audience& audience)
   };
   for (int rank = 0; rank < connections.nodes.size; ++rank) {
     if (rank == connections.nodes.rank) continue;
-    tell(rank, has(audience.to, rank) ? *audience.told : *common_);
-    hear(rank, has(audience.from, rank) ? *audience.expected : *common_);
+    tell(rank, has(participants.to, rank) ? *participants.told : *common_);
+    hear(rank, has(participants.from, rank) ? *participants.expected : *common_);
   }
 }
 
@@ -65,13 +65,13 @@ void Comparison::hear(int rank, const Signature& expected) {
   connections_.writes_to(rank) ? headers_.hear(rank, expected) : messages().hear(rank, expected);
 }
 
-void Comparison::begin(const Occasion& occasion) {
-  occasion_ = occasion;
+void Comparison::begin(const Invocation& invocation) {
+  invocation_ = invocation;
   decided_ = false;
-  verdict_.begin(common_, occasion);
-  headers_.begin(occasion);
-  if (messages_) messages_->begin(occasion);
-  if (reduction_) reduction_->begin(occasion.stamp(*common_));
+  verdict_.begin(common_, invocation);
+  headers_.begin(invocation);
+  if (messages_) messages_->begin(invocation);
+  if (reduction_) reduction_->begin(invocation.stamp(*common_));
 }
 
 Progress Comparison::listen_to_reduction() {
@@ -117,7 +117,7 @@ Account Comparison::account_of(const Party& party) const {
   if (channel_ != Channel::collective) return with(nullptr);
 
   Inquiries& inquiries = connections_.inquiries;
-  inquiries.ask_for_facts(party.rank, party.header, occasion_.sequence);
+  inquiries.ask_for_facts(party.rank, party.header, invocation_.sequence);
   for (const auto start = Backoff::Clock::now();; std::this_thread::yield()) {
     inquiries.collect();
     const Seconds waited = Backoff::Clock::now() - start;

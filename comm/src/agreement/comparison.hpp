@@ -4,25 +4,26 @@
 #include <string>
 #include <vector>
 
-#include "comm/src/agreement/explanation.hpp"
-#include "comm/src/agreement/header_messages.hpp"
-#include "comm/src/agreement/identity.hpp"
-#include "comm/src/agreement/queued_headers.hpp"
+#include "comm/src/agreement/channels/header_messages.hpp"
+#include "comm/src/agreement/channels/queued_headers.hpp"
+#include "comm/src/agreement/signature/explanation.hpp"
+#include "comm/src/agreement/signature/identity.hpp"
 
 namespace riffle::detail {
 
-/// Compares a call with its audience, any number of times. It blocks only to explain a difference.
+/// Compares a call with its participants, any number of times. It blocks only to explain a
+/// difference.
 ///
-/// Ranks on this node get entries, and others get messages. What the audience points to must
+/// Ranks on this node get entries, and others get messages. What `participants` points to must
 /// outlive the comparison, except for its lists of ranks.
 class Comparison {
  public:
-  Comparison(Connections& connections, const Audience& audience);
+  Comparison(Connections& connections, const Participants& participants);
 
   /// After this, a transport may post entries with data in them, or fill its piggybacks on
   /// messages. `post` then sends the rest. A reduction that carries data is its transport's to
   /// post.
-  void begin(const Occasion& occasion);
+  void begin(const Invocation& invocation);
   void post() {
     headers_.post_the_rest();
     if (messages_) messages_->post();
@@ -30,7 +31,7 @@ class Comparison {
   }
   QueuedHeaders& headers() { return headers_; }
   HeaderMessages& messages();
-  /// For an audience that is reached by one.
+  /// For participants that are reached by one.
   UniformReduction& reduction() { return *reduction_; }
   /// For a prepared call, once its transports have made their piggybacks.
   void make_persistent() {
@@ -84,7 +85,7 @@ class Comparison {
   QueuedHeaders headers_;
   std::unique_ptr<HeaderMessages> messages_;
   std::unique_ptr<UniformReduction> reduction_;
-  Occasion occasion_;
+  Invocation invocation_;
   Verdict verdict_;
   bool decided_ = false;
   int quitter_ = -1;

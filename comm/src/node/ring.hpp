@@ -28,7 +28,7 @@ class Ring {
     std::int64_t pitch;
     std::int64_t done;  ///< With this chunk, all of the leg before that has been sent.
   };
-  /// Says what a chunk, or a direct read, is part of.
+  /// Says what a chunk is part of.
   struct Label {
     std::uint64_t call;
     std::int64_t leg_bytes;
@@ -72,25 +72,11 @@ class Ring {
     for (int i = 0; i < count; ++i) announce(ranks[i], filling_);
   }
 
-  /// Hands it to one rank, which may write an answer in it. Returns its number, for `reclaim`.
-  int post_for_answer(int rank) {
-    readers(me_, filling_).store(2, std::memory_order_relaxed);
-    announce(rank, filling_ + answer_flag);
-    return filling_;
-  }
-
-  /// Whether such a buffer has been released. If so, it keeps its answer until it is filled again.
-  bool reclaim(int buffer) {
-    if (readers(me_, buffer).load(std::memory_order_acquire) > 1) return false;
-    readers(me_, buffer).store(0, std::memory_order_relaxed);
-    return true;
-  }
-
   /// The next chunk from a sender, or null.
-  std::byte* peek(int sender) const {
+  const std::byte* peek(int sender) const {
     const ChunkList& list = list_of(me_, sender);
     if (list.posted.load(std::memory_order_acquire) == taken_[sender]) return nullptr;
-    return data(sender, list.buffer[taken_[sender] % buffers] % answer_flag);
+    return data(sender, list.buffer[taken_[sender] % buffers]);
   }
 
   /// The note of the chunk from `peek`.
@@ -99,24 +85,16 @@ class Ring {
   }
 
   const Label& label(int sender) const {
-    return state(sender, list_of(me_, sender).buffer[taken_[sender] % buffers] % answer_flag).label;
-  }
-
-  /// Whether the chunk from `peek` came by `post_for_answer`.
-  bool wants_answer(int sender) const {
-    return list_of(me_, sender).buffer[taken_[sender] % buffers] >= answer_flag;
+    return state(sender, list_of(me_, sender).buffer[taken_[sender] % buffers]).label;
   }
 
   /// Gives back the chunk from `peek`.
   void release(int sender) {
-    const int buffer = list_of(me_, sender).buffer[taken_[sender]++ % buffers] % answer_flag;
+    const int buffer = list_of(me_, sender).buffer[taken_[sender]++ % buffers];
     readers(sender, buffer).fetch_sub(1, std::memory_order_release);
   }
 
  private:
-  /// Added to a buffer's number in a list.
-  static constexpr int answer_flag = 128;
-
   // 128 bytes apart, since processors fetch cache lines in pairs.
   struct alignas(128) State {
     std::atomic<int> readers;
@@ -129,10 +107,10 @@ class Ring {
   };
   static_assert(std::atomic<int>::is_always_lock_free, "locks do not work between processes");
 
-  void announce(int rank, int entry) {
+  void announce(int rank, int buffer) {
     // A list cannot overflow: each entry that has not been taken holds one of the buffers.
     ChunkList& list = list_of(rank, me_);
-    list.buffer[sent_[rank] % buffers] = static_cast<std::uint8_t>(entry);
+    list.buffer[sent_[rank] % buffers] = static_cast<std::uint8_t>(buffer);
     list.posted.store(++sent_[rank], std::memory_order_release);
   }
 

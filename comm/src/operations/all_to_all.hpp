@@ -1,6 +1,6 @@
 #pragma once
 
-#include "comm/src/runtime/call.hpp"
+#include "comm/src/runtime/call/call.hpp"
 
 namespace riffle::detail {
 

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "comm/src/operations/routes/builder.hpp"
 

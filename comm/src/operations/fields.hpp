@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/src/plan/grid_planners.hpp"
-#include "comm/src/runtime/call.hpp"
+#include "comm/src/runtime/call/call.hpp"
 
 // The checks and facts that all calls on a grid share.
 namespace riffle::detail {

@@ -2,13 +2,13 @@
 
 #include <forward_list>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "comm/src/operations/fields.hpp"
 #include "comm/src/operations/integers.hpp"
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/runtime/execute.hpp"
-#include "comm/src/runtime/opening.hpp"
+#include "comm/src/runtime/run/opening.hpp"
 #include "comm/src/stages/sweeps.hpp"
 #include "core/src/arithmetic.hpp"
 

@@ -1,6 +1,6 @@
 #include <riffle/reductions.hpp>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "comm/src/operations/shapes.hpp"
 #include "comm/src/plan/scan.hpp"

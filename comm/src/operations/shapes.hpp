@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/src/plan/planners.hpp"
-#include "comm/src/runtime/call.hpp"
+#include "comm/src/runtime/call/call.hpp"
 
 // Checks and facts that several operations share.
 namespace riffle::detail {

@@ -1,10 +1,10 @@
 #include "comm/src/runtime/execute.hpp"
 
-#include "comm/src/runtime/checked_call.hpp"
-#include "comm/src/runtime/kept_call.hpp"
-#include "comm/src/runtime/opening.hpp"
-#include "comm/src/runtime/prepared_calls.hpp"
-#include "comm/src/runtime/run.hpp"
+#include "comm/src/runtime/cache/kept_call.hpp"
+#include "comm/src/runtime/prepared/prepared_calls.hpp"
+#include "comm/src/runtime/run/checked_call.hpp"
+#include "comm/src/runtime/run/opening.hpp"
+#include "comm/src/runtime/run/run.hpp"
 #include "core/src/kokkos_bridge.hpp"
 
 namespace riffle::detail {

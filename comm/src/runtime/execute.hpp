@@ -1,8 +1,8 @@
 #pragma once
 
-#include "comm/src/runtime/call.hpp"
-#include "comm/src/runtime/group_state.hpp"
-#include "comm/src/runtime/request.hpp"
+#include "comm/src/runtime/call/call.hpp"
+#include "comm/src/runtime/call/request.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 
 namespace riffle::detail {
 

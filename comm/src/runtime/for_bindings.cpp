@@ -1,8 +1,8 @@
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "comm/src/runtime/execute.hpp"
-#include "comm/src/runtime/group_state.hpp"
-#include "comm/src/runtime/opening.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
+#include "comm/src/runtime/run/opening.hpp"
 #include "core/src/gpu/device_guard.hpp"
 #include "core/src/settings.hpp"
 

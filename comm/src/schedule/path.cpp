@@ -1,20 +1,14 @@
 #include "comm/src/schedule/path.hpp"
 
-#include "comm/src/agreement/header_messages.hpp"
+#include "comm/src/agreement/channels/header_messages.hpp"
 #include "comm/src/node/queues.hpp"
 #include "comm/src/stages/itineraries.hpp"
 #include "comm/src/transport/native_buffers.hpp"
-#include "comm/src/transport/work.hpp"
 #include "core/src/tuning.hpp"
 #include "kernels/src/host/host_engine.hpp"
 
 namespace riffle::detail {
 namespace {
-
-// Receivers read directly only in calls that send up to this many chunks, or that fit the cache. A
-// sender that receives nothing has the time to pack, so for it the limit is lower.
-constexpr Index most_read_chunks = 32;
-constexpr Index most_read_chunks_when_idle = 4;
 
 /// The longest leg of which two calls' worth, to that many peers, fit in a store.
 Index share_of(Index store_bytes, int peers) { return store_bytes / 2 / std::max(peers, 1); }
@@ -31,14 +25,14 @@ Index large_eager_bytes(const Abilities& group) {
   return std::max(share, small_eager_bytes(group));
 }
 
-bool is_among_all(const Situation& call) { return call.scope <= Situation::with_peers; }
+bool is_among_all(const CallTraits& call) { return call.scope <= CallTraits::with_peers; }
 
-bool shares_memory(const Situation& call, const Abilities& group) {
+bool shares_memory(const CallTraits& call, const Abilities& group) {
   return call.memory == Memory::host && group.one_node();
 }
 
 /// In one round, every rank reads every other rank's term.
-bool reduces_in_one_round(const Situation& call, const Abilities& group) {
+bool reduces_in_one_round(const CallTraits& call, const Abilities& group) {
   const Index terms = group.ranks - 1;
   const Index bytes = call.collective.bytes;
   if (!call.blocks) {
@@ -56,7 +50,7 @@ bool reduces_in_one_round(const Situation& call, const Abilities& group) {
 }
 
 /// For a call that blocks, on the host.
-bool is_better_in_stages(const Situation& call, const Abilities& group) {
+bool is_better_in_stages(const CallTraits& call, const Abilities& group) {
   const Collective& collective = call.collective;
   if (call.has_own_stages || !collective.knows_all_parts()) return call.has_own_stages;
   if (collective.kind == Collective::all_reduce || collective.kind == Collective::reduce) {
@@ -71,7 +65,7 @@ bool is_better_in_stages(const Situation& call, const Abilities& group) {
 }
 
 /// For one that has no stages, because it may not block, or because its data is on a device.
-bool is_better_in_a_reduction(const Situation& call, const Abilities& group) {
+bool is_better_in_a_reduction(const CallTraits& call, const Abilities& group) {
   const Collective& collective = call.collective;
   if (collective.kind == Collective::all_reduce || collective.kind == Collective::reduce) {
     return !reduces_in_one_round(call, group);
@@ -84,9 +78,9 @@ bool is_better_in_a_reduction(const Situation& call, const Abilities& group) {
          collective.longest_part <= tuning().small_bytes / group.ranks;
 }
 
-Path::Kind kind_for(const Situation& call, const Abilities& group) {
+Path::Kind kind_for(const CallTraits& call, const Abilities& group) {
   const Collective& collective = call.collective;
-  const bool is_alone = group.ranks == 1 && call.scope != Situation::point_to_point;
+  const bool is_alone = group.ranks == 1 && call.scope != CallTraits::point_to_point;
   if (call.memory == Memory::device && (group.device == DeviceKind::nccl || is_alone)) {
     const bool is_native =
         collective.knows_all_parts() && (collective.kind != Collective::all_gather ||
@@ -99,13 +93,13 @@ Path::Kind kind_for(const Situation& call, const Abilities& group) {
   return is_better_in_a_reduction(call, group) ? Path::uniform : Path::legs;
 }
 
-Path::Agreement agreement_for(const Situation& call, const Abilities& group, Path::Kind kind) {
+Path::Agreement agreement_for(const CallTraits& call, const Abilities& group, Path::Kind kind) {
   if (kind == Path::stages || (call.blocks && call.lattice != nullptr)) return Path::in_stages;
   if (!is_among_all(call)) return Path::with_listed;
   if (kind == Path::uniform) return Path::by_reduction;
   const Collective& collective = call.collective;
   // The whole group has compared a prepared call once. If it has few peers, its runs keep to them.
-  const bool needs_all = !call.is_prepared || call.scope == Situation::barrier;
+  const bool needs_all = !call.is_prepared || call.scope == CallTraits::barrier;
   const bool on_host = call.memory == Memory::host;
   const bool has_all_legs = kind == Path::legs && collective.bytes > 0 && !collective.is_rooted() &&
                             collective.kind != Collective::broadcast;
@@ -124,57 +118,46 @@ Path::Agreement agreement_for(const Situation& call, const Abilities& group, Pat
   return group.one_node() || has_all_legs ? Path::with_everyone : Path::by_reduction;
 }
 
-/// A direct read saves a copy, but leaves all the work to the receiver. Through the ring, packing
-/// one chunk overlaps reading the last, and stores can stream.
-Index longest_direct_read(const Situation& call) {
-  const bool fits_cache = write_for(call.bytes_out + call.own_bytes) == Write::store;
-  const Index chunk = tuning().chunk_bytes;
-  const bool is_received_in_turn = call.is_ordered || call.collective.kind == Collective::gather;
-  if (is_received_in_turn || (call.bytes_out > most_read_chunks * chunk && !fits_cache)) return 0;
-  return call.bytes_in == 0 ? most_read_chunks_when_idle * chunk : call.bytes_out;
-}
-
-void choose_between_nodes(Path& path, const Situation& call) {
+void choose_between_nodes(Path& path, const CallTraits& call) {
   // The peers of a prepared call that has no stages may be using its one schedule for `start()`.
   // A call that overwrites its inputs must pack them all before it hears from anybody.
   path.blocks = call.blocks && !call.overwrites_inputs &&
                 (!call.is_prepared || path.agreement == Path::in_stages);
   path.bounded = path.blocks;
   path.direct = !call.overwrites_inputs;
-  const bool confirms = path.blocks || call.scope == Situation::point_to_point;
+  const bool confirms = path.blocks || call.scope == CallTraits::point_to_point;
   path.confirmed_bytes = confirms ? tuning().zero_copy_bytes : all_bytes;
   const bool has_header_for_each =
-      path.agreement <= Path::with_everyone || call.scope >= Situation::with_peers;
+      path.agreement <= Path::with_everyone || call.scope >= CallTraits::with_peers;
   if (!has_header_for_each) return;
   // The legs of halos and routes are packed in any case, until they are long enough for MPI to read
   // them in place.
   const bool is_packed =
       call.blocks && call.collective.kind == Collective::none && !call.is_compared_in_pairs &&
-      (call.scope == Situation::whole_group || call.scope == Situation::neighbours);
+      (call.scope == CallTraits::whole_group || call.scope == CallTraits::neighbours);
   path.piggyback_bytes = call.is_prepared ? tuning().mpi_count
                                           : std::max(HeaderMessages::short_piggyback(),
                                                      is_packed ? tuning().zero_copy_bytes - 1 : 0);
 }
 
-void choose_on_node(Path& path, const Situation& call, const Abilities& group) {
+void choose_on_node(Path& path, const CallTraits& call, const Abilities& group) {
   // The ring needs both ends in a loop at once, which only a blocking collective promises.
   path.ring = call.blocks && !call.overwrites_inputs && !call.collective.reduces() &&
-              (call.is_prepared ? is_among_all(call) : call.scope != Situation::point_to_point);
+              (call.is_prepared ? is_among_all(call) : call.scope != CallTraits::point_to_point);
   path.eager_bytes = large_eager_bytes(group);
   if (!path.ring) return;
   const Index small =
-      call.scope == Situation::stage ? tuning().small_bytes : small_eager_bytes(group);
+      call.scope == CallTraits::stage ? tuning().small_bytes : small_eager_bytes(group);
   const Index prepared = tuning().prepared_ring_bytes / std::max(group.sharing_ranks - 1, 1) - 1;
   path.eager_bytes =
       call.is_prepared ? std::max(small, std::min(prepared, path.eager_bytes)) : small;
-  if (group.reads_directly) path.direct_read_bytes = longest_direct_read(call);
 }
 
 }  // namespace
 
 bool Abilities::is_small() const { return ranks <= std::max(tuning().one_round_ranks, 1); }
 
-Path choose_path(const Situation& call, const Abilities& group) {
+Path choose_path(const CallTraits& call, const Abilities& group) {
   Path path;
   path.kind = kind_for(call, group);
   path.agreement = agreement_for(call, group, path.kind);
@@ -184,7 +167,7 @@ Path choose_path(const Situation& call, const Abilities& group) {
   } else if (call.memory == Memory::device) {
     // Numbers are combined on the host.
     path.blocks = call.blocks && !call.overwrites_inputs;
-    if (!path.blocks && call.scope != Situation::point_to_point) path.confirmed_bytes = all_bytes;
+    if (!path.blocks && call.scope != CallTraits::point_to_point) path.confirmed_bytes = all_bytes;
     const bool stays = group.device == DeviceKind::gpu_aware && path.kind == Path::legs &&
                        !call.collective.reduces();
     path.direct = stays && !call.overwrites_inputs;
@@ -198,7 +181,7 @@ Path choose_path(const Situation& call, const Abilities& group) {
     path.lattice = call.lattice;
     if (call.lattice != nullptr) {
       path.relayed_bytes = tuning().lattice_leg_bytes;
-    } else if (call.scope == Situation::whole_group && !call.collective.knows_all_parts()) {
+    } else if (call.scope == CallTraits::whole_group && !call.collective.knows_all_parts()) {
       path.relayed_bytes = longest_relayed_leg(group.widest, call.collective);
     }
   }

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "comm/src/agreement/signature.hpp"
+#include "comm/src/agreement/signature/signature.hpp"
 #include "comm/src/plan/plan.hpp"
 #include "comm/src/stages/lattice.hpp"
 
 // The one place that decides how a call's data travels. It looks only at what the ranks involved
-// have in common, so they all decide alike without talking. Only direct reads are the sender's
-// choice.
+// have in common, so they all decide alike without talking.
 namespace riffle::detail {
 
 /// What carries a group's device data.
@@ -25,11 +24,10 @@ struct Abilities {
   int sharing_ranks = 0;  ///< How many share memory on this node, this one included; or 0.
   Index store_bytes = 0;  ///< The shared memory that each of them may use for large payloads.
   DeviceKind device = DeviceKind::none;
-  bool reads_directly = false;  ///< Whether a node's ranks can read each other's memory.
 };
 
 /// What the choice needs to know of a call.
-struct Situation {
+struct CallTraits {
   enum Scope : std::uint8_t {
     whole_group,
     barrier,     ///< The whole group, with no data.
@@ -46,11 +44,6 @@ struct Situation {
   bool is_prepared = false;
   bool has_own_stages = false;  ///< As a scan or a halo may.
   bool overwrites_inputs = false;
-  bool is_ordered = false;  ///< Whether outputs are written in order of rank.
-  // These are this rank's own.
-  Index bytes_out = 0;
-  Index bytes_in = 0;
-  Index own_bytes = 0;
   const Lattice* lattice = nullptr;   ///< Null on all ranks, or on none.
   bool is_compared_in_pairs = false;  ///< If so, only short headers show a difference.
 };
@@ -92,7 +85,6 @@ struct Path {
   const Lattice* lattice = nullptr;  ///< and if set, the ranks that do so.
   Index eager_bytes = 0;             ///< The longest leg that goes as a payload.
   bool ring = false;                 ///< Whether longer ones go through the ring.
-  Index direct_read_bytes = 0;       ///< The longest of those that its receiver may read directly.
   Index piggyback_bytes = 0;         ///< The longest leg to another node that goes with its header.
   Space staging = Space::host;
   bool direct = true;  ///< Whether MPI or NCCL may be given the tensors' own memory.
@@ -106,6 +98,6 @@ struct Path {
   bool bounded = false;  ///< Whether messages may take turns in a small amount of staging.
 };
 
-Path choose_path(const Situation& call, const Abilities& group);
+Path choose_path(const CallTraits& call, const Abilities& group);
 
 }  // namespace riffle::detail

@@ -83,7 +83,9 @@ class Grid {
   /// A copy whose fields have that many axes of components before the grid's.
   [[nodiscard]] Grid with_leading_axes(int count) const;
   /// A copy whose halo calls cross only that axis's faces, and take along the ghosts of earlier
-  /// axes as they are. The boxes must line up, as blocks do.
+  /// axes as they are. The boxes must line up, as blocks do. A call that a hole would leave without
+  /// a
+  /// corner is refused.
   [[nodiscard]] Grid along(int axis) const;
   /// The same, but it takes along the ghosts of the axes that `after` lists.
   [[nodiscard]] Grid along(int axis, const IndexList& after) const;

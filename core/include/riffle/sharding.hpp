@@ -31,7 +31,7 @@ struct Segment {
   friend bool operator!=(Segment a, Segment b) { return !(a == b); }
 };
 
-/// Which rank holds which positions of an axis. Immutable, cheap to copy, and needs no MPI.
+/// Which of P ranks holds which positions of an axis. Immutable, cheap to copy, and needs no MPI.
 class Sharding {
  public:
   /// One run each; the first `length % ranks` ranks get one more.

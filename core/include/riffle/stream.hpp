@@ -28,7 +28,7 @@ struct StreamFields {
   bool is_followed = false;
 };
 
-/// Specialised for Kokkos execution spaces in <riffle/execution_space.hpp>.
+/// Specialised for Kokkos execution spaces in <riffle/detail/execution_space.hpp>.
 template <class Space, class = void>
 struct SpaceAdaptor {};
 

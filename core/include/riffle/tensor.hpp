@@ -80,7 +80,8 @@ TensorFields describe_vector(const std::shared_ptr<VectorOwner<T>>& owner) {
   return describe_vector(owner->values, owner);
 }
 
-/// Specialised for Kokkos Views in <riffle/view.hpp>, so that the rest compiles without Kokkos.
+/// Specialised for Kokkos Views in <riffle/detail/view.hpp>, so that the rest compiles without
+/// Kokkos.
 template <class View, class = void>
 struct ViewAdaptor {};
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <riffle/small_vector.hpp>
+#include <riffle/detail/small_vector.hpp>
 #include <riffle/tensor.hpp>
 
 namespace riffle {

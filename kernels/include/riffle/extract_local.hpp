@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <vector>
 
-#include <riffle/allocate.hpp>
+#include <riffle/detail/allocate.hpp>
 #include <riffle/shard.hpp>
 
 // Forms of `shard` that allocate their result, and have the names known from VILA.

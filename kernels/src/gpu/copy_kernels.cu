@@ -32,60 +32,11 @@ __device__ void copy_tile(const Table<CopyJob>& table, const CopyJob& job, Index
   }
 }
 
-/// Calls `body(address, cell)` for this thread's share of a tile, going the way that suits `side`.
-template <class Body>
-__device__ void for_each_cell(const Table<CopyJob>& table, const CopyJob& job, Index tile,
-                              const Side& side, bool down, const Body& body) {
-  const int width = 1 << job.tile_shift;
-  const int height_shift = 10 - job.tile_shift;
-  static_assert(tile_words == 1 << 10);
-  const Index tile_row = quotient(tile, job.tiles_across);
-  const Index tile_column = tile - tile_row * job.tiles_across.value;
-  Index words[depth];
-  int cells[depth];
-  std::byte* addresses[depth];
-  for (int k = 0; k < depth; ++k) {
-    const int n = thread() + k * block_threads;
-    const int row = down ? n & ((1 << height_shift) - 1) : n >> job.tile_shift;
-    const int column = down ? n >> height_shift : n & (width - 1);
-    const Index across = tile_column * width + column;
-    const Index word = ((tile_row << height_shift) + row) * job.columns + across - job.lead;
-    const bool inside = across < job.columns && word >= 0 && word < job.words;
-    words[k] = inside ? word : 0;
-    cells[k] = inside ? row * (width + 1) + column : -1;  // An odd pitch avoids bank conflicts.
-  }
-  locate(table, side, words, addresses);
-  for (int k = 0; k < depth; ++k) {
-    if (cells[k] >= 0) body(addresses[k], cells[k]);
-  }
-}
-
-template <class Word>
-__device__ void transpose_tile(const Table<CopyJob>& table, const CopyJob& job, Index tile,
-                               Word* shared) {
-  for_each_cell(table, job, tile, job.from, job.from_down, [&](const std::byte* from, int cell) {
-    shared[cell] = at(reinterpret_cast<const Word*>(from));
-  });
-  __syncthreads();
-  for_each_cell(table, job, tile, job.to, job.to_down,
-                [&](std::byte* to, int cell) { at(reinterpret_cast<Word*>(to)) = shared[cell]; });
-  __syncthreads();
-}
-
 __global__ void __launch_bounds__(block_threads) copy_kernel(Table<CopyJob> table) {
-  // Enough for words of 8 bytes in the narrowest tile, which has 2 columns and a pitch of 3.
-  __shared__ std::uint64_t shared[tile_words / 2 * 3];
   for (Index tile = blockIdx.x; tile < table.tiles; tile += gridDim.x) {
     const CopyJob& job = last_up_to(table.jobs, table.count, &CopyJob::first_tile, tile);
-    with_word(job.word_bytes, [&](auto word) {
-      using Word = decltype(word);
-      if constexpr (sizeof(Word) <= 8) {
-        if (job.transposes) {
-          return transpose_tile(table, job, tile - job.first_tile, reinterpret_cast<Word*>(shared));
-        }
-      }
-      copy_tile<Word>(table, job, tile - job.first_tile);
-    });
+    with_word(job.word_bytes,
+              [&](auto word) { copy_tile<decltype(word)>(table, job, tile - job.first_tile); });
   }
 }
 

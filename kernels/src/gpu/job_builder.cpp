@@ -8,19 +8,6 @@ namespace {
 
 RowNumbers numbers_of(RowList list) { return {list.data, list.wide}; }
 
-/// Sets a job up for the tiled path if it needs it, and returns its number of tiles.
-Index choose_path(CopyJob& job, const Matrix& matrix) {
-  job.transposes = matrix && job.word_bytes <= 8;
-  if (!job.transposes) return divide_up(job.words * job.word_bytes, tile_bytes);
-  job.from_down = matrix.from_down;
-  job.to_down = matrix.to_down;
-  job.columns = matrix.columns;
-  job.lead = matrix.lead;
-  job.tile_shift = matrix.width_shift(1, 9);
-  job.tiles_across = Divisor::of(divide_up(matrix.columns, Index{1} << job.tile_shift));
-  return job.tiles_across.value * divide_up(matrix.rows, tile_words >> job.tile_shift);
-}
-
 }  // namespace
 
 // Granlund and Montgomery's method, without the step that numbers of 64 bits would need.
@@ -75,7 +62,7 @@ void JobBuilder::add(const Words& words) {
   job.to = side(words.to, words.bytes);
   job.words = words.count;
   job.word_bytes = words.bytes;
-  tiles += choose_path(job, Matrix::of(words));
+  tiles += divide_up(words.count * words.bytes, tile_bytes);
 }
 
 void JobBuilder::add(const Fold& fold) {

@@ -59,16 +59,6 @@ struct CopyJob {
   Side to;
   Index words;
   int word_bytes;
-
-  /// For a transposing copy, the words are a matrix with `columns` columns, of which the first
-  /// `lead` words are not copied. A side that is `down` has neighbours in a column adjacent.
-  bool transposes;
-  bool from_down;
-  bool to_down;
-  int tile_shift;  ///< A tile has 2^tile_shift columns.
-  Index columns;
-  Index lead;
-  Divisor tiles_across;
 };
 
 struct FoldJob {

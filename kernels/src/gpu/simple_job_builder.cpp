@@ -106,7 +106,7 @@ bool SimpleJobBuilder::add(const Words& words) {
 
 bool SimpleJobBuilder::add_transpose(const Words& words, const Matrix& matrix, BoxSide from,
                                      BoxSide to) {
-  const int shift = matrix.width_shift(narrowest_square, widest_square);
+  const int shift = matrix.width_shift();
   const Index height = tile_words >> shift;
   // A cell beyond the last row must not wrap round to a word that is copied.
   if ((matrix.rows + height) * matrix.columns > most_simple_words) return false;

@@ -4,6 +4,7 @@
 
 #include "core/src/arithmetic.hpp"
 #include "kernels/src/gpu/jobs.hpp"
+#include "kernels/src/gpu/simple_jobs.hpp"
 
 namespace riffle::detail::gpu {
 namespace {
@@ -74,10 +75,11 @@ Matrix Matrix::of(const Words& words) {
   return matrix;
 }
 
-int Matrix::width_shift(int least, int most) const {
+int Matrix::width_shift() const {
   const int all = log2_up(tile_words);
   const int height_shift = std::min(log2_up(std::min(rows, height)), all / 2);
-  return std::clamp(std::min(log2_up(columns), all - height_shift), least, most);
+  return std::clamp(std::min(log2_up(columns), all - height_shift), narrowest_square,
+                    widest_square);
 }
 
 }  // namespace riffle::detail::gpu

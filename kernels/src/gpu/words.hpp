@@ -27,9 +27,9 @@ struct Matrix {
 
   /// False where a copy gains nothing from going through shared memory.
   explicit operator bool() const { return columns > 0; }
-  /// The columns of a tile of `tile_words`, as a power of two within the given ones. It is square,
+  /// The columns of a tile of `tile_words`, as a power of two. It is square,
   /// unless the matrix is narrower or flatter than that.
-  int width_shift(int least, int most) const;
+  int width_shift() const;
 
   Index columns = 0;
   Index rows = 0;

@@ -14,7 +14,7 @@ from torch.compiler import is_dynamo_compiling
 
 from .._arrays import Shape, with_huge_pages
 from .._core import Combine, Op
-from .._modes import outside_the_graph
+from .._tracing import outside_the_graph
 from .._operation import Operation
 from .._private_torch import is_only_reverse_mode, raw_apply
 from .autograd import Moved, order

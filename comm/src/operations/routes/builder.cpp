@@ -1,6 +1,6 @@
 #include "comm/src/operations/routes/builder.hpp"
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include <cstring>
 

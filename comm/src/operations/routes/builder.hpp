@@ -5,7 +5,7 @@
 #include "comm/src/operations/integers.hpp"
 #include "comm/src/operations/routes/state.hpp"
 #include "comm/src/runtime/execute.hpp"
-#include "comm/src/runtime/opening.hpp"
+#include "comm/src/runtime/run/opening.hpp"
 
 namespace riffle::detail {
 

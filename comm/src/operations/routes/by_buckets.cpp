@@ -1,5 +1,5 @@
 // The route that groups rows into buckets. kernels/src/lists/bucket_steps.hpp has its words.
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include <cstring>
 #include <numeric>

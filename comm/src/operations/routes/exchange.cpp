@@ -1,7 +1,7 @@
 // The calls that move rows along a route.
 #include "comm/src/operations/routes/images.hpp"
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 #include "comm/src/operations/routes/bucket_plans.hpp"
 #include "comm/src/operations/routes/row_tensors.hpp"
 #include "comm/src/operations/shapes.hpp"

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include <riffle/for_bindings.hpp>
+#include <riffle/detail/for_bindings.hpp>
 
 #include "core/src/text.hpp"
 

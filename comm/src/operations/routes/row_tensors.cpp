@@ -3,7 +3,7 @@
 #include <forward_list>
 
 #include "comm/src/operations/routes/images.hpp"
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 #include "kernels/src/lists/particles.hpp"
 
 namespace riffle::detail {

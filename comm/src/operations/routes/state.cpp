@@ -1,6 +1,6 @@
 #include "comm/src/operations/routes/state.hpp"
 
-#include "comm/src/runtime/group_state.hpp"
+#include "comm/src/runtime/group/group_state.hpp"
 
 namespace riffle {
 

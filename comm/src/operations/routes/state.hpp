@@ -7,7 +7,7 @@
 
 #include "comm/src/operations/routes/history.hpp"
 #include "comm/src/plan/planners.hpp"
-#include "comm/src/runtime/call.hpp"
+#include "comm/src/runtime/call/call.hpp"
 #include "kernels/src/lists/mirrored.hpp"
 
 namespace riffle::detail {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "comm/src/agreement/header_messages.hpp"
+#include "comm/src/agreement/channels/header_messages.hpp"
 
 #include "comm/src/transport/native_buffers.hpp"
 #include "comm/src/transport/transfer.hpp"

@@ -19,10 +19,8 @@ class Chunks {
     has_tiles_ = plan.write <= Write::stream && std::any_of(pieces.begin(), pieces.end(), is_tiled);
   }
 
-  bool has_tiles() const { return has_tiles_; }
   /// All of the leg before this has been cut.
   Index done() const { return done_; }
-  void skip_to(Index offset) { done_ = offset; }
 
   Ring::Note next() {
     Index end = std::min(done_ + tuning().chunk_bytes, leg_->bytes);

@@ -1,7 +1,6 @@
 // Streams legs through shared memory: the sender packs a chunk that fits the cache, and the
-// receiver unpacks it while it is there. Where it pays, the receiver reads a leg directly instead.
+// receiver unpacks it while it is there.
 #include "comm/src/transport/shared_memory/chunks.hpp"
-#include "comm/src/transport/shared_memory/direct_read.hpp"
 #include "comm/src/transport/shared_memory/shared_memory.hpp"
 
 namespace riffle::detail {
@@ -12,17 +11,14 @@ constexpr Index most_own_chunks = 64;
 
 class RingTransfer final : public Transfer {
  public:
-  RingTransfer(Work& work, const NodeMap& nodes, Ring& ring, ChunkWrites& writes,
-               PeerMemory* peer_memory, const Legs& sends, const Legs& receives,
-               Index longest_direct_read)
+  RingTransfer(Work& work, const NodeMap& nodes, Ring& ring, ChunkWrites& writes, const Legs& sends,
+               const Legs& receives)
       : work_(work),
         plan_(work.plan),
         nodes_(nodes),
         ring_(ring),
         writes_(writes),
-        peer_memory_(peer_memory),
-        receives_(receives),
-        longest_direct_read_(longest_direct_read) {
+        receives_(receives) {
     for (const Leg& leg : sends) {
       // Legs with the same pieces are packed once, and read by all their peers.
       if (streams_.empty() || streams_.back().leg->first != leg.first) {
@@ -33,7 +29,6 @@ class RingTransfer final : public Transfer {
       ++streams_.back().readers;
     }
     out_.reserve(streams_.size());
-    offered_.reserve(streams_.size());
     in_.reserve(receives.size());
   }
 
@@ -48,21 +43,14 @@ class RingTransfer final : public Transfer {
   Progress post() override { throw std::logic_error("riffle: the ring is for blocking calls"); }
 
   Progress advance(bool agreed) override {
-    const bool reclaimed = collect_answers();
-    const bool sent = send_one() || reclaimed;
+    const bool sent = send_one();
     const bool received = agreed && receive();
-    return progress_of(out_.empty() && offered_.empty() && in_.empty(), sent || received);
+    return progress_of(out_.empty() && in_.empty(), sent || received);
   }
 
   void add_awaited(std::vector<int>& ranks) const override {
     for (const Out& out : out_) ranks.push_back(out.leg->peer);
-    for (const Offered& offered : offered_) ranks.push_back(offered.out.leg->peer);
     for (const In& in : in_) ranks.push_back(in.leg->peer);
-  }
-
-  void cancel() noexcept override {
-    for (const Offered& offered : offered_) offered.read->withdraw();
-    offered_.clear();
   }
 
  private:
@@ -73,42 +61,11 @@ class RingTransfer final : public Transfer {
     Chunks chunks;
     std::size_t first_reader;
     int readers = 0;
-    bool was_offered = false;
-  };
-  struct Offered {
-    Out out;
-    DirectRead* read;
-    int buffer;
   };
   struct In {
     const Leg* leg;
     Index done = 0;
   };
-
-  bool offer_direct_read(Out& out, std::byte* buffer) {
-    if (out.leg->bytes > longest_direct_read_ || out.was_offered || out.chunks.done() > 0 ||
-        out.readers > 1 || out.chunks.has_tiles() || !DirectRead::has_long_runs(plan_, *out.leg)) {
-      return false;
-    }
-    DirectRead* const read = DirectRead::describe(buffer, plan_, *out.leg);
-    out.was_offered = true;
-    offered_.emplace_back(out, read, ring_.post_for_answer(readers_[out.first_reader]));
-    out_.erase(&out);
-    return true;
-  }
-
-  bool collect_answers() {
-    Offered* const back =
-        std::find_if(offered_.begin(), offered_.end(),
-                     [&](const Offered& offered) { return ring_.reclaim(offered.buffer); });
-    if (back == offered_.end()) return false;
-    const Index taken = back->read->taken();
-    back->out.chunks.skip_to(taken);
-    sent_ += taken;
-    if (taken < back->out.leg->bytes) out_.push_back(back->out);
-    offered_.erase(back);
-    return true;
-  }
 
   // Peers take turns, and the own part keeps pace, so that all of them read a stretch of the input
   // while it is in cache. In rank order, one peer is served at a time: a receiver that is not
@@ -119,7 +76,6 @@ class RingTransfer final : public Transfer {
     turn_ = plan_.ordered || turn_ >= out_.size() ? 0 : turn_;
     Out& out = out_[turn_];
     ring_.set_label({call_, out.leg->bytes});
-    if (offer_direct_read(out, buffer)) return true;
     const Ring::Note note = out.chunks.next();
     const Index bytes = note.bytes * note.rows;
     sent_ += bytes;
@@ -155,11 +111,10 @@ class RingTransfer final : public Transfer {
     for (In* in = in_.begin(); in != in_.end();) {
       const Leg& leg = *in->leg;
       const int sender = nodes_.local_rank_of[leg.peer];
-      if (std::byte* const buffer = work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
+      if (const std::byte* const buffer =
+              work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
         require_part_of(leg, ring_.label(sender));
-        in->done = ring_.wants_answer(sender) ? reinterpret_cast<DirectRead*>(buffer)->take(
-                                                    work_, leg, *peer_memory_, sender)
-                                              : unpack(leg, buffer, ring_.note(sender));
+        in->done = unpack(leg, buffer, ring_.note(sender));
         ring_.release(sender);
         moved = true;
       }
@@ -195,15 +150,12 @@ class RingTransfer final : public Transfer {
   const NodeMap& nodes_;
   Ring& ring_;
   ChunkWrites& writes_;
-  PeerMemory* peer_memory_;
   const Legs& receives_;
-  Index longest_direct_read_;
   SmallVector<Out, 2> streams_;  ///< As they are when a run begins.
   SmallVector<int, 4> readers_;
   Index to_send_ = 0;
 
   SmallVector<Out, 2> out_;
-  SmallVector<Offered, 2> offered_;
   SmallVector<In, 4> in_;
   std::uint64_t call_ = 0;
   std::size_t turn_ = 0;
@@ -212,12 +164,10 @@ class RingTransfer final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends, const Legs& receives,
-                                                Index longest_direct_read) {
+std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends,
+                                                const Legs& receives) {
   if (!sends.empty()) memory_.widen_ring();
-  return std::make_unique<RingTransfer>(work, nodes_, memory_.ring, writes_,
-                                        peer_memory_ ? &*peer_memory_ : nullptr, sends, receives,
-                                        longest_direct_read);
+  return std::make_unique<RingTransfer>(work, nodes_, memory_.ring, writes_, sends, receives);
 }
 
 }  // namespace riffle::detail

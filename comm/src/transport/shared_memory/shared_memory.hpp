@@ -1,12 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "comm/src/agreement/queued_headers.hpp"
+#include "comm/src/agreement/channels/queued_headers.hpp"
 #include "comm/src/node/node_memory.hpp"
 #include "comm/src/transport/shared_memory/chunk_writes.hpp"
-#include "comm/src/transport/shared_memory/peer_memory.hpp"
 #include "comm/src/transport/transfer.hpp"
 
 namespace riffle::detail {
@@ -18,26 +16,17 @@ namespace riffle::detail {
 /// buffers that stay in cache, but needs both ends to be in a blocking call.
 class SharedMemory {
  public:
-  /// Collective over the node. `single_copy` forces or forbids reading from each other's memory.
-  SharedMemory(const SetupComm& node, const NodeMap& nodes, NodeMemory& memory,
-               std::optional<bool> single_copy)
-      : nodes_(nodes),
-        memory_(memory),
-        peer_memory_(PeerMemory::open(node, memory.ring, single_copy)) {}
-
-  bool reads_peer_memory() const { return peer_memory_.has_value(); }
+  SharedMemory(const NodeMap& nodes, NodeMemory& memory) : nodes_(nodes), memory_(memory) {}
 
   // The legs are in the order in which to serve them, and must outlive the transfer.
   std::unique_ptr<Transfer> eagerly(Work& work, QueuedHeaders& headers, const Legs& sends,
                                     const Legs& receives);
-  std::unique_ptr<Transfer> by_ring(Work& work, const Legs& sends, const Legs& receives,
-                                    Index longest_direct_read);
+  std::unique_ptr<Transfer> by_ring(Work& work, const Legs& sends, const Legs& receives);
 
  private:
   const NodeMap& nodes_;
   NodeMemory& memory_;
   ChunkWrites writes_;
-  std::optional<PeerMemory> peer_memory_;
 };
 
 }  // namespace riffle::detail

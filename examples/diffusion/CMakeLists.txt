@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(diffusion LANGUAGES CXX)
+find_package(riffle 0.4 REQUIRED)
+add_executable(diffusion main.cpp)
+target_link_libraries(diffusion PRIVATE riffle::riffle)
