@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <limits>
+#include <sstream>
 
 namespace riffle::detail::c {
 namespace {
@@ -9,15 +10,23 @@ namespace {
 static_assert(RIFFLE_MAX_RANK == max_rank &&
               RIFFLE_COMPLEX128 == static_cast<int>(Scalar::complex128));
 
+bool is_empty(const riffle_array& array) {
+  for (int axis = 0; axis < std::min(array.rank, max_rank); ++axis) {
+    if (array.extents[axis] == 0) return true;
+  }
+  return false;
+}
+
 /// An array, and its place among the arguments.
 struct Given {
-  [[noreturn]] void refuse(const std::string& why) const {
-    const std::string number = index < 0 ? "" : ' ' + std::to_string(index + first_index());
-    throw Refusal(name + number + ' ' + why);
-  }
-  bool is_empty() const {
-    const std::int64_t* const end = array->extents + std::clamp(array->rank, 0, max_rank);
-    return std::find(array->extents, end, 0) != end;
+  /// It puts the words together itself, so that they take no room in the checks of every call.
+  template <class... Words>
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse(Words... why) const {
+    std::ostringstream message;
+    message << name << ' ';
+    if (index >= 0) message << index + first_index() << ' ';
+    (message << ... << why);
+    throw Refusal(message.str());
   }
 
   const riffle_array* array;
@@ -31,12 +40,12 @@ ElementType type_of(const Given& given) {
   const riffle_array& array = *given.array;
   if (array.type == RIFFLE_ARRAYS) given.refuse("is a list, where one array is needed");
   if (array.type < 0 || array.type > RIFFLE_FLOAT128) {
-    given.refuse("has the type " + std::to_string(array.type) + ", which is no riffle_type");
+    given.refuse("has the type ", array.type, ", which is no riffle_type");
   }
   const Index bytes = array.element_bytes != 0 ? array.element_bytes : sizes[array.type];
   if (bytes < 1 || bytes > std::numeric_limits<std::int32_t>::max() ||
       (array.type > RIFFLE_BOOL && bytes != sizes[array.type])) {
-    given.refuse("cannot have elements of " + std::to_string(bytes) + " bytes");
+    given.refuse("cannot have elements of ", bytes, " bytes");
   }
   if (array.type == RIFFLE_FLOAT128) return {Scalar::float128, 16};
   // A wide `bool` is an array of bytes, whose least and greatest are those of the whole.
@@ -49,24 +58,26 @@ ElementType type_of(const Given& given) {
 void set_shape(const Given& given, TensorFields& fields) {
   const riffle_array& array = *given.array;
   const Index element_bytes = fields.type.size;
-  const bool is_empty = given.is_empty();
-  const bool is_dense = std::all_of(array.strides, array.strides + array.rank,
-                                    [](Index stride) { return stride == 0; });
+  const bool has_elements = !is_empty(array);
+  if (array.data == nullptr && has_elements) given.refuse("has elements, but its data is null");
+  bool is_dense = true;
+  for (int axis = 0; is_dense && axis < array.rank; ++axis) is_dense = array.strides[axis] == 0;
   fields.rank = array.rank;
   Index dense = 1;
   for (int i = 0; i < array.rank; ++i) {
     const int axis = array.layout == RIFFLE_COLUMN_MAJOR ? i : array.rank - 1 - i;
     const Index extent = fields.extents[axis] = array.extents[axis];
-    const Index bytes = extent > 1 && !is_empty ? array.strides[axis] : 0;
-    const auto where = [&] { return " on axis " + std::to_string(axis + first_index()); };
-    if (extent < 0) given.refuse("has a negative or unknown extent" + where());
-    if (bytes == 0 && extent > 1 && !is_dense && !is_empty) {
-      given.refuse("has no stride" + where() + "; give one for every axis, or none");
+    const Index bytes = extent > 1 && has_elements ? array.strides[axis] : 0;
+    const auto counted = [axis] { return axis + first_index(); };
+    if (extent < 0) given.refuse("has a negative or unknown extent on axis ", counted());
+    if (bytes == 0 && extent > 1 && !is_dense && has_elements) {
+      given.refuse("has no stride on axis ", counted(), "; give one for every axis, or none");
     }
-    if (bytes < 0) given.refuse("has a negative stride" + where() + "; pass it in ascending order");
+    if (bytes < 0)
+      given.refuse("has a negative stride on axis ", counted(), "; pass it in ascending order");
     if (bytes % element_bytes != 0) {
-      given.refuse("has a stride of " + std::to_string(bytes) + " bytes" + where() +
-                   ", which is no multiple of its elements' " + std::to_string(element_bytes));
+      given.refuse("has a stride of ", bytes, " bytes on axis ", counted(),
+                   ", which is no multiple of its elements' ", element_bytes);
     }
     fields.strides[axis] = is_dense ? dense : bytes / element_bytes;
     if (__builtin_mul_overflow(dense, extent, &dense)) given.refuse("has too many elements");
@@ -76,13 +87,10 @@ void set_shape(const Given& given, TensorFields& fields) {
 /// A member that is set, while the one that gives it a meaning is not, would be ignored.
 void require_no_stray_members(const Given& given) {
   const riffle_array& array = *given.array;
-  Index any = 0;
-  for (int axis = array.rank; axis < max_rank; ++axis)
-    any |= array.extents[axis] | array.strides[axis];
-  for (int axis = array.rank; any != 0 && axis < max_rank; ++axis) {
-    if (array.extents[axis] == 0 && array.strides[axis] == 0) continue;
-    given.refuse("has an extent or a stride on axis " + std::to_string(axis + first_index()) +
-                 ", but its rank is " + std::to_string(array.rank));
+  for (int axis = max_rank - 1; axis >= array.rank; --axis) {
+    if ((array.extents[axis] | array.strides[axis]) == 0) continue;
+    given.refuse("has an extent or a stride on axis ", axis + first_index(), ", but its rank is ",
+                 array.rank);
   }
   if (array.part == RIFFLE_WHOLE && (array.first != 0 || array.count != 0)) {
     given.refuse("has a first or a count, but its part is RIFFLE_WHOLE");
@@ -93,7 +101,7 @@ void require_no_stray_members(const Given& given) {
 TensorFields fields_of(const Given& given, Memory memory) {
   const riffle_array& array = *given.array;
   if (array.rank < 0 || array.rank > max_rank) {
-    given.refuse("has " + std::to_string(array.rank) + " axes, and may have 0 to 8");
+    given.refuse("has ", array.rank, " axes, and may have 0 to 8");
   }
   require_no_stray_members(given);
   TensorFields fields;
@@ -103,8 +111,6 @@ TensorFields fields_of(const Given& given, Memory memory) {
   fields.memory = memory;
   fields.layout = choice("layout", array.layout, Layout::strided);
   set_shape(given, fields);
-  if (array.data == nullptr && !given.is_empty())
-    given.refuse("has elements, but its data is null");
   return fields;
 }
 
@@ -115,19 +121,18 @@ void add_tensor(Tensors& list, const Given& given, Memory memory) try {
     case RIFFLE_WHOLE: return;
     case RIFFLE_PARTIAL: tensor = partial(tensor, array.first, array.count); return;
     case RIFFLE_BLOCKED_ROWS: tensor = blocked_rows(tensor, array.count, array.first); return;
-    default: given.refuse("has the unknown part " + std::to_string(array.part));
+    default: given.refuse("has the unknown part ", array.part);
   }
 } catch (const Refusal&) {
   throw;
 } catch (const InvalidArgument& error) {
-  given.refuse(std::string("is refused by ") + error.what());
+  given.refuse("is refused by ", error.what());
 }
 
-using AllGiven = SmallVector<Given, 4>;
-
-void add_each(AllGiven& all, const char* name, const riffle_array* array) {
+template <class Visitor>
+void for_each_array(const char* name, const riffle_array* array, const Visitor& visit) {
   if (array == nullptr) return;
-  if (array->type != RIFFLE_ARRAYS) return all.push_back({array, name, 0});
+  if (array->type != RIFFLE_ARRAYS) return visit(Given{array, name, 0});
   const Index count = array->rank == 1 ? array->extents[0] : -1;
   if (count < 0 || (count > 0 && array->data == nullptr)) {
     throw Refusal(std::string("the list of ") + name + "s needs one axis, and its data");
@@ -135,7 +140,7 @@ void add_each(AllGiven& all, const char* name, const riffle_array* array) {
   const Index stride = array->strides[0] != 0 ? array->strides[0] : Index{sizeof(riffle_array)};
   for (Index i = 0; i < count; ++i) {
     const void* const entry = static_cast<const std::byte*>(array->data) + i * stride;
-    all.push_back({static_cast<const riffle_array*>(entry), name, i});
+    visit(Given{static_cast<const riffle_array*>(entry), name, i});
   }
 }
 
@@ -144,23 +149,36 @@ Memory memory_of(const riffle_array& array) {
   return choice("memory", array.memory, Memory::device);
 }
 
+/// The address of an empty array says little.
+bool tells_its_memory(const riffle_array& array) {
+  return array.memory != RIFFLE_ANY_MEMORY || !is_empty(array);
+}
+
+/// That of the first array of a call that tells its own, or else of the first of all.
+[[gnu::noinline]] Memory common_memory(const riffle_array* inputs, const riffle_array* outputs) {
+  const riffle_array* model = nullptr;
+  const auto consider = [&](const Given& given) {
+    if (model == nullptr || (!tells_its_memory(*model) && tells_its_memory(*given.array)))
+      model = given.array;
+  };
+  for_each_array("input", inputs, consider);
+  for_each_array("output", outputs, consider);
+  return model != nullptr ? memory_of(*model) : Memory::host;
+}
+
 }  // namespace
 
-// The address of an empty array says little, so it follows one that states its memory or has
-// elements.
 Lists::Lists(const riffle_array* inputs, const riffle_array* outputs) {
-  AllGiven all;
-  add_each(all, "input", inputs);
-  const std::size_t input_count = all.size();
-  add_each(all, "output", outputs);
-  const auto tells = [](const Given& given) {
-    return given.array->memory != RIFFLE_ANY_MEMORY || !given.is_empty();
+  std::optional<Memory> common;
+  const auto memory = [&](const riffle_array& array) {
+    if (tells_its_memory(array)) return memory_of(array);
+    if (!common) common = common_memory(inputs, outputs);
+    return *common;
   };
-  const Given* const model = std::find_if(all.begin(), all.end(), tells);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const Given& telling = tells(all[i]) ? all[i] : model != all.end() ? *model : all[0];
-    add_tensor(i < input_count ? in.list() : out.list(), all[i], memory_of(*telling.array));
-  }
+  for_each_array("input", inputs,
+                 [&](const Given& x) { add_tensor(in.list(), x, memory(*x.array)); });
+  for_each_array("output", outputs,
+                 [&](const Given& x) { add_tensor(out.list(), x, memory(*x.array)); });
 }
 
 const riffle_array* required(const char* name, const riffle_array* array) {

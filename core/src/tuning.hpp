@@ -69,8 +69,9 @@ struct Tuning {
   int whole_group_ranks = 64;
   /// A route on which some rank has more partners than this hands its short legs on.
   int few_partners = 32;
-  /// Among many boxes, those below this size go in a `BoxList`. A longer one repays its own region.
-  Index listed_box_bytes = Index{16} << 10;
+  /// Among many boxes, those below this size go in a `BoxList`. A longer one is better cut into
+  /// steps.
+  Index listed_box_bytes = Index{128} << 10;
   /// The least that is worth waking a thread for.
   Index thread_bytes = Index{64} << 10;
   /// A rank's share of the last-level cache, until a group has looked at the machine.
