@@ -41,6 +41,8 @@ endif()
 if(RIFFLE_BUILD_TESTS)
   add_executable(riffle-fortran-tests tests/checks.f90 tests/main.f90 tests/start_mpi.c)
   target_link_libraries(riffle-fortran-tests PRIVATE riffle::fortran MPI::MPI_CXX)
+  # To pass an unallocated array, gfortran takes the address of its first element, which UBSan takes for a load.
+  target_compile_options(riffle-fortran-tests PRIVATE $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-fno-sanitize=null>)
   riffle_add_binding_tests(fortran riffle-fortran-tests)
   riffle_add_mpi_test(fortran.error_without_stat 2 riffle-fortran-tests ARGS --fail TIMEOUT 60
     WRAPPER ${PROJECT_SOURCE_DIR}/cmake/expect-failure "ends the job: riffle::broadcast on rank . of 2: root 2 is not one")

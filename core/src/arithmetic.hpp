@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include <riffle/half.hpp>
 #include <riffle/types.hpp>
@@ -8,6 +9,9 @@
 #include "core/src/text.hpp"
 
 namespace riffle::detail {
+
+/// As a limit on a number of bytes: none.
+inline constexpr Index all_bytes = std::numeric_limits<Index>::max();
 
 constexpr Index divide_up(Index a, Index b) { return a / b + (a % b != 0 ? 1 : 0); }
 

@@ -4,8 +4,8 @@
 #include "comm/src/node/queues.hpp"
 #include "comm/src/stages/itineraries.hpp"
 #include "comm/src/transport/native_buffers.hpp"
+#include "core/src/arithmetic.hpp"
 #include "core/src/tuning.hpp"
-#include "kernels/src/host/host_engine.hpp"
 
 namespace riffle::detail {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <memory>
 
 #include <riffle/stream.hpp>
@@ -11,8 +10,6 @@
 #include "kernels/src/host/stepped_copies.hpp"
 
 namespace riffle::detail {
-
-inline constexpr Index all_bytes = std::numeric_limits<Index>::max();
 
 /// The kernels of one call, and what its transfers share about how far they have come. On the host
 /// a job runs at once, and on a device it is queued.
