@@ -1,24 +1,24 @@
-// The calls of halo.f90, made from C++ on the same array.
-#include <riffle/grid_operations.hpp>
-#include <riffle/reductions.hpp>
+// The calls of halo.f90, made from C++ on a View of the same array.
+#include <riffle/riffle.hpp>
 
 using namespace riffle;
+
+using FortranField = Kokkos::View<double***, Kokkos::LayoutLeft, Kokkos::HostSpace>;
 
 struct CxxCalls {
   Group world;
   Grid grid;
-  Tensor field;
+  FortranField field;
 };
 
 extern "C" CxxCalls* set_up_in_cxx(double* field, int side, int width) {
   const Group world(MPI_COMM_WORLD);
-  const Index stored = side + 2 * width;
+  const int stored = side + 2 * width;
   return new CxxCalls{world,
                       Grid::blocks({side, side, side * world.size()}, {1, 1, world.size()})
                           .periodic({1, 1, 1})
                           .with_halo({width, width, width}),
-                      Tensor::wrap(field, {stored, stored, stored}, {1, stored, stored * stored},
-                                   Memory::host, Layout::left)};
+                      FortranField(field, stored, stored, stored)};
 }
 
 extern "C" void halo_in_cxx(const CxxCalls* calls) {

@@ -32,6 +32,7 @@ program halo
   end interface
 
   integer, parameter :: w = 2, rounds = 41, from_fortran = 1, from_cxx = 2, by_hand = 3
+  integer, parameter :: minimum = 1, filling = 2
   real(real64), allocatable, target, asynchronous :: u(:, :, :)
   type(riffle_group) :: world
   type(riffle_grid) :: grid
@@ -49,8 +50,8 @@ program halo
     read (word, *) n
     if (n < w .or. n > 1000) error stop "a side must be from 2 to 1000"
     call set_up()
-    if (argument == 1) call report("min", run_min, 2000)
-    call report("halo " // word, run_halo, max(1, 200000 / n**2))
+    if (argument == 1) call report("min", minimum, 2000)
+    call report("halo " // word, filling, max(1, 200000 / n**2))
     call tear_down()
   end do
   call world%free()
@@ -86,6 +87,12 @@ contains
     deallocate (u)
   end subroutine tear_down
 
+  subroutine run(workload, contender)
+    integer, intent(in) :: workload, contender
+    if (workload == minimum) call run_min(contender)
+    if (workload == filling) call run_halo(contender)
+  end subroutine run
+
   subroutine run_halo(contender)
     integer, intent(in) :: contender
     if (contender == from_cxx) call halo_in_cxx(in_cxx)
@@ -120,36 +127,35 @@ contains
     end do
   end subroutine wrap_planes
 
-  subroutine require_same_results(run)
-    procedure(run_halo) :: run
+  subroutine require_same_results(workload)
+    integer, intent(in) :: workload
     real(real64), allocatable :: start(:, :, :), expected(:, :, :)
     integer :: contender
     allocate (start, expected, mold=u)
     call random_number(start)
     do contender = by_hand, from_fortran, -1
       u(:, :, :) = start + world%rank()
-      call run(contender)
+      call run(workload, contender)
       if (contender == by_hand) expected(:, :, :) = u
       if (any(u /= expected)) error stop "the contenders differ"
     end do
   end subroutine require_same_results
 
   !> The contenders take turns, and each gets the median of its slowest rank's times.
-  subroutine report(name, run, calls)
+  subroutine report(name, workload, calls)
     character(len=*), intent(in) :: name
-    procedure(run_halo) :: run
-    integer, intent(in) :: calls
+    integer, intent(in) :: workload, calls
     real(real64) :: seconds(rounds, 3), slowest(rounds, 3), median(3), start
     integer :: round, turn, contender, i
-    call require_same_results(run)
+    call require_same_results(workload)
     do round = 1, rounds
       do turn = 1, 3
         contender = 1 + modulo(round + turn, 3)
-        call run(contender)
+        call run(workload, contender)
         call MPI_Barrier(MPI_COMM_WORLD)
         start = MPI_Wtime()
         do i = 1, calls
-          call run(contender)
+          call run(workload, contender)
         end do
         seconds(round, contender) = (MPI_Wtime() - start) / calls
       end do

@@ -59,8 +59,8 @@ TEST(BoxRoutes, ABoxOutsideItsArrayIsNamedAndNothingIsWritten) {
 TEST(BoxRoutes, TheTwoEndsOfACopyMustHaveOneType) {
   const Group group = fresh_group();
   const BoxRoute route = BoxRoute::by_request(group, {{next_rank(), 0, {{0}, {2}}, 0, {{0}, {2}}}});
-  const Array& in = for_good(Array::filled({2}, 1));
-  const Array& out = for_good(Array::filled({2}, 2.F));
+  const Array in = for_good(Array::filled({2}, 1));
+  const Array out = for_good(Array::filled({2}, 2.F));
   EXPECT_SAYS(thrown<Error>([&] { copy_boxes(group.checked(), route, in.tensor(), out.tensor()); }),
               "type");
   EXPECT_EQ(out.values<float>(), std::vector<float>(2, 2));

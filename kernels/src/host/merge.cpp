@@ -35,6 +35,7 @@ bool is_plain_copy(const Merge& job, Op op) {
 template <class T>
 void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
   using Wide = Running<T>;
+  using Limits = std::conditional_t<std::is_same_v<T, Quad>, double, Wide>;
   constexpr Index batch = 1024;
   std::array<T, batch> narrow;
   std::array<Wide, batch> numbers;
@@ -62,7 +63,7 @@ void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
     if (!job.overwrites) take(job.to, false);
     for (std::size_t i = 0; i < job.terms.size(); ++i)
       take(job.terms[i], !job.negated.empty() && job.negated[i] != 0);
-    if (is_first) totals.fill(identity_of<Wide>(op));
+    if (is_first) totals.fill(Wide(identity_of<Limits>(op)));
     if constexpr (!std::is_integral_v<Wide>) {
       for (Index i = 0; job.divisor > 1 && i < count; ++i)
         totals[i] /= static_cast<Wide>(job.divisor);

@@ -36,11 +36,6 @@ Quad combine(Quad a, Quad b) {
   return a_is_less == (op == Op::min) ? a : b;
 }
 
-template <>
-inline Quad identity_of<Quad>(Op op) {
-  return Quad(identity_of<double>(op));
-}
-
 /// `visit_real`, with the type that only the host can combine.
 template <class Visitor>
 void visit_host_real(Scalar scalar, const Visitor& visitor) {
