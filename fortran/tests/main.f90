@@ -432,7 +432,8 @@ contains
     expected = numbered(-1, 3, 3)
     expected(:2, :) = -transpose(theirs(:, 3:2:-1))
     call expect(all(values_of(y) == expected), "copy_boxes")
-    call riffle_copy_boxes_back(world, route, [riffle_array(y, c_loc(y))], riffle_array(x, c_loc(x)))
+    call riffle_copy_boxes_back(world, route, [riffle_array(y, c_loc(y))], &
+        riffle_array(x, c_loc(x)))
     call expect(all(values_of(x) == numbered(me, 3, 3) * spread([1, 2, 2], 1, 3)), "and back")
     call riffle_copy_boxes(world, route, x, y(:, :2), stat=stat, errmsg=message)
     call expect_message(message, "goes from [1, 1] to [2, 3] in output 1")
