@@ -68,14 +68,14 @@ BoxRoute route_of_ghosts(const Group& group, const Level& level) {
 /// The same box of each block that both levels have.
 BoxRoute route_between(const Group& group, const Level& from, const Level& to, const Box& box) {
   std::vector<BoxCopy> copies;
+  copies.reserve(to.own.size());
   for (const int block : to.own) copies.push_back(from.from(block, box, to.place[block], box));
   return BoxRoute::by_request(group, copies);
 }
 
 void advect(const Level& level, double courant) {
   const Field next("next", level.cells + 2, level.cells + 2);
-  for (const Field& field : level.fields) {
-    const Field u = field;
+  for (const Field& u : level.fields) {
     Kokkos::parallel_for(
         "advect", Cells({1, 1}, {level.cells + 1, level.cells + 1}),
         KOKKOS_LAMBDA(Index i, Index j) {

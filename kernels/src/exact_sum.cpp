@@ -36,9 +36,10 @@ class Bins {
       // The exponents 0 and 2047 are rare, but for zeros.
       if (((bin + 1) & 2046) == 0) {
         if (bits << 1 != 0) add_rare(DoubleParts(numbers[i]));
-      } else if (static_cast<Index>(bins_[bin] += fraction | DoubleParts::implicit_bit) < 0) {
-        empty(bin);
+        continue;
       }
+      bins_[bin] += fraction | DoubleParts::implicit_bit;
+      if (static_cast<Index>(bins_[bin]) < 0) empty(bin);
     }
   }
 

@@ -13,9 +13,9 @@ from ._core import BoxCopy, BoxRoute, Combine, Group
 from ._errors import refusal
 from ._groups import collective, on_group
 from ._modes import is_followed
-from ._tracing import is_compiling, outside_the_graph
 from ._operation import Operation
 from ._tasks import Task
+from ._tracing import is_compiling, outside_the_graph
 
 
 def _by_request(group: Group, copies: Sequence[BoxCopy]) -> BoxRoute:

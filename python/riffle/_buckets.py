@@ -12,10 +12,9 @@ from ._arrays import Array, Arrays, as_list, is_tensor, shaped_as
 from ._calls import run
 from ._core import Combine, Group, Route, Sharding
 from ._errors import refusal
-from ._tracing import tracer
 from ._groups import on_group
 from ._modes import is_followed, recording
-from ._tracing import is_compiling, outside_the_graph
+from ._tracing import is_compiling, outside_the_graph, tracer
 
 
 def _by_buckets(

@@ -7,13 +7,12 @@ from importlib import import_module
 from sys import modules
 from typing import Any
 
-from ._arrays import Arrays, allocate, as_list, is_tensor, as_models, shaped_as
-from ._tracing import tracer
+from ._arrays import Arrays, allocate, as_list, as_models, is_tensor, shaped_as
 from ._modes import is_followed, recording
-from ._tracing import is_compiling, outside_the_graph
 from ._operation import Operation
 from ._private_torch import is_checkpointing_selectively, is_transformed
 from ._tasks import Task
+from ._tracing import is_compiling, outside_the_graph, tracer
 
 
 @cache

@@ -8,12 +8,11 @@ from typing import Any
 from . import _core
 from ._arrays import is_tensor
 from ._core import Group
-from ._tracing import tracer
 from ._groups import as_group
 from ._holders import HeldArrays
 from ._modes import recording
-from ._tracing import is_compiling, outside_the_graph
 from ._tasks import Task
+from ._tracing import is_compiling, outside_the_graph, tracer
 
 
 class Prepared:

@@ -15,10 +15,10 @@ from ._core import Group, Op, Sharding
 from ._errors import refusal
 from ._groups import collective
 from ._modes import recording
-from ._tracing import is_compiling, outside_the_graph
 from ._operation import Operation
 from ._slices import split_off_layout
 from ._tasks import Task
+from ._tracing import is_compiling, outside_the_graph
 
 _ALL_REDUCE = ByBackward(sum=table.ALL_REDUCE, slice=table.ALL_REDUCE_FOR_ONE_LOSS)
 _NUMBERS = (int, float, complex, np.number, np.bool_)

@@ -13,9 +13,9 @@ from ._core import Combine, Domain, Group, Route
 from ._errors import refusal
 from ._groups import collective
 from ._modes import is_followed, recording
-from ._tracing import is_compiling
 from ._private_torch import is_transformed
 from ._tasks import Task
+from ._tracing import is_compiling
 
 
 @collective

@@ -11,8 +11,8 @@ from types import CodeType
 from typing import Any, Protocol
 
 from ._arrays import Arrays, as_list, is_tensor
-from ._tracing import is_compiling, outside_the_graph
 from ._private_torch import is_transformed
+from ._tracing import is_compiling, outside_the_graph
 
 
 def is_reraising() -> bool:

@@ -14,9 +14,9 @@ from ._arrays import Arrays, as_list, is_tensor
 from ._core import Group, Op
 from ._errors import refusal
 from ._launch import world
-from ._tracing import is_compiling
 from ._reductions import all_reduce
 from ._slices import broadcast
+from ._tracing import is_compiling
 
 
 def depend(loss: Any, *results: Arrays) -> Any:

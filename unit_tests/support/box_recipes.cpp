@@ -119,6 +119,8 @@ void make_box_copies(Scenario& s, const Group& group, bool is_back) {
   };
   std::vector<Dense> in;
   std::vector<Dense> before;
+  in.reserve(static_cast<std::size_t>(s.ranks) * s.tensors);
+  before.reserve(s.tensors);
   for (int i = 0; i < s.ranks * s.tensors; ++i)
     in.push_back(
         filled(is_back ? copies.targets : copies.sources, i / s.tensors, i % s.tensors, 0));

@@ -123,9 +123,9 @@ BoxRoute BoxRoute::by_request(const Group& group, const std::vector<BoxCopy>& co
   std::vector<CopyEnd>& sources = state->sources.list;
   std::vector<CopyEnd>& targets = state->targets.list;
   const auto receive = [&](int /*from*/, Span<std::byte> note) {
-    sources.resize(sources.size() + note.size() / sizeof(CopyEnd));
-    std::memcpy(sources.data() + sources.size() - note.size() / sizeof(CopyEnd), note.begin(),
-                note.size());
+    const std::size_t known = sources.size();
+    sources.resize(known + note.size() / sizeof(CopyEnd));
+    std::memcpy(sources.data() + known, note.begin(), note.size());
   };
   builder.step([&](Call& call) {
     std::map<int, std::array<std::vector<CopyEnd>, 2>> by_rank;

@@ -21,9 +21,9 @@ from torch import Tensor
 from .._arrays import Array, Arrays, as_list, shaped_as
 from .._errors import refusal
 from .._modes import needs_derivatives
-from .._tracing import outside_the_graph
 from .._operation import Operation
 from .._private_torch import empty_batches, is_in_forward_mode, is_transformed, may_be_compiling
+from .._tracing import outside_the_graph
 from .checkpoints import made_in_sight
 from .moves import Form, Made, Move, check_leaves, differentiable_places
 

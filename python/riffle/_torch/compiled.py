@@ -11,10 +11,10 @@ from torch import Tensor
 from .._arrays import Arrays, as_list, as_models, shaped_as
 from .._errors import refusal
 from .._modes import needs_derivatives
-from .._tracing import outside_the_graph
 from .._operation import Operation
 from .._private_torch import is_in_forward_mode, is_transformed
 from .._tasks import Task
+from .._tracing import outside_the_graph
 from . import claims, operators
 from .keys import target_of
 from .moves import check_leaves, differentiable_places

@@ -16,7 +16,6 @@ from .._modes import needs_derivatives
 from .._operation import Operation, Transpose, for_fields
 from .._private_torch import base_of, is_transformed
 
-
 #: It takes half as long as a named tuple's own constructor.
 _new_tuple: Callable[..., Form] = tuple.__new__
 

@@ -14,9 +14,9 @@ from torch.compiler import is_dynamo_compiling
 
 from .._arrays import Shape, with_huge_pages
 from .._core import Combine, Op
-from .._tracing import outside_the_graph
 from .._operation import Operation
 from .._private_torch import is_only_reverse_mode, raw_apply
+from .._tracing import outside_the_graph
 from .autograd import Moved, order
 from .moves import Form, Made, Move
 
