@@ -44,10 +44,11 @@ void execute_on_numbers(const Group& group, Request request, const Fill& fill,
 }
 
 template <class Value>
-Int32s gather_one(const Group& given, const Value& value) {
-  const Group group = at_once(given, "all_gather_int32");
+Int32s gather_one(const Group& group, const Value& value) {
+  if (!blocks_at_once(group, "all_gather_int32")) return gather_one(group.blocking(), value);
   const Integers<std::int32_t> all{Int32s(group.size())};
-  const Tensors mine{partial(all.list[0], group.rank(), 1)};
+  Tensors mine;
+  mine.emplace_back(partial(ConstTensor(all.values()), group.rank(), 1));
   execute_on_numbers(
       group, {Operation::all_gather_int32, &mine, &all.list},
       [&] { all.values()[group.rank()] = narrowed(value()); },

@@ -12,14 +12,18 @@ namespace riffle::detail {
 template <class T>
 struct Integers {
   Integers() = default;
-  explicit Integers(std::vector<T> initial)
-      : owner(make_recycled<VectorOwner<T>>(std::move(initial))),
-        list{ConstTensor(describe_vector(owner))} {}
+  explicit Integers(std::vector<T> initial) {
+    auto owner = make_recycled<VectorOwner<T>>(std::move(initial));
+    values_ = &owner->values;
+    list.emplace_back(describe_vector(*values_, std::move(owner)));
+  }
 
-  std::vector<T>& values() const { return owner->values; }
+  std::vector<T>& values() const { return *values_; }
 
-  std::shared_ptr<VectorOwner<T>> owner;
   Tensors list;
+
+ private:
+  std::vector<T>* values_ = nullptr;
 };
 
 }  // namespace riffle::detail

@@ -24,9 +24,15 @@ Index byte_at(int place, Small value) {
 }  // namespace
 
 CallKey::CallKey(const Group& group, const Request& request) {
+  constexpr std::size_t words_for_call = 5;
+  constexpr std::size_t most_words_for_tensor = 5 + 2 * max_rank;
+  // Members would be reloaded after each word, since a store might have changed them.
+  Index* end = words_.extend(words_for_call + request.subjects.size() +
+                             most_words_for_tensor * request.tensors());
+  std::uint64_t hash = 0;
   const auto add = [&](Index word) {
-    words_.push_back(word);
-    hash_ = hash_ * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(word);
+    *end++ = word;
+    hash = hash * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(word);
   };
   const auto add_pair = [&](auto high, auto low) {
     add(static_cast<Index>(static_cast<std::uint64_t>(high) << 32 |
@@ -58,6 +64,8 @@ CallKey::CallKey(const Group& group, const Request& request) {
       for (const Index word : {tensor.offset(), tensor.size(), tensor.rows()}) add(word);
     }
   }
+  words_.truncate(end);
+  hash_ = hash;
 }
 
 void EndOfUse::operator()(KeptCall* kept) const {

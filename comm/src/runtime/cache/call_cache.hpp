@@ -22,7 +22,7 @@ class CallKey {
   Span<Index> words() const { return words_; }
 
  private:
-  SmallVector<Index, 48> words_;
+  SmallVector<Index, 128> words_;
   std::uint64_t hash_ = 0;
 };
 

@@ -60,6 +60,11 @@ class SmallVector {
     return *element;
   }
   void push_back(T value) { emplace_back(std::move(value)); }
+  /// Adds that many numbers, which are not initialised, and returns the first.
+  T* extend(std::size_t count) {
+    reserve(size_ + count);
+    return first_ + std::exchange(size_, size_ + count);
+  }
   void assign(std::size_t count, T value) {
     clear();
     reserve(count);
