@@ -15,16 +15,9 @@ namespace riffle::detail {
 /// so now and then one chunk is written another way and timed against the chunk before it.
 class ChunkWrites {
  public:
-  // Streaming must cost less than this share of ordinary stores. It must win clearly, since it
-  // makes the reader go to memory; and by far, if nothing else in the call does. A payload's chunks
-  // are rewritten less often than the ring's, so a lone trial there shows only part of the gain.
-  static constexpr double bar_past_the_cache = 0.85;
-  static constexpr double bar_for_cached_payload = 0.7;
-  static constexpr double bar_for_cached_ring = 0.55;
-
-  /// Calls `fill(Write)` for a chunk of that size. `stream_bar` is one of the above.
+  /// Calls `fill(Write)` for a chunk of that size, of a call whose data may all stay in the cache.
   template <class Fill>
-  void write(Index bytes, double stream_bar, const Fill& fill) {
+  void write(Index bytes, bool fits_cache, const Fill& fill) {
     if (bytes < smallest_timed) return fill(Write::store);
     const std::uint64_t period = ++chunks_ < first_chunks ? first_period : later_period;
     const bool tries_streams = chunks_ % period == turn_of_streams;
@@ -36,7 +29,8 @@ class ChunkWrites {
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     const double cost = time.count() / static_cast<double>(bytes);
     const double usual = std::exchange(last_cost_, cost);
-    if (tries_streams) streams_.count(cost, usual, stream_bar);
+    if (tries_streams)
+      streams_.count(cost, usual, fits_cache ? bar_within_the_cache : bar_past_the_cache);
     if (tries_loops) loops_.count(cost, usual, loop_bar);
   }
 
@@ -68,6 +62,11 @@ class ChunkWrites {
   static constexpr std::uint64_t later_period = 61;
   static constexpr std::uint64_t turn_of_loops = 1;
   static constexpr std::uint64_t turn_of_streams = 3;
+  // Streaming must cost less than this share of ordinary stores. It must win clearly, since it
+  // makes the reader go to memory; and by far, if nothing else in the call does. Between cores that
+  // share no cache, it costs about 0.6.
+  static constexpr double bar_past_the_cache = 0.85;
+  static constexpr double bar_within_the_cache = 0.7;
   /// To the reader, loops and `memcpy` are alike.
   static constexpr double loop_bar = 0.97;
 

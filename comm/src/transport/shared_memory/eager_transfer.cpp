@@ -128,10 +128,8 @@ class EagerTransfer final : public Transfer {
 
   void pack_chunk(Out& out) const {
     const Index bytes = std::min(tuning().chunk_bytes, out.leg->bytes - out.done);
-    const double bar = write_for(2 * large_bytes_) == Write::store
-                           ? ChunkWrites::bar_for_cached_payload
-                           : ChunkWrites::bar_past_the_cache;
-    writes_.write(bytes, bar, [&](Write write) { pack(out, bytes, write); });
+    const bool fits_cache = write_for(2 * large_bytes_) == Write::store;
+    writes_.write(bytes, fits_cache, [&](Write write) { pack(out, bytes, write); });
   }
 
   // Payloads take turns, so that all of them read a stretch of the input while it is in cache.

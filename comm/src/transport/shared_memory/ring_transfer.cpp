@@ -80,9 +80,8 @@ class RingTransfer final : public Transfer {
     const Index bytes = note.bytes * note.rows;
     sent_ += bytes;
     if (!plan_.ordered && to_send_ > bytes) pace_own_part();
-    const double bar =
-        to_send_ <= ring_bytes ? ChunkWrites::bar_for_cached_ring : ChunkWrites::bar_past_the_cache;
-    writes_.write(bytes, bar, [&](Write write) {
+    const bool fits_cache = to_send_ <= ring_bytes;
+    writes_.write(bytes, fits_cache, [&](Write write) {
       plan_.for_each_piece(*out.leg, note.offset, note.bytes,
                            [&](const Region& region, Index offset, Index at, Index size) {
                              work_.host.copy(
