@@ -19,7 +19,8 @@ class ChunkWrites {
   template <class Fill>
   void write(Index bytes, bool fits_cache, const Fill& fill) {
     if (bytes < smallest_timed) return fill(Write::store);
-    const std::uint64_t period = ++chunks_ < first_chunks ? first_period : later_period;
+    const bool is_settled = ++chunks_ >= first_chunks && streams_.is_settled();
+    const std::uint64_t period = is_settled ? long_period : short_period;
     const bool tries_streams = chunks_ % period == turn_of_streams;
     const bool tries_loops = chunks_ % period == turn_of_loops && !streams_.is_ahead();
     const bool streams = streams_.is_ahead() != tries_streams;
@@ -39,6 +40,7 @@ class ChunkWrites {
   class Votes {
    public:
     bool is_ahead() const { return votes_ > 0; }
+    bool is_settled() const { return votes_ == -most_votes || votes_ == most_votes + 1; }
     /// `trial` is the cost of whichever is behind. This way wins at under `bar` of its rival's
     /// cost.
     void count(double trial, double usual, double bar) {
@@ -55,11 +57,12 @@ class ChunkWrites {
 
   /// Reading the clock would show in the time of anything shorter.
   static constexpr Index smallest_timed = 8192;
-  // Trials are frequent at first, and then rare enough to cost under 2%. The period is prime, so
-  // that they do not fall on the same chunk of every call. An ordinary chunk comes before each.
+  // Trials are frequent at first and after a surprise, and otherwise rare enough to cost under 2%.
+  // The long period is prime, so that they do not fall on the same chunk of every call. An ordinary
+  // chunk comes before each.
   static constexpr std::uint64_t first_chunks = 64;
-  static constexpr std::uint64_t first_period = 4;
-  static constexpr std::uint64_t later_period = 61;
+  static constexpr std::uint64_t short_period = 4;
+  static constexpr std::uint64_t long_period = 61;
   static constexpr std::uint64_t turn_of_loops = 1;
   static constexpr std::uint64_t turn_of_streams = 3;
   // Streaming must cost less than this share of ordinary stores. It must win clearly, since it
