@@ -53,9 +53,11 @@ class _Loan:
 
 
 def _move(x: Tensor, old: UntypedStorage, new: UntypedStorage) -> None:
-    if x.untyped_storage() is old:
-        with torch.inference_mode(x.is_inference()), torch.no_grad():
-            x.data = x.new_empty(0).set_(new, x.storage_offset(), x.shape, x.stride())
+    if x.is_inference() != torch.is_inference_mode_enabled():
+        with torch.inference_mode(x.is_inference()):
+            _move(x, old, new)
+    elif x.untyped_storage() is old:
+        x.data = x.new_empty(0).set_(new, x.storage_offset(), x.shape, x.stride())
 
 
 _pins: weakref.WeakValueDictionary[int, _Pin | _Loan] = weakref.WeakValueDictionary()
