@@ -14,21 +14,31 @@
 namespace riffle::detail::host {
 namespace {
 
-/// For what `add_reals` does not cover.
 template <Op op, class T>
-void combine_line(const Line& line) {
-  with_ends(line, [width = line.width, count = line.count](auto to, auto from) {
-    for_each_item(to, from, count, [width](std::byte* sums, const std::byte* terms) {
-      for (Index at = 0; at < width; at += sizeof(T)) {
-        T sum;
-        T term;
-        std::memcpy(&sum, sums + at, sizeof sum);
-        std::memcpy(&term, terms + at, sizeof term);
-        sum = T(combine<op>(static_cast<Running<T>>(sum), static_cast<Running<T>>(term)));
-        std::memcpy(sums + at, &sum, sizeof sum);
-      }
-    });
-  });
+void combine_numbers(std::byte* totals, const std::byte* terms, Index width) {
+  for (Index at = 0; at < width; at += sizeof(T)) {
+    T total;
+    T term;
+    std::memcpy(&total, totals + at, sizeof total);
+    std::memcpy(&term, terms + at, sizeof term);
+    total = T(combine<op>(static_cast<Running<T>>(total), static_cast<Running<T>>(term)));
+    std::memcpy(totals + at, &total, sizeof total);
+  }
+}
+
+/// For what `add_reals` does not cover. Loops for each kind of end, type and operator would make up
+/// a fifth of the library.
+template <Op op, class T>
+void combine_line(const Line& given) {
+  const Line line = given;
+  const auto item = [](const Items& items, Index i) {
+    return is_listed(items) ? AnyListed{items}[i] : items.base + i * items.stride;
+  };
+  const auto combine_items = [&](Index width) {
+    for (Index i = 0; i < line.count; ++i)
+      combine_numbers<op, T>(item(line.to, i), item(line.from, i), width);
+  };
+  line.width == sizeof(T) ? combine_items(sizeof(T)) : combine_items(line.width);
 }
 
 }  // namespace
