@@ -103,6 +103,7 @@ riffle_add_layer(comm
   src/transport/nccl/network_calls.cpp
   src/transport/nccl/ordered_keys.cpp
   src/transport/relay_transfer.cpp
+  src/transport/shared_memory/direct_read.cpp
   src/transport/shared_memory/eager_transfer.cpp
   src/transport/shared_memory/ring_transfer.cpp
   src/transport/wire.cpp

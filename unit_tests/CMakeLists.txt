@@ -96,7 +96,7 @@ set(local "Sharding.*:ShortFloats.*:Tensor.*:Overlap.*:Settings.*:HostKernels.*:
 string(APPEND local ":Grids.*:GpuJobs.*:Plans.*:Paths.*:Schedules.*:Signatures.*:Stages.*")
 # Every suite that is not named here, and so any new one, runs on each transport and number of ranks.
 set(behaviour "-${properties}:${faults}:${views}:${local}:Large.*:Soak.*:FaultSoak.*:Trap.*")
-string(APPEND behaviour ":SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:Counts*")
+string(APPEND behaviour ":DirectReads.*:SharedGpu.*:SecondGpu.*:FirstUse.*:SocketsInTurn.*:Counts*")
 
 if(NOT RIFFLE_GPU STREQUAL "none")
   include(device_tests.cmake)
@@ -138,6 +138,7 @@ foreach(transport auto messages)
   riffle_add_suite(${transport}.fault_soak 9 "FaultSoak.*" FEWER 5 ${nine_nodes} ${setting} LABELS faults many)
   riffle_add_suite(${transport}.large 2 "Large.*" ${setting} LABELS large TIMEOUT 900)
 endforeach()
+riffle_add_suite(single_copy 3 "${properties}:DirectReads.*:GivingUp.*" FEWER 2 ENVIRONMENT RIFFLE_SINGLE_COPY=1)
 foreach(ranks 3 4 8)
   riffle_add_suite(soak ${ranks} "Soak.*" CASES 20 LABELS soak)
 endforeach()

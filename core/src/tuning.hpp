@@ -46,6 +46,11 @@ struct Tuning {
   Index lattice_leg_bytes = Index{2} << 10;
   /// From this much on, the runs of a prepared call gain from the ring.
   Index prepared_ring_bytes = Index{1} << 20;
+  /// The least that runs must average for a peer to read them from where they are. The kernel's
+  /// cost for each run outweighs a second copy of less.
+  Index direct_run_bytes = Index{16} << 10;
+  /// A longer leg is never read so. It leaves the cache, and the ring's stores can stream.
+  Index direct_leg_bytes = Index{8} << 20;
   /// A host message: packing the next overlaps sending this one.
   Index message_bytes = Index{512} << 10;
   /// Pieces below this share a message, because one more costs more than copying them. On the host,

@@ -9,8 +9,16 @@
 namespace riffle::test {
 namespace {
 
-enum class Fault : std::uint8_t { late, absent, another_operation, another_list, gives_up, throws };
-constexpr int fault_kinds = 6;
+enum class Fault : std::uint8_t {
+  late,
+  absent,
+  another_operation,
+  another_list,
+  gives_up,
+  throws,
+  dies
+};
+constexpr int fault_kinds = 7;
 
 /// Dense tensors, long enough that MPI reads them from where they are, and only when asked.
 void make_long_call(Scenario& s, const Group& /*group*/) {
@@ -35,14 +43,30 @@ void make_long_call(Scenario& s, const Group& /*group*/) {
   };
 }
 
-/// While it lives, a wait that has grown long throws, as it does for Ctrl-C in Python.
-struct ScopedThrow {
-  explicit ScopedThrow(bool is_on) {
-    if (is_on) detail::interruption = [] { return true; };
+std::uint64_t programs_ended = 0;
+
+void end_program() {
+  ++programs_ended;
+  everybody().barrier("every rank to end its program");
+}
+
+/// To its peers, this rank is killed in the middle of a call. It says nothing more to them until
+/// they have all ended the program. A real signal would have the launcher end the job.
+bool die() {
+  detail::interruption = nullptr;
+  end_program();
+  return true;
+}
+
+/// While it lives, a wait that has grown long throws, as it does for Ctrl-C in Python, or dies.
+struct ScopedInterruption {
+  explicit ScopedInterruption(Fault fault) {
+    if (fault == Fault::throws) detail::interruption = [] { return true; };
+    if (fault == Fault::dies) detail::interruption = die;
   }
-  ScopedThrow(const ScopedThrow&) = delete;
-  ScopedThrow& operator=(const ScopedThrow&) = delete;
-  ~ScopedThrow() { detail::interruption = nullptr; }
+  ScopedInterruption(const ScopedInterruption&) = delete;
+  ScopedInterruption& operator=(const ScopedInterruption&) = delete;
+  ~ScopedInterruption() { detail::interruption = nullptr; }
 };
 
 struct Tally {
@@ -66,8 +90,9 @@ class Program {
     const int faulty_call = random_.below(calls);
     const bool is_culprit = random_.below(world().size()) == me();
     const auto fault = static_cast<Fault>(seed_ % fault_kinds);
+    const bool interrupts = fault == Fault::throws || fault == Fault::dies;
     // Where the culprit gives up, the others are the late ones.
-    const std::chrono::milliseconds timeout(fault == Fault::throws ? 200
+    const std::chrono::milliseconds timeout(interrupts ? 200
                                             : fault == Fault::gives_up && is_culprit
                                                 ? 4
                                                 : own_.between(30, 90));
@@ -80,9 +105,9 @@ class Program {
       }
       const bool differs = strikes && is_culprit &&
                            (fault == Fault::another_operation || fault == Fault::another_list);
-      // The culprit has handed on some of a call when it throws, since some others are late.
-      const ScopedThrow throwing(strikes && is_culprit && fault == Fault::throws);
-      if (strikes && fault == Fault::throws && !is_culprit && own_.one_in(3)) {
+      // The culprit has handed on some of a call when it is interrupted, since others are late.
+      const ScopedInterruption interruption(strikes && is_culprit ? fault : Fault::late);
+      if (strikes && interrupts && !is_culprit && own_.one_in(3)) {
         std::this_thread::sleep_for(std::chrono::milliseconds(70));
       }
       start_call(seed_ * 8 + i, timeout, differs ? std::optional(fault) : std::nullopt);
@@ -170,8 +195,9 @@ TEST(FaultSoak, NoWrongByteAndNoEndlessWait) {
   Tally tally;
   for (std::uint64_t n = seed(); n < seed() + cases(); ++n) {
     Program program(n, tally);
+    const std::uint64_t ended = programs_ended;
     program.run();
-    everybody().barrier("every rank to end its program");
+    if (programs_ended == ended) end_program();
   }
   const Index errors = -everybody().smallest(-tally.errors);
   const Index right = -everybody().smallest(-tally.right);

@@ -87,6 +87,7 @@ RandomTuning::RandomTuning(Random& random) {
   if (random.one_in(3)) return;
   detail::Tuning& tuning = detail::tuning();
   tuning.chunk_bytes = 16 * random.between(4, 200);
+  tuning.direct_run_bytes = random.between(1, 400);
   tuning.small_bytes = random.between(0, 3000);
   tuning.one_round_bytes = tuning.pair_round_bytes = random.between(0, 3000);
   tuning.prepared_ring_bytes = random.between(0, 3000);

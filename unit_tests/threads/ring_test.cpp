@@ -53,6 +53,27 @@ struct alignas(128) Line {
   std::array<std::byte, 128> bytes;
 };
 
+TEST(Ring, ABufferComesBackWithItsAnswer) {
+  const std::size_t area = Ring::area_bytes(2);
+  std::vector<Line> memory(2 * area / sizeof(Line));
+  std::thread answerer([&] {
+    Ring ring(memory[0].bytes.data(), area, 2, 1);
+    for (int n = 0; n < chunks; ++n) {
+      while (ring.peek(0) == nullptr) std::this_thread::yield();
+      if (ring.note(0).rows == 0) *reinterpret_cast<int*>(ring.peek(0)) *= 2;
+      ring.release(0);
+    }
+  });
+  Ring ring(memory[0].bytes.data(), area, 2, 0);
+  for (int n = 0; n < chunks; ++n) {
+    int* const number = reinterpret_cast<int*>(ring.try_fill(true));
+    *number = n;
+    for (const int buffer = ring.post_request(1); !ring.reclaim(buffer);) std::this_thread::yield();
+    EXPECT_EQ(*number, 2 * n);
+  }
+  answerer.join();
+}
+
 TEST(Ring, DeliversEveryChunkInOrder) {
   const std::size_t area = Ring::area_bytes(ranks);
   std::vector<Line> memory(ranks * area / sizeof(Line));

@@ -20,7 +20,8 @@ class Ring {
   static constexpr int buffers = 16;
   static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
 
-  /// Says what a chunk holds: `rows` windows of its leg, `pitch` apart, of `bytes` each.
+  /// Says what a chunk holds: `rows` windows of its leg, `pitch` apart, of `bytes` each. With
+  /// no rows, it is a request that awaits an answer.
   struct Note {
     std::int64_t offset;
     std::int64_t bytes;
@@ -72,8 +73,23 @@ class Ring {
     for (int i = 0; i < count; ++i) announce(ranks[i], filling_);
   }
 
+  /// Hands it to one rank, which may write an answer in it. Returns its number, for `reclaim`.
+  int post_request(int rank) {
+    state(me_, filling_).note = {};
+    readers(me_, filling_).store(2, std::memory_order_relaxed);
+    announce(rank, filling_);
+    return filling_;
+  }
+
+  /// Whether such a buffer has been released. If so, it keeps its answer until it is filled again.
+  bool reclaim(int buffer) {
+    if (readers(me_, buffer).load(std::memory_order_acquire) > 1) return false;
+    readers(me_, buffer).store(0, std::memory_order_relaxed);
+    return true;
+  }
+
   /// The next chunk from a sender, or null.
-  const std::byte* peek(int sender) const {
+  std::byte* peek(int sender) const {
     const ChunkList& list = list_of(me_, sender);
     if (list.posted.load(std::memory_order_acquire) == taken_[sender]) return nullptr;
     return data(sender, list.buffer[taken_[sender] % buffers]);

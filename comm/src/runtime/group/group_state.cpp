@@ -129,6 +129,7 @@ GroupState::GroupState(const SetupComm& members, Communicator&& own, const Commu
 
 void GroupState::share_memory(const SetupComm& ranks, const SetupComm& node) {
   const Index store_bytes = size_setting("RIFFLE_SHARED_BYTES").value_or(default_shared_bytes);
+  const std::optional<bool> single_copy = flag_setting("RIFFLE_SINGLE_COPY");
   if (transport == Transport::messages) {
     host_reason = "the transport is set to messages";
     return;
@@ -148,7 +149,7 @@ void GroupState::share_memory(const SetupComm& ranks, const SetupComm& node) {
   host_reason = text(nodes.node_size(), " of ", nodes.size, " ranks are on this node");
   if (!segment) return;
   shared = std::make_unique<NodeMemory>(std::move(segment), nodes, data.get(), host_pool);
-  shared_transport = std::make_unique<SharedMemory>(nodes, *shared);
+  shared_transport = std::make_unique<SharedMemory>(nodes, *shared, single_copy);
   connections.queues = &shared->queues;
   connections.statuses = &shared->statuses;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "comm/src/transport/shared_memory/votes.hpp"
 #include "kernels/src/engine.hpp"
 
 namespace riffle::detail {
@@ -16,9 +16,13 @@ namespace riffle::detail {
 class ChunkWrites {
  public:
   /// Calls `fill(Write)` for a chunk of that size, of a call whose data may all stay in the cache.
+  /// Returns the seconds that it took, or 0 if it was too short to time.
   template <class Fill>
-  void write(Index bytes, bool fits_cache, const Fill& fill) {
-    if (bytes < smallest_timed) return fill(Write::store);
+  double write(Index bytes, bool fits_cache, const Fill& fill) {
+    if (bytes < smallest_timed) {
+      fill(Write::store);
+      return 0;
+    }
     const bool is_settled = ++chunks_ >= first_chunks && streams_.is_settled();
     const std::uint64_t period = is_settled ? long_period : short_period;
     const bool tries_streams = chunks_ % period == turn_of_streams;
@@ -33,28 +37,10 @@ class ChunkWrites {
     if (tries_streams)
       streams_.count(cost, usual, fits_cache ? bar_within_the_cache : bar_past_the_cache);
     if (tries_loops) loops_.count(cost, usual, loop_bar);
+    return time.count();
   }
 
  private:
-  /// The recent trials of one way of writing against its rival.
-  class Votes {
-   public:
-    bool is_ahead() const { return votes_ > 0; }
-    bool is_settled() const { return votes_ == -most_votes || votes_ == most_votes + 1; }
-    /// `trial` is the cost of whichever is behind. This way wins at under `bar` of its rival's
-    /// cost.
-    void count(double trial, double usual, double bar) {
-      const bool has_won = is_ahead() ? usual < bar * trial : trial < bar * usual;
-      votes_ = std::clamp(votes_ + (has_won ? 1 : -1), -most_votes, most_votes + 1);
-    }
-
-   private:
-    /// So that one interrupted chunk changes nothing.
-    static constexpr int most_votes = 5;
-
-    int votes_ = 0;
-  };
-
   /// Reading the clock would show in the time of anything shorter.
   static constexpr Index smallest_timed = 8192;
   // Trials are frequent at first and after a surprise, and otherwise rare enough to cost under 2%.

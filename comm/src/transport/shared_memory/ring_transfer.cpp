@@ -1,6 +1,7 @@
 // Streams legs through shared memory: the sender packs a chunk that fits the cache, and the
-// receiver unpacks it while it is there.
+// receiver unpacks it while it is there. Where it pays, the receiver reads a leg directly instead.
 #include "comm/src/transport/shared_memory/chunks.hpp"
+#include "comm/src/transport/shared_memory/direct_read.hpp"
 #include "comm/src/transport/shared_memory/shared_memory.hpp"
 
 namespace riffle::detail {
@@ -11,30 +12,42 @@ constexpr Index most_own_chunks = 64;
 
 class RingTransfer final : public Transfer {
  public:
-  RingTransfer(Work& work, const NodeMap& nodes, Ring& ring, ChunkWrites& writes, const Legs& sends,
-               const Legs& receives)
+  RingTransfer(Work& work, const NodeMap& nodes, NodeMemory& memory, ChunkWrites& writes,
+               std::optional<bool> single_copy, const Legs& sends, const Legs& receives)
       : work_(work),
         plan_(work.plan),
         nodes_(nodes),
-        ring_(ring),
+        ring_(memory.ring),
+        statuses_(memory.statuses),
         writes_(writes),
+        single_copy_(single_copy),
         receives_(receives) {
     for (const Leg& leg : sends) {
       // Legs with the same pieces are packed once, and read by all their peers.
-      if (streams_.empty() || streams_.back().leg->first != leg.first) {
-        streams_.emplace_back(&leg, Chunks(plan_, leg), readers_.size());
+      if (sources_.empty() || sources_.back().leg->first != leg.first) {
+        sources_.emplace_back(&leg, readers_.size());
         to_send_ += leg.bytes;
       }
       readers_.push_back(nodes.local_rank_of[leg.peer]);
-      ++streams_.back().readers;
+      ++sources_.back().readers;
     }
-    out_.reserve(streams_.size());
+    // A sender that receives nothing has the time to pack while its readers unpack.
+    const bool may_offer = single_copy.value_or(!receives.empty()) && !plan_.ordered;
+    for (Source& source : sources_) {
+      source.may_offer =
+          may_offer && source.readers == 1 && source.leg->bytes <= tuning().direct_leg_bytes;
+    }
+    out_.reserve(sources_.size());
+    offers_.reserve(sources_.size());
     in_.reserve(receives.size());
   }
 
   void begin(const CallHeaders& call_headers) override {
     call_ = call_headers.told.call + call_headers.told.sequence;
-    for (const Out& stream : streams_) out_.push_back(stream);
+    for (Source& source : sources_) {
+      const bool offers = source.may_offer && (single_copy_ || source.trials.choose());
+      out_.emplace_back(&source, Chunks(plan_, *source.leg), offers);
+    }
     for (const Leg& leg : receives_) in_.emplace_back(&leg);
     turn_ = 0;
     sent_ = 0;
@@ -43,24 +56,40 @@ class RingTransfer final : public Transfer {
   Progress post() override { throw std::logic_error("riffle: the ring is for blocking calls"); }
 
   Progress advance(bool agreed) override {
+    const bool answered = collect_answer();
     const bool sent = send_one();
     const bool received = agreed && receive();
-    return progress_of(out_.empty() && in_.empty(), sent || received);
+    return progress_of(out_.empty() && offers_.empty() && in_.empty(),
+                       answered || sent || received);
   }
 
   void add_awaited(std::vector<int>& ranks) const override {
-    for (const Out& out : out_) ranks.push_back(out.leg->peer);
+    for (const Out& out : out_) ranks.push_back(out.source->leg->peer);
+    for (const Offer& offer : offers_) ranks.push_back(offer.source->leg->peer);
     for (const In& in : in_) ranks.push_back(in.leg->peer);
   }
 
  private:
   static constexpr Index ring_bytes = Ring::buffers * Ring::buffer_bytes;
 
-  struct Out {
+  /// A leg that is sent, and its readers. It lasts from run to run.
+  struct Source {
     const Leg* leg;
-    Chunks chunks;
     std::size_t first_reader;
     int readers = 0;
+    bool may_offer = false;  ///< A direct read. One refusal ends that.
+    DirectReadTrials trials = {};
+  };
+  struct Out {
+    Source* source;
+    Chunks chunks;
+    bool offers;
+    double seconds = 0;
+  };
+  struct Offer {
+    Source* source;
+    const DirectRead* read;
+    int buffer;
   };
   struct In {
     const Leg* leg;
@@ -75,26 +104,55 @@ class RingTransfer final : public Transfer {
     if (buffer == nullptr) return false;
     turn_ = plan_.ordered || turn_ >= out_.size() ? 0 : turn_;
     Out& out = out_[turn_];
-    ring_.set_label({call_, out.leg->bytes});
+    Source& source = *out.source;
+    ring_.set_label({call_, source.leg->bytes});
+    if (std::exchange(out.offers, false) && offer(source, buffer)) {
+      out_.erase(&out);
+      return true;
+    }
     const Ring::Note note = out.chunks.next();
     const Index bytes = note.bytes * note.rows;
     sent_ += bytes;
     if (!plan_.ordered && to_send_ > bytes) pace_own_part();
     const bool fits_cache = to_send_ <= ring_bytes;
-    writes_.write(bytes, fits_cache, [&](Write write) {
-      plan_.for_each_piece(*out.leg, note.offset, note.bytes,
+    out.seconds += writes_.write(bytes, fits_cache, [&](Write write) {
+      plan_.for_each_piece(*source.leg, note.offset, note.bytes,
                            [&](const Region& region, Index offset, Index at, Index size) {
                              work_.host.copy(
                                  {Place::in(region, offset), Place::at(buffer + at), size, write},
                                  {note.rows, note.pitch, size});
                            });
     });
-    ring_.post(&readers_[out.first_reader], out.readers, note);
-    if (note.done == out.leg->bytes) {
+    ring_.post(&readers_[source.first_reader], source.readers, note);
+    if (note.done == source.leg->bytes) {
+      source.trials.count(2 * out.seconds);  // Unpacking takes about as long.
       out_.erase(&out);
     } else {
       ++turn_;
     }
+    return true;
+  }
+
+  bool offer(Source& source, std::byte* buffer) {
+    const DirectRead* const read = DirectRead::offer(buffer, plan_, *source.leg);
+    source.may_offer = read != nullptr;
+    if (read == nullptr) return false;
+    offers_.emplace_back(&source, read, ring_.post_request(readers_[source.first_reader]));
+    return true;
+  }
+
+  bool collect_answer() {
+    Offer* const offer = std::find_if(offers_.begin(), offers_.end(),
+                                      [&](const Offer& one) { return ring_.reclaim(one.buffer); });
+    if (offer == offers_.end()) return false;
+    Source& source = *offer->source;
+    if (const std::optional<double> seconds = offer->read->answer) {
+      source.trials.count(*seconds);
+    } else {
+      source.may_offer = false;
+      out_.emplace_back(&source, Chunks(plan_, *source.leg), false);
+    }
+    offers_.erase(offer);
     return true;
   }
 
@@ -110,10 +168,11 @@ class RingTransfer final : public Transfer {
     for (In* in = in_.begin(); in != in_.end();) {
       const Leg& leg = *in->leg;
       const int sender = nodes_.local_rank_of[leg.peer];
-      if (const std::byte* const buffer =
-              work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
+      if (std::byte* const buffer = work_.may_write(leg.peer) ? ring_.peek(sender) : nullptr) {
         require_part_of(leg, ring_.label(sender));
-        in->done = unpack(leg, buffer, ring_.note(sender));
+        const Ring::Note& note = ring_.note(sender);
+        in->done = note.rows > 0 ? unpack(leg, buffer, note)
+                                 : take(leg, *reinterpret_cast<DirectRead*>(buffer), sender);
         ring_.release(sender);
         moved = true;
       }
@@ -144,17 +203,28 @@ class RingTransfer final : public Transfer {
     return note.done;
   }
 
+  // A sender that has given up may have changed its tensors. Its notice then ends the wait.
+  Index take(const Leg& leg, DirectRead& read, int sender) const {
+    const std::optional<double> seconds = read.take(plan_, leg);
+    if (!seconds || statuses_.notice_of(sender) != nullptr) return 0;
+    read.answer = seconds;
+    return leg.bytes;
+  }
+
   Work& work_;
   const Plan& plan_;
   const NodeMap& nodes_;
   Ring& ring_;
+  const Statuses& statuses_;
   ChunkWrites& writes_;
+  std::optional<bool> single_copy_;
   const Legs& receives_;
-  SmallVector<Out, 2> streams_;  ///< As they are when a run begins.
+  SmallVector<Source, 2> sources_;
   SmallVector<int, 4> readers_;
   Index to_send_ = 0;
 
   SmallVector<Out, 2> out_;
+  SmallVector<Offer, 2> offers_;
   SmallVector<In, 4> in_;
   std::uint64_t call_ = 0;
   std::size_t turn_ = 0;
@@ -166,7 +236,8 @@ class RingTransfer final : public Transfer {
 std::unique_ptr<Transfer> SharedMemory::by_ring(Work& work, const Legs& sends,
                                                 const Legs& receives) {
   if (!sends.empty()) memory_.widen_ring();
-  return std::make_unique<RingTransfer>(work, nodes_, memory_.ring, writes_, sends, receives);
+  return std::make_unique<RingTransfer>(work, nodes_, memory_, writes_, single_copy_, sends,
+                                        receives);
 }
 
 }  // namespace riffle::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "comm/src/agreement/channels/queued_headers.hpp"
 #include "comm/src/node/node_memory.hpp"
@@ -13,10 +14,13 @@ namespace riffle::detail {
 ///
 /// An eager transfer leaves a whole leg in shared memory with the call's header, so neither end
 /// ever waits for the other to make a further call. The ring streams legs of any size through a few
-/// buffers that stay in cache, but needs both ends to be in a blocking call.
+/// buffers that stay in cache, but needs both ends to be in a blocking call. Where it pays, the
+/// ring only tells the receiver where to read a leg.
 class SharedMemory {
  public:
-  SharedMemory(const NodeMap& nodes, NodeMemory& memory) : nodes_(nodes), memory_(memory) {}
+  /// `single_copy` has all long runs read directly, or none. Without it, trials decide.
+  SharedMemory(const NodeMap& nodes, NodeMemory& memory, std::optional<bool> single_copy)
+      : nodes_(nodes), memory_(memory), single_copy_(single_copy) {}
 
   // The legs are in the order in which to serve them, and must outlive the transfer.
   std::unique_ptr<Transfer> eagerly(Work& work, QueuedHeaders& headers, const Legs& sends,
@@ -26,6 +30,7 @@ class SharedMemory {
  private:
   const NodeMap& nodes_;
   NodeMemory& memory_;
+  std::optional<bool> single_copy_;
   ChunkWrites writes_;
 };
 
