@@ -25,7 +25,8 @@ void require_possible(ElementType type) {
 
 }  // namespace
 
-ConstTensor::ConstTensor(detail::TensorFields fields) : fields_(std::move(fields)), size_(1) {
+void ConstTensor::find_size() {
+  size_ = 1;
   for (int axis = 0; axis < rank(); ++axis) {
     if (extent(axis) == 0) size_ = 0;
   }

@@ -73,7 +73,8 @@ TEST(Signatures, AnEmptyRankAgreesWithEachShapeButSeesThatTwoDiffer) {
   const std::vector<Facts> ranks{facts_of(0, 1, 0), facts_of(1, 1, 4), facts_of(2, 1, 0),
                                  facts_of(3, 1, 5)};
   Verdict verdict;
-  verdict.begin(&ranks[0].signature(), {});
+  const Invocation invocation;
+  verdict.begin(&ranks[0].signature(), invocation);
   const auto range_of = [&](int rank) {
     const Header header = Invocation{1}.stamp(ranks[rank].signature());
     return HeaderRange{header, header};

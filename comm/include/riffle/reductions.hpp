@@ -56,12 +56,8 @@ T reduce_one(Reduction reduction, const char* name, const Group& group, const T&
   };
   std::shared_ptr<Held> held = make_recycled<Held>();
   T& result = held->value = value;
-  const auto describe = [&](std::shared_ptr<const Owner> owner) {
-    return TensorFields{&result, element_type_of<T>(), Memory::host, Layout::right, 0, {},
-                        {},      std::move(owner),     numbers_of<T>};
-  };
-  const In in(describe(std::move(held)));
-  const Out out(describe(nullptr));
+  const In in(std::in_place, [&] { return describe_value(&result, std::move(held)); });
+  const Out out(std::in_place, [&] { return describe_value(&result, nullptr); });
   blocks_at_once(group, name) ? reduction(group, in, out, op)
                               : reduction(group.blocking(), in, out, op);
   return result;

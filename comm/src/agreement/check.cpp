@@ -51,7 +51,7 @@ void Check::begin(Invocation invocation) {
   invocation_ = invocation;
   for (Comparison* comparison : {&first_, second_ ? &*second_ : nullptr}) {
     if (comparison == nullptr) continue;
-    comparison->begin(invocation);
+    comparison->begin(invocation_);
     comparison->post();
   }
 }

@@ -66,7 +66,7 @@ void Comparison::hear(int rank, const Signature& expected) {
 }
 
 void Comparison::begin(const Invocation& invocation) {
-  invocation_ = invocation;
+  sequence_ = invocation.sequence;
   decided_ = false;
   verdict_.begin(common_, invocation);
   headers_.begin(invocation);
@@ -117,7 +117,7 @@ Account Comparison::account_of(const Party& party) const {
   if (channel_ != Channel::collective) return with(nullptr);
 
   Inquiries& inquiries = connections_.inquiries;
-  inquiries.ask_for_facts(party.rank, party.header, invocation_.sequence);
+  inquiries.ask_for_facts(party.rank, party.header, sequence_);
   for (const auto start = Backoff::Clock::now();; std::this_thread::yield()) {
     inquiries.collect();
     const Seconds waited = Backoff::Clock::now() - start;

@@ -22,7 +22,7 @@ class Comparison {
 
   /// After this, a transport may post entries with data in them, or fill its piggybacks on
   /// messages. `post` then sends the rest. A reduction that carries data is its transport's to
-  /// post.
+  /// post. The invocation must last until the verdict is in.
   void begin(const Invocation& invocation);
   void post() {
     headers_.post_the_rest();
@@ -85,7 +85,7 @@ class Comparison {
   QueuedHeaders headers_;
   std::unique_ptr<HeaderMessages> messages_;
   std::unique_ptr<UniformReduction> reduction_;
-  Invocation invocation_;
+  std::uint64_t sequence_ = 0;
   Verdict verdict_;
   bool decided_ = false;
   int quitter_ = -1;

@@ -48,7 +48,8 @@ Int32s gather_one(const Group& group, const Value& value) {
   if (!blocks_at_once(group, "all_gather_int32")) return gather_one(group.blocking(), value);
   const Integers<std::int32_t> all{Int32s(group.size())};
   Tensors mine;
-  mine.emplace_back(partial(ConstTensor(all.values()), group.rank(), 1));
+  mine.emplace_back(std::in_place,
+                    [&] { return describe_values(&all.values()[group.rank()], 1, nullptr); });
   execute_on_numbers(
       group, {Operation::all_gather_int32, &mine, &all.list},
       [&] { all.values()[group.rank()] = narrowed(value()); },

@@ -15,7 +15,7 @@ struct Integers {
   explicit Integers(std::vector<T> initial) {
     auto owner = make_recycled<VectorOwner<T>>(std::move(initial));
     values_ = &owner->values;
-    list.emplace_back(describe_vector(*values_, std::move(owner)));
+    list.emplace_back(std::in_place, [&] { return describe_vector(*values_, std::move(owner)); });
   }
 
   std::vector<T>& values() const { return *values_; }

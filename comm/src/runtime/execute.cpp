@@ -40,7 +40,7 @@ void finish_check(const std::shared_ptr<Call>& call, CheckedCall& check) {
     (may_send ? call->identity.from : call->identity.to).clear();
     call->builder.drop_side(may_receive);
     const auto run = Run::make(call, true);
-    run->begin({}, false);
+    run->begin(0, false);
     run->wait();
   }
   problem.raise();
@@ -106,7 +106,7 @@ Task conclude(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
 
 Task repeat(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
   const Call& call = use->call();
-  use->run().begin({take_turn(call, {})}, call.mode == Mode::async);
+  use->run().begin(take_turn(call, {}), call.mode == Mode::async);
   return conclude(state, std::move(use));
 }
 
@@ -143,7 +143,7 @@ Task repeat(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
   Activity::Pointer<Run> run = call->checked && call->opening == nullptr
                                    ? make_checked(call, sequence, refusal)
                                    : Run::make(std::move(call), mode == Mode::blocking);
-  run->begin({sequence}, mode == Mode::async);
+  run->begin(sequence, mode == Mode::async);
   held += bytes_held();
   if (key != nullptr && CallCache::is_worth_keeping(run->call(), held)) {
     return conclude(state, state->cache.keep(*key, request, std::move(run), held));

@@ -62,17 +62,30 @@ struct VectorOwner final : Owner {
 template <class T>
 using IfVectorOf = std::enable_if_t<!std::is_same_v<T, bool>, IfNumbers<T>>;
 
+/// One number, or one array of them, on the host.
+template <class T>
+TensorFields describe_value(const T* value, std::shared_ptr<const Owner> owner) {
+  TensorFields fields;
+  fields.data = value;
+  fields.type = element_type_of<T>();
+  fields.rank = 0;
+  fields.owner = std::move(owner);
+  fields.components = numbers_of<T>;
+  return fields;
+}
+
+template <class T>
+TensorFields describe_values(const T* first, Index count, std::shared_ptr<const Owner> owner) {
+  TensorFields fields = describe_value(first, std::move(owner));
+  fields.rank = 1;
+  fields.extents[0] = count;
+  fields.strides[0] = 1;
+  return fields;
+}
+
 template <class T>
 TensorFields describe_vector(const std::vector<T>& values, std::shared_ptr<const Owner> owner) {
-  return {values.data(),
-          element_type_of<T>(),
-          Memory::host,
-          Layout::right,
-          1,
-          {static_cast<Index>(values.size())},
-          {1},
-          std::move(owner),
-          numbers_of<T>};
+  return describe_values(values.data(), static_cast<Index>(values.size()), std::move(owner));
 }
 
 template <class T>
@@ -95,6 +108,8 @@ struct ViewAdaptor<Array, std::enable_if_t<std::is_base_of_v<ConstTensor, Descri
   static constexpr bool writable = std::is_same_v<Described<Array>, Tensor>;
 };
 
+template <class Function, class Result>
+using IfGives = std::enable_if_t<std::is_base_of_v<Result, std::invoke_result_t<Function>>, int>;
 template <class View>
 using IfView = std::enable_if_t<ViewAdaptor<View>::readable, int>;
 template <class View>
@@ -111,19 +126,28 @@ class ConstTensor {
   ConstTensor() = default;
 
   template <class View, detail::IfView<View> = 0>
-  ConstTensor(const View& view) : ConstTensor(detail::ViewAdaptor<View>::describe(view)) {}
+  ConstTensor(const View& view)
+      : ConstTensor(std::in_place, [&] { return detail::ViewAdaptor<View>::describe(view); }) {}
 
   /// A vector of numbers is a host tensor with one axis. The caller keeps a named one alive.
   template <class T, detail::IfVectorOf<T> = 0>
   ConstTensor(const std::vector<T>& values)
-      : ConstTensor(detail::describe_vector(values, nullptr)) {}
+      : ConstTensor(std::in_place, [&] { return detail::describe_vector(values, nullptr); }) {}
 
   template <class T, detail::IfVectorOf<T> = 0>
   ConstTensor(std::vector<T>&& values)
       : ConstTensor(
             detail::describe_vector(std::make_shared<detail::VectorOwner<T>>(std::move(values)))) {}
 
-  explicit ConstTensor(detail::TensorFields fields);
+  explicit ConstTensor(detail::TensorFields fields) : fields_(std::move(fields)) { find_size(); }
+
+  /// The fields are made where they stay, since a copy of them would show in a small call's time.
+  template <class Describe, detail::IfGives<Describe, detail::TensorFields> = 0>
+  ConstTensor(std::in_place_t /*tag*/, const Describe& describe) : fields_(describe()) {
+    find_size();
+  }
+  template <class Describe, detail::IfGives<Describe, ConstTensor> = 0>
+  ConstTensor(std::in_place_t /*tag*/, const Describe& describe) : ConstTensor(describe()) {}
 
   /// Describes memory that the caller keeps alive. Strides are in elements, and not negative.
   /// Pass `Layout::left` for column-major data, so that it travels without being transposed.
@@ -174,6 +198,8 @@ class ConstTensor {
  private:
   friend ConstTensor partial(const ConstTensor& tensor, Index offset, Index numel);
   friend ConstTensor blocked_rows(const ConstTensor& blocks, Index rows, Index first);
+
+  void find_size();
 
   detail::TensorFields fields_;
   Index size_ = 0;

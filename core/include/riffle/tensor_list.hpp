@@ -29,7 +29,10 @@ class TensorList {
     list_.emplace_back(tensor);
   }
 
-  explicit TensorList(TensorFields&& fields) { list_.emplace_back(std::move(fields)); }
+  template <class Describe>
+  TensorList(std::in_place_t tag, const Describe& describe) {
+    list_.emplace_back(tag, describe);
+  }
 
   template <class T, IfVectorOf<T> = 0>
   TensorList(std::vector<T>& numbers) {

@@ -102,7 +102,7 @@ void HeaderMessages::make_persistent() {
 
 void HeaderMessages::begin(const Invocation& invocation) {
   if (!is_persistent_) make_the_rest();
-  invocation_ = invocation;
+  invocation_ = &invocation;
   has_inquired_ = false;
   for (End& in : in_) {
     if (channel_ == Channel::point_to_point)
@@ -134,7 +134,7 @@ void HeaderMessages::post() {
 }
 
 void HeaderMessages::post(End& out) {
-  out.message->header = invocation_.stamp(*out.own);
+  out.message->header = invocation_->stamp(*out.own);
   if (channel_ == Channel::point_to_point) out.number = connections_.inquiries.count_sent(out.rank);
   if (is_persistent_) {
     const bool must_wait = in_step_ && ++out.runs % longest_lead_in_step == 0;

@@ -96,7 +96,7 @@ class HeaderMessages : public RecycledObject {
   Connections& connections_;
   Channel channel_;
   bool with_facts_;
-  Invocation invocation_;
+  const Invocation* invocation_ = nullptr;
   SmallVector<End, 4> out_;
   SmallVector<End, 4> in_;
   RecycledVector<Pool::Lease> long_messages_;

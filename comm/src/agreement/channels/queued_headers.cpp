@@ -10,8 +10,8 @@ constexpr std::uint64_t longest_lead = 1024;
 
 }  // namespace
 
-void QueuedHeaders::begin(Invocation invocation) {
-  invocation_ = invocation;
+void QueuedHeaders::begin(const Invocation& invocation) {
+  invocation_ = &invocation;
   const Signature* shown = nullptr;
   for (Out& out : out_) {
     if (out.signature != std::exchange(shown, out.signature))
@@ -31,7 +31,7 @@ void QueuedHeaders::post(std::size_t reader, const Payload& payload, Index ready
   Out& out = out_[reader];
   Queues& queues = *connections_.queues;
   out.entry =
-      queues.post(channel_, out.local_rank, invocation_.stamp(*out.signature), payload, ready);
+      queues.post(channel_, out.local_rank, invocation_->stamp(*out.signature), payload, ready);
   out.number = queues.queue_to(channel_, out.local_rank).posted();
   // A sender may run ahead of a full queue only so far, and only with short messages, so that its
   // memory stays bounded.

@@ -34,7 +34,7 @@ class QueuedHeaders {
   /// An entry then counts as delivered only when its reader has made the call.
   void keep_in_step() { in_step_ = true; }
 
-  void begin(Invocation invocation);
+  void begin(const Invocation& invocation);
 
   bool has_room(std::size_t reader) const {
     return connections_.queues->queue_to(channel_, out_[reader].local_rank).has_room();
@@ -87,7 +87,7 @@ class QueuedHeaders {
   Channel channel_;
   bool in_step_ = false;
   bool has_payloads_ = false;
-  Invocation invocation_;
+  const Invocation* invocation_ = nullptr;
   SmallVector<Out, 4> out_;
   SmallVector<In, 4> in_;
   std::size_t unheard_ = 0;

@@ -65,15 +65,16 @@ enum class Field : std::uint8_t {
 /// What sets one sending of a signature apart from the next.
 struct Invocation {
   Header stamp(const Signature& signature) const {
-    Header header = signature.header;
-    const bool borrows = header.shape == 0 && borrowed_shape != 0;
-    if (borrows) header.shape = borrowed_shape;
-    header.sequence = static_cast<std::uint32_t>(sequence);
-    if (sequence != 0) header.remark = (borrows ? lender : signature.rank) & 0xffffff;
-    header.purpose = purpose;
-    header.is_started = is_started;
-    header.flags = flags & 15;
-    return header;
+    const Header& own = signature.header;
+    const bool borrows = own.shape == 0 && borrowed_shape != 0;
+    const std::uint32_t remark = sequence == 0 ? own.remark : borrows ? lender : signature.rank;
+    return Header{own.call,
+                  borrows ? borrowed_shape : own.shape,
+                  static_cast<std::uint32_t>(sequence),
+                  remark & 0xffffffU,
+                  purpose,
+                  is_started,
+                  static_cast<std::uint8_t>(flags & 15U)};
   }
 
   std::uint64_t sequence = 0;

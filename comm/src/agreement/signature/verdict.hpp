@@ -29,10 +29,10 @@ struct Difference {
 /// Collects what ranks say of a call, and keeps the difference that is best to report.
 class Verdict {
  public:
-  /// `common` is what the whole group must agree on, or null.
-  void begin(const Signature* common, Invocation invocation) {
+  /// `common` is what the whole group must agree on, or null. It borrows both.
+  void begin(const Signature* common, const Invocation& invocation) {
     common_ = common;
-    invocation_ = invocation;
+    invocation_ = &invocation;
     witness_.reset();
     difference_.reset();
     flags_ = 0;
@@ -41,7 +41,7 @@ class Verdict {
   /// False if `theirs` differs from what was expected of them. In an opening, that only raises a
   /// flag.
   bool hear(const Signature& expected, const Party& theirs) {
-    const Header header = invocation_.stamp(expected);
+    const Header header = invocation_->stamp(expected);
     flags_ |= theirs.header.flags;
     if (conflict(header, theirs.header)) {
       const Signature* const own = header.shape == expected.header.shape ? &expected : nullptr;
@@ -96,7 +96,7 @@ class Verdict {
   }
 
   const Signature* common_ = nullptr;
-  Invocation invocation_;
+  const Invocation* invocation_ = nullptr;
   std::optional<Party> witness_;
   std::optional<Difference> difference_;
   std::uint8_t flags_ = 0;

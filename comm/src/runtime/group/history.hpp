@@ -14,20 +14,17 @@ namespace riffle::detail {
 class History {
  public:
   enum State : std::uint8_t { pending, done, failed };
-  struct Entry {
-    std::uint64_t sequence;  ///< 0 for point-to-point calls.
-    Index bytes_out;
-    Index bytes_in;
-    Operation operation;
-    Memory memory;
-    Mode mode;
-    State state;
-  };
 
   /// Returns a ticket for `end`.
-  std::uint64_t begin(const Entry& entry) {
-    entries_[count_ % entries_.size()] = entry;
+  std::uint64_t begin(std::uint64_t sequence, Operation operation, Memory memory, Mode mode) {
+    entries_[count_ % entries_.size()] = {sequence, 0, 0, operation, memory, mode, pending};
     return count_++;
+  }
+  /// Adds to what the last call moves.
+  void add_bytes(Index out, Index in) {
+    Entry& entry = entries_[(count_ - 1) % entries_.size()];
+    entry.bytes_out += out;
+    entry.bytes_in += in;
   }
 
   void end(std::uint64_t ticket, State state) {
@@ -57,6 +54,16 @@ class History {
   }
 
  private:
+  struct Entry {
+    std::uint64_t sequence;  ///< 0 for point-to-point calls.
+    Index bytes_out;
+    Index bytes_in;
+    Operation operation;
+    Memory memory;
+    Mode mode;
+    State state;
+  };
+
   std::array<Entry, 8> entries_{};
   std::uint64_t count_ = 0;
 };

@@ -85,15 +85,14 @@ void PreparedCalls::check(bool may_block) {
   check->finish().problem.raise();
 }
 
-Invocation PreparedCalls::next_invocation(const Step& step, bool is_started) const {
-  if (!is_collective(step.call->operation)) return {};
-  return {&step == checked_step_ ? checked_sequence_ : group_->begin_collective(), Purpose::moving,
-          is_started};
+std::uint64_t PreparedCalls::next_sequence(const Step& step) const {
+  if (!is_collective(step.call->operation)) return 0;
+  return &step == checked_step_ ? checked_sequence_ : group_->begin_collective();
 }
 
 void PreparedCalls::run_blocking(const Step& step) const {
   Run& run = step.blocking ? *step.blocking : *step.run;
-  run.begin(next_invocation(step, false), false);
+  run.begin(next_sequence(step), false);
   run.wait();
 }
 
@@ -104,7 +103,7 @@ void PreparedCalls::start_all(bool may_block) const {
       run_blocking(step);
       continue;
     }
-    step.run->begin(next_invocation(step, !may_block), true);
+    step.run->begin(next_sequence(step), true, !may_block && is_collective(step.call->operation));
     if (step.call->memory == Memory::host) Run::post(step.run);
   }
   for (const Step& step : steps_) {

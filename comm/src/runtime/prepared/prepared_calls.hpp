@@ -59,7 +59,7 @@ class PreparedCalls final : public Completion {
   void get_ready(const char* name, bool async);
   /// In a checked group, compares the first collective, which tells which `Prepared` this is.
   void check(bool may_block);
-  Invocation next_invocation(const Step& step, bool is_started) const;
+  std::uint64_t next_sequence(const Step& step) const;
   void run_blocking(const Step& step) const;
   /// With `may_block`, collectives that gain from it are done, and not just started, by the time it
   /// returns.

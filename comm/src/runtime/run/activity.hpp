@@ -74,21 +74,26 @@ class Activity : public RecycledObject {
   void begin_as(const Invocation& invocation) {
     invocation_ = invocation;
     is_overdue_ = has_warned_ = false;
-    if (invocation.sequence == 0) return;
-    first_protocol_ =
-        group_.connections.inquiries.note(call_->identity.facts.signature(), invocation);
   }
+  /// Keeps the call for peers that ask later what it was.
+  void note_for_inquiries() {
+    if (sequence() == 0) return;
+    first_protocol_ =
+        group_.connections.inquiries.note(call_->identity.facts.signature(), invocation_);
+  }
+  const Invocation& invocation() const { return invocation_; }
   std::uint64_t sequence() const { return invocation_.sequence; }
-  History::Entry entry_for_history() const {
+  /// Returns the ticket.
+  std::uint64_t add_to_history() const {
     const Call& call = *call_;
-    History::Entry entry{sequence(),  call.plan.bytes_out, call.plan.bytes_in, call.operation,
-                         call.memory, call.mode,           History::pending};
-    if (!call.sweeps || call.mode != Mode::blocking) return entry;
+    History& history = group_.history;
+    const std::uint64_t ticket = history.begin(sequence(), call.operation, call.memory, call.mode);
+    history.add_bytes(call.plan.bytes_out, call.plan.bytes_in);
+    if (!call.sweeps || call.mode != Mode::blocking) return ticket;
     for (const Stage& stage : call.sweeps->list) {
-      entry.bytes_out += stage.plan.bytes_out;
-      entry.bytes_in += stage.plan.bytes_in;
+      history.add_bytes(stage.plan.bytes_out, stage.plan.bytes_in);
     }
-    return entry;
+    return ticket;
   }
   /// As in "riffle::gather on rank 1 of 4 (call 7)".
   std::string describe() const;

@@ -22,6 +22,7 @@ Activity::Pointer<CheckedCall> CheckedCall::begin(std::shared_ptr<Call> call,
 
   checked->guarded([&] {
     checked->begin_as(invocation);
+    checked->note_for_inquiries();
     checked->check_.begin(invocation);
   });
   return checked;

@@ -20,11 +20,11 @@ bool HostRun::visit_addresses(const AddressVisitor& visitor) {
   return true;
 }
 
-void HostRun::start(const Invocation& invocation, bool async) {
+void HostRun::start(bool async) {
   const Call& call = *call_;
   if (call.memory == Memory::host && call.has_tensors()) fence_for_host(call.stream);
-  pass_->begin({invocation.stamp(call.identity.told().signature()),
-                invocation.stamp(call.identity.expected().signature())},
+  pass_->begin({invocation().stamp(call.identity.told().signature()),
+                invocation().stamp(call.identity.expected().signature())},
                async);
   if (call.identity.to.size() > 2 && call.memory == Memory::host) pass_->send_long_legs();
 }

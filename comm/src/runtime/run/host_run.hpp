@@ -14,7 +14,7 @@ class HostRun final : public Run {
   // NOLINTBEGIN(bugprone-unchecked-optional-access): `set_up` makes the pass.
   bool visit_addresses(const AddressVisitor& visitor) override;
   void set_up(bool blocks) override;
-  void start(const Invocation& invocation, bool async) override;
+  void start(bool async) override;
   Progress send_off() override { return pass_->send_off(); }
   Progress move(bool agreed) override { return pass_->move(agreed); }
   void finish() override;

@@ -15,9 +15,8 @@ class OpeningRun final : public Activity {
   std::uint8_t run(const Invocation& invocation, Span<std::byte> parcels, const Receiver& receive) {
     return guarded([&] {
       begin_as(invocation);
-      History::Entry entry = entry_for_history();
-      entry.bytes_out = entry.bytes_in = 0;
-      ticket_ = group_.history.begin(entry);
+      note_for_inquiries();
+      ticket_ = group_.history.begin(sequence(), call_->operation, call_->memory, call_->mode);
       StagedPass& pass = pass_.emplace(*call_, StagedPass::opening);
       pass.relay().take(parcels);
       pass.begin(invocation);

@@ -113,18 +113,19 @@ std::unique_ptr<DeviceWork> Run::make_device_work(bool blocks) const {
                                       !blocks);
 }
 
-void Run::begin(const Invocation& invocation, bool async) {
+void Run::begin(std::uint64_t sequence, bool async, bool is_started) {
   guarded([&] {
-    begin_as(invocation);
+    begin_as({sequence, Purpose::moving, is_started});
     if (call_->note_run) call_->note_run(*call_);
-    ticket_ = group_.history.begin(entry_for_history());
+    ticket_ = add_to_history();
     phase_ = Phase::agreeing;
-    if (invocation.sequence == 0)
+    if (sequence == 0)
       group_.unreceived += size_of(call_->identity.to) - size_of(call_->identity.from);
-    comparison_->begin(invocation);
-    start(invocation, async);
+    comparison_->begin(invocation());
+    start(async);
     comparison_->post();
-    if (stages_) stages_->begin(invocation);
+    if (stages_) stages_->begin(invocation());
+    note_for_inquiries();  // It costs nothing while the headers are on their way.
     if (!async) return;
     call_->keep_tensors();
     is_handed_over_ = false;

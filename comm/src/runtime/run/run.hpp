@@ -30,8 +30,9 @@ class Run : public PendingActivity, public Completion {
   /// Whether a prepared call has a faster way for `run()` than the one that `start()` can take.
   static bool gains_from_blocking(const Call& call);
 
-  /// A run that does not block must `post` before its caller goes on.
-  void begin(const Invocation& invocation, bool async);
+  /// A run that does not block must `post` before its caller goes on. The rest is as in an
+  /// `Invocation`.
+  void begin(std::uint64_t sequence, bool async, bool is_started = false);
   /// Before `begin`: a check of the call that has not ended, and that the verdict must wait for.
   void follow(Pointer<CheckedCall> check) { check_ = std::move(check); }
   /// Returns once peers can finish with no more calls from this rank. The group then keeps the
@@ -68,7 +69,7 @@ class Run : public PendingActivity, public Completion {
   // What a kind of run does, in the order in which it happens. None of these blocks.
   /// Once, when the schedule and the comparison have been made.
   virtual void set_up(bool blocks) = 0;
-  virtual void start(const Invocation& invocation, bool async) = 0;
+  virtual void start(bool async) = 0;
   /// For `post`. Done once peers need no more calls from this rank.
   virtual Progress send_off() = 0;
   /// Done once the ranks have agreed, and all data has arrived.

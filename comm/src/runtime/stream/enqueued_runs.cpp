@@ -39,7 +39,7 @@ void EnqueuedRuns::launch(void* stream, std::uint64_t capture) {
   order(used, stream);
   if (capture != 0) return;
   if (ticket_) group_.history.end(*ticket_, History::done);
-  ticket_ = group_.history.begin(entry_for_history());
+  ticket_ = add_to_history();
   hand_over_.begin(finished_.get(), group_.history, call_->timeout);
 }
 

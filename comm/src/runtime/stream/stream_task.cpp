@@ -17,7 +17,7 @@ void StreamTask::set_up(bool blocks) {
       make_recycled<Launch>(std::move(run), group_.device.network.get(), kernels_->take_event());
 }
 
-void StreamTask::start(const Invocation& /*invocation*/, bool async) {
+void StreamTask::start(bool async) {
   stream_ = kernels_->follow_caller(async);
   launch_->reset();
 }

@@ -28,7 +28,7 @@ class StreamTask final : public Run {
 
  private:
   void set_up(bool blocks) override;
-  void start(const Invocation& invocation, bool async) override;
+  void start(bool async) override;
   Progress send_off() override;
   Progress move(bool agreed) override;
   void finish() override { hand_over_.disarm(); }
