@@ -7,7 +7,8 @@ from importlib import import_module
 from sys import modules
 from typing import Any
 
-from ._arrays import Arrays, allocate, as_list, as_models, is_tensor, shaped_as
+from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
+from ._core import is_ordinary
 from ._modes import is_followed, recording
 from ._operation import Operation
 from ._private_torch import is_checkpointing_selectively, is_transformed
@@ -47,9 +48,10 @@ def run(
         pending = op.call(group, x, out, async_op, *parameters)
         return Task(pending, out, reads=x, writes=out) if async_op else out
 
-    is_one = is_tensor(x) and like is None and not async_op and not recording.is_on
-    if is_one and op.is_single(group, parameters) and _single().is_ordinary(x):
-        return _single().run(op, group, x, parameters)
+    if like is None and not async_op and is_ordinary(x) and not recording.is_on:
+        result = _single().run(op, group, x, parameters)
+        if result is not None:
+            return result
 
     form = x if like is None else like
     models = as_models(op.name, form)

@@ -12,7 +12,7 @@ from ._operation import Operation
 Backward = Literal["sum", "slice"]
 Choice = TypeVar("Choice", bound=Enum)
 # PyTorch 2.10 can trace a dictionary, but not the members of an enumeration.
-_MEMBERS: dict[str, dict[str, Any]] = {
+MEMBERS: dict[str, dict[str, Any]] = {
     kind.__name__: dict(kind.__members__)
     for kind in vars(_core).values()
     if isinstance(kind, EnumMeta)
@@ -30,7 +30,7 @@ def chosen(call: str, kind: type[Choice], value: Choice | str) -> Choice:
     """A string stands for the value of that name."""
     if not isinstance(value, str):
         return value
-    members = _MEMBERS[kind.__name__]
+    members = MEMBERS[kind.__name__]
     if value not in members:
         raise refusal(
             call, f"{value!r} is no {kind.__name__}, which is one of {', '.join(members)}"

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ._arrays import Array, Shape, fill
+from ._core import call_on_ordinary
 from ._errors import refusal
 
 by_name: dict[str, Operation] = {}
+#: Takes a group, an ordinary tensor, and a new one for its result.
+OnOne = Callable[[Any, Array, Array], object]
 
 
 def _always(*_: Any) -> bool:
     return True
+
+
+def _unweighted(_: Any, gradients: list[Array], *__: Any) -> list[Array]:
+    return gradients
 
 
 def _has_lists(parameters: tuple[Any, ...]) -> bool:
@@ -45,7 +53,7 @@ class Transpose:
     #: From the parameters of the call, those of that one.
     parameters: Callable[..., tuple[Any, ...]] = lambda *same: same
     #: From (group, the gradients, ...), what that one takes in their place.
-    weighted: Callable[..., list[Array]] = lambda _, gradients, *__: gradients
+    weighted: Callable[..., list[Array]] = _unweighted
 
     def __call__(
         self,
@@ -90,11 +98,6 @@ class Operation:
     def __post_init__(self) -> None:
         by_name[self.name] = self
 
-    def shape_on(self, group: Any, shape: Shape, parameters: tuple[Any, ...]) -> Shape:
-        """That of the result for one array."""
-        assert self.shape is not None
-        return self.shape(group, tuple(shape), *parameters)
-
     def is_single(self, group: Any, parameters: tuple[Any, ...]) -> bool:
         """Whether it is a collective that gives every rank a new array for each of its own."""
         is_collective = group is not None and not self.is_message
@@ -114,6 +117,19 @@ class Operation:
             self.shape(group, tuple(x.shape), *for_field(self.name, parameters, i, len(models)))
             for i, x in enumerate(models)
         ]
+
+    def for_one(self, group: Any, parameters: tuple[Any, ...]) -> OnOne:
+        """As `into`, with what it can work out beforehand."""
+        has_gaps = self.gaps is not None and self.gaps(group, *parameters) is not None
+        if has_gaps or self.shape is None or self.has_results is not _always:
+            return lambda group, x, out: self.into(group, [x], [out], *parameters)
+        return partial(call_on_ordinary, self.call, (False, *parameters))
+
+    def adjoint_for_one(self, group: Any, parameters: tuple[Any, ...]) -> OnOne:
+        adjoint = self.adjoint
+        if isinstance(adjoint, Transpose) and adjoint.weighted is _unweighted:
+            return by_name[adjoint.name].for_one(group, adjoint.parameters(*parameters))
+        return lambda group, gradient, out: adjoint(group, [gradient], [out], *parameters)
 
     def into(
         self,

@@ -18,13 +18,14 @@ def for_each_call() -> tuple[Any, ...]:
     """What the module in C++ asks of each tensor.
 
     `increment_version` and `jit.is_tracing` are Python functions round the first two, and would add
-    a tenth to a small call. Nothing public counts the dispatch modes, or says whether forward mode
-    is on, or a profiler. The last two are the names of those attributes, of `forward_ad` and of
-    `autograd.profiler`.
+    a tenth to a small call. Nothing public counts the dispatch modes, or says whether a transform
+    is on, or forward mode, or a profiler. The last two are the names of those attributes, of
+    `forward_ad` and of `autograd.profiler`.
     """
     core = sys.modules["torch"]._C
     names = sys.intern("_current_level"), sys.intern("_is_profiler_enabled")
-    return core._increment_version, core._is_tracing, core._len_torch_dispatch_stack, *names
+    modes = core._len_torch_dispatch_stack, core._are_functorch_transforms_active
+    return core._increment_version, core._is_tracing, *modes, *names
 
 
 def is_in_forward_mode() -> bool:
@@ -39,16 +40,6 @@ def is_checkpointing_selectively() -> bool:
         return False
     names = {type(torch._C._get_dispatch_stack_at(i)).__name__ for i in range(count)}
     return not names.isdisjoint(("_CachingTorchDispatchMode", "_CachedTorchDispatchMode"))
-
-
-def is_only_reverse_mode() -> bool:
-    """Whether no transform, dispatch mode or forward mode is on."""
-    torch = sys.modules["torch"]
-    return not (
-        torch._C._are_functorch_transforms_active()
-        or torch._C._len_torch_dispatch_stack()
-        or torch.autograd.forward_ad._current_level >= 0
-    )
 
 
 def raw_apply(function: Any) -> Callable[..., Any]:

@@ -4,6 +4,7 @@ namespace riffle::python {
 namespace {
 
 thread_local std::vector<PreparedArray>* noted = nullptr;
+thread_local const Arrays::Known* known = nullptr;
 
 bool is_sequence(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
@@ -16,6 +17,12 @@ constexpr std::size_t most_lazy_integers = 100'000'000;
 
 Arrays::Noting::Noting(std::vector<PreparedArray>& list) { noted = &list; }
 Arrays::Noting::~Noting() { noted = nullptr; }
+
+Arrays::Known::Known(nb::handle its_input, nb::handle its_result)
+    : input(its_input), result(its_result) {
+  known = this;
+}
+Arrays::Known::~Known() { known = nullptr; }
 
 template <class... Parts>
 void Arrays::refuse_as(const Role& role, const Parts&... parts) const {
@@ -38,20 +45,24 @@ bool Arrays::join(nb::handle array, int device) {
   return current_stream_.is_valid();
 }
 
+Exported Arrays::export_from_torch(nb::handle tensor, const Role& role) {
+  if (!profiled_) profiled_.emplace(call_);
+  if (known != nullptr && tensor.is(role.is_written ? known->result : known->input)) {
+    if (auto exported = export_ordinary(tensor, role.is_written)) return std::move(*exported);
+  }
+  if (!role.may_need_gradient && is_followed(tensor)) {
+    throw Unreadable(
+        "requires gradients, which a call with out= or a prepared call cannot record. Detach it, "
+        "or use torch.no_grad()");
+  }
+  if (!is_watched_) is_watched_ = is_torch_watching();
+  return export_tensor(tensor, role.is_written, !role.is_written && !role.is_kept, *is_watched_);
+}
+
 Exported Arrays::export_any(nb::handle array, const Role& role) {
   if (is_numpy_array(array)) return export_numpy_array(array, role.is_written);
   if (is_tensor(array)) {
-    if (!role.may_need_gradient && is_followed(array)) {
-      throw Unreadable(
-          "requires gradients, which a call with out= or a prepared call cannot record. Detach it, "
-          "or use torch.no_grad()");
-    }
-    if (!is_watched_) {
-      is_watched_ = is_torch_watching();
-      profiled_.emplace(call_);
-    }
-    Exported exported =
-        export_tensor(array, role.is_written, !role.is_written && !role.is_kept, *is_watched_);
+    Exported exported = export_from_torch(array, role);
     if (exported.device >= 0 && !join(array, exported.device)) {
       // Only this export makes the call's stream wait for PyTorch's.
       export_by_dlpack(array.attr("new_empty")(0), stream_.fields().native);

@@ -35,6 +35,18 @@ class Arrays {
     ~Noting();
   };
 
+  /// While it lasts, this thread's calls need not ask PyTorch again what these two are: an
+  /// ordinary tensor, and a new one like it.
+  struct Known {
+    Known(nb::handle its_input, nb::handle its_result);
+    Known(const Known&) = delete;
+    Known& operator=(const Known&) = delete;
+    ~Known();
+
+    nb::handle input;
+    nb::handle result;
+  };
+
   explicit Arrays(const char* call) : call_(call) {}
 
   /// Each takes one array, a list or a tuple of them, or None. Unless it is switched off, a tensor
@@ -86,6 +98,7 @@ class Arrays {
   template <class Element>
   detail::TensorList<Element> list_of(nb::handle arrays, const char* name);
   detail::TensorFields describe(nb::handle array, Role role);
+  Exported export_from_torch(nb::handle tensor, const Role& role);
   Exported export_any(nb::handle array, const Role& role);
   /// Says whether the array's library has the call's stream as its current one.
   bool join(nb::handle array, int device);

@@ -109,8 +109,13 @@ auto without_gil(const Body& body) try {
 template <class Handle>
 struct Held {
   explicit Held(Handle made) : handle(std::move(made)) {}
+  /// For a copy of what that object holds, which is never the last, and so is quick to drop.
+  Held(Handle copy, nb::handle its_original)
+      : original(nb::borrow(its_original)), handle(std::move(copy)), owns(false) {}
   Held(Held&& other) noexcept
-      : handle(std::move(other.handle)), owns(std::exchange(other.owns, false)) {}
+      : original(std::move(other.original)),
+        handle(std::move(other.handle)),
+        owns(std::exchange(other.owns, false)) {}
   ~Held() {
     if (!owns) return;
     if constexpr (std::is_same_v<Handle, Task>) {
@@ -139,6 +144,7 @@ struct Held {
     }
   }
 
+  nb::object original;
   Handle handle;
   bool owns = true;
 

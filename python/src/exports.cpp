@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -55,14 +56,23 @@ struct Torch {
         parameter_type(torch.attr("nn").attr("Parameter")),
         to_dlpack(nb::module_::import_("torch.utils.dlpack").attr("to_dlpack")),
         is_grad_enabled(torch.attr("is_grad_enabled")),
+        strided(torch.attr("strided")),
         forward_mode(torch.attr("autograd").attr("forward_ad")),
         profiler(torch.attr("autograd").attr("profiler")) {
     const nb::object names = nb::module_::import_("riffle._private_torch").attr("for_each_call")();
     increment_version = names[0];
     is_tracing = names[1];
     dispatch_modes = names[2];
-    current_level = names[3];
-    is_profiler_enabled = names[4];
+    is_transformed = names[3];
+    current_level = names[4];
+    is_profiler_enabled = names[5];
+    for (const char* const name : {"float16", "bfloat16", "float32", "float64"}) {
+      real_types.push_back(torch.attr(name));
+    }
+  }
+
+  bool is_subclass(nb::handle tensor) const {
+    return !tensor.type().is(tensor_type) && !tensor.type().is(parameter_type);
   }
 
   /// Null until it has been imported. It is never destroyed, since Python may be gone by then.
@@ -81,6 +91,9 @@ struct Torch {
   const ExchangeApi* exchange_api = exchange_api_of(tensor_type);
   nb::object to_dlpack;
   nb::object is_grad_enabled;
+  nb::object strided;
+  std::vector<nb::object> real_types;
+  nb::object is_transformed;
   nb::object increment_version;
   nb::object is_tracing;
   nb::object dispatch_modes;
@@ -89,6 +102,8 @@ struct Torch {
   nb::object profiler;
   nb::object is_profiler_enabled;
   nb::object requires_grad = interned("requires_grad");
+  nb::object dtype = interned("dtype");
+  nb::object layout = interned("layout");
   // Looking methods up in every call would take a tenth of a small call's time.
   nb::object is_conj = tensor_type.attr("is_conj");
   nb::object is_neg = tensor_type.attr("is_neg");
@@ -230,9 +245,8 @@ bool lies_in(const Torch& torch, nb::handle storage, const detail::TensorFields&
   return begin != 0 && first >= begin && first + (last + 1) * fields.type.size <= end;
 }
 
-/// Nothing, unless the tensor's values are those in its storage.
-std::optional<Exported> read_tensor(const Torch& torch, nb::handle tensor) {
-  if (torch.is_neg(tensor).is(Py_True)) return std::nullopt;
+/// Nothing, unless the tensor has its storage. A new one has, and nobody can give it another.
+std::optional<Exported> read_memory(const Torch& torch, nb::handle tensor, bool is_new) {
   Exported exported;
   if (torch.exchange_api == nullptr) {
     exported = read_capsule(torch.to_dlpack(tensor));
@@ -241,13 +255,21 @@ std::optional<Exported> read_tensor(const Torch& torch, nb::handle tensor) {
   } else {
     throw nb::python_error();
   }
-  const Scalar scalar = exported.fields.type.scalar;
+  // The storage, and not the tensor, which `.data =` can give another.
+  exported.keeper = is_new ? nb::borrow(tensor) : torch.untyped_storage(tensor);
+  exported.is_read_only = false;
+  if (!is_new && !lies_in(torch, exported.keeper, exported.fields)) return std::nullopt;
+  return exported;
+}
+
+/// Nothing, unless the tensor's values are those in its storage.
+std::optional<Exported> read_tensor(const Torch& torch, nb::handle tensor) {
+  if (torch.is_neg(tensor).is(Py_True)) return std::nullopt;
+  std::optional<Exported> exported = read_memory(torch, tensor, false);
+  if (!exported) return std::nullopt;
+  const Scalar scalar = exported->fields.type.scalar;
   const bool may_be_complex = scalar >= Scalar::complex64 || scalar == Scalar::opaque;
   if (may_be_complex && torch.is_conj(tensor).is(Py_True)) return std::nullopt;
-  // The storage, and not the tensor, which `.data =` can give another.
-  exported.keeper = torch.untyped_storage(tensor);
-  exported.is_read_only = false;
-  if (!lies_in(torch, exported.keeper, exported.fields)) return std::nullopt;
   return exported;
 }
 
@@ -298,6 +320,17 @@ bool is_torch_watching() {
          PyLong_AsLong(nb::object(torch.forward_mode.attr(torch.current_level)).ptr()) >= 0;
 }
 
+bool is_ordinary(nb::handle object) {
+  const Torch* const torch = Torch::get();
+  if (torch == nullptr || torch->is_subclass(object)) return false;
+  const auto is_its_type = [type = nb::object(object.attr(torch->dtype))](nb::handle real) {
+    return type.is(real);
+  };
+  return std::any_of(torch->real_types.begin(), torch->real_types.end(), is_its_type) &&
+         object.attr(torch->layout).is(torch->strided) && !torch->is_neg(object).is(Py_True) &&
+         !torch->is_transformed().is(Py_True) && !is_torch_watching();
+}
+
 ProfiledCall::ProfiledCall(const char* name) {
   const Torch& torch = *Torch::get();
   if (!torch.profiler.attr(torch.is_profiler_enabled).is(Py_True)) return;
@@ -317,11 +350,9 @@ Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool i
     return refusing_as("is not a dense tensor in host or GPU memory: ",
                        [&] { return read_tensor(torch, dense); });
   };
-  const bool is_subclass =
-      !tensor.type().is(torch.tensor_type) && !tensor.type().is(torch.parameter_type);
   std::optional<Exported> exported;
   try {
-    if (!is_subclass && !is_watched) exported = read(tensor);
+    if (!torch.is_subclass(tensor) && !is_watched) exported = read(tensor);
   } catch (const Unreadable&) {  // NOLINT(bugprone-empty-catch): a copy may still be read.
   }
   if (!exported) {
@@ -331,6 +362,13 @@ Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool i
   // So that autograd notices if it had saved the old values.
   if (is_written) torch.increment_version(nb::make_tuple(tensor));
   return std::move(*exported);
+}
+
+std::optional<Exported> export_ordinary(nb::handle tensor, bool is_new) try {
+  return read_memory(*Torch::get(), tensor, is_new);
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_Exception)) throw;
+  return std::nullopt;
 }
 
 Exported export_numpy_array(nb::handle array, bool is_written) {

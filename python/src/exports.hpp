@@ -25,11 +25,16 @@ bool is_tensor(nb::handle object);
 bool is_numpy_array(nb::handle object);
 /// Whether a tensor needs gradients, and autograd is on.
 bool is_followed(nb::handle tensor);
+/// Whether it is a dense tensor of real floats, of no subclass, that only reverse mode can see.
+/// PyTorch need not have been imported.
+bool is_ordinary(nb::handle object);
 /// Whether something other than the backward pass may be recording what happens to tensors.
 bool is_torch_watching();
 
 /// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy.
 Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched);
+/// For one that has just been found ordinary, or that `is_new` and has been made like such a one.
+std::optional<Exported> export_ordinary(nb::handle tensor, bool is_new);
 Exported export_numpy_array(nb::handle array, bool is_written);
 
 /// The GPU that any other array is on, or -1.

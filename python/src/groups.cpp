@@ -112,11 +112,17 @@ void bind_group(nb::module_& m) {
              return without_gil([&] { return detail::last_messages(g.handle, to, from); });
            })
       .def("_for_derivative",
-           [](const PyGroup& g, const Origin& outgoing, const Origin& incoming, bool of_message,
-              bool is_tangent) {
-             return PyGroup(detail::for_derivative(g.handle, {outgoing.first, outgoing.second},
-                                                   {incoming.first, incoming.second}, of_message,
-                                                   is_tangent));
+           [](nb::pointer_and_handle<PyGroup> g, const Origin& outgoing, const Origin& incoming,
+              bool of_message, bool is_tangent) {
+             return PyGroup(
+                 detail::for_derivative(g.p->handle, {outgoing.first, outgoing.second},
+                                        {incoming.first, incoming.second}, of_message, is_tangent),
+                 g.h);
+           })
+      .def("_for_adjoint_of",
+           [](nb::pointer_and_handle<PyGroup> g, std::uint64_t call_on_one_tensor) {
+             const detail::Origin origin{call_on_one_tensor, {0}};
+             return PyGroup(detail::for_derivative(g.p->handle, origin, origin, false, false), g.h);
            })
       .def("_is_same",
            [](const PyGroup& a, const PyGroup& b) {

@@ -7,7 +7,7 @@
 #include <riffle/sharding.hpp>
 #include <riffle/version.hpp>
 
-#include "python/src/binding.hpp"
+#include "python/src/arrays.hpp"
 
 namespace riffle::python {
 namespace {
@@ -93,6 +93,13 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   bind_enum<Memory>(m, "Memory", "Where an array's elements are.", {"host", "device"});
   bind_enum<Transport>(m, "Transport", "Which paths a group may take.",
                        {"automatic", "messages", "staged", "gpu_aware", "nccl"});
+  m.def("is_ordinary", is_ordinary, nb::arg().none());
+  m.def("call_on_ordinary",
+        [](nb::handle call, const nb::typed<nb::tuple, nb::any, nb::ellipsis>& others,
+           nb::handle group, nb::handle input, nb::handle result) {
+          const Arrays::Known known(input, result);
+          call(group, input, result, *others);
+        });
   m.def("advise_huge_pages", advise_huge_pages, "address"_a, "bytes"_a);
   m.def("set_hooks", set_hooks, "ordinary_tensor"_a, "type_hash"_a, "stream_getter"_a,
         "free_cached_memory"_a, "new_array_type"_a, "facts_of"_a, "is_reraising"_a);

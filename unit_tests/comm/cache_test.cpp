@@ -2,6 +2,8 @@
 #include <deque>
 #include <numeric>
 
+#include <riffle/detail/for_bindings.hpp>
+
 #include "comm/src/runtime/group/group_state.hpp"
 
 #include "unit_tests/support/scenario.hpp"
@@ -47,6 +49,26 @@ TEST(Cache, EveryOperationIsRightOnOtherArraysWhicheverRanksRemember) {
     }
   }
   EXPECT_GT(hits_of(group), 0);
+}
+
+TEST(Cache, ADerivativeThatIsFoundNamesItsOwnOrigin) {
+  for (const bool shifts : {false, true}) {
+    const Group group = unchecked_group();
+    const Array x = Array::filled({4}, 1);
+    const Array y = Array::filled({4}, 0);
+    const auto derivative_of = [&](std::uint64_t call) {
+      const Group marked = detail::for_derivative(group, {call, {0}}, {call, {0}}, false, false);
+      shifts ? shift(marked, x.tensor(), y.tensor()) : all_reduce(marked, x.tensor(), y.tensor());
+    };
+    for (std::uint64_t call = 1; call <= 3; ++call) {
+      if (odd()) detail::Access::state(group)->cache.clear();
+      derivative_of(call);
+      EXPECT_EQ(y.values<int>()[0], shifts ? 1 : group.size());
+    }
+    EXPECT_EQ(hits_of(group), odd() ? 0 : 2);
+    if (group.size() != 2 || on_nccl()) continue;
+    EXPECT_SAYS(thrown<Mismatch>([&] { derivative_of(odd() ? 7 : 8); }), "call 7");
+  }
 }
 
 TEST(Cache, TellsApartExtentsStridesTypesAndAliasing) {

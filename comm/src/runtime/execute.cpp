@@ -128,6 +128,13 @@ Task repeat(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
     if (mode != Mode::prepared) require_unclaimed(*call);
     if (call->check_run) call->check_run(*call);
   });
+  call->name_origin(group);
+  // A derivative names the call that it comes from, and only a collective's own facts can be told
+  // of another.
+  if (Access::is_derivative(group) &&
+      (!is_collective(call->operation) || !call->identity.pair_hashes.empty())) {
+    key = nullptr;
+  }
   if (mode == Mode::prepared) {
     state->recording->add(std::move(call), std::move(refusal));
     return {};
@@ -162,10 +169,8 @@ Task execute(const Group& group, const Request& request, void (*describe)(const 
   const ProfileRegion region(name);
   state->admit(name);
   const DeviceGuard guard(state->device.ordinal);
-  // A derivative names the call that it comes from, and so is never the same twice.
   const bool may_repeat = request.can_repeat && !is_recording && state->recording == nullptr &&
-                          !Access::is_checked(group) &&
-                          (Access::derivative(group)[0] | Access::derivative(group)[1]) == 0;
+                          !Access::is_checked(group);
   if (!may_repeat) return plan_and_run(group, request, nullptr, describe, context);
   const CallKey key(group, request);
   if (KeptCall::Use use = state->cache.find(key, group, request))

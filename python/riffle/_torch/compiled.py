@@ -156,15 +156,16 @@ def run_in_place(
     Autograd cannot follow an operator that changes its arguments, so then it works on copies.
     """
     inputs = as_list(fields)
-    leaves = check_leaves(op, inputs)
     claims.require_unclaimed(inputs)
-    places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
-    if not any(x.requires_grad for x in inputs) and all(x.ndim > 0 for x in inputs):
+    # This comes first, since the compiler checks all that it has traced before each run.
+    if not any(x.requires_grad or x.ndim == 0 for x in inputs):
         flattened = _flattened((group, *parameters))
-        (turn,) = operators.take_turn([])
+        turn = operators.take_turn()
         operators.change(turn, op.name, *flattened, inputs, is_async)
-        operators.take_turn([turn])
+        operators.end_turn(turn)
         return Task(None, fields) if is_async else fields
+    leaves = check_leaves(op, inputs)
+    places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]
     templates = [operators.template(x, tuple(x.shape)) for x in inputs]
     _, *copies = operators.call(
         op.name,

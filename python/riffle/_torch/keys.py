@@ -36,7 +36,7 @@ def key_for(target: object) -> Tensor:
 
 
 def target_of(call: str, key: Tensor) -> Any:
-    reference = _alive.get(int(key))
+    reference = _alive.get(key.tolist()[0])
     memory = None if reference is None else reference()
     if memory is None:
         raise refusal(

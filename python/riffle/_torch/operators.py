@@ -20,6 +20,7 @@ from torch.fx.traceback import get_current_meta
 from torch.utils import checkpoint
 
 from .. import _core
+from .._choices import MEMBERS
 from .._errors import refusal
 from .._modes import recording
 from .._operation import by_name
@@ -30,6 +31,13 @@ from .moves import Form, Move
 _library = torch.library.Library("riffle", "FRAGMENT")  # type: ignore[no-untyped-call]
 #: They take any strides, and their host code must run every time.
 _TAGS = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
+
+_CPU = torch.device("cpu")
+_CONSTANTS: dict[str, Any] = {"none": None} | {
+    f"{kind}.{name}": member
+    for kind, members in MEMBERS.items()
+    for name, member in members.items()
+}
 
 keep_effects_among_views()
 
@@ -108,19 +116,17 @@ def _copy_each(targets: list[Tensor], sources: list[Tensor]) -> None:
 def _parameters(call: str, kinds: str, keys: list[Tensor], integers: list[int]) -> list[Any]:
     """The reverse of `compiled._flattened`."""
     tensors, numbers = iter(keys), iter(integers)
-    objects = (target_of(call, key) for key in tensors)
-
-    def parameter(kind: str) -> Any:
-        if kind == "tensor":
-            return next(tensors)
-        if kind.isdecimal():
-            return tuple(next(objects) for _ in range(int(kind)))
-        enumeration, _, name = kind.partition(".")
-        if name:
-            return getattr(_core, enumeration)[name]
-        return next(objects) if kind == "key" else next(numbers) if kind == "int" else None
-
-    return [parameter(kind) for kind in kinds.split()]
+    parameters: list[Any] = []
+    for kind in kinds.split():
+        if kind == "key":
+            parameters.append(target_of(call, next(tensors)))
+        elif kind in _CONSTANTS:
+            parameters.append(_CONSTANTS[kind])
+        elif kind.isdecimal():
+            parameters.append(tuple(target_of(call, next(tensors)) for _ in range(int(kind))))
+        else:
+            parameters.append(next(tensors if kind == "tensor" else numbers))
+    return parameters
 
 
 def _require_no_recording(call: str) -> None:
@@ -174,8 +180,12 @@ def _traced_call(*arguments: Any) -> list[Tensor]:
 _fake(call, _traced_call)
 
 
-def _new_turn(*_: Any) -> list[Tensor]:
-    return [torch.empty(1, dtype=torch.int8, device="cpu")]
+def _new_turn() -> Tensor:
+    return torch.empty(1, dtype=torch.int8, device=_CPU)
+
+
+def _nothing(*_: Any) -> None:
+    pass
 
 
 def _change(
@@ -199,20 +209,23 @@ def _without_autograd(name: str, schema: str, function: Any, traced: Any) -> Any
     """The wrappers of `custom_op` would take as long as a halo of a large field does."""
     _library.define(name + schema, tags=_TAGS)  # type: ignore[no-untyped-call]
     _library.impl(name, function, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
+    _library.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
     operator = getattr(torch.ops.riffle, name).default
     _fake(operator, traced)
     torch.library.register_torch_dispatch(operator, checkpoint_mode(), _never_again)
     return operator
 
 
-#: `change` claims to change the result of one of these, which the next then reads.
-take_turn = _without_autograd("take_turn", "(Tensor[] earlier) -> Tensor[]", _new_turn, _new_turn)
+#: `change` claims to change the result of the first of these, which the second then reads.
+take_turn = _without_autograd("take_turn", "() -> Tensor", _new_turn, _new_turn)
+end_turn = _without_autograd("end_turn", "(Tensor turn) -> ()", _nothing, _nothing)
 keep_in_order(_library, "riffle::take_turn")
+keep_in_order(_library, "riffle::end_turn")
 change = _without_autograd(
     "change",
     torch.library.infer_schema(_change, mutates_args=("turn", "fields")),
     _change,
-    lambda *_: None,
+    _nothing,
 )
 
 

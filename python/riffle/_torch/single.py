@@ -1,61 +1,73 @@
 """A blocking call on one ordinary tensor, which is most calls, and whose time is mostly Python's.
 
-Its node keeps only the call's arguments. For any backward pass but the usual one, it first turns
-into the general node of `autograd`.
+A group keeps what it has worked out for its last few such calls. Their node keeps little else. For
+any backward pass but the usual one, it first turns into the general node of `autograd`.
 """
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, empty_like, is_grad_enabled
 from torch.compiler import is_dynamo_compiling
 
 from .._arrays import Shape, with_huge_pages
-from .._core import Combine, Op
-from .._operation import Operation
-from .._private_torch import is_only_reverse_mode, raw_apply
+from .._core import Combine, Op, Sharding, is_ordinary
+from .._operation import OnOne, Operation
+from .._private_torch import raw_apply
 from .._tracing import outside_the_graph
 from .autograd import Moved, order
 from .moves import Form, Made, Move
 
-_CLASSES = (Tensor, torch.nn.Parameter)
-_REAL = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 _NOT_LINEAR = {*map(id, (Op.prod, Op.min, Op.max, Combine.replace, Combine.min, Combine.max))}
+#: Parameters that take little memory. A route may take much.
+_LIGHT = (type(None), int, Op, Sharding)
+_MOST_KEPT = 32
+#: Fewer elements than this never fill a huge page.
+_FEW = 2**18
+_Allocator = Callable[[Tensor], Tensor]
+_LINK = torch.empty(0, dtype=torch.float32, device="cpu")
 
 
-def is_ordinary(x: Any) -> bool:
-    return (
-        type(x) in _CLASSES
-        and x.dtype in _REAL
-        and x.layout is torch.strided
-        and not x.is_neg()
-        and is_only_reverse_mode()
-    )
+def _allocator(shape: Shape, like: Shape) -> _Allocator:
+    """What makes a row-major tensor of that shape, from one that has the other."""
+    if math.prod(shape) >= _FEW:
+        return lambda x: with_huge_pages(x.new_empty(shape))
+    if shape != like:
+        return lambda x: x.new_empty(shape)
+    return lambda x: empty_like(x) if x.is_contiguous() else x.new_empty(shape)
 
 
-def _new(like: Tensor, shape: Shape) -> Tensor:
-    is_alike = shape == like.shape and like.is_contiguous()
-    result: Tensor = with_huge_pages(torch.empty_like(like) if is_alike else like.new_empty(shape))
-    return result
+class _Call:
+    """All that follows from an operation, its parameters and its input's shape."""
 
+    def __init__(self, op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> None:
+        self.op, self.parameters = op, parameters
+        self.shape, (self.result_shape,) = tuple(x.shape), op.result_shapes(group, [x], parameters)
+        self.new_result = _allocator(self.result_shape, self.shape)
+        self.forward = op.for_one(group, parameters)
+        #: The first backward pass finds the same two for the adjoint.
+        self.backward: tuple[_Allocator, OnOne] | None = None
 
-def _result(op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> Tensor:
-    result = _new(x, op.shape_on(group, x.shape, parameters))
-    op.into(group, [x], [result], *parameters)
-    return result
+    def find_backward(self, group: Any) -> tuple[_Allocator, OnOne] | None:
+        if _NOT_LINEAR.isdisjoint(map(id, self.parameters)):
+            adjoint = self.op.adjoint_for_one(group, self.parameters)
+            self.backward = _allocator(self.shape, self.result_shape), adjoint
+        return self.backward
 
 
 class _Single(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, call: Any, _: None, x: Tensor) -> Any:
+    def forward(ctx: Any, call: _Call, group: Any, x: Tensor) -> Any:
         if is_dynamo_compiling():
-            return outside_the_graph(_Single.forward, ctx, call, None, x)
-        op, group, parameters = call
-        result, link = _result(op, group, x, parameters), x.new_empty(0)
+            return outside_the_graph(_Single.forward, ctx, call, group, x)
+        result, link = call.new_result(x), empty_like(_LINK)
+        call.forward(group, x, result)
         order.calls += 1
-        ctx.call = *call, group._last_call(), order.calls, x.shape, result.shape, x.dtype, x.device
+        ctx.call = call, group, group._last_call(), order.calls, x.dtype, x.device
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(link)
         return link, result
@@ -64,16 +76,18 @@ class _Single(torch.autograd.Function):
     def backward(ctx: Any, link: Tensor, gradient: Tensor) -> Any:
         if is_dynamo_compiling():
             return outside_the_graph(_Single.backward, ctx, link, gradient)
-        op, group, parameters, number, serial, shape, result_shape, *kind = ctx.call
-        is_linear = _NOT_LINEAR.isdisjoint(map(id, parameters))
-        if is_linear and not torch.is_grad_enabled() and is_ordinary(gradient):
+        call, group, number, serial, dtype, device = ctx.call
+        backward = call.backward or call.find_backward(group)
+        if backward is not None and not is_grad_enabled() and is_ordinary(gradient):
             order.last_adjoint = serial
-            origin, result = (number, [0]), _new(gradient, shape)
-            group = group._for_derivative(origin, origin, False, False)
-            op.adjoint(group, [gradient], [result], *parameters)
+            new_gradient, adjoint = backward
+            result = new_gradient(gradient)
+            adjoint(group._for_adjoint_of(number), gradient, result)
             return None, None, result
-        ctx.inputs, ctx.results = [Form(tuple(shape), *kind)], [Form(tuple(result_shape), *kind)]
-        ctx.move = Move(op, group, parameters, ctx.results, [0], [0], made=Made((number, number)))
+        ctx.inputs = [Form(call.shape, dtype, device)]
+        ctx.results = [Form(call.result_shape, dtype, device)]
+        made = Made((number, number))
+        ctx.move = Move(call.op, group, call.parameters, ctx.results, [0], [0], made=made)
         ctx.move.serial, ctx.has_link, ctx.count = serial, False, 1
         return Moved.backward(ctx, link, gradient)
 
@@ -81,8 +95,27 @@ class _Single(torch.autograd.Function):
 _apply = raw_apply(_Single)
 
 
-def run(op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> Tensor:
-    if x.requires_grad and torch.is_grad_enabled():
-        result: Tensor = _apply((op, group, parameters), None, x)[1]
-        return result
-    return _result(op, group, x, parameters)
+def _keep(group: Any, key: tuple[Any, ...], call: _Call) -> None:
+    """The call holds its parameters, and so their ids in the key stay theirs."""
+    if all(isinstance(parameter, _LIGHT) for parameter in call.parameters):
+        if len(vars(group).setdefault("_calls", {})) >= _MOST_KEPT:
+            group._calls.clear()
+        group._calls[key] = call
+
+
+def run(op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> Tensor | None:
+    """None for an operation that needs the general way."""
+    key = op, x.shape, *map(id, parameters)
+    call = getattr(group, "_calls", {}).get(key)
+    if call is None:
+        if not op.is_single(group, parameters):
+            return None
+        call = _Call(op, group, x, parameters)
+        _keep(group, key, call)
+    result: Tensor
+    if x.requires_grad and is_grad_enabled():
+        result = _apply(call, group, x)[1]
+    else:
+        result = call.new_result(x)
+        call.forward(group, x, result)
+    return result

@@ -1,5 +1,7 @@
 #include "comm/src/agreement/signature/signature.hpp"
 
+#include <algorithm>
+
 #include "core/src/sharding/rule.hpp"
 
 namespace riffle::detail {
@@ -23,6 +25,13 @@ PackedPoints points_of(std::size_t first_field, const GridState& grid) {
 }
 
 }  // namespace
+
+void Facts::change_derivative(std::uint64_t packed) {
+  Fact& fact = *std::find_if(signature_.facts.begin(), signature_.facts.end(),
+                             [](const Fact& one) { return one.field == Field::derivative; });
+  signature_.header.call ^= mix(1, fact.value) ^ mix(1, packed);
+  fact.value = static_cast<Index>(packed);
+}
 
 void Facts::add(const Sharding& sharding) {
   add(Field::sharding_kind, static_cast<Index>(sharding.rule().kind()));

@@ -159,6 +159,8 @@ class Facts {
   void add_derivative(std::uint64_t packed) {
     if (packed != 0) add(Field::derivative, static_cast<Index>(packed));
   }
+  /// Changes the value of that fact, once all others have been added.
+  void change_derivative(std::uint64_t packed);
   void add(const Sharding& sharding);
   /// The axes and extents of a whole grid.
   void add_extents(const Cells& whole);

@@ -40,7 +40,8 @@ CallKey::CallKey(const Group& group, const Request& request) {
   };
   const StreamFields& stream = group.stream().fields();
   add_pair(tuning().version, byte_at(0, request.operation) | byte_at(1, Access::is_async(group)) |
-                                 byte_at(2, stream.on_device));
+                                 byte_at(2, stream.on_device) |
+                                 byte_at(3, Access::is_derivative(group)));
   add(reinterpret_cast<std::intptr_t>(stream.native));
   add_pair(request.numbers[0], request.numbers[1]);
   add_pair(request.numbers[2], request.numbers[3]);

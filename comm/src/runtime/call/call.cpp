@@ -22,7 +22,16 @@ Call::Call(const Group& handle, Operation kind, const Request* request)
   if (is_collective(operation)) identity.facts.add(Field::operation, static_cast<Index>(operation));
   const bool is_plain_message = !is_collective(operation) && mode != Mode::prepared;
   identity.facts.add(Field::mode, static_cast<Index>(is_plain_message ? Mode::blocking : mode));
-  if (is_collective(operation)) identity.facts.add_derivative(Access::derivative(handle)[0]);
+  if (is_collective(operation) && Access::is_derivative(handle)) identity.facts.add_derivative(1);
+}
+
+void Call::name_origin(const Group& handle) {
+  if (!Access::is_derivative(handle) || !is_collective(operation)) return;
+  const std::uint64_t origin = Access::derivative(handle)[0];
+  identity.facts.change_derivative(origin);
+  if (!identity.ends) return;
+  identity.ends->outgoing.change_derivative(origin);
+  identity.ends->incoming.change_derivative(origin);
 }
 
 Arguments Call::use(const Tensors* inputs, const Tensors* outputs, Lead lead) {
@@ -105,6 +114,7 @@ void Call::borrow(const Group& handle, const Request& request) {
   request_ = &request;
   timeout = Access::timeout(handle);
   stream = handle.stream();
+  name_origin(handle);
 }
 
 void Call::move_tensor(std::size_t given, std::uintptr_t by) {

@@ -71,6 +71,8 @@ struct Call final : Footprint {
   }
   void add_extents(const Tensors& tensors);
 
+  /// Once a collective has been described: if it is a derivative, says of which call.
+  void name_origin(const Group& handle);
   /// Compares the call with these ranks only, which ascend.
   void keep_to(Span<int> neighbours);
 

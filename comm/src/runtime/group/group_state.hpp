@@ -118,6 +118,9 @@ struct Access {
   static const std::array<std::uint64_t, 2>& derivative(const Group& group) {
     return group.derivative_;
   }
+  static bool is_derivative(const Group& group) {
+    return (group.derivative_[0] | group.derivative_[1]) != 0;
+  }
   static Group as_derivative(Group group, const std::array<std::uint64_t, 2>& sides) {
     group.derivative_ = sides;
     return group;
