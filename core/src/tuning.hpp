@@ -27,7 +27,8 @@ struct Tuning {
   /// saves.
   int stage_radix = 4;
   /// Up to this size, a reduction or a broadcast hands on its whole data in each stage. Past it,
-  /// two passes through the stages, with a part for each rank, are faster.
+  /// two passes through the stages, with a part for each rank, are faster. Narrow nodes take twice
+  /// it.
   Index whole_term_bytes = Index{2} << 10;
   /// Those parts are multiples of this, so that they are not too many to plan.
   Index least_part_bytes = 256;

@@ -105,10 +105,11 @@ Path::Agreement agreement_for(const CallTraits& call, const Abilities& group, Pa
                             collective.kind != Collective::broadcast;
   // If each rank has a message for every other that has room for a header, that is all it takes.
   const Index part = collective.bytes / group.ranks;
-  const bool headers_are_free = on_host && has_all_legs &&
-                                (collective.kind != Collective::all_to_all ||
-                                 part > longest_relayed_leg(group.widest, collective)) &&
-                                (group.one_node() || part <= HeaderMessages::short_piggyback());
+  const bool headers_are_free =
+      on_host && has_all_legs &&
+      (collective.kind != Collective::all_to_all ||
+       part > longest_relayed_leg(group.ranks, group.widest, collective)) &&
+      (group.one_node() || part <= HeaderMessages::short_piggyback());
   if (call.blocks && (on_host ? group.has_stages() : !group.is_small()) &&
       (needs_all || collective.kind != Collective::none) && !headers_are_free) {
     return Path::in_stages;
@@ -182,7 +183,7 @@ Path choose_path(const CallTraits& call, const Abilities& group) {
     if (call.lattice != nullptr) {
       path.relayed_bytes = tuning().lattice_leg_bytes;
     } else if (call.scope == CallTraits::whole_group && !call.collective.knows_all_parts()) {
-      path.relayed_bytes = longest_relayed_leg(group.widest, call.collective);
+      path.relayed_bytes = longest_relayed_leg(group.ranks, group.widest, call.collective);
     }
   }
   return path;

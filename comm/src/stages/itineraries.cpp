@@ -15,8 +15,8 @@ constexpr int most_terms = 64;
 
 Itinerary itinerary_for_tiny(const Nodes& nodes) {
   const int radix = tuning().stage_radix;
-  // Two nodes would spend longer on sharing what they have fetched than they save.
-  if (nodes.count() == 2 && nodes.narrowest() == nodes.widest()) {
+  // Two or three nodes would spend longer on sharing what they have fetched than they save.
+  if ((nodes.count() == 2 || nodes.count() == 3) && nodes.narrowest() == nodes.widest()) {
     return {Itinerary::lanes_first, radix, radix};
   }
   return {Itinerary::node_first, std::min(radix * nodes.narrowest(), most_terms), radix};
@@ -54,19 +54,25 @@ Itinerary itinerary_for_legs(const Nodes& nodes, const Collective& collective) {
                            ? part <= tuning().tiny_part_bytes / 2
                            : part * nodes.widest() * nodes.widest() <= tuning().node_pair_bytes;
   if (collective.kind == Collective::none || collective.knows_all_parts() ||
-      (is_known && is_tiny) || part > longest_relayed_leg(nodes.widest(), collective)) {
+      (is_known && is_tiny) ||
+      part > longest_relayed_leg(nodes.ranks(), nodes.widest(), collective)) {
     return itinerary_for_tiny(nodes);
   }
-  if (collective.is_rooted())
-    return {Itinerary::lanes_first, tuning().stage_radix, tuning().stage_radix};
+  if (collective.is_rooted()) {
+    // A long bundle waits for its length to arrive first, so a level costs more than usual.
+    const int radix = 2 * tuning().stage_radix;
+    return {Itinerary::lanes_first, radix, radix};
+  }
   const bool copies_cost_most = !is_known || collective.bytes > 2 * tuning().small_bytes;
   return {Itinerary::lanes_first, wide_radix, copies_cost_most ? wide_radix : tuning().stage_radix};
 }
 
-Index longest_relayed_leg(int widest, const Collective& collective) {
-  // All ranks of a node share its link, but a root has it to itself.
-  const int sharers = collective.is_rooted() ? 2 : widest;
-  return std::min(tuning().relayed_bytes / (sharers + 3), Relay::longest_parcel);
+Index longest_relayed_leg(int ranks, int widest, const Collective& collective) {
+  // All ranks of a node share its link, but a root has it to itself. Among a few ranks, it has few
+  // messages to save.
+  const bool are_few = ranks <= 2 * tuning().one_round_ranks;
+  const Index shares = !collective.is_rooted() ? widest + 3 : are_few ? 5 : 1;
+  return std::min(tuning().relayed_bytes / shares, Relay::longest_parcel);
 }
 
 }  // namespace riffle::detail

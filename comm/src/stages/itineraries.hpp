@@ -14,7 +14,7 @@ Itinerary itinerary_for_parts(const Nodes& nodes, Index bytes);
 Itinerary itinerary_for_root(const Nodes& nodes, Index bytes);
 /// For handing on the short legs of a plan.
 Itinerary itinerary_for_legs(const Nodes& nodes, const Collective& collective);
-/// The longest leg that gains from being handed on, among nodes of up to that many ranks.
-Index longest_relayed_leg(int widest, const Collective& collective);
+/// The longest leg that gains from being handed on, on nodes of up to `widest` ranks.
+Index longest_relayed_leg(int ranks, int widest, const Collective& collective);
 
 }  // namespace riffle::detail

@@ -36,7 +36,11 @@ class Stager {
   }
 
  private:
-  bool is_tiny() const { return collective_.bytes <= tuning().whole_term_bytes; }
+  /// A node that meets in one round has few lanes to share the parts among.
+  bool is_tiny() const {
+    const int factor = nodes_.widest() <= tuning().stage_radix ? 2 : 1;
+    return collective_.bytes <= factor * tuning().whole_term_bytes;
+  }
   bool is_root() const { return plan_.me == collective_.root; }
   Span<int> beside_root() const { return nodes_.members(nodes_.node_of(collective_.root)); }
 
