@@ -25,6 +25,26 @@ TEST(Halos, OfSmallFieldsTakeOneMessageForEachNeighbour) {
   EXPECT_EQ(log.messages.size(), 2 * grid.neighbours(me()).size());
 }
 
+TEST(Halos, OfSlabsGoAsWholePlanesThatNeedNoStaging) {
+  REQUIRE_RANKS(ranks > 2 && test_memory() == Memory::host);
+  for (const Layout layout : {Layout::right, Layout::left}) {
+    const Group group = over_messages();
+    const Index ranks = group.size();
+    const Grid slabs = layout == Layout::right ? Grid::blocks({3 * ranks, 70, 80}, {ranks, 1, 1})
+                                               : Grid::blocks({70, 80, 3 * ranks}, {1, 1, ranks});
+    const Grid grid = slabs.periodic({1, 1, 1}).with_halo({2, 2, 2});
+    const Array swept = Array::filled(grid.local_extents(me()), 0.0, layout);
+    const Array straight = Array::filled(grid.local_extents(me()), 0.0, layout);
+    for (const Array* array : {&swept, &straight}) {
+      array->write(Dense::noise(element_type_of<double>(), grid.local_extents(me()), me()));
+    }
+    fill_halo(group, grid, swept.tensor());
+    EXPECT_EQ(group.buffer_bytes(), 0);
+    fill_halo(group.async(), grid, straight.tensor()).wait();
+    EXPECT_TRUE(swept.values<std::uint64_t>() == straight.values<std::uint64_t>());
+  }
+}
+
 // Each neighbour takes one persistent send, and one persistent receive.
 TEST(Halos, TakeOneMessageForEachNeighbourAtAnySizeOncePrepared) {
   REQUIRE_RANKS(ranks > 1 && test_memory() == Memory::host);

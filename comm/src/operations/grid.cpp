@@ -240,15 +240,19 @@ Task regrid(const Group& group, Operation operation, const Regridding& grids, co
 Task fill_halo(const Group& group, const Grids& grid, const Out& fields, Stencil stencil) {
   Request request(Operation::fill_halo, &fields.list(), nullptr, {static_cast<int>(stencil)});
   return execute(group, request.by(&grid), [&](Call& call) {
-    use_halo(call, grid, fields.list(), stencil,
-             [&](const GridPlanner& planner, const FieldSets& sets) {
-               if (call.may_use_lattice() && gains_from_sweeps(sets, fields.list(), call.rank())) {
-                 call.sweeps = std::make_unique<Stages>(
-                     plan_sweeps(sets, fields.list(), call.rank(), call.ranks()));
-                 if (call.mode == Mode::blocking) return;
-               }
-               plan_boxes(call.builder, planner.copies(call.builder, End::originals, call.memory));
-             });
+    const Tensors& list = fields.list();
+    use_halo(call, grid, list, stencil, [&](const GridPlanner& planner, const FieldSets& sets) {
+      const bool may_send_planes =
+          call.mode == Mode::blocking && call.memory == Memory::host && !list.empty();
+      const Order order = may_send_planes ? call.builder.order(0, true) : Order::row;
+      const bool sends_planes = may_send_planes && has_whole_planes(sets, list, call.rank(), order);
+      if (sends_planes || (call.may_use_lattice() && gains_from_sweeps(sets, list, call.rank()))) {
+        call.sweeps = std::make_unique<Stages>(plan_sweeps(sets, list, call.rank(), call.ranks(),
+                                                           sends_planes && order == Order::row));
+        if (call.mode == Mode::blocking) return;
+      }
+      plan_boxes(call.builder, planner.copies(call.builder, End::originals, call.memory));
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "comm/src/stages/sweeps.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "comm/src/stages/lattice.hpp"
 #include "core/src/tuning.hpp"
@@ -14,18 +15,17 @@ double points_in(const Cells& cells) {
   return points;
 }
 
-}  // namespace
-
-bool gains_from_sweeps(Span<MappedFields> sets, const Tensors& fields, int me) {
-  if (sets[0].mapping.stencil != Stencil::box || !Lattice::suits(*sets[0].mapping.copies))
-    return false;
+/// For each axis. Empty if the halo cannot go in sweeps.
+std::optional<std::array<double, max_rank>> face_bytes_of(Span<MappedFields> sets,
+                                                          const Tensors& fields, int me) {
+  if (sets[0].mapping.stencil != Stencil::box) return std::nullopt;
   // The first box stands for all, since the ranks must judge alike.
   std::array<double, max_rank> face_bytes{};
   for (const auto& [mapping, range] : sets) {
     const GridState& grid = *mapping.copies;
     if (grid.along != GridState::all_axes || grid.keeps_shared ||
         grid.periodic != sets[0].mapping.copies->periodic)
-      return false;
+      return std::nullopt;
     Index own_bytes = 0;
     for (std::size_t i = range.first; i < range.last; ++i)
       own_bytes += fields[i].size() * fields[i].type().size;
@@ -38,11 +38,32 @@ bool gains_from_sweeps(Span<MappedFields> sets, const Tensors& fields, int me) {
           bytes * static_cast<double>(width) / static_cast<double>(first.extent(axis));
     }
   }
-  return *std::max_element(face_bytes.begin(), face_bytes.end()) <=
-         static_cast<double>(tuning().swept_face_bytes);
+  return face_bytes;
 }
 
-Stages plan_sweeps(Span<MappedFields> sets, const Tensors& fields, int me, int ranks) {
+}  // namespace
+
+bool gains_from_sweeps(Span<MappedFields> sets, const Tensors& fields, int me) {
+  if (!Lattice::suits(*sets[0].mapping.copies)) return false;
+  const auto faces = face_bytes_of(sets, fields, me);
+  return faces && *std::max_element(faces->begin(), faces->end()) <=
+                      static_cast<double>(tuning().swept_face_bytes);
+}
+
+bool has_whole_planes(Span<MappedFields> sets, const Tensors& fields, int me, Order order) {
+  const GridState& grid = *sets[0].mapping.copies;
+  if (grid.axes() == 1 || !grid.partition->is_lattice_of_ranks(grid.whole)) return false;
+  const int slowest = order == Order::row ? 0 : grid.axes() - 1;
+  for (int axis = 0; axis < grid.axes(); ++axis) {
+    const bool is_cut = grid.box(0).extent(axis) < grid.whole.extent(axis);
+    if (axis == slowest ? !is_cut : is_cut || !grid.periodic[axis]) return false;
+  }
+  const auto faces = face_bytes_of(sets, fields, me);
+  return faces && (*faces)[slowest] >= static_cast<double>(tuning().zero_copy_bytes);
+}
+
+Stages plan_sweeps(Span<MappedFields> sets, const Tensors& fields, int me, int ranks,
+                   bool last_axis_first) {
   Stages stages;
   RecycledVector<GridState> grids;
   for (const MappedFields& set : sets) grids.push_back(*set.mapping.copies);
@@ -51,8 +72,14 @@ Stages plan_sweeps(Span<MappedFields> sets, const Tensors& fields, int me, int r
     grids[i].spares_outer_ghosts = true;
     swept.push_back({Mapping::halo(grids[i], Stencil::box), sets[i].fields});
   }
-  for (int axis = 0; axis < grids[0].axes(); ++axis) {
-    for (GridState& grid : grids) grid.go_along(axis);
+  unsigned filled_axes = 0;
+  for (int sweep = 0; sweep < grids[0].axes(); ++sweep) {
+    const int axis = last_axis_first ? grids[0].axes() - 1 - sweep : sweep;
+    for (GridState& grid : grids) {
+      grid.along = axis;
+      grid.carried_axes = filled_axes;
+    }
+    filled_axes |= 1U << axis;
     const GridPlanner planner(swept, me);
     Stage& stage = stages.list.emplace_back(me, ranks);
     PlanBuilder builder(stage.plan);

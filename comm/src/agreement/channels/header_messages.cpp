@@ -44,12 +44,10 @@ void HeaderMessages::make_room(End& end, Index bytes, Pool* pool) {
 
 void HeaderMessages::make_message(End& out, Index piggyback, Pool* pool) {
   const Envelope envelope{{}, static_cast<std::uint32_t>(piggyback), with_facts_};
-  const Index before_facts = envelope.bytes_before_facts();
   const Index facts = with_facts_ ? static_cast<Index>(out.own->used_bytes()) : 0;
-  make_room(out, before_facts + facts, pool);
+  out.bytes = static_cast<int>(Index{sizeof(Envelope)} + round_up(piggyback, 8) + facts);
+  make_room(out, out.bytes, pool);
   *out.message = envelope;
-  std::memcpy(reinterpret_cast<std::byte*>(out.message) + before_facts, out.own, facts);
-  out.bytes = static_cast<int>(before_facts + facts);
 }
 
 std::byte* HeaderMessages::make_piggyback(int rank, Index bytes, Pool& pool) {
@@ -135,6 +133,7 @@ void HeaderMessages::post() {
 
 void HeaderMessages::post(End& out) {
   out.message->header = invocation_->stamp(*out.own);
+  if (with_facts_) std::memcpy(out.message->facts(), out.own, out.own->used_bytes());
   if (channel_ == Channel::point_to_point) out.number = connections_.inquiries.count_sent(out.rank);
   if (is_persistent_) {
     const bool must_wait = in_step_ && ++out.runs % longest_lead_in_step == 0;
@@ -154,9 +153,8 @@ Progress HeaderMessages::listen(Verdict& verdict) {
   for (End& in : in_) {
     if (!in.is_active) continue;
     if (test(in.request)) {
-      const Envelope& message = *in.message;
-      const auto* const facts = reinterpret_cast<const Signature*>(
-          reinterpret_cast<const std::byte*>(&message) + message.bytes_before_facts());
+      Envelope& message = *in.message;
+      const auto* const facts = reinterpret_cast<const Signature*>(message.facts());
       in.is_accepted = verdict.hear(
           *in.own, Party::behind(message.header, in.rank, message.has_facts ? facts : nullptr));
       in.is_active = false;

@@ -63,7 +63,7 @@ class HeaderMessages : public RecycledObject {
   /// How a message starts. The data follows, and then perhaps a signature.
   struct Envelope {
     std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
-    Index bytes_before_facts() const { return Index{sizeof(Envelope)} + round_up(data_bytes, 8); }
+    std::byte* facts() { return data() + round_up(data_bytes, 8); }
 
     Header header;
     std::uint32_t data_bytes;
