@@ -48,8 +48,8 @@ def run(
         pending = op.call(group, x, out, async_op, *parameters)
         return Task(pending, out, reads=x, writes=out) if async_op else out
 
-    if like is None and not async_op and is_ordinary(x) and not recording.is_on:
-        result = _single().run(op, group, x, parameters)
+    if like is None and is_ordinary(x) and not recording.is_on:
+        result = _single().run(op, group, x, async_op, parameters)
         if result is not None:
             return result
 

@@ -94,6 +94,10 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   bind_enum<Transport>(m, "Transport", "Which paths a group may take.",
                        {"automatic", "messages", "staged", "gpu_aware", "nccl"});
   m.def("is_ordinary", is_ordinary, nb::arg().none());
+  m.def("can_be_read", [](nb::handle ordinary) {
+    const std::optional<Exported> exported = export_ordinary(ordinary, false);
+    return exported && !detail::is_being_written(ConstTensor(exported->fields));
+  });
   m.def("call_on_ordinary",
         [](nb::handle call, const nb::typed<nb::tuple, nb::any, nb::ellipsis>& others,
            nb::handle group, nb::handle input, nb::handle result) {

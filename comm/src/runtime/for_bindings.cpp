@@ -16,6 +16,14 @@ std::string rank_of_caller() { return on_this_rank(); }
 
 bool is_recording_calls() { return is_recording; }
 
+bool is_being_written(const ConstTensor& tensor) try {
+  const Tensors list{tensor};
+  require_unclaimed({&list, nullptr});
+  return false;
+} catch (const InvalidArgument&) {
+  return true;
+}
+
 bool has_box_axis(const Grid& grid) { return grid.state().has_box_axis; }
 
 Memory memory_of(const void* address) {

@@ -1,4 +1,4 @@
-"""A blocking call on one ordinary tensor, which is most calls, and whose time is mostly Python's.
+"""A call on one ordinary tensor, which is most calls, and whose time is mostly Python's.
 
 A group keeps what it has worked out for its last few such calls. Their node keeps little else. For
 any backward pass but the usual one, it first turns into the general node of `autograd`.
@@ -15,9 +15,10 @@ from torch import Tensor, empty_like, is_grad_enabled
 from torch.compiler import is_dynamo_compiling
 
 from .._arrays import Shape, with_huge_pages
-from .._core import Combine, Op, Sharding, is_ordinary
+from .._core import Combine, Op, Sharding, can_be_read, is_ordinary
 from .._operation import OnOne, Operation
 from .._private_torch import raw_apply
+from .._tasks import Task
 from .._tracing import outside_the_graph
 from .autograd import Moved, order
 from .moves import Form, Made, Move
@@ -28,6 +29,8 @@ _LIGHT = (type(None), int, Op, Sharding)
 _MOST_KEPT = 32
 #: Fewer elements than this never fill a huge page.
 _FEW = 2**18
+#: In bytes. A task works on a copy of such an input, which is quicker than pinning its memory.
+_MOST_COPIED = 2**16
 _Allocator = Callable[[Tensor], Tensor]
 _LINK = torch.empty(0, dtype=torch.float32, device="cpu")
 
@@ -103,8 +106,11 @@ def _keep(group: Any, key: tuple[Any, ...], call: _Call) -> None:
         group._calls[key] = call
 
 
-def run(op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> Tensor | None:
-    """None for an operation that needs the general way."""
+def run(op: Operation, group: Any, x: Tensor, is_async: bool, parameters: tuple[Any, ...]) -> Any:
+    """None for a call that needs the general way."""
+    is_followed = x.requires_grad and is_grad_enabled()
+    if is_async and (is_followed or not x.is_cpu or x.nbytes > _MOST_COPIED or not can_be_read(x)):
+        return None
     key = op, x.shape, *map(id, parameters)
     call = getattr(group, "_calls", {}).get(key)
     if call is None:
@@ -112,10 +118,10 @@ def run(op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> Te
             return None
         call = _Call(op, group, x, parameters)
         _keep(group, key, call)
-    result: Tensor
-    if x.requires_grad and is_grad_enabled():
-        result = _apply(call, group, x)[1]
-    else:
-        result = call.new_result(x)
-        call.forward(group, x, result)
+    if is_followed:
+        return _apply(call, group, x)[1]
+    result = call.new_result(x)
+    if is_async:
+        return Task(op.into(group, [x.clone()], [result], *parameters, is_async=True), result)
+    call.forward(group, x, result)
     return result

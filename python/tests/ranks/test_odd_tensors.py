@@ -73,6 +73,7 @@ def shrunk(bytes_left, x):
 def test_what_has_no_elements_in_memory_is_refused(world, make, words):
     for call in (
         lambda x: riffle.all_reduce(world, x),
+        lambda x: riffle.all_reduce(world, x, async_op=True),
         lambda x: riffle.all_reduce(world, x, out=torch.ones(4)),
         lambda x: riffle.all_reduce(world, torch.ones(4), out=x),
         lambda x: riffle.broadcast(world, x, 0, async_op=True),
@@ -130,6 +131,32 @@ def test_a_pending_task_keeps_its_memory(world, move):
             task.wait()
     del task
     assert move == "share_memory_" or out.untyped_storage().resizable()
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_a_small_input_may_be_freed_while_its_task_is_pending(world, move):
+    x = torch.ones(4)
+    task = riffle.all_reduce(world, x, async_op=True)
+    MOVES[move](x)
+    assert task.wait().tolist() == [world.size] * 4
+
+
+def test_a_small_input_that_another_task_writes_is_refused(world):
+    x = torch.ones(4)
+    task = riffle.all_reduce(world, x, out=x, async_op=True)
+    with pytest.raises(riffle.InvalidArgument, match="pending"):
+        riffle.all_reduce(world, x, async_op=True)
+    task.wait()
+
+
+def test_what_a_group_keeps_of_calls_follows_their_arguments_and_is_bounded(world):
+    for rows in [*range(1, 50), 1, 2]:
+        x = torch.ones(rows, 2, requires_grad=True)
+        for dim, shape in enumerate([(rows * world.size, 2), (rows, 2 * world.size)]):
+            result = riffle.all_gather(world, x, dim)
+            assert result.shape == shape
+            assert (torch.autograd.grad(result.sum(), x)[0] == world.size).all()
+    assert len(world._calls) <= 32
 
 
 def test_tasks_that_share_a_storage_may_end_in_any_order(world):

@@ -46,6 +46,9 @@ void share_refusal(const Group& group, const RefusedCall& call, const std::strin
 /// Whether this thread is in the body of a `prepare`.
 bool is_recording_calls();
 
+/// Whether a pending task writes any of its elements.
+bool is_being_written(const ConstTensor& tensor);
+
 /// Says that memory which has been through `migrate` has been freed.
 void forget_migration_of(const void* field);
 
