@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 # Every call.
@@ -144,6 +144,30 @@ def keep_effects_among_views() -> None:
         return new, *rest
 
     wrappers.create_synthetic_base_metadata = with_effects
+
+
+@cache
+def keep_copies_of_what_changes(operator: Any) -> None:
+    """Inductor drops a copy of an operator's result, and only later has the operator work in place.
+    A graph that returns `u.clone()` would then return `u`. It keeps copies of outputs, and so this
+    has the results stand among the outputs while it looks for copies to drop.
+    """
+    passes: Any = importlib.import_module("torch._inductor.fx_passes.post_grad")
+    remove = passes.remove_noop_ops
+
+    def keeping_copies(graph: Any) -> None:
+        calls = [node for node in graph.nodes if node.args and node.args[0] is operator]
+        results = [result for call in calls for result in call.users]
+        if not results:
+            remove(graph)
+            return
+        output = graph.output_node()
+        count = len(output.args[0])
+        output.args = ((*output.args[0], *results),)
+        remove(graph)
+        output.args = (output.args[0][:count],)
+
+    passes.remove_noop_ops = keeping_copies
 
 
 def checkpoint_mode() -> Any:

@@ -24,7 +24,12 @@ from .._choices import MEMBERS
 from .._errors import refusal
 from .._modes import recording
 from .._operation import by_name
-from .._private_torch import checkpoint_mode, keep_effects_among_views, keep_in_order
+from .._private_torch import (
+    checkpoint_mode,
+    keep_copies_of_what_changes,
+    keep_effects_among_views,
+    keep_in_order,
+)
 from .keys import key_for, target_of
 from .moves import Form, Move
 
@@ -221,11 +226,11 @@ take_turn = _without_autograd("take_turn", "() -> Tensor", _new_turn, _new_turn)
 end_turn = _without_autograd("end_turn", "(Tensor turn) -> ()", _nothing, _nothing)
 keep_in_order(_library, "riffle::take_turn")
 keep_in_order(_library, "riffle::end_turn")
-change = _without_autograd(
+change: Any = _without_autograd(
     "change",
     torch.library.infer_schema(_change, mutates_args=("turn", "fields")),
     _change,
-    _nothing,
+    lambda *_: keep_copies_of_what_changes(change),
 )
 
 

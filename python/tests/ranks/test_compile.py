@@ -272,6 +272,22 @@ def test_what_cannot_be_traced_runs_outside_the_graph(world):
         )
 
 
+def test_a_copy_of_a_filled_field_is_a_copy(world):
+    grid = Grid.blocks([3 * world.size, 2], [world.size, 1]).periodic([True] * 2).with_halo([1] * 2)
+
+    def step(u):
+        riffle.fill_halo(world, grid, u)
+        return u.clone(), u[0].clone()
+
+    def run(function):
+        u = torch.arange(20.0).reshape(5, 4) + world.rank
+        results = function(u)
+        u.zero_()
+        return results
+
+    assert_close(run(compiled(step, "inductor") if world.rank == 0 else step), run(step))
+
+
 def test_a_halo_is_filled_in_the_field_itself_and_in_its_turn(world, monkeypatch):
     grid = Grid.blocks([3 * world.size], [world.size]).periodic([True]).with_halo([1])
 
