@@ -51,14 +51,20 @@ struct Positions {
 struct AddShifts {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
+    const Image* const image = images + row * positions.axes;
+    const double second = cell.is_tilted ? Ruler::periods_of(at(image + 1)) : 0;
+    const double third =
+        cell.is_tilted && positions.axes > 2 ? Ruler::periods_of(at(image + 2)) : 0;
     for (int axis = 0; axis < positions.axes; ++axis) {
-      const double shift = at(shifts + row * positions.axes + axis);
+      const double shift =
+          cell.rulers[axis].shift_of(at(image + axis)) + cell.tilt.added_to(axis, second, third);
       if (shift != 0) positions.set(row, axis, positions.get(row, axis, at) + shift, at);
     }
   }
 
   Positions positions;
-  const double* shifts;
+  const Image* images;
+  Geometry cell;  ///< Its lists are not used.
 };
 
 }  // namespace riffle::detail

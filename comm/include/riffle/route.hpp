@@ -14,7 +14,6 @@
 namespace riffle {
 namespace detail {
 class RouteState;
-class Shifts;
 }  // namespace detail
 
 /// How `Route::by_buckets` lays out a rank's buckets.
@@ -109,7 +108,7 @@ class Route {
   explicit Route(std::shared_ptr<const detail::RouteState> state);
 
   std::shared_ptr<const detail::RouteState> state_;
-  std::shared_ptr<const detail::Shifts> shifts_;  ///< Only for ghosts.
+  std::shared_ptr<const Domain> domain_;  ///< Only for ghosts, whose shifts come from it.
 };
 
 /// Sends rows, which lie along `dim`, to their ranks. Unless they were asked for, they arrive

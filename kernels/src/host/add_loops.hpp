@@ -1,6 +1,6 @@
 #pragma once
 
-// Loops that add items of `float` or `double`, in order.
+// Loops that add items of `float` or `double`, in order, and that shift ghosts.
 #include "kernels/src/host/narrow_loops.hpp"
 
 namespace riffle::detail::host {
@@ -56,6 +56,24 @@ void add_reals(const Line& line) {
     if (width == 4 * sizeof(T)) return add_narrow<T, 4 * sizeof(T)>(to, from, count);
     add_any<T>(to, from, width, count);
   });
+}
+
+template <class T>
+bool shift(std::byte* numbers, const std::int32_t* images, const double* periods, Index count) {
+  constexpr std::uint32_t bias = 1U << 29;
+  std::uint32_t bits = 0;
+  std::int32_t any = 0;
+  for (Index i = 0; i < count; ++i) {
+    bits |= static_cast<std::uint32_t>(images[i]) + bias;
+    any |= images[i];
+  }
+  if (bits >= 2 * bias) return false;
+  // All are zero, unless the rank's box touches an edge of the domain.
+  if (any == 0) return true;
+  T* const x = reinterpret_cast<T*>(numbers);
+  // Subtracting a zero changes no bit of any number, and adding one may.
+  for (Index i = 0; i < count; ++i) x[i] = static_cast<T>(x[i] - -images[i] * periods[i]);
+  return true;
 }
 
 }  // namespace

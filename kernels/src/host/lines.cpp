@@ -47,7 +47,8 @@ const LineKernels& portable_kernels() {
   static constexpr LineKernels kernels{
       "portable",       copy_line,         copy_line_by_loops, copy_line,         [] {},
       add_reals<float>, add_reals<double>, transpose<Cached>,  transpose<Cached>, copy_block,
-      add_block<float>, add_block<double>, sieve<float>,       sieve<double>};
+      add_block<float>, add_block<double>, sieve<float>,       sieve<double>,     shift<float>,
+      shift<double>};
   return kernels;
 }
 

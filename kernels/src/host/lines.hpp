@@ -80,6 +80,11 @@ struct Sieve {
 /// Returns the end of `outside`.
 using SieveKernel = std::int32_t* (*)(const Sieve&);
 
+/// Adds `images[i] * periods[i]` to each of so many numbers. False, with nothing changed, if an
+/// image is so large that it may be a nudged one.
+using ShiftKernel = bool (*)(std::byte* numbers, const std::int32_t* images, const double* periods,
+                             Index count);
+
 /// The inner loops, for one instruction set.
 struct LineKernels {
   const char* name;
@@ -98,6 +103,8 @@ struct LineKernels {
   BlockKernel add_double_block;
   SieveKernel sieve_floats;
   SieveKernel sieve_doubles;
+  ShiftKernel shift_floats;
+  ShiftKernel shift_doubles;
 
   /// Combines items in order, as numbers of a real type, by `sum`, `min` or `max`.
   LineKernel combining(Op op, Scalar scalar) const;

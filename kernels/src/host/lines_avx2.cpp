@@ -182,6 +182,8 @@ const LineKernels avx2_table{"avx2",
                              add_block<float>,
                              add_block<double>,
                              sieve<float>,
-                             sieve<double>};
+                             sieve<double>,
+                             shift<float>,
+                             shift<double>};
 
 }  // namespace riffle::detail::host

@@ -13,9 +13,23 @@ double least_float_from(double x) {
   return nearest < x ? std::nextafter(nearest, HUGE_VALF) : nearest;
 }
 
-template <class T>
-void add_to(T* x, const double* shifts, Index first, Index last) {
-  for (Index i = first; i < last; ++i) x[i] = static_cast<T>(x[i] + shifts[i]);
+/// For dense positions in a cell with no tilt.
+void add_upright_shifts(const HostEngine& engine, const AddShifts& job, Index first, Index last) {
+  constexpr Index block = 128;
+  const Positions& x = job.positions;
+  std::array<double, block * max_rank> periods;
+  for (Index row = 0; row < std::min(block, last - first); ++row) {
+    for (int axis = 0; axis < x.axes; ++axis)
+      periods[row * x.axes + axis] = job.cell.rulers[axis].period();
+  }
+  const ShiftKernel kernel =
+      x.is_float ? engine.kernels().shift_floats : engine.kernels().shift_doubles;
+  for (; first < last; first += block) {
+    const Index rows = std::min(block, last - first);
+    if (kernel(x.address(first, 0), job.images + first * x.axes, periods.data(), rows * x.axes))
+      continue;
+    for (Index row = first; row < first + rows; ++row) job(row, DirectAccess());
+  }
 }
 
 }  // namespace
@@ -69,14 +83,9 @@ void add_shifts(const HostEngine& engine, const AddShifts& job) {
   const bool is_dense = x.spacing.lanes == 0 && x.axis_stride == x.number_bytes() &&
                         x.spacing.row_stride == x.axes * x.axis_stride;
   in_parts(engine, parts_for(engine, x), x.rows, [&](int /*part*/, Index first, Index last) {
-    if (!is_dense) {
-      const AddShifts own = job;
-      for (Index row = first; row < last; ++row) own(row, DirectAccess());
-    } else if (x.is_float) {
-      add_to(reinterpret_cast<float*>(x.data), job.shifts, first * x.axes, last * x.axes);
-    } else {
-      add_to(reinterpret_cast<double*>(x.data), job.shifts, first * x.axes, last * x.axes);
-    }
+    if (is_dense && !job.cell.is_tilted) return add_upright_shifts(engine, job, first, last);
+    const AddShifts own = job;
+    for (Index row = first; row < last; ++row) own(row, DirectAccess());
   });
 }
 

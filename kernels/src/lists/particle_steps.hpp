@@ -94,29 +94,6 @@ struct Untilt {
   double* untilted;
 };
 
-/// What each ghost's image adds to its coordinates in a cell.
-struct FindShifts {
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    const int axes = geometry.axes;
-    const Image* const image = images + row * axes;
-    double* const shift = shifts + row * axes;
-    for (int axis = 0; axis < axes; ++axis)
-      at(shift + axis) = geometry.rulers[axis].shift_of(at(image + axis));
-    if (!geometry.is_tilted) return;
-    const double second = Ruler::periods_of(at(image + 1));
-    const double third = axes > 2 ? Ruler::periods_of(at(image + 2)) : 0;
-    for (int axis = 0; axis < 2; ++axis) {
-      if (const double added = geometry.tilt.added_to(axis, second, third); added != 0)
-        at(shift + axis) += added;
-    }
-  }
-
-  Geometry geometry;
-  const Image* images;
-  double* shifts;
-};
-
 /// Finds a particle that is in none of the boxes.
 struct FindOutside {
   template <class At>

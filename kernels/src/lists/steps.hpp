@@ -18,7 +18,7 @@ using All =
                WriteAddresses, LookUpIds, FindRepeatedId, SplitAddresses, ReadWeights, FindCuts,
                CountOutputs<ValuesOfRows>, WriteOutputs<ValuesOfRows>, CountOutputs<FreePlaces>,
                WriteOutputs<FreePlaces>, ClearLeaving, ListWithStaying, PlaceArrivals,
-               FindRowStarts, WrapPositions, Untilt, FindShifts, AddShifts, FindOutside,
+               FindRowStarts, WrapPositions, Untilt, AddShifts, FindOutside,
                MarkParticles<Departures>, MarkParticles<Ghosts>, ListCopies<Departures>,
                ListCopies<Ghosts>, PlaceCopies, ConvertKeys, FindBuckets, MarkCrossings,
                ListCrossings, SplitCodes, PlaceEntries, ListRepeats, SumRows, AddExactly>;

@@ -120,7 +120,7 @@ Route Route::to_ghosts(const Group& group, const Domain& domain, const ConstTens
     // At first it is a route for the images, which are in order already.
     RouteEnds route;
     Copies ghosts;
-    ImageRider rider(ghosts.images, axes);
+    ImageRider rider(ghosts.images, axes, builder.rank());
     const auto find_images = [&](Call& call) {
       const Particles p(call, builder, domain, positions);
       const Cutoffs cutoffs = use_cutoff(call, domain.state(), cutoff, p.positions.rows);
@@ -140,7 +140,7 @@ Route Route::to_ghosts(const Group& group, const Domain& domain, const ConstTens
         builder.finish(std::move(route), true, positions.data());
     state->images = Mirrored<Image>(images);
     Route made(state);
-    made.shifts_ = make_recycled<Shifts>(domain);
+    made.domain_ = make_recycled<Domain>(domain);
     return made;
   } catch (...) {
     builder.rethrow();

@@ -190,14 +190,6 @@ void require_room(const ConstTensor& field, const Name& what, int dim, Index nee
 
 const Subject* subject_of(const Route& route) { return Access::state(route).get(); }
 
-/// For a `fill_ghosts` that is repeated on the same ghosts, perhaps in another cell.
-void renew_shifts(Call& call, const Request& request) {
-  if (call.plan.shifts == nullptr) return;
-  call.plan.shifts->shifts = static_cast<const Shifts*>(request.variable)
-                                 ->list(*static_cast<const RouteState*>(request.subjects[0]),
-                                        lists_for(call.group, call.stream, call.memory));
-}
-
 /// The two parts of fields that hold a rank's own rows, and after them its ghosts.
 struct GhostFields {
   void add(const char* role, const Tensors& fields, const RouteState& route, int dim) {
@@ -283,8 +275,7 @@ Task fill_ghosts(const Group& group, const Route& route, const Out& positions, c
                  int dim) {
   GhostFields parts;
   Request request(Operation::fill_ghosts, &positions.list(), &fields.list(), {dim});
-  request.variable = Access::shifts(route);
-  request.renew = renew_shifts;
+  if (const Domain* const domain = Access::domain(route)) request.cell = &domain->state().geometry;
   return execute(group, request.by(subject_of(route)), [&](Call& call) {
     const RouteState& state = *Access::state(route);
     const Tensors& points = positions.list();

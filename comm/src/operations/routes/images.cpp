@@ -13,42 +13,28 @@ using namespace detail;
 
 namespace {
 
-/// The first byte of the images in a note.
-enum class ImageForm : std::uint8_t { one_for_all, narrow, wide };
+/// The first byte of the images in a note. A rank tells itself only where they are.
+enum class ImageForm : std::uint8_t { one_for_all, narrow, wide, own };
 
 /// A narrow image is stored with this added.
 constexpr Image narrow_bias = 128;
 
-/// Does the step in a loop that the compiler makes vectors of. False unless the cell has three axes
-/// and no tilt, and no image is nudged.
-bool find_usual_shifts(const steps::FindShifts& step, Index rows) {
-  if (step.geometry.axes != 3 || step.geometry.is_tilted) return false;
-  const std::array<Ruler, 3> rulers{step.geometry.rulers[0], step.geometry.rulers[1],
-                                    step.geometry.rulers[2]};
-  const Image* const images = step.images;
-  double* const shifts = step.shifts;
-  Image large = 0;
-  for (Index i = 0; i < 3 * rows; i += 3) {
-    for (int axis = 0; axis < 3; ++axis) {
-      shifts[i + axis] = rulers[axis].shift_by(images[i + axis]);
-      large |= images[i + axis] ^ (images[i + axis] >> 1);
-    }
-  }
-  return large < nudged_double / 4;
-}
-
-const Shifts& shifts_of(const Route& route) {
-  if (const Shifts* const shifts = Access::shifts(route)) return *shifts;
+const Domain& domain_of(const Route& route) {
+  if (const Domain* const domain = Access::domain(route)) return *domain;
   reject("the route is from ", name_of(Access::state(route)->made_as),
          ", and only Route::to_ghosts has images");
 }
 
 }  // namespace
 
-void ImageRider::write(int /*to*/, Index first, Index count,
-                       RecycledVector<std::byte>& note) const {
+void ImageRider::write(int to, Index first, Index count, RecycledVector<std::byte>& note) const {
   if (leaving_.memory == Memory::device || count == 0) return;
   const Image* const images = leaving_.data + first * axes_;
+  if (to == me_) {
+    note.resize(note.size() + 1 + sizeof first, static_cast<std::byte>(ImageForm::own));
+    std::memcpy(&note[note.size() - sizeof first], &first, sizeof first);
+    return;
+  }
   const bool are_alike = std::equal(images + axes_, images + count * axes_, images);
   const Index size = are_alike ? axes_ : count * axes_;
   const std::size_t start = note.size() + 1;
@@ -84,6 +70,10 @@ List<Image> ImageRider::arrived(const ListEngine& lists) const {
     if (form == ImageForm::narrow) {
       std::transform(note.begin() + 1, note.end(), images,
                      [](std::byte biased) { return static_cast<Image>(biased) - narrow_bias; });
+    } else if (form == ImageForm::own) {
+      Index first = 0;
+      std::memcpy(&first, &note[1], sizeof first);
+      std::copy_n(leaving_.data + first * axes_, size, images);
     } else {
       std::memcpy(images, &note[1], note.size() - 1);
     }
@@ -95,27 +85,14 @@ List<Image> ImageRider::arrived(const ListEngine& lists) const {
   return list;
 }
 
-AddShifts Shifts::job_for(const ConstTensor& positions, const RouteState& route,
-                          const ListEngine& lists) const {
-  return {positions_of(positions, domain_.grid().axes()), list(route, lists)};
-}
-
-const double* Shifts::list(const RouteState& route, const ListEngine& lists) const {
-  const Geometry& geometry = domain_.state().geometry;
-  const std::lock_guard lock(mutex_);
-  if (list_) return list_.in(lists);
-  lists.batch([&](const ListEngine& batch) {
-    const Index rows = route.arriving.extent;
-    const List<double> shifts = batch.make<double>(rows * geometry.axes);
-    const steps::FindShifts step{geometry, route.images.in(batch), shifts.data};
-    if (batch.memory() == Memory::device || !find_usual_shifts(step, rows)) batch.run(rows, step);
-    list_ = Mirrored<double>(shifts);
-  });
-  return list_.in(lists);
+AddShifts detail::shifts_for(const Route& route, const ConstTensor& positions,
+                             const ListEngine& lists) {
+  const Geometry& cell = domain_of(route).state().geometry;
+  return {positions_of(positions, cell.axes), Access::state(route)->images.in(lists), cell};
 }
 
 Route Route::in_domain(const Domain& domain) const try {
-  const GridState& own = shifts_of(*this).domain().grid().state();
+  const GridState& own = domain_of(*this).grid().state();
   const GridState& other = domain.grid().state();
   if (other.axes() != own.axes())
     reject("the domain has ", other.axes(), " axes, but the route's has ", own.axes());
@@ -125,7 +102,7 @@ Route Route::in_domain(const Domain& domain) const try {
            " in the route's domain, but not in this one");
   }
   Route copy = *this;
-  copy.shifts_ = make_recycled<Shifts>(domain);
+  copy.domain_ = make_recycled<Domain>(domain);
   return copy;
 } catch (...) {
   rethrow_from("riffle::Route::in_domain");
@@ -133,14 +110,14 @@ Route Route::in_domain(const Domain& domain) const try {
 
 void add_images(const Stream& stream, const Route& route, const Tensor& ghost_positions) try {
   const ProfileRegion region("add_images");
-  const Shifts& shifts = shifts_of(route);
+  domain_of(route);
   if (is_recording) {
     reject(
         "it is a local call, so in the body of a prepare it would run once and not be recorded; ",
         "use fill_ghosts, which shifts the positions in every run");
   }
   change_positions(stream, {ghost_positions}, [&](const ListEngine& lists) {
-    const AddShifts job = shifts.job_for(ghost_positions, *Access::state(route), lists);
+    const AddShifts job = shifts_for(route, ghost_positions, lists);
     const Tensors list{shaped_as_rows(ghost_positions)};
     Arguments(nullptr, &list).require_out({0, route.rows_out(), "the route delivers"});
     lists.memory() == Memory::host ? host::add_shifts(HostEngine(stream), job)

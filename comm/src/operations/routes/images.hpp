@@ -1,9 +1,8 @@
 // The periodic images of ghosts: how they travel, and the shifts that they stand for in a cell.
 #pragma once
 
-#include <mutex>
-
 #include "comm/src/operations/routes/builder.hpp"
+#include "kernels/src/positions.hpp"
 
 namespace riffle::detail {
 
@@ -11,7 +10,8 @@ namespace riffle::detail {
 class ImageRider final : public RouteBuilder::Rider {
  public:
   /// A rank whose list is on a device sends none.
-  ImageRider(const List<Image>& leaving, int axes) : leaving_(leaving), axes_(axes) {}
+  ImageRider(const List<Image>& leaving, int axes, int me)
+      : leaving_(leaving), axes_(axes), me_(me) {}
 
   void write(int to, Index first, Index count, RecycledVector<std::byte>& note) const override;
   void read(Index count, Span<std::byte> written) override;
@@ -22,24 +22,12 @@ class ImageRider final : public RouteBuilder::Rider {
  private:
   const List<Image>& leaving_;
   Index axes_;
+  int me_;
+  /// The number of images in each, and what was written.
   RecycledVector<std::pair<Index, RecycledVector<std::byte>>> notes_;
 };
 
-/// What to add to the coordinates of a route's ghosts in one cell. The list is made on first use.
-class Shifts : public Subject {
- public:
-  explicit Shifts(Domain domain) : domain_(std::move(domain)) {}
-
-  const Domain& domain() const { return domain_; }
-  const double* list(const RouteState& route, const ListEngine& lists) const;
-  /// Checks that the tensor holds positions.
-  AddShifts job_for(const ConstTensor& positions, const RouteState& route,
-                    const ListEngine& lists) const;
-
- private:
-  Domain domain_;
-  mutable std::mutex mutex_;
-  mutable Mirrored<double> list_;
-};
+/// The job that shifts a route's ghosts. Checks that the tensor holds positions.
+AddShifts shifts_for(const Route& route, const ConstTensor& positions, const ListEngine& lists);
 
 }  // namespace riffle::detail

@@ -87,7 +87,7 @@ RouteRows RowTensors::rows_of(const RouteEnds& ends, bool back) const {
 }
 
 void RowTensors::add_shifts(const ConstTensor& positions) const {
-  kept().shifts = Access::shifts(handle_)->job_for(positions, route, lists);
+  kept().shifts = shifts_for(handle_, positions, lists);
   call_.builder.add_shifts(kept().shifts);
 }
 

@@ -10,6 +10,7 @@
 
 namespace riffle::detail {
 
+struct Call;
 class KeptCall;
 class Run;
 

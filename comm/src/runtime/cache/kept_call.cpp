@@ -31,12 +31,12 @@ bool KeptCall::begin_use(const CallKey& key, const Group& group, const Request& 
   }
   call().borrow(group, request);
   is_in_use_ = true;
-  if (!passes_checks(request)) end_use();
+  if (!passes_checks()) end_use();
   return is_in_use_;
 }
 
 // These are the checks whose outcome may change. Planning the call anew gives the error its words.
-bool KeptCall::passes_checks(const Request& request) const try {
+bool KeptCall::passes_checks() const try {
   Call& again = call();
   if (again.mode == Mode::async) again.group.pending.require_room(1);
   if (again.memory == Memory::device)
@@ -44,7 +44,6 @@ bool KeptCall::passes_checks(const Request& request) const try {
   again.require_usable_stream();
   require_unclaimed(again);
   if (again.check_run) again.check_run(again);
-  if (request.renew != nullptr) request.renew(again, request);
   return true;
 } catch (const std::exception&) {
   return false;

@@ -30,7 +30,7 @@ class KeptCall : public RecycledObject {
   bool has_lost_a_subject() const;
 
  private:
-  bool passes_checks(const Request& request) const;
+  bool passes_checks() const;
 
   RecycledVector<Index> key_;
   /// They also show that a subject whose address has come back is another.

@@ -1,6 +1,7 @@
 #include "comm/src/runtime/call/call.hpp"
 
 #include "comm/src/runtime/group/group_state.hpp"
+#include "kernels/src/positions.hpp"
 
 namespace riffle::detail {
 
@@ -97,7 +98,6 @@ void Call::keep_tensors() {
   for (const Subject* const subject : request_->subjects) {
     if (subject != nullptr) subjects_.push_back(subject->shared_from_this());
   }
-  if (request_->variable != nullptr) subjects_.push_back(request_->variable->shared_from_this());
   request_ = nullptr;
 }
 
@@ -115,6 +115,7 @@ void Call::borrow(const Group& handle, const Request& request) {
   timeout = Access::timeout(handle);
   stream = handle.stream();
   name_origin(handle);
+  if (plan.shifts != nullptr) plan.shifts->cell = *request.cell;
 }
 
 void Call::move_tensor(std::size_t given, std::uintptr_t by) {

@@ -12,7 +12,7 @@
 
 namespace riffle::detail {
 
-struct Call;
+struct Geometry;
 
 /// All the arguments of a call, which it borrows. Two requests that differ only in where their
 /// tensors lie have the same plan.
@@ -55,9 +55,8 @@ struct Request {
   std::array<const Tensors*, 2> lists{};
   std::array<int, 4> numbers{};
   SmallVector<const Subject*, 2> subjects;
-  /// Something that may change between two calls with one plan, and what then tells the plan of it.
-  const Subject* variable = nullptr;
-  void (*renew)(Call& call, const Request& request) = nullptr;
+  /// The one that ghosts are shifted in. It may change between two calls with one plan.
+  const Geometry* cell = nullptr;
 };
 
 }  // namespace riffle::detail

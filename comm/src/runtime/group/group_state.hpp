@@ -145,7 +145,7 @@ struct Access {
   static const std::shared_ptr<const BoxRouteState>& state(const BoxRoute& route) {
     return route.state_;
   }
-  static const Shifts* shifts(const Route& route) { return route.shifts_.get(); }
+  static const Domain* domain(const Route& route) { return route.domain_.get(); }
 };
 
 }  // namespace riffle::detail
