@@ -116,7 +116,7 @@ TensorFields fields_of(const Given& given, Memory memory) {
 
 void add_tensor(Tensors& list, const Given& given, Memory memory) try {
   const riffle_array& array = *given.array;
-  ConstTensor& tensor = list.emplace_back(fields_of(given, memory));
+  ConstTensor& tensor = list.emplace_back(std::in_place, [&] { return fields_of(given, memory); });
   switch (array.part) {
     case RIFFLE_WHOLE: return;
     case RIFFLE_PARTIAL: tensor = partial(tensor, array.first, array.count); return;
