@@ -76,6 +76,10 @@ function(riffle_add_layer name)
   # Position-independent code would otherwise keep GCC from inlining a file's own functions.
   target_compile_options(riffle_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
   riffle_clear_quickly(riffle_${name})
+  # What the library exports must not depend on what the compiler chooses to inline.
+  if(BUILD_SHARED_LIBS)
+    set_target_properties(riffle_${name} PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+  endif()
   foreach(library IN LISTS riffle_libraries)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endforeach()
