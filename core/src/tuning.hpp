@@ -27,8 +27,8 @@ struct Tuning {
   /// saves.
   int stage_radix = 4;
   /// Up to this size, a reduction or a broadcast hands on its whole data in each stage. Past it,
-  /// two passes through the stages, with a part for each rank, are faster. Narrow nodes take twice
-  /// it.
+  /// two passes through the stages, with a part for each rank, are faster. The limit is doubled
+  /// on nodes of up to `stage_radix` ranks.
   Index whole_term_bytes = Index{2} << 10;
   /// Those parts are multiples of this, so that they are not too many to plan.
   Index least_part_bytes = 256;
@@ -50,7 +50,7 @@ struct Tuning {
   /// The least that runs must average for a peer to read them from where they are. The kernel's
   /// cost for each run outweighs a second copy of less.
   Index direct_run_bytes = Index{16} << 10;
-  /// A longer leg is never read so. It leaves the cache, and the ring's stores can stream.
+  /// The longest leg that is read directly. Beyond the cache, the ring's streaming stores win.
   Index direct_leg_bytes = Index{8} << 20;
   /// A host message: packing the next overlaps sending this one.
   Index message_bytes = Index{512} << 10;

@@ -129,8 +129,8 @@ Task repeat(const std::shared_ptr<GroupState>& state, KeptCall::Use use) {
     if (call->check_run) call->check_run(*call);
   });
   call->name_origin(group);
-  // A derivative names the call that it comes from, and only a collective's own facts can be told
-  // of another.
+  // A derivative's signature names the call that it comes from. `name_origin` cannot change that
+  // in a message's signature, or in the copies made for pairs of ranks, so those are not kept.
   if (Access::is_derivative(group) &&
       (!is_collective(call->operation) || !call->identity.pair_hashes.empty())) {
     key = nullptr;

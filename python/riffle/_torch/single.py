@@ -52,7 +52,7 @@ class _Call:
         self.shape, (self.result_shape,) = tuple(x.shape), op.result_shapes(group, [x], parameters)
         self.new_result = _allocator(self.result_shape, self.shape)
         self.forward = op.for_one(group, parameters)
-        #: The first backward pass finds the same two for the adjoint.
+        #: What makes a gradient, and the adjoint. The first backward pass sets them.
         self.backward: tuple[_Allocator, OnOne] | None = None
 
     def find_backward(self, group: Any) -> tuple[_Allocator, OnOne] | None:
