@@ -127,7 +127,8 @@ def test_tangents_pass_through_a_call_and_round_it(world, device):
         x = forward_ad.make_dual(*torch.ones(2, 100_000, device=device))
         y = x + 3 * riffle.all_reduce(world, x)
         assert (forward_ad.unpack_dual(y).tangent == 1 + 3 * world.size).all()
-        if world.size > 1:
+        # Under NCCL, a send must not be started before the recv that its peer needs.
+        if world.size > 1 and device.type == "cpu":
             task = riffle.send(world, x, (world.rank + 1) % world.size, async_op=True)
             y = riffle.recv(world, (world.rank - 1) % world.size, like=x)
             task.wait()
