@@ -272,6 +272,13 @@ TEST(Fault, SendAndRecvAreCompared) {
   }
 }
 
+TEST(Fault, UnderNcclTwoSendsToEachOtherAreExplained) {
+  REQUIRE_RANKS(ranks == 2 && on_nccl());
+  const Group group = fresh_group();
+  const Tensor x = for_good(Array::filled({4}, 1)).tensor();
+  EXPECT_SAYS(thrown<TransportError>([&] { send(group, x, 1 - group.rank()); }), "Use send_recv");
+}
+
 TEST(Fault, InCheckedModeOneRanksInvalidArgumentReachesAll) {
   const Group group = fresh_group().checked();
   const int size = group.size();

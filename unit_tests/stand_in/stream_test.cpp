@@ -135,14 +135,6 @@ TEST(Streams, AnNcclErrorIsThrownAndItsPeersLearnOfIt) {
   cudaStreamSynchronize(stream());  // Returns only if the communicator was aborted.
 }
 
-TEST(Streams, TwoSendsToEachOtherAreReportedAsADeadlock) {
-  REQUIRE_RANKS(ranks == 2 && on_nccl());
-  const Group group = fresh_group();
-  const Array x = Array::filled({4}, 1);
-  EXPECT_SAYS(thrown<TransportError>([&] { send(group, x.tensor(), 1 - group.rank()); }),
-              "invalid usage");
-}
-
 // These run alone, and must end the process.
 TEST(Trap, HostTouchesDeviceMemory) {
   EXPECT_EQ(*static_cast<volatile int*>(Array::filled({1}, 1).tensor().data()), 1);

@@ -40,8 +40,16 @@ void LaunchQueue::poll() {
       if (first.state_ == Launch::State::waiting) start(first);
       if (!first.network_->network_->poll()) return;
       complete(first);
-    } catch (const Error&) {
-      first.error_ = std::current_exception();
+    } catch (const Error& error) {
+      // Two ranks that both begin with a send take each other's handshake for the receiver's. NCCL
+      // then reports an internal error.
+      const auto is_send = [](const NetworkCall& call) {
+        return call.point_to_point && call.kind == NetworkCall::send;
+      };
+      first.error_ =
+          std::all_of(first.run.calls.begin(), first.run.calls.end(), is_send)
+              ? std::make_exception_ptr(TransportError(text(error.what(), advice_on_messages)))
+              : std::current_exception();
     }
   }
 }

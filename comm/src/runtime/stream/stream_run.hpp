@@ -11,6 +11,10 @@ namespace riffle::detail {
 
 class QueuedNetwork;
 
+inline constexpr const char* advice_on_messages =
+    "\nUnder NCCL a GPU's calls run one at a time, so a recv or send that is started before the "
+    "call which its peer waits for can never end. Use send_recv, or record both in one prepare.";
+
 /// What goes on a GPU stream for one call, or for several at once: the kernels that pack, one NCCL
 /// group, and the kernels that unpack. Once it is there, it needs nothing of the host.
 struct StreamRun {

@@ -60,10 +60,7 @@ void StreamTask::explain(Stall& stall) {
   if (stall.has_verdict && !identity.whole_group) {
     stall.ranks.insert(stall.ranks.end(), identity.from.begin(), identity.from.end());
   }
-  if (identity.channel != Channel::point_to_point) return;
-  stall.advice =
-      "\nUnder NCCL a GPU's calls run one at a time, so a recv or send that is started before the "
-      "call which its peer waits for can never end. Use send_recv, or record both in one prepare.";
+  if (identity.channel == Channel::point_to_point) stall.advice = advice_on_messages;
 }
 
 }  // namespace riffle::detail
