@@ -1,7 +1,7 @@
 # The GPU back end follows Kokkos's, or else is the one asked for. Sets RIFFLE_GPU to CUDA, HIP, emulated or none.
 set(riffle_root ${CMAKE_CURRENT_LIST_DIR}/..)
 cmake_path(NORMAL_PATH riffle_root)
-set(RIFFLE_GPU_KERNELS copy_kernels.cu simple_kernels.cu sort_kernels.cu step_kernels.cu)
+set(RIFFLE_GPU_KERNELS combining_kernels.cu copy_kernels.cu simple_kernels.cu sort_kernels.cu step_kernels.cu)
 list(TRANSFORM RIFFLE_GPU_KERNELS PREPEND ${riffle_root}kernels/src/gpu/)
 
 foreach(back_end IN LISTS Kokkos_DEVICES)

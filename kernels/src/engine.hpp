@@ -74,6 +74,11 @@ struct Fold {
 /// Combines regions of the same shape into one, first to last. 16-bit floats are combined as
 /// `float`, and rounded once. On the host, either the terms or the result of those may be `float`.
 struct Merge {
+  /// For one of the `terms`.
+  bool negates(const Region& term) const {
+    return !negated.empty() && negated[&term - terms.data()] != 0;
+  }
+
   Region to;
   RecycledVector<Region> terms;
   std::optional<Op> op;  ///< Without one, the last term replaces what is there.

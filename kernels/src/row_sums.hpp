@@ -8,7 +8,7 @@
 namespace riffle::detail {
 
 /// Combines groups of a tensor's rows, each times a weight, into the rows of a dense matrix. 16-bit
-/// floats are combined as `float`. On a device it is a step, with an entry for each number.
+/// floats are combined as `float`.
 struct SumRows {
   struct Weights {
     template <class At>
@@ -30,29 +30,6 @@ struct SumRows {
 
   /// Makes it the source of the terms. It has its rows on axis 0.
   void read(const ConstTensor& tensor);
-
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
-    const Index sum = i / columns;
-    const Index column = i - sum * columns;
-    const Index start = column < runs.numbers ? 0 : runs.start_of(column / runs.numbers);
-    const Index within = column < runs.numbers ? column : column % runs.numbers;
-    const Index first = steps::row_of(first_terms, sum, at);
-    const Index last = steps::row_of(first_terms, sum + 1, at);
-    visit_real(numbers, [&](auto number) {
-      using T = decltype(number);
-      using Wide = Running<T>;
-      Wide total = 0;
-      for (Index term = first; term < last; ++term) {
-        const std::byte* const row = from + steps::row_of(rows, term, at) * row_stride + start;
-        const Wide value =
-            combine<Op::prod>(static_cast<Wide>(weights.of(term, at)),
-                              static_cast<Wide>(at(reinterpret_cast<const T*>(row) + within)));
-        total = term == first ? value : combine(op, total, value);
-      }
-      at(reinterpret_cast<T*>(to) + i) = T(total);
-    });
-  }
 
   std::byte* from;
   Index row_stride;  ///< In bytes.

@@ -22,10 +22,10 @@ struct Runs {
   /// In bytes, for the n-th.
   RIFFLE_DETAIL_ANYWHERE Index start_of(Index n) const {
     Index start = 0;
-    for (const Axis& axis : axes) {
-      if (n == 0) break;
-      start += n % axis.extent * axis.stride;
-      n /= axis.extent;
+    // A pointer into `axes` would make a kernel copy its parameters to each thread's stack.
+    for (int i = 0; n != 0 && i < max_rank; ++i) {
+      start += n % axes[i].extent * axes[i].stride;
+      n /= axes[i].extent;
     }
     return start;
   }

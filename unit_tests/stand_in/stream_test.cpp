@@ -125,6 +125,16 @@ TEST(Streams, OneLaunchPacksAndOneUnpacksAllTensorsAndPeers) {
   EXPECT_EQ(stand_in::launches() - before, 0);
 }
 
+TEST(Streams, OneLaunchFoldsAHaloThatStaysOnItsRank) {
+  REQUIRE_RANKS(ranks == 1);
+  const Grid grid = Grid::blocks({4, 4, 4}, {1, 1, 1}).periodic({1, 1, 1}).with_halo({1, 1, 1});
+  const Array field = Array::filled({6, 6, 6}, 1);
+  const int before = stand_in::launches();
+  fold_halo(world(), grid, field.tensor());
+  EXPECT_EQ(stand_in::launches() - before, 1);
+  EXPECT_EQ(field.values<int>()[36 + 6 + 1], 8);
+}
+
 TEST(Streams, AnNcclErrorIsThrownAndItsPeersLearnOfIt) {
   REQUIRE_RANKS(ranks == 2 && on_nccl());
   const Group group = fresh_group();

@@ -42,6 +42,8 @@ void plan_folding(Call& call, const GridPlanner& planner, Combine combine, const
   copies.out = &out;
   copies.combine = combine;
   copies.takes_all_terms = takes_all_terms;
+  copies.merges_own_in_place =
+      call.memory == Memory::device && call.operation == Operation::fold_halo;
   if (merges) call.may_follow_memory = false;
   if (!merges) call.builder.combine_by(write_of(combine), order_matters);
   plan_boxes(call.builder, copies);

@@ -86,23 +86,40 @@ class Merged {
     Index bytes = 0;
     copies.arriving([&](const BoxEnd& end) {
       for (std::size_t i = end.tensors.first; end.is_merged && i < end.tensors.last; ++i) {
-        const Arrival& box = boxes_.emplace_back(
-            Arrival{elements_of((*copies.out)[i], end.box), bytes, i, end.place, end.is_negated});
+        const Arrival& box =
+            boxes_.emplace_back(Arrival{elements_of((*copies.out)[i], end.box), bytes, i, end.place,
+                                        boxes_.size(), end.is_negated, std::nullopt});
+        if (stays(end)) continue;
         bytes = checked_sum(bytes, round_up(target_of(box).bytes, piece_alignment));
       }
     });
     scratch_ = copies.scratch->lease(bytes);
   }
 
-  void receive_next(int peer) {
-    const Arrival& box = boxes_[received_++];
-    plan_.add_box(false, peer, term_of(box, box.elements), scratch_.data());
+  bool stays(const BoxEnd& end) const {
+    return copies_.merges_own_in_place && end.peer == plan_.me();
+  }
+
+  /// For an end that leaves, and `stays`.
+  void leave_in_place(const BoxEnd& end) {
+    for (std::size_t i = end.tensors.first; i < end.tensors.last; ++i) {
+      sources_.push_back(elements_of((*copies_.out)[i], end.box).begin);
+    }
+  }
+
+  void receive_next(const BoxEnd& end) {
+    Arrival& box = boxes_[received_++];
+    if (stays(end)) {
+      box.source = sources_[sources_taken_++];
+    } else {
+      plan_.add_box(false, end.peer, term_of(box, box.elements), scratch_.data());
+    }
   }
 
   void finish() {
     if (boxes_.empty()) return;
     std::sort(boxes_.begin(), boxes_.end(), [](const Arrival& a, const Arrival& b) {
-      return std::tie(a.tensor, a.place, a.offset) < std::tie(b.tensor, b.place, b.offset);
+      return std::tie(a.tensor, a.place, a.number) < std::tie(b.tensor, b.place, b.number);
     });
     for (auto first = boxes_.begin(), last = first; first != boxes_.end(); first = last) {
       while (last != boxes_.end() && last->tensor == first->tensor) ++last;
@@ -122,7 +139,9 @@ class Merged {
     Index offset;  ///< In the scratch.
     std::size_t tensor;
     int place;
+    std::size_t number;  ///< In the order of arrival.
     bool is_negated;
+    std::optional<PerAxis> source;  ///< Where it begins in its tensor, if it is not in the scratch.
   };
 
   Order order_of(const Arrival& box) const {
@@ -132,8 +151,13 @@ class Merged {
     return region_of((*copies_.out)[box.tensor], order_of(box), box.elements);
   }
 
-  /// A part of the box as it lies in scratch, where it is dense.
+  /// A part of the box as it lies at its source, or else in scratch, where it is dense.
   Region term_of(const Arrival& box, const Cells& part) const {
+    if (box.source) {
+      PerAxis origin = box.elements.begin;
+      for (int axis = 0; axis < part.axes; ++axis) origin[axis] -= (*box.source)[axis];
+      return region_of((*copies_.out)[box.tensor], order_of(box), part, origin);
+    }
     TensorFields dense = (*copies_.out)[box.tensor].fields();
     dense.data = scratch_.data() + box.offset;
     Index stride = 1;
@@ -197,6 +221,8 @@ class Merged {
   const BoxCopies& copies_;
   RecycledVector<Arrival> boxes_;
   std::size_t received_ = 0;
+  RecycledVector<PerAxis> sources_;
+  std::size_t sources_taken_ = 0;
   Pool::Lease scratch_;
   RecycledVector<Merge> merges_;
 };
@@ -219,13 +245,14 @@ void plan_boxes(PlanBuilder& plan, const BoxCopies& copies) {
     const ConstTensor& tensor = (*(sending ? copies.in : copies.out))[end.tensors.first];
     plan.add_box(sending, end.peer, turned_region(tensor, *copies.order, end), tensor.data());
   };
-  const auto send = [&](const BoxEnd& end) { add(true, end); };
-  copies.leaving(std::cref(send));
   Merged merged(plan, copies);
+  const auto send = [&](const BoxEnd& end) {
+    merged.stays(end) ? merged.leave_in_place(end) : add(true, end);
+  };
+  copies.leaving(std::cref(send));
   const auto receive = [&](const BoxEnd& end) {
     if (!end.is_merged) return add(false, end);
-    for (std::size_t i = end.tensors.first; i < end.tensors.last; ++i)
-      merged.receive_next(end.peer);
+    for (std::size_t i = end.tensors.first; i < end.tensors.last; ++i) merged.receive_next(end);
   };
   copies.arriving(std::cref(receive));
   merged.finish();

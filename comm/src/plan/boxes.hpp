@@ -47,6 +47,9 @@ struct BoxCopies {
   /// after another, which only the host can do, and which rounds after each.
   bool takes_all_terms = false;
   Pool* scratch = nullptr;  ///< Null if no end is merged.
+  /// Whether the boxes that a rank sends itself are terms where they lie. All ends must then be
+  /// merged, none turned, and the inputs must be the outputs, in which no box that leaves changes.
+  bool merges_own_in_place = false;
 };
 
 void plan_boxes(PlanBuilder& plan, const BoxCopies& copies);

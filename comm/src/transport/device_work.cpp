@@ -2,6 +2,7 @@
 
 #include "core/src/kokkos_bridge.hpp"
 #include "kernels/src/lists/steps.hpp"
+#include "kernels/src/row_sums.hpp"
 
 namespace riffle::detail {
 
@@ -30,8 +31,7 @@ void* DeviceWork::follow_caller(bool async) const {
 }
 
 void DeviceWork::sum_rows(void* stream) const {
-  for (const SumRows& job : Span<SumRows>(sums_.jobs, sums_.count))
-    gpu::launch_step(steps::number_of<SumRows>(), &job, job.sums * job.columns, stream);
+  for (const SumRows& job : Span<SumRows>(sums_.jobs, sums_.count)) gpu::launch(job, stream);
 }
 
 void DeviceWork::launch(int job, void* stream) const {

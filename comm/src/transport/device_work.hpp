@@ -38,7 +38,7 @@ class DeviceWork : public RecycledObject {
   void* callers_work_;  ///< An event.
   SmallVector<CopyLaunches, 2> tables_;
   gpu::Table<gpu::FoldJob> folds_;
-  gpu::Table<gpu::MergeJob> merges_;
+  MergeLaunches merges_;
   const AddShifts* shifts_;
   RowSums sums_;
 };

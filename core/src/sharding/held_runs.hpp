@@ -15,8 +15,7 @@ struct DirectAccess {
   T& operator()(T* address) const {
     return *address;
   }
-  /// Returns what was there before.
-  static Index add(Index* address, Index term) { return (*address += term) - term; }
+  static void count(Index* address) { ++*address; }
 };
 
 /// Positions from `begin` on, up to the next run's, that one rank holds in consecutive slots.

@@ -13,10 +13,16 @@ void launch(const Table<MergeJob>& /*table*/, void* /*stream*/) { preload_kernel
 void launch(const SimpleTable<BoxJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<RowsJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<TransposeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const SimpleTable<BoxMergeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const SumRows& /*job*/, void* /*stream*/) { preload_kernels(); }
 void launch_step(std::size_t /*number*/, const void* /*step*/, Index /*size*/, void* /*stream*/) {
   preload_kernels();
 }
 void sort(const SortJob& /*job*/, std::byte* /*scratch*/, void* /*stream*/) { preload_kernels(); }
 std::size_t sort_scratch_bytes(const SortJob& /*job*/) { return 0; }
+void scan(Index* /*values*/, Index /*size*/, std::byte* /*scratch*/, void* /*stream*/) {
+  preload_kernels();
+}
+std::size_t scan_scratch_bytes(Index /*size*/) { return 0; }
 
 }  // namespace riffle::detail::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// Device code that every kernel shares. It uses no warp intrinsics and assumes no warp size.
+// Device code that every kernel shares.
 #include <algorithm>
 
 #include "core/src/gpu/vendor.hpp"
@@ -14,8 +14,10 @@
 // Unrolling a loop that already has several loads in flight would only cost registers.
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define RIFFLE_GPU_KEEP_LOOP _Pragma("unroll 1")
+#define RIFFLE_GPU_UNROLL _Pragma("unroll")
 #else
 #define RIFFLE_GPU_KEEP_LOOP
+#define RIFFLE_GPU_UNROLL
 #endif
 
 namespace riffle::detail::gpu {
@@ -24,6 +26,29 @@ template <class T>
 __device__ T& at(T* address) {
   return *static_cast<T*>(RIFFLE_GPU_ACCESS(address, sizeof(T), alignof(T)));
 }
+
+/// The same, for code that is written once for host and device.
+struct DeviceAccess {
+  template <class T>
+  RIFFLE_DETAIL_ANYWHERE T& operator()(T* address) const {
+    return *static_cast<T*>(RIFFLE_GPU_ACCESS(address, sizeof(T), alignof(T)));
+  }
+  /// Atomic.
+  __device__ void add(Index* address, Index term) const {
+    using Counter = unsigned long long;
+    atomicAdd(&(*this)(reinterpret_cast<Counter*>(address)), static_cast<Counter>(term));
+  }
+  /// Adds one. Atomics on one cache line take turns, so a warp makes one for each address.
+  __device__ void count(Index* address) const {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    const unsigned alike =
+        __match_any_sync(__activemask(), reinterpret_cast<unsigned long long>(address));
+    if (threadIdx.x % warpSize == __ffs(alike) - 1) add(address, __popc(alike));
+#else
+    add(address, 1);
+#endif
+  }
+};
 
 __device__ inline Index quotient(Index n, const Divisor& divisor) {
   const auto value = static_cast<std::uint64_t>(n);

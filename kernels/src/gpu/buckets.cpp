@@ -71,8 +71,8 @@ gpu::IntegerList describe_integers(const IndexList& list) {
           tensor.type().scalar};
 }
 
-// The vendor's kernels have no names by which to ask for them, so this sorts two lists: one that
-// fits a block, and one that takes several passes.
+// The vendor's kernels have no names by which to ask for them, so this sorts and scans two lists:
+// one that fits a block, and one that takes several passes.
 void preload_sort(void* stream) {
   constexpr Index longest = Index{1} << 16;
   Pool pool(Space::device);
@@ -81,6 +81,8 @@ void preload_sort(void* stream) {
   for (const Index size : {longest, Index{2}}) {
     const Pool::Lease scratch = queue_sort(
         {{}, {}, size, 0, size, size, first, first + longest, first + 2 * longest}, pool, stream);
+    const Pool::Lease sums = pool.lease(static_cast<Index>(gpu::scan_scratch_bytes(size)));
+    gpu::scan(first, size, sums.data(), stream);
     gpu::synchronize(stream);
   }
 }

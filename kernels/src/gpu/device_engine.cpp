@@ -21,6 +21,14 @@ const std::byte* DeviceEngine::upload_bytes(std::size_t bytes, const Fill& fill)
   return device;
 }
 
+template <class T>
+const T* DeviceEngine::upload_all(const RecycledVector<T>& list) {
+  if (list.empty()) return nullptr;
+  const std::size_t bytes = list.size() * sizeof(T);
+  return reinterpret_cast<const T*>(
+      upload_bytes(bytes, [&](std::byte* host) { std::memcpy(host, list.data(), bytes); }));
+}
+
 template <class Job>
 gpu::Table<Job> DeviceEngine::upload(const gpu::JobBuilder& builder, const std::vector<Job>& jobs) {
   if (jobs.empty()) return {};
@@ -42,9 +50,7 @@ template <class Job>
 gpu::SimpleTable<Job> DeviceEngine::upload(gpu::SimpleJobs<Job>& list) {
   gpu::SimpleTable<Job> table{list.jobs.data(), static_cast<int>(list.jobs.size()), list.tiles};
   if (table.count > gpu::most_jobs_as_parameters) {
-    const std::size_t bytes = list.jobs.size() * sizeof(Job);
-    table.jobs = reinterpret_cast<const Job*>(
-        upload_bytes(bytes, [&](std::byte* host) { std::memcpy(host, list.jobs.data(), bytes); }));
+    table.jobs = upload_all(list.jobs);
   } else if (table.count > 0) {
     parameters_.push_back(make_recycled<RecycledVector<Job>>(std::move(list.jobs)));
   }
@@ -71,10 +77,19 @@ gpu::Table<gpu::FoldJob> DeviceEngine::upload(Span<Fold> batch) {
   return upload(builder, builder.folds);
 }
 
-gpu::Table<gpu::MergeJob> DeviceEngine::upload(Span<Merge> batch) {
+MergeLaunches DeviceEngine::upload(Span<Merge> batch) {
   gpu::JobBuilder builder;
   for (const Merge& one : batch) builder.add(one);
-  return upload(builder, builder.merges);
+  const gpu::BoxTerm* terms = upload_all(builder.simple.terms);
+  for (gpu::BoxMergeJob& job : builder.simple.merges.jobs) {
+    job.terms = std::exchange(terms, terms + job.count);
+  }
+  return {upload(builder.simple.merges), upload(builder, builder.merges)};
+}
+
+void DeviceEngine::launch(const MergeLaunches& launches, void* stream) {
+  launch(launches.boxes, stream);
+  launch(launches.others, stream);
 }
 
 void* DeviceEngine::take_event() {

@@ -29,6 +29,12 @@ struct CopyLaunches {
   gpu::Table<gpu::CopyJob> others;
 };
 
+/// The same for merges.
+struct MergeLaunches {
+  gpu::SimpleTable<gpu::BoxMergeJob> boxes;
+  gpu::Table<gpu::MergeJob> others;
+};
+
 /// Queues kernels, and owns their tables and events. It must live until they are done.
 class DeviceEngine {
  public:
@@ -43,13 +49,13 @@ class DeviceEngine {
   /// They can then be launched any number of times. What is in a batch must be independent.
   CopyLaunches upload(Span<Copy> batch);
   gpu::Table<gpu::FoldJob> upload(Span<Fold> batch);
-  gpu::Table<gpu::MergeJob> upload(Span<Merge> batch);
+  MergeLaunches upload(Span<Merge> batch);
 
   void copy(Span<Copy> batch) { launch(upload(batch), stream_); }
-  void fold(Span<Fold> batch) { launch(upload(batch), stream_); }
 
   /// On any stream that is ordered after the uploads.
   static void launch(const CopyLaunches& launches, void* stream);
+  static void launch(const MergeLaunches& launches, void* stream);
   template <class Table>
   static void launch(const Table& table, void* stream) {
     if (table.count > 0) gpu::launch(table, stream);
@@ -67,6 +73,8 @@ class DeviceEngine {
   gpu::Table<Job> upload(const gpu::JobBuilder& builder, const std::vector<Job>& jobs);
   template <class Job>
   gpu::SimpleTable<Job> upload(gpu::SimpleJobs<Job>& list);
+  template <class T>
+  const T* upload_all(const RecycledVector<T>& list);
   /// `fill(host)` writes the bytes. Returns where they will be on the device.
   template <class Fill>
   const std::byte* upload_bytes(std::size_t bytes, const Fill& fill);

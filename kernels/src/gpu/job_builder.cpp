@@ -18,6 +18,19 @@ Divisor Divisor::of(Index value) {
   return {value, static_cast<std::uint64_t>((excess << 64) / static_cast<Wide>(value)) + 1, shift};
 }
 
+Arithmetic Arithmetic::of(ElementType type, std::optional<Op> op, bool overwrites, int widest) {
+  if (!op) {
+    constexpr std::array bits{Scalar::uint8, Scalar::uint16, Scalar::uint32, Scalar::uint64,
+                              Scalar::uint32};
+    return {widest, bits.at(log2_up(widest)), Op::sum, true};
+  }
+  const ElementType real = real_part(type);
+  bool is_wide = false;
+  visit_real(real.scalar,
+             [&](auto number) { is_wide = widest == 16 && has_wide_words<decltype(number)>; });
+  return {is_wide ? widest : static_cast<int>(real.size), real.scalar, *op, overwrites};
+}
+
 Side JobBuilder::side(const Place& place, int word_bytes) {
   const Region* const region = place.region;
   Side side{region == nullptr ? place.flat : region->base,
@@ -68,46 +81,44 @@ void JobBuilder::add(const Words& words) {
 void JobBuilder::add(const Fold& fold) {
   if (fold.count == 0 || fold.row_bytes == 0) return;
   const Place to = Place::in(fold.to);
-  const ElementType real = real_part(fold.to.type);
   FoldJob job{};
   job.first_tile = tiles;
-  job.word_bytes =
-      fold.op ? static_cast<int>(real.size) : widest_word(Place::at(fold.from), to, fold.row_bytes);
+  job.arithmetic = Arithmetic::of(fold.to.type, fold.op, false,
+                                  widest_word(Place::at(fold.from), to, fold.row_bytes));
+  const int word_bytes = job.arithmetic.word_bytes;
   job.from = fold.from;
-  job.to = side(to, job.word_bytes);
+  job.to = side(to, word_bytes);
   job.rows = numbers_of(fold.rows);
   job.sources = numbers_of(fold.sources);
   job.count = fold.count;
-  job.columns = fold.row_bytes / job.word_bytes;
-  job.down = runs_down(to, job.word_bytes);
+  job.columns = fold.row_bytes / word_bytes;
+  job.down = runs_down(to, word_bytes);
   job.fastest = Divisor::of(job.down ? job.count : job.columns);
-  job.numbers = fold.op ? real.scalar : Scalar::opaque;
-  job.op = fold.op.value_or(Op::sum);
-  tiles += divide_up(job.count * job.columns, tile_words);
+  tiles += divide_up(job.count * job.columns, block_threads);
   folds.push_back(job);
 }
 
 void JobBuilder::add(const Merge& merge) {
+  if (merge.to.bytes == 0) return;
   const Place to = Place::in(merge.to);
-  const ElementType real = real_part(merge.to.type);
   // Of terms that replace, only the last counts.
   const detail::Span<Region> terms =
       merge.op ? detail::Span<Region>(merge.terms) : detail::Span<Region>(&merge.terms.back(), 1);
+  int widest = widest_word(to, to, merge.to.bytes);
+  for (const Region& term : terms) widest = widest_word(Place::in(term), to, widest);
   MergeJob job{};
+  job.arithmetic = Arithmetic::of(merge.to.type, merge.op, merge.overwrites, widest);
+  if (simple.add(merge, terms, job.arithmetic)) return;
+  const int word_bytes = job.arithmetic.word_bytes;
   job.first_tile = tiles;
-  job.word_bytes =
-      merge.op ? static_cast<int>(real.size) : widest_word(Place::in(terms[0]), to, merge.to.bytes);
-  job.to = side(to, job.word_bytes);
-  job.words = merge.to.bytes / job.word_bytes;
+  job.to = side(to, word_bytes);
+  job.words = merge.to.bytes / word_bytes;
   job.terms = static_cast<int>(terms.size());
-  job.overwrites = merge.overwrites;
-  job.numbers = merge.op ? real.scalar : Scalar::opaque;
-  job.op = merge.op.value_or(Op::sum);
-  tiles += divide_up(job.words, tile_words);
+  tiles += divide_up(job.words, block_threads);
   if (terms.empty()) merges.push_back(job);
   for (const Region& term : terms) {
-    job.from = side(Place::in(term), job.word_bytes);
-    job.negates = !merge.negated.empty() && merge.negated[&term - terms.begin()] != 0;
+    job.from = side(Place::in(term), word_bytes);
+    job.negates = merge.negates(term);
     merges.push_back(job);
   }
 }

@@ -9,8 +9,8 @@
 
 namespace riffle::detail::gpu {
 
-/// Turns copies, folds or merges into tables of jobs. A copy goes to a simple kernel if one can do
-/// it, and otherwise to the general one.
+/// Turns copies, folds or merges into tables of jobs. Each goes to a simple kernel if one can do
+/// it, and otherwise to a general one.
 class JobBuilder {
  public:
   void add(Copy copy);

@@ -2,9 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <type_traits>
 
 #include <riffle/element_type.hpp>
 #include <riffle/types.hpp>
+
+namespace riffle::detail {
+struct SumRows;
+}
 
 // What the host tells the general GPU kernels, and how it starts them. No vendor or Kokkos header.
 namespace riffle::detail::gpu {
@@ -12,7 +18,7 @@ namespace riffle::detail::gpu {
 inline constexpr int block_threads = 256;
 /// The bytes of a copy that one block takes at a time.
 inline constexpr int tile_bytes = 16384;
-/// The same, in words, where the block transposes them through shared memory, or folds them.
+/// The words that a block has in flight when it copies. A block that combines takes one a thread.
 inline constexpr int tile_words = 1024;
 
 /// Divides a non-negative number with one multiplication and a shift.
@@ -61,6 +67,22 @@ struct CopyJob {
   int word_bytes;
 };
 
+/// Whether kernels can combine these numbers 16 bytes at a time, and not only one by one.
+template <class T>
+inline constexpr bool has_wide_words = !std::is_integral_v<T> || std::is_same_v<T, std::uint32_t>;
+
+/// How a kernel combines terms into a word.
+struct Arithmetic {
+  /// `widest` is the longest access, in bytes, that suits all addresses. Without an operator, the
+  /// one term replaces what is there.
+  static Arithmetic of(ElementType type, std::optional<Op> op, bool overwrites, int widest);
+
+  int word_bytes;
+  Scalar numbers;
+  Op op;
+  bool overwrites;  ///< Whether to leave out what is there.
+};
+
 struct FoldJob {
   Index first_tile;
   const std::byte* from;
@@ -71,9 +93,7 @@ struct FoldJob {
   Index columns;
   Divisor fastest;  ///< `count` if threads go down the rows, else `columns`.
   bool down;
-  int word_bytes;
-  Scalar numbers;  ///< `opaque` replaces.
-  Op op;
+  Arithmetic arithmetic;  ///< If it overwrites, only the last copy of a row counts.
 };
 
 /// One term of a merge. Those of one merge are adjacent, and differ only in `from`.
@@ -82,12 +102,9 @@ struct MergeJob {
   Side from;
   Side to;
   Index words;
-  int terms;  ///< A merge with none still has one job.
-  bool overwrites;
+  int terms;     ///< A merge with none still has one job.
   bool negates;  ///< This term.
-  int word_bytes;
-  Scalar numbers;  ///< `opaque` replaces.
-  Op op;
+  Arithmetic arithmetic;
 };
 
 /// One launch's work, in device memory.
@@ -103,8 +120,10 @@ struct Table {
 void launch(const Table<CopyJob>& table, void* stream);
 void launch(const Table<FoldJob>& table, void* stream);
 void launch(const Table<MergeJob>& table, void* stream);
-/// Loads all kernels but those that sort, on the current device.
+void launch(const SumRows& job, void* stream);
+/// Loads all kernels but those that sort and scan, on the current device.
 void preload_kernels();
+void preload_combining_kernels();
 
 /// Runs that one of `steps::All` for each index below `size`.
 void launch_step(std::size_t number, const void* step, Index size, void* stream);
@@ -136,5 +155,9 @@ struct SortJob {
 /// The bytes of device scratch that `sort` needs.
 std::size_t sort_scratch_bytes(const SortJob& job);
 void sort(const SortJob& job, std::byte* scratch, void* stream);
+
+/// The same for `scan`, which replaces each entry by the sum of those before it.
+std::size_t scan_scratch_bytes(Index size);
+void scan(Index* values, Index size, std::byte* scratch, void* stream);
 
 }  // namespace riffle::detail::gpu

@@ -10,6 +10,7 @@ namespace riffle::detail::gpu {
 namespace {
 
 constexpr Index beyond_32_bits = Index{1} << 32;
+constexpr Index short_copy_bytes = Index{4} << 20;
 
 std::uint32_t wrapped(Index value) { return static_cast<std::uint32_t>(value); }
 
@@ -71,10 +72,16 @@ std::optional<RowsSide> side_of(const Place& place, const Words& words) {
 
 /// Appends a job that covers that many words, counting those that it passes over.
 template <class Job>
-void append(SimpleJobs<Job>& list, Job job, const Words& words, Index covered) {
-  job.tiles = {wrapped(list.tiles), wrapped(words.count), wrapped(words.bytes)};
+void append(SimpleJobs<Job>& list, Job job, const Words& words, Index covered, int tile_size) {
+  job.tiles = {wrapped(list.tiles), wrapped(words.count), static_cast<std::uint16_t>(words.bytes),
+               static_cast<std::uint16_t>(tile_size)};
   list.jobs.push_back(job);
-  list.tiles += divide_up(covered * words.bytes, tile_bytes);
+  list.tiles += divide_up(covered, tile_size);
+}
+
+/// A copy that is too short to fill the GPU is over soonest if no block has to loop.
+int tile_size_for(const Words& words) {
+  return words.count * words.bytes < short_copy_bytes ? tile_words : tile_bytes / words.bytes;
 }
 
 }  // namespace
@@ -97,10 +104,30 @@ bool SimpleJobBuilder::add(const Words& words) {
   if (gathers && scatters) return false;
   if (gathers || scatters) {
     append(rows, {{}, scatters, scatters ? *to : *from, scatters ? from->box : to->box}, words,
-           words.count);
+           words.count, tile_size_for(words));
   } else {
-    append(boxes, {{}, from->box, to->box}, words, words.count);
+    append(boxes, {{}, from->box, to->box}, words, words.count, tile_size_for(words));
   }
+  return true;
+}
+
+bool SimpleJobBuilder::add(const Merge& merge, detail::Span<Region> counted,
+                           Arithmetic arithmetic) {
+  const Words words{
+      {}, Place::in(merge.to), merge.to.bytes / arithmetic.word_bytes, arithmetic.word_bytes};
+  const std::optional<RowsSide> to = side_of(words.to, words);
+  if (!to || to->rows != nullptr) return false;
+  const std::size_t first = terms.size();
+  for (const Region& term : counted) {
+    const std::optional<RowsSide> from = side_of(Place::in(term), words);
+    if (!from || from->rows != nullptr) {
+      terms.resize(first);
+      return false;
+    }
+    terms.push_back({from->box, merge.negates(term)});
+  }
+  append(merges, {{}, static_cast<int>(counted.size()), nullptr, to->box, arithmetic}, words,
+         words.count, block_threads);
   return true;
 }
 
@@ -124,7 +151,7 @@ bool SimpleJobBuilder::add_transpose(const Words& words, const Matrix& matrix, B
           wrapped(squares),
           wrapped(across),
           SmallDivisor::of(across)},
-         words, squares * tile_words);
+         words, squares * tile_words, tile_bytes / words.bytes);
   return true;
 }
 

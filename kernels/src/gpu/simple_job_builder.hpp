@@ -12,15 +12,19 @@ struct SimpleJobs {
   Index tiles = 0;
 };
 
-/// Deals copies to the simple kernels.
+/// Deals copies and merges to the simple kernels.
 class SimpleJobBuilder {
  public:
   /// False if none of them can do it.
   bool add(const Words& words);
+  /// Likewise, for those of a merge's terms that count.
+  bool add(const Merge& merge, detail::Span<Region> counted, Arithmetic arithmetic);
 
   SimpleJobs<BoxJob> boxes;
   SimpleJobs<RowsJob> rows;
   SimpleJobs<TransposeJob> transposes;
+  SimpleJobs<BoxMergeJob> merges;  ///< They do not yet point to their terms.
+  RecycledVector<BoxTerm> terms;   ///< Of each merge in turn.
 
  private:
   bool add_transpose(const Words& words, const Matrix& matrix, BoxSide from, BoxSide to);

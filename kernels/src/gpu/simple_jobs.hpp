@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <riffle/types.hpp>
+#include "kernels/src/gpu/jobs.hpp"
 
-// What the host tells the kernels for the usual shapes: boxes, lists of rows and transposes. They
-// count in 32 bits. A copy that does not fit them goes to the general kernel of jobs.hpp.
+// What the host tells the kernels for the usual shapes: boxes, lists of rows, transposes, and
+// merges of boxes. They count in 32 bits. What does not fit them goes to the kernels of jobs.hpp.
 namespace riffle::detail::gpu {
 
 /// Words are numbered below this, which is what lets a `SmallDivisor` work without a carry.
@@ -46,7 +46,8 @@ struct RowsSide {
 struct Tiles {
   std::uint32_t first;  ///< The number, within the launch, of the job's first tile.
   std::uint32_t words;
-  std::uint32_t word_bytes;
+  std::uint16_t word_bytes;
+  std::uint16_t size;  ///< The words of a tile.
 };
 
 struct BoxJob {
@@ -79,6 +80,19 @@ struct TransposeJob {
   SmallDivisor by_squares_across;
 };
 
+struct BoxTerm {
+  BoxSide side;
+  bool negates;
+};
+
+struct BoxMergeJob {
+  Tiles tiles;
+  int count;             ///< Of the terms.
+  const BoxTerm* terms;  ///< In device memory.
+  BoxSide to;
+  Arithmetic arithmetic;
+};
+
 /// The least and the most `width_shift`. A block's threads then cover whole rows, or whole columns.
 inline constexpr int narrowest_square = 2;
 inline constexpr int widest_square = 8;
@@ -97,6 +111,7 @@ struct SimpleTable {
 void launch(const SimpleTable<BoxJob>& table, void* stream);
 void launch(const SimpleTable<RowsJob>& table, void* stream);
 void launch(const SimpleTable<TransposeJob>& table, void* stream);
+void launch(const SimpleTable<BoxMergeJob>& table, void* stream);
 void preload_simple_kernels();
 
 }  // namespace riffle::detail::gpu

@@ -1,88 +1,26 @@
 // The kernels for boxes, lists of rows and transposes. A block finds the job that its tile belongs
 // to, so one launch of each serves all tensors and peers of a call.
-#include "kernels/src/gpu/addressing.hpp"
-#include "kernels/src/gpu/simple_jobs.hpp"
+#include "kernels/src/gpu/simple_addressing.hpp"
 
 namespace riffle::detail::gpu {
 namespace {
 
-using Count = std::uint32_t;
-
-template <class Job>
-struct JobsInParameters {
-  __device__ const Job& operator[](int i) const { return jobs[i]; }
-
-  int count;
-  Count tiles;
-  Job jobs[most_jobs_as_parameters];
-};
-
-template <class Job>
-struct JobsInMemory {
-  __device__ const Job& operator[](int i) const { return at(jobs + i); }
-
-  int count;
-  Count tiles;
-  const Job* jobs;
-};
-
 /// Calls `body(job, tile within the job, a word of the job's width)` for each tile of this block.
 template <class Jobs, class Body>
-__device__ void for_each_tile(const Jobs& jobs, const Body& body) {
-  for (Count tile = blockIdx.x; tile < jobs.tiles; tile += gridDim.x) {
-    int found = 0;
-    for (int left = jobs.count; left > 1; left -= left / 2) {
-      if (jobs[found + left / 2].tiles.first <= tile) found += left / 2;
-    }
-    const auto job = jobs[found];
-    with_word(static_cast<int>(job.tiles.word_bytes),
-              [&](auto word) { body(job, tile - job.tiles.first, word); });
-  }
-}
-
-__device__ Count smaller(Count a, Count b) { return a < b ? a : b; }
-
-__device__ Count divide(Count n, SmallDivisor divisor) {
-  return (__umulhi(n, divisor.magic) + n) >> divisor.shift;
-}
-
-/// Where a word lies. For a list, `row` has been loaded, but is not needed until `address`.
-struct Position {
-  Count offset;
-  Count row;
-};
-
-__device__ Position find(const BoxSide& side, Count word) {
-  const Count n = side.skip + word;
-  const Count p = divide(n, side.first);
-  return {n * side.steps[0] + p * side.steps[1] + divide(p, side.second) * side.steps[2], 0};
-}
-
-__device__ Position find(const RowsSide& side, Count word) {
-  const Count p = divide(side.box.skip + word, side.box.first);
-  const Count entry = p - divide(p, side.box.second) * side.count;
-  return {find(side.box, word).offset, static_cast<Count>(at(side.rows + entry))};
-}
-
-template <class Word>
-__device__ Word* address(const BoxSide& side, Position position) {
-  return reinterpret_cast<Word*>(side.base) + position.offset;
-}
-
-template <class Word>
-__device__ Word* address(const RowsSide& side, Position position) {
-  std::byte* const row = side.box.base + std::uint64_t{position.row} * side.row_stride;
-  return reinterpret_cast<Word*>(row) + position.offset;
+__device__ void for_each_tile_of_words(const Jobs& jobs, const Body& body) {
+  for_each_tile(jobs, [&](const auto& job, Count tile) {
+    with_word(job.tiles.word_bytes, [&](auto word) { body(job, tile, word); });
+  });
 }
 
 // Neighbouring threads take neighbouring words, so that both narrow and wide rows coalesce. Each
 // step is a loop of its own, so that a thread's loads are all in flight before it needs the first.
 // Past the end a thread loads the last word again, which spares the loads a branch.
 template <class Word, class From, class To>
-__device__ void copy_words(const From& from, const To& to, Count words, Count tile) {
+__device__ void copy_words(const From& from, const To& to, Tiles tiles, Count tile) {
   constexpr Count depth = 4;
-  constexpr Count size = tile_bytes / sizeof(Word);
-  const Count end = smaller((tile + 1) * size, words);
+  const Count size = tiles.size;
+  const Count end = smaller((tile + 1) * size, tiles.words);
   RIFFLE_GPU_KEEP_LOOP
   for (Count first = tile * size + threadIdx.x; first < end; first += depth * block_threads) {
     const auto word = [&](Count k) { return smaller(first + k * block_threads, end - 1); };
@@ -100,19 +38,19 @@ __device__ void copy_words(const From& from, const To& to, Count words, Count ti
 
 template <class Jobs>
 __global__ void __launch_bounds__(block_threads) box_kernel(const Jobs jobs) {
-  for_each_tile(jobs, [](const BoxJob& job, Count tile, auto word) {
-    copy_words<decltype(word)>(job.from, job.to, job.tiles.words, tile);
+  for_each_tile_of_words(jobs, [](const BoxJob& job, Count tile, auto word) {
+    copy_words<decltype(word)>(job.from, job.to, job.tiles, tile);
   });
 }
 
 template <class Jobs>
 __global__ void __launch_bounds__(block_threads) rows_kernel(const Jobs jobs) {
-  for_each_tile(jobs, [](const RowsJob& job, Count tile, auto word) {
+  for_each_tile_of_words(jobs, [](const RowsJob& job, Count tile, auto word) {
     using Word = decltype(word);
     if (job.scatters) {
-      copy_words<Word>(job.other, job.listed, job.tiles.words, tile);
+      copy_words<Word>(job.other, job.listed, job.tiles, tile);
     } else {
-      copy_words<Word>(job.listed, job.other, job.tiles.words, tile);
+      copy_words<Word>(job.listed, job.other, job.tiles, tile);
     }
   });
 }
@@ -177,7 +115,7 @@ template <class Jobs>
 __global__ void __launch_bounds__(block_threads) transpose_kernel(const Jobs jobs) {
   __shared__ uint4 cells[tile_words + (tile_words >> narrowest_square)];
   void* const shared = cells;
-  for_each_tile(jobs, [&](const TransposeJob& job, Count tile, auto word) {
+  for_each_tile_of_words(jobs, [&](const TransposeJob& job, Count tile, auto word) {
     transpose_squares(job, tile, static_cast<decltype(word)*>(shared));
   });
 }
@@ -189,19 +127,6 @@ template __global__ void rows_kernel(JobsInParameters<RowsJob>);
 template __global__ void rows_kernel(JobsInMemory<RowsJob>);
 template __global__ void transpose_kernel(JobsInParameters<TransposeJob>);
 template __global__ void transpose_kernel(JobsInMemory<TransposeJob>);
-
-template <class Job>
-void launch_either(void (*with_parameters)(JobsInParameters<Job>),
-                   void (*with_memory)(JobsInMemory<Job>), const SimpleTable<Job>& table,
-                   void* stream) {
-  const auto tiles = static_cast<Count>(table.tiles);
-  if (table.count > most_jobs_as_parameters) {
-    return launch_kernel(with_memory, tiles, {table.count, tiles, table.jobs}, stream);
-  }
-  JobsInParameters<Job> jobs{table.count, tiles, {}};
-  std::copy_n(table.jobs, table.count, jobs.jobs);
-  launch_kernel(with_parameters, tiles, jobs, stream);
-}
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// A stable sort by destination, around the vendor's radix sort.
+// A stable sort by destination, and a scan, around those of the vendor's library.
 #include <cstdint>
 #include <type_traits>
 
@@ -7,8 +7,10 @@
 
 #ifdef RIFFLE_GPU_IS_HIP
 #include <rocprim/device/device_radix_sort.hpp>
+#include <rocprim/device/device_scan.hpp>
 #else
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
 #endif
 
 namespace riffle::detail::gpu {
@@ -82,7 +84,31 @@ void radix_sort(const Unsorted& unsorted, void* scratch, std::size_t& bytes, voi
 #endif
 }
 
+/// Likewise.
+void exclusive_sum(Index* values, Index size, void* scratch, std::size_t& bytes, void* stream) {
+#ifdef RIFFLE_GPU_IS_HIP
+  check(rocprim::exclusive_scan(scratch, bytes, values, values, Index{0},
+                                static_cast<std::size_t>(size), rocprim::plus<Index>(),
+                                as_stream(stream)),
+        "summing");
+#else
+  check(cub::DeviceScan::ExclusiveSum(scratch, bytes, values, values, size, as_stream(stream)),
+        "summing");
+#endif
+}
+
 }  // namespace
+
+std::size_t scan_scratch_bytes(Index size) {
+  std::size_t bytes = 0;
+  exclusive_sum(nullptr, size, nullptr, bytes, nullptr);
+  return bytes;
+}
+
+void scan(Index* values, Index size, std::byte* scratch, void* stream) {
+  std::size_t bytes = scan_scratch_bytes(size);
+  exclusive_sum(values, size, scratch, bytes, stream);
+}
 
 std::size_t sort_scratch_bytes(const SortJob& job) {
   std::size_t bytes = 0;

@@ -7,19 +7,6 @@
 namespace riffle::detail::gpu {
 namespace {
 
-struct DeviceAccess {
-  template <class T>
-  RIFFLE_DETAIL_ANYWHERE T& operator()(T* address) const {
-    return *static_cast<T*>(RIFFLE_GPU_ACCESS(address, sizeof(T), alignof(T)));
-  }
-  /// Atomic. Returns what was there before.
-  __device__ Index add(Index* address, Index term) const {
-    using Counter = unsigned long long;
-    Counter& counter = (*this)(reinterpret_cast<Counter*>(address));
-    return static_cast<Index>(atomicAdd(&counter, static_cast<Counter>(term)));
-  }
-};
-
 template <class Step>
 struct Loop {
   Step step;

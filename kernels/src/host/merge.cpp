@@ -62,7 +62,7 @@ void merge_in_batches(const HostEngine& engine, const Merge& job, Op op) {
     };
     if (!job.overwrites) take(job.to, false);
     for (std::size_t i = 0; i < job.terms.size(); ++i)
-      take(job.terms[i], !job.negated.empty() && job.negated[i] != 0);
+      take(job.terms[i], job.negates(job.terms[i]));
     if (is_first) totals.fill(Wide(identity_of<Limits>(op)));
     if constexpr (!std::is_integral_v<Wide>) {
       for (Index i = 0; job.divisor > 1 && i < count; ++i)

@@ -21,7 +21,7 @@ struct FindBuckets {
     const bool is_valid = id >= first_id && id - first_id < buckets;
     at(rank_of_entry + i) = is_valid ? at(owners + (id - first_id)) : ranks;
     at(bucket_of_entry + i) = is_valid ? at(owners + buckets + (id - first_id)) : 0;
-    if (is_valid) at.add(entries_of_bucket + (id - first_id), 1);
+    if (is_valid) at.count(entries_of_bucket + (id - first_id));
     if (!is_valid && !is_dropped) invalid.report(i, at);
   }
 
@@ -56,7 +56,7 @@ struct MarkCrossings {
     const bool starts = rank != sorted.dropped &&
                         (i == 0 || at(sorted.ranks + i - 1) != rank || row(i - 1) != row(i));
     at(flags + i) = starts ? 1 : 0;
-    if (starts) at.add(crossings_to_rank + rank, 1);
+    if (starts) at.count(crossings_to_rank + rank);
   }
 
   SortedEntries sorted;

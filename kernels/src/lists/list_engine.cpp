@@ -10,6 +10,9 @@
 namespace riffle::detail {
 namespace {
 
+/// A kernel writes a short list to the host 7 µs sooner than the copy engine of an H100 does.
+constexpr Index short_download_bytes = 16384;
+
 void counting_sort(RowList keys, Index limit, const ListEngine::Sorted& sorted) {
   const Index size = sorted.keys.size;
   // Each key's cursor starts one place on, and so ends where the next key starts.
@@ -59,6 +62,13 @@ void ListEngine::copy(std::pair<void*, Memory> to, const void* from, Memory sour
   if (to.second == Memory::host && source == Memory::host)
     return void(std::memcpy(to.first, from, bytes));
   const DeviceGuard guard(device_);
+  if (to.second == Memory::host && bytes <= short_download_bytes) {
+    DeviceEngine engine(*resources_, usable_stream(stream_));
+    std::byte* const pinned = engine.take_pinned(bytes);
+    engine.copy({{Place::at(static_cast<const std::byte*>(from)), Place::at(pinned), bytes}});
+    wait();
+    return void(std::memcpy(to.first, pinned, bytes));
+  }
   gpu::copy(to.first, from, bytes, usable_stream(stream_));
   if (to.second == Memory::host || batch_ == nullptr) wait();
 }
@@ -82,26 +92,36 @@ std::optional<Index> ListEngine::find_out_of_range(const List<Index>& list, Inde
   });
 }
 
-ListEngine::Sorted ListEngine::sort(RowList keys, Index size, Index limit) const {
-  if (size == 0) return {make(0), make(0), filled(limit + 2, 0)};
-  Sorted sorted{make(size), make(size), make(limit + 2)};
+void ListEngine::scan(const List<Index>& list) const {
+  if (memory_ == Memory::host || list.size == 0) {
+    std::exclusive_scan(list.data, list.data + list.size, list.data, Index{0});
+    return;
+  }
+  const DeviceGuard guard(device_);
+  const auto scratch = make<std::byte>(static_cast<Index>(gpu::scan_scratch_bytes(list.size)));
+  gpu::scan(list.data, list.size, scratch.data, usable_stream(stream_));
+  if (batch_ == nullptr) wait();
+}
+
+void ListEngine::scan(const List<double>& list) const {
+  const Index blocks = divide_up(list.size, steps::scan_block);
+  const List<double> starts = make<double>(blocks > 1 ? blocks : 0);
+  if (blocks > 1) {
+    run(blocks, steps::SumBlocks{list.data, list.size, starts.data});
+    scan(starts);
+  }
+  run(blocks, steps::ScanBlocks{list.data, list.size, starts.data});
+}
+
+ListEngine::Sorted ListEngine::sort(RowList keys, Index size, Index limit, bool with_starts) const {
+  const Index starts = with_starts || memory_ == Memory::host ? limit + 2 : 0;
+  if (size == 0) return {make(0), make(0), filled(starts, 0)};
+  Sorted sorted{make(size), make(size), make(starts)};
   if (memory_ == Memory::host) {
     counting_sort(keys, limit, sorted);
     return sorted;
   }
-  sort_on_device(keys, limit, sorted);
-  return sorted;
-}
-
-ListEngine::Sorted ListEngine::sort_sparse(const List<Index>& keys, Index limit) const {
-  Sorted sorted{make(keys.size), make(keys.size), {}};
-  sort_on_device({keys.data, true}, limit, sorted);
-  return sorted;
-}
-
-void ListEngine::sort_on_device(RowList keys, Index limit, const Sorted& sorted) const {
   const DeviceGuard guard(device_);
-  const Index size = sorted.keys.size;
   const gpu::IntegerList list{static_cast<const std::byte*>(keys.data), keys.number_bytes(),
                               keys.wide ? Scalar::int64 : Scalar::int32};
   const gpu::SortJob job{
@@ -109,6 +129,7 @@ void ListEngine::sort_on_device(RowList keys, Index limit, const Sorted& sorted)
   const List<std::byte> scratch = make<std::byte>(static_cast<Index>(gpu::sort_scratch_bytes(job)));
   gpu::sort(job, scratch.data, usable_stream(stream_));
   if (batch_ == nullptr) wait();
+  return sorted;
 }
 
 Buckets ListEngine::bucket(const BucketRequest& request) const {

@@ -128,16 +128,8 @@ class ListEngine {
   std::optional<Index> find_out_of_range(const List<Index>& list, Index limit) const;
 
   /// Replaces each entry by the sum of those before it.
-  template <class T>
-  void scan(const List<T>& list) const {
-    const Index blocks = divide_up(list.size, steps::scan_block);
-    const List<T> starts = make<T>(blocks > 1 ? blocks : 0);
-    if (blocks > 1) {
-      run(blocks, steps::SumBlocks<T>{list.data, list.size, starts.data});
-      scan(starts);
-    }
-    run(blocks, steps::ScanBlocks<T>{list.data, list.size, starts.data});
-  }
+  void scan(const List<Index>& list) const;
+  void scan(const List<double>& list) const;
 
   /// Where the outputs of each of a source's entries start, and then how many there are in all.
   template <class Source>
@@ -155,13 +147,10 @@ class ListEngine {
   struct Sorted {
     List<Index> keys;
     List<Index> order;   ///< Where each of them stood.
-    List<Index> starts;  ///< Where each key up to the limit starts, and one more.
+    List<Index> starts;  ///< If asked for: where each key up to the limit starts, and one more.
   };
   /// A stable sort of keys in [0, limit), in time that grows with their number and with the limit.
-  Sorted sort(RowList keys, Index size, Index limit) const;
-
-  /// The same on a device, without `starts`, in time that does not grow with the limit.
-  Sorted sort_sparse(const List<Index>& keys, Index limit) const;
+  Sorted sort(RowList keys, Index size, Index limit, bool with_starts = false) const;
 
   /// Both lists are in this memory.
   Buckets bucket(const BucketRequest& request) const;
@@ -175,7 +164,6 @@ class ListEngine {
   }
   std::shared_ptr<const LeaseOwner> lease(Index bytes) const;
   void wait() const;
-  void sort_on_device(RowList keys, Index limit, const Sorted& sorted) const;
   void copy(std::pair<void*, Memory> to, const void* from, Memory source, Index bytes) const;
   void launch(std::size_t number, const void* step, Index size) const;
 

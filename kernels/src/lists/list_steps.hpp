@@ -94,42 +94,40 @@ struct FindDisorder {
   Finding found;
 };
 
-/// Sums are taken over blocks of this many entries, then over blocks of blocks, and so on. That
-/// fixes their order, so that floating sums have the same bits on host and device.
+/// Floating sums are taken over blocks of this many entries, then over blocks of blocks, and so on.
+/// That fixes their order, so that they have the same bits on host and device.
 inline constexpr Index scan_block = 32;
 
-template <class T>
 struct SumBlocks {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index block, At at) const {
-    T sum = 0;
+    double sum = 0;
     for (Index i = block * scan_block; i < size && i < (block + 1) * scan_block; ++i) {
       sum += at(values + i);
     }
     at(sums + block) = sum;
   }
 
-  const T* values;
+  const double* values;
   Index size;
-  T* sums;
+  double* sums;
 };
 
 /// Replaces each entry by the sum of those before it. `starts` has that for each block.
-template <class T>
 struct ScanBlocks {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index block, At at) const {
-    T sum = block == 0 ? 0 : at(starts + block);
+    double sum = block == 0 ? 0 : at(starts + block);
     for (Index i = block * scan_block; i < size && i < (block + 1) * scan_block; ++i) {
-      const T value = at(values + i);
+      const double value = at(values + i);
       at(values + i) = sum;
       sum += value;
     }
   }
 
-  T* values;
+  double* values;
   Index size;
-  const T* starts;
+  const double* starts;
 };
 
 // A source makes any number of outputs for each entry. `source(i, at, first)` returns how many, and

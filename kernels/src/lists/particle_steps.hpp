@@ -14,7 +14,7 @@ RIFFLE_DETAIL_ANYWHERE inline bool is_finite(double x) { return fabs(x) < greate
 struct WrapPositions {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    if (!wrap(row, at)) found.report(row, at);
+    if (!positions.is_inside(row, settled, at) && !wrap(row, at)) found.report(row, at);
   }
 
   /// The same, but faster, with no tilt and no images.
@@ -66,6 +66,7 @@ struct WrapPositions {
   }
 
   Geometry geometry;
+  Bounds settled;  ///< Particles in here need no wrapping.
   Positions positions;
   Positions images;  ///< Integers, of 32 bits where it says `is_float`. There may be none.
   Finding found;
@@ -268,90 +269,70 @@ struct Ghosts {
   Windows windows;
 };
 
-/// A particle that a rule sends somewhere.
-struct Marked {
-  Index row;
-  Mark mark;
-};
-
 /// The places of the counters of the passes over particles. Those of the copies for each rank come
 /// last.
 struct Tally {
   static constexpr Index lost_row = 0;  ///< Its number plus one, or 0.
-  static constexpr Index marked = 1;
-  static constexpr Index listed = 2;
-  static constexpr Index first_rank = 3;
+  static constexpr Index marked = 1;    ///< Only on the host.
+  static constexpr Index first_rank = 2;
 };
 
-/// On a device, the one pass over all particles. It lists those that go somewhere, and counts their
-/// copies.
+/// On a device, the one pass over all positions. It marks each particle, and counts the copies.
 template <class Rule>
 struct MarkParticles {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
-    if (rule.positions.is_inside(row, rule.settled, at)) return;
-    const Mark mark = rule.mark(rule.positions, row, at);
+    const bool is_settled = rule.positions.is_inside(row, rule.settled, at);
+    const Mark mark = at(marks + row) = is_settled ? 0 : rule.mark(rule.positions, row, at);
+    Index* const own = tallies + (row / gpu::block_threads & (parts - 1)) * pitch;
     if (mark == lost) {
-      at(tallies + Tally::lost_row) = row + 1;
+      at(own + Tally::lost_row) = row + 1;
     } else if (mark != 0) {
-      at(marked + at.add(tallies + Tally::marked, 1)) = {row, mark};
       rule.visit(row, mark, at, [&](Index rank, const auto& /*image*/) {
-        at.add(tallies + Tally::first_rank + rank, 1);
+        at.count(own + Tally::first_rank + rank);
       });
     }
   }
 
   Rule rule;
-  Marked* marked;
+  Mark* marks;
   Index* tallies;
+  Index parts;  ///< Blocks take turns at so many sets of counters. It is a power of two.
+  Index pitch;
 };
 
-/// On a device, lists the copies of the marked particles with the key `rank * rows + row`. They
-/// come in any order, but for those of one particle.
+/// On a device, entry i goes through the i-th stretch of the marks, in order. It first counts its
+/// copies for each partner. Once those counts have become places, it runs again to write them.
 template <class Rule>
-struct ListCopies {
-  template <class At>
-  RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
-    const Marked particle = at(marked + i);
-    const int axes = Rule::has_images ? rule.positions.axes : 0;
-    // The first round counts them. One loop keeps the search from being compiled twice.
-    Index next = 0;
-    for (int round = 0; round < 2; ++round) {
-      rule.visit(particle.row, particle.mark, at, [&](Index rank, const auto& image) {
-        const Index copy = next++;
-        if (round == 0) return;
-        at(keys + copy) = rank * rule.positions.rows + particle.row;
-        for (int axis = 0; axis < axes; ++axis) at(images + copy * axes + axis) = image(axis);
-      });
-      if (round == 0) next = at.add(tallies + Tally::listed, next);
-    }
-  }
-
-  Rule rule;
-  const Marked* marked;
-  Index* tallies;
-  Index* keys;
-  Image* images;
-};
-
-/// After those keys have been sorted.
 struct PlaceCopies {
   template <class At>
   RIFFLE_DETAIL_ANYWHERE void operator()(Index i, At at) const {
-    write_row(rows, is_wide, i, at(keys + i) % rows_in, at);
-    for (int axis = 0; axis < axes; ++axis) {
-      at(images + i * axes + axis) = at(unsorted_images + at(order + i) * axes + axis);
+    const int axes = Rule::has_images ? rule.positions.axes : 0;
+    for (Index partner = 0; rows == nullptr && partner < partners; ++partner) {
+      at(places + partner * stretches + i) = 0;
+    }
+    for (Index row = i * length; row < (i + 1) * length && row < rule.positions.rows; ++row) {
+      const Mark mark = at(marks + row);
+      if (mark == 0) continue;
+      rule.visit(row, mark, at, [&](Index rank, const auto& image) {
+        const Index place = at(places + at(partner_of_rank + rank) * stretches + i)++;
+        if (rows == nullptr) return;
+        write_row(rows, is_wide, place, row, at);
+        for (int axis = 0; axis < axes; ++axis) at(images + place * axes + axis) = image(axis);
+      });
     }
   }
 
-  const Index* keys;
-  const Index* order;
-  const Image* unsorted_images;
-  Index rows_in;
-  void* rows;
+  Rule rule;
+  const Mark* marks;
+  Index length;  ///< Of a stretch.
+  Index stretches;
+  Index partners;
+  const Index* partner_of_rank;
+  Index* places;  ///< For each partner, those of all stretches.
+  void* rows;     ///< Null while it counts.
   bool is_wide;
   Image* images;
-  int axes;
 };
 
 }  // namespace riffle::detail::steps

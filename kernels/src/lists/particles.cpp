@@ -71,23 +71,22 @@ Positions coordinates_of(const ConstTensor& given, int axes, const CoordinateKin
 std::optional<Index> wrap_on_host(const Stream& stream, const steps::WrapPositions& wrapping) {
   const Geometry& geometry = wrapping.geometry;
   if (!geometry.is_tilted && wrapping.images.data == nullptr) {
-    host::for_each_outlier(stream, wrapping.positions, needs_no_wrapping(geometry),
+    host::for_each_outlier(stream, wrapping.positions, wrapping.settled,
                            [&](Index row) { wrapping.wrap_upright(row, DirectAccess()); });
     return std::nullopt;
   }
   std::atomic<Index> overflowing{-1};
-  host::for_each_outlier(stream, wrapping.positions, needs_no_wrapping(wrapping.geometry),
-                         [&](Index row) {
-                           if (!wrapping.wrap(row, DirectAccess()))
-                             overflowing.store(row, std::memory_order_relaxed);
-                         });
+  host::for_each_outlier(stream, wrapping.positions, wrapping.settled, [&](Index row) {
+    if (!wrapping.wrap(row, DirectAccess())) overflowing.store(row, std::memory_order_relaxed);
+  });
   return overflowing < 0 ? std::nullopt : std::optional<Index>(overflowing);
 }
 
 /// `tensors` are the positions, and perhaps their images.
 void wrap_positions(const Stream& stream, const Geometry& geometry, const Tensors& tensors) try {
   const ProfileRegion region("Domain::wrap");
-  steps::WrapPositions step{geometry, positions_of(tensors[0], geometry.axes), {}, {}};
+  steps::WrapPositions step{
+      geometry, needs_no_wrapping(geometry), positions_of(tensors[0], geometry.axes), {}, {}};
   if (tensors.size() > 1) {
     step.images = coordinates_of(
         tensors[1], geometry.axes,

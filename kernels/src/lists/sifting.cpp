@@ -8,11 +8,16 @@
 namespace riffle::detail {
 namespace {
 
-using steps::Marked;
 using steps::Tally;
 
+/// A particle that a rule sends somewhere.
+struct Marked {
+  Index row;
+  steps::Mark mark;
+};
+
 /// The two passes of a rule. On the host, each thread takes a part of the rows, and has counters of
-/// its own. A device is one part, whose threads share them.
+/// its own. A device's threads share a few sets of counters.
 template <class Rule>
 class Sifting {
  public:
@@ -23,15 +28,17 @@ class Sifting {
         rule_(rule),
         rows_(rule.positions.rows),
         ranks_(ranks),
-        parts_(is_on_host() ? host::parts_for(engine_, rule.positions) : 1),
         pitch_(round_up(Tally::first_rank + ranks, counters_in_a_cache_line)),
-        marked_(lists.make<Marked>(rows_)),
+        parts_(is_on_host() ? host::parts_for(engine_, rule.positions) : sets_on_device()),
         counters_(lists.filled(parts_ * pitch_, 0)) {
     if (is_on_host()) {
+      marked_ = lists.make<Marked>(rows_);
       tallies_ = counters_.data;
       mark_on_host();
     } else {
-      lists.launch(rows_, steps::MarkParticles<Rule>{rule, marked_.data, counters_.data});
+      marks_ = lists.make<steps::Mark>(rows_);
+      lists.launch(rows_,
+                   steps::MarkParticles<Rule>{rule, marks_.data, counters_.data, parts_, pitch_});
       downloaded_ = lists.download(counters_);
       tallies_ = downloaded_.data();
     }
@@ -53,13 +60,18 @@ class Sifting {
     copies.rows = MirroredRows::made_by(lists_, total, rows_, [&](void* rows, bool is_wide) {
       if (total == 0) return;
       is_on_host() ? place_on_host(rows, is_wide, copies.images.data)
-                   : place_on_device(total, rows, is_wide, copies.images.data);
+                   : place_on_device(copies.counts, rows, is_wide, copies.images.data);
     });
     return copies;
   }
 
  private:
-  static constexpr Index counters_in_a_cache_line = 8;
+  static constexpr Index counters_in_a_cache_line = 16;
+  /// A device's thread places the copies of at least so many rows.
+  static constexpr Index shortest_stretch = 8;
+
+  /// Enough for their atomics not to queue, and few enough for the host to read them quickly.
+  int sets_on_device() const { return pitch_ <= 64 ? 16 : pitch_ <= 256 ? 4 : 1; }
 
   bool is_on_host() const { return lists_.memory() == Memory::host; }
   int image_axes() const { return Rule::has_images ? rule_.positions.axes : 0; }
@@ -113,15 +125,22 @@ class Sifting {
     });
   }
 
-  void place_on_device(Index total, void* rows, bool is_wide, Image* images) const {
-    const List<Index> keys = lists_.make(total);
-    const List<Image> unsorted = lists_.make<Image>(total * image_axes());
-    lists_.launch(
-        tally(0, Tally::marked),
-        steps::ListCopies<Rule>{rule_, marked_.data, counters_.data, keys.data, unsorted.data});
-    const ListEngine::Sorted sorted = lists_.sort_sparse(keys, checked_product(ranks_, rows_));
-    lists_.launch(total, steps::PlaceCopies{sorted.keys.data, sorted.order.data, unsorted.data,
-                                            rows_, rows, is_wide, images, image_axes()});
+  // A stretch has a row for each partner, so there are no more counts than rows.
+  void place_on_device(const std::vector<Index>& counts, void* rows, bool is_wide,
+                       Image* images) const {
+    std::vector<Index> partner_of_rank;
+    Index partners = 0;
+    for (const Index count : counts) partner_of_rank.push_back(count > 0 ? partners++ : -1);
+    const Index length = std::max(shortest_stretch, partners);
+    const Index stretches = divide_up(rows_, length);
+    const List<Index> table = lists_.upload(partner_of_rank);
+    const List<Index> places = lists_.make(partners * stretches);
+    steps::PlaceCopies<Rule> step{rule_,      marks_.data, length,  stretches, partners,
+                                  table.data, places.data, nullptr, is_wide,   images};
+    lists_.launch(stretches, step);
+    lists_.scan(places);
+    step.rows = rows;
+    lists_.launch(stretches, step);
   }
 
   const ListEngine& lists_;
@@ -129,9 +148,10 @@ class Sifting {
   const Rule& rule_;
   Index rows_;
   int ranks_;
-  int parts_;
   Index pitch_;  ///< Between the counters of one part and the next.
-  List<Marked> marked_;
+  int parts_;
+  List<Marked> marked_;      ///< On the host.
+  List<steps::Mark> marks_;  ///< On a device, where each row has one.
   List<Index> counters_;
   std::vector<Index> downloaded_;
   Index* tallies_ = nullptr;  ///< The counters, on the host.

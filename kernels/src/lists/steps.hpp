@@ -7,21 +7,19 @@
 #include "kernels/src/lists/particle_steps.hpp"
 #include "kernels/src/lists/route_steps.hpp"
 #include "kernels/src/lists/sum_steps.hpp"
-#include "kernels/src/row_sums.hpp"
 
 namespace riffle::detail::steps {
 
 /// The steps for which the GPU back end has a kernel.
 using All =
-    std::tuple<ReadIntegers, Fill, Gather, FindOutOfRange, FindDisorder, SumBlocks<Index>,
-               ScanBlocks<Index>, SumBlocks<double>, ScanBlocks<double>, FindSlots, HashIds,
-               WriteAddresses, LookUpIds, FindRepeatedId, SplitAddresses, ReadWeights, FindCuts,
-               CountOutputs<ValuesOfRows>, WriteOutputs<ValuesOfRows>, CountOutputs<FreePlaces>,
-               WriteOutputs<FreePlaces>, ClearLeaving, ListWithStaying, PlaceArrivals,
-               FindRowStarts, WrapPositions, Untilt, AddShifts, FindOutside,
-               MarkParticles<Departures>, MarkParticles<Ghosts>, ListCopies<Departures>,
-               ListCopies<Ghosts>, PlaceCopies, ConvertKeys, FindBuckets, MarkCrossings,
-               ListCrossings, SplitCodes, PlaceEntries, ListRepeats, SumRows, AddExactly>;
+    std::tuple<ReadIntegers, Fill, Gather, FindOutOfRange, FindDisorder, SumBlocks, ScanBlocks,
+               FindSlots, HashIds, WriteAddresses, LookUpIds, FindRepeatedId, SplitAddresses,
+               ReadWeights, FindCuts, CountOutputs<ValuesOfRows>, WriteOutputs<ValuesOfRows>,
+               CountOutputs<FreePlaces>, WriteOutputs<FreePlaces>, ClearLeaving, ListWithStaying,
+               PlaceArrivals, FindRowStarts, WrapPositions, Untilt, AddShifts, FindOutside,
+               MarkParticles<Departures>, MarkParticles<Ghosts>, PlaceCopies<Departures>,
+               PlaceCopies<Ghosts>, ConvertKeys, FindBuckets, MarkCrossings, ListCrossings,
+               SplitCodes, PlaceEntries, ListRepeats, AddExactly>;
 
 template <class Step, std::size_t Number = 0>
 constexpr std::size_t number_of() {

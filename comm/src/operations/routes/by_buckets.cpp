@@ -92,15 +92,16 @@ void BucketBuild::sort_entries(const ListEngine& lists, const Sharding& buckets,
   const Index size = ids.size();
   const Index count = buckets.length();
   const int ranks = buckets.ranks();
-  std::vector<Index> owners(2 * count);
+  // After the table of owners comes a tally, all of which the host reads at once: entries by
+  // bucket, crossings by rank, and a bad entry.
+  std::vector<Index> owners(3 * count + ranks + 1);
+  owners.back() = greatest<Index>;
   for (Index bucket = 0; bucket < count; ++bucket) {
     owners[bucket] = buckets.owner(bucket);
     owners[count + bucket] = buckets.local_index(bucket);
   }
-  // The host reads all of this at once: entries by bucket, crossings by rank, and a bad entry.
-  const List<Index> tally = lists.filled(count + ranks + 1, 0);
-  lists.run(1, steps::Fill{tally.data + count + ranks, greatest<Index>});
   const List<Index> table = lists.upload(owners);
+  const List<Index> tally{table.data + 2 * count, count + ranks + 1, table.memory, table.owner};
   const List<Index> rank_of_entry = lists.make(size);
   const List<Index> bucket_of_entry = lists.make(size);
   const steps::FindBuckets find{static_cast<const std::byte*>(ids.data()),

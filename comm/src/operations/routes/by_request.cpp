@@ -42,7 +42,7 @@ class Directory {
     const List<Index> addresses = builder.carry(owned.route, lists, own);
     const List<Index> hashes = lists.make(addresses.size);
     lists.run(hashes.size, steps::HashIds{hash_, owned.arrived.data, hashes.data});
-    sorted_ = lists.sort({hashes.data, true}, hashes.size, hash_.limit);
+    sorted_ = lists.sort({hashes.data, true}, hashes.size, hash_.limit, true);
     ids_ = in_order(owned.arrived);
     addresses_ = in_order(addresses);
   }
