@@ -44,6 +44,8 @@ class DeviceEngine {
   ~DeviceEngine();
 
   void* stream() const { return stream_; }
+  /// If not, the kernels that it has launched have all that they need as parameters.
+  bool has_tables() const { return !tables_.empty(); }
 
   /// Makes the tables for a batch, and queues the upload of those that do not go as parameters.
   /// They can then be launched any number of times. What is in a batch must be independent.

@@ -26,6 +26,7 @@ LocalResources::LocalResources(int device) : guard_(device) {
 
 void LocalResources::finish(std::unique_ptr<DeviceEngine> engine, const Stream& stream) const {
   if (!stream.fields().is_followed) return gpu::synchronize(engine->stream());
+  if (!engine->has_tables()) return;
   std::vector<OfDevice::Queued>& queued = device_->queued;
   const auto is_running = [](const OfDevice::Queued& call) { return !gpu::reached(call.finished); };
   queued.erase(queued.begin(), std::find_if(queued.begin(), queued.end(), is_running));

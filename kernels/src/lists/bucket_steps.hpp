@@ -76,7 +76,7 @@ struct ListCrossings {
     const Index flag = at(crossings_before + i + 1) - crossing;
     at(codes + i) = 2 * at(bucket_of_entry + at(sorted.numbers + i)) + flag;
     if (flag == 0) return;
-    at(rows + crossing) = at(sorted.numbers + i) / sorted.per_row;
+    write_row(rows, is_wide, crossing, at(sorted.numbers + i) / sorted.per_row, at);
     at(first_entries + crossing) = i;
   }
 
@@ -85,7 +85,8 @@ struct ListCrossings {
   const Index* crossings_before;
   const Index* bucket_of_entry;
   Index* codes;
-  Index* rows;
+  void* rows;
+  bool is_wide;
   Index* first_entries;
 };
 
@@ -128,7 +129,7 @@ struct ListRepeats {
     const Index crossing = at(crossings_before + i + 1) - 1;
     const Index last = at(first_entries + crossing + 1) - 1;
     if (i == last) {
-      at(landings + crossing) = at(slots + i);
+      write_row(landings, is_wide, crossing, at(slots + i), at);
     } else {
       at(repeats + (i - crossing)) = at(slots + i);
       at(originals + (i - crossing)) = at(slots + last);
@@ -138,7 +139,8 @@ struct ListRepeats {
   const Index* crossings_before;
   const Index* first_entries;
   const Index* slots;
-  Index* landings;
+  void* landings;
+  bool is_wide;
   Index* repeats;
   Index* originals;
 };

@@ -134,12 +134,16 @@ void BucketBuild::sort_entries(const ListEngine& lists, const Sharding& buckets,
     rider.leaving[rider.starts[owners[bucket]] + owners[count + bucket]] = counted[bucket];
   const auto by_ranks = counted.begin() + count;
   codes = lists.make(std::accumulate(counted.begin(), by_ranks, Index{0}));
-  const List<Index> rows = lists.make(std::accumulate(by_ranks, by_ranks + ranks, Index{0}));
-  const List<Index> firsts = lists.make(rows.size + 1);
-  lists.run(codes.size + 1,
-            steps::ListCrossings{sorted, codes.size, before.data, bucket_of_entry.data, codes.data,
-                                 rows.data, firsts.data});
-  crossings.leaving = {ids.extent(0), {by_ranks, by_ranks + ranks}, {lists, rows, ids.extent(0)}};
+  const Index leaving = std::accumulate(by_ranks, by_ranks + ranks, Index{0});
+  const List<Index> firsts = lists.make(leaving + 1);
+  const auto list_crossings = [&](void* rows, bool is_wide) {
+    lists.run(codes.size + 1,
+              steps::ListCrossings{sorted, codes.size, before.data, bucket_of_entry.data,
+                                   codes.data, rows, is_wide, firsts.data});
+  };
+  crossings.leaving = {ids.extent(0),
+                       {by_ranks, by_ranks + ranks},
+                       MirroredRows::made_by(lists, leaving, ids.extent(0), list_crossings)};
   found.first_leaving = MirroredRows(firsts);
   numbers = MirroredRows(by_rank.order);
 }
@@ -182,15 +186,16 @@ void BucketBuild::place_entries(const ListEngine& lists, const List<Index>& arri
   lists.scan(before);
   const ListEngine::Sorted sorted = lists.sort({buckets.data, true}, size, padding.size);
   const List<Index> slots = lists.make(size);
-  const List<Index> landings = lists.make(found.crossings_arrived);
-  const List<Index> firsts = lists.make(landings.size + 1);
-  const List<Index> repeats = lists.make(size - landings.size);
+  const List<Index> firsts = lists.make(found.crossings_arrived + 1);
+  const List<Index> repeats = lists.make(size - found.crossings_arrived);
   const List<Index> originals = lists.make(repeats.size);
   lists.run(size + 1, steps::PlaceEntries{size, before.data, sorted.keys.data, sorted.order.data,
                                           padding.data, slots.data, firsts.data});
-  lists.run(size, steps::ListRepeats{before.data, firsts.data, slots.data, landings.data,
-                                     repeats.data, originals.data});
-  crossings.arriving.rows = {lists, landings, crossings.arriving.extent};
+  crossings.arriving.rows = MirroredRows::made_by(
+      lists, found.crossings_arrived, crossings.arriving.extent, [&](void* landings, bool is_wide) {
+        lists.run(size, steps::ListRepeats{before.data, firsts.data, slots.data, landings, is_wide,
+                                           repeats.data, originals.data});
+      });
   entries.arriving = {crossings.arriving.extent, {}, MirroredRows(slots)};
   found.first_arriving = MirroredRows(firsts);
   found.repeats = MirroredRows(repeats);
