@@ -30,9 +30,11 @@ constexpr ElementType real_part(ElementType type) {
   return {real, real == Scalar::opaque ? type.size : bytes_of(real)};
 }
 
-/// Calls `visitor` with a value of the integer type. False if `scalar` is none.
+/// Calls `visitor` with a value of the integer type. False if `scalar` is none. It is always
+/// inlined, since a call would make an AMD GPU keep the visitor's variables in memory.
 template <class Visitor>
-RIFFLE_DETAIL_ANYWHERE bool visit_integer(Scalar scalar, const Visitor& visitor) {
+[[gnu::always_inline]] RIFFLE_DETAIL_ANYWHERE inline bool visit_integer(Scalar scalar,
+                                                                        const Visitor& visitor) {
   switch (scalar) {
     case Scalar::int8: visitor(std::int8_t{}); return true;
     case Scalar::int16: visitor(std::int16_t{}); return true;
@@ -48,7 +50,8 @@ RIFFLE_DETAIL_ANYWHERE bool visit_integer(Scalar scalar, const Visitor& visitor)
 
 /// The same for every real number type.
 template <class Visitor>
-RIFFLE_DETAIL_ANYWHERE bool visit_real(Scalar scalar, const Visitor& visitor) {
+[[gnu::always_inline]] RIFFLE_DETAIL_ANYWHERE inline bool visit_real(Scalar scalar,
+                                                                     const Visitor& visitor) {
   switch (scalar) {
     case Scalar::half: visitor(Half{}); return true;
     case Scalar::bfloat16: visitor(BFloat16{}); return true;

@@ -11,10 +11,10 @@ namespace riffle::detail {
 /// floats are combined as `float`.
 struct SumRows {
   struct Weights {
+    /// The one that lies so many bytes from `data`.
     template <class At>
-    RIFFLE_DETAIL_ANYWHERE double of(Index term, At at) const {
-      if (data == nullptr) return 1;
-      const std::byte* const weight = data + spacing.start_of(steps::row_of(picks, term, at));
+    RIFFLE_DETAIL_ANYWHERE double read(Index offset, At at) const {
+      const std::byte* const weight = data + offset;
       return scalar == Scalar::float64   ? at(reinterpret_cast<const double*>(weight))
              : scalar == Scalar::float32 ? at(reinterpret_cast<const float*>(weight))
              : scalar == Scalar::half

@@ -5,17 +5,17 @@
 namespace riffle::test {
 namespace {
 
-constexpr Index width = 24;
+constexpr Index wide_row = 24;
 
 class WideRows : public ::testing::TestWithParam<ElementType> {
  protected:
   /// `value(row, column)` gives each number, where rows run over all axes but the last.
   template <class Value>
   static Dense numbers(Shape shape, const Value& value) {
-    shape.push_back(width);
+    shape.push_back(wide_row);
     Dense dense = Dense::noise(GetParam(), shape, 0);
     for (Index i = 0; i < dense.numbers(); ++i) {
-      dense.set_number(i, static_cast<double>(value(i / width, i % width)));
+      dense.set_number(i, static_cast<double>(value(i / wide_row, i % wide_row)));
     }
     return dense;
   }

@@ -20,6 +20,13 @@
 #define RIFFLE_GPU_UNROLL
 #endif
 
+// Caps a kernel's registers. AMD's GPUs have more of them, and read the number in another way.
+#ifdef RIFFLE_GPU_IS_HIP
+#define RIFFLE_GPU_RESIDENT_BLOCKS(blocks) __launch_bounds__(block_threads)
+#else
+#define RIFFLE_GPU_RESIDENT_BLOCKS(blocks) __launch_bounds__(block_threads, blocks)
+#endif
+
 namespace riffle::detail::gpu {
 
 template <class T>

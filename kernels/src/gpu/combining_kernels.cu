@@ -24,7 +24,8 @@ struct Term {
 
 /// Calls `body` with a value of the job's kind of `Numbers`.
 template <class Body>
-__device__ void with_numbers(const Arithmetic& arithmetic, const Body& body) {
+[[gnu::always_inline]] __device__ inline void with_numbers(const Arithmetic& arithmetic,
+                                                           const Body& body) {
   visit_real(arithmetic.numbers, [&](auto number) {
     using T = decltype(number);
     if constexpr (has_wide_words<T>) {
@@ -56,28 +57,30 @@ struct Totals {
   Total values[Word::size];
 };
 
-/// `term_at(i)` gives each of `count` terms. `Depth` of them are on their way from memory at once.
+/// `term_at(i)` gives each of `count` terms. Up to `Depth` of them are on their way from memory
+/// at once, unless they are integers, which are too rare to be worth that much code.
 template <int Depth, class Word, class Terms>
 __device__ void combine_into(Word* target, const Arithmetic& arithmetic, Index count,
                              const Terms& term_at) {
   using Total = typename Word::Total;
+  constexpr int depth = std::is_integral_v<Total> ? 1 : Depth;
   Totals<Word> totals;
   for (Total& total : totals.values) total = identity_of<Total>(arithmetic.op);
   // What is there counts as term -1.
   const Index first = arithmetic.overwrites ? 0 : -1;
   RIFFLE_GPU_KEEP_LOOP
-  for (Index i = first; i < count; i += Depth) {
-    Word words[Depth] = {};
-    Total factors[Depth] = {};
+  for (Index i = first; i < count; i += depth) {
+    Word words[depth] = {};
+    Total factors[depth] = {};
     RIFFLE_GPU_UNROLL
-    for (int k = 0; k < Depth; ++k) {
+    for (int k = 0; k < depth; ++k) {
       if (i + k >= count) break;
       const Term<Word> term = i + k < 0 ? Term<Word>{target, 1} : term_at(i + k);
       words[k] = at(term.address);
       factors[k] = term.factor;
     }
     RIFFLE_GPU_UNROLL
-    for (int k = 0; k < Depth; ++k) {
+    for (int k = 0; k < depth; ++k) {
       if (i + k < count) totals.take(arithmetic.op, words[k], factors[k], i + k == first);
     }
   }
@@ -111,7 +114,7 @@ __device__ void for_each_word(const Table<Job>& table, const Body& body) {
 }
 
 // The threads of a row's first copy combine all of its copies.
-__global__ void __launch_bounds__(block_threads, 4) fold_kernel(Table<FoldJob> table) {
+__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(4) fold_kernel(Table<FoldJob> table) {
   for_each_word(table, [&](const FoldJob& job, Index item) {
     if (item >= job.count * job.columns) return;
     const Index slow = quotient(item, job.fastest);
@@ -135,7 +138,7 @@ __global__ void __launch_bounds__(block_threads, 4) fold_kernel(Table<FoldJob> t
 }
 
 // The search finds the job of a merge's last term.
-__global__ void __launch_bounds__(block_threads, 4) merge_kernel(Table<MergeJob> table) {
+__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(4) merge_kernel(Table<MergeJob> table) {
   for_each_word(table, [&](const MergeJob& last, Index number) {
     if (number >= last.words) return;
     std::byte* const target = address_of(table, last.to, number);
@@ -150,7 +153,7 @@ __global__ void __launch_bounds__(block_threads, 4) merge_kernel(Table<MergeJob>
 }
 
 template <class Jobs>
-__global__ void __launch_bounds__(block_threads, 4) box_merge_kernel(const Jobs jobs) {
+__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(4) box_merge_kernel(const Jobs jobs) {
   for_each_tile(jobs, [](const BoxMergeJob& job, Count tile) {
     const Count number = tile * block_threads + threadIdx.x;
     if (number >= job.tiles.words) return;
@@ -158,7 +161,7 @@ __global__ void __launch_bounds__(block_threads, 4) box_merge_kernel(const Jobs 
     with_numbers(job.arithmetic, [&](auto word) {
       using Word = decltype(word);
       combine_into<4>(address<Word>(job.to, position), job.arithmetic, job.count, [&](Index i) {
-        const BoxTerm term = at(job.terms + i);
+        const BoxTerm& term = at(job.terms + i);
         return signed_term<Word>(address<Word>(term.side, find(term.side, number)), term.negates);
       });
     });
@@ -174,11 +177,25 @@ struct SumJob {
   Arithmetic arithmetic;
   Divisor row_words;
   Divisor run_words;
+  Divisor weights_in_a_block;
 };
 
-__global__ void __launch_bounds__(block_threads, 3) sum_kernel(const SumJob job) {
+/// `RowSpacing::start_of` would divide, which takes a GPU longer than all else that a term needs.
+__device__ double weight_of(const SumJob& job, Index term) {
+  const SumRows::Weights& weights = job.rows.weights;
+  if (weights.data == nullptr) return 1;
+  const Index entry = steps::row_of(weights.picks, term, DeviceAccess());
+  const Index block = weights.spacing.lanes > 0 ? quotient(entry, job.weights_in_a_block) : 0;
+  return weights.read(block * weights.spacing.block_stride +
+                          (entry - block * weights.spacing.lanes) * weights.spacing.row_stride,
+                      DeviceAccess());
+}
+
+__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(3) sum_kernel(const SumJob job) {
   const SumRows& rows = job.rows;
-  for_each_index(rows.sums * job.row_words.value, [&](Index number) {
+  // As a lambda, this would be too long for AMD's compiler to inline.
+  for (Index number = Index{blockIdx.x} * block_threads + threadIdx.x;
+       number < rows.sums * job.row_words.value; number += Index{gridDim.x} * block_threads) {
     const Index sum = quotient(number, job.row_words);
     const Index column = number - sum * job.row_words.value;
     const Index run = quotient(column, job.run_words);
@@ -191,12 +208,11 @@ __global__ void __launch_bounds__(block_threads, 3) sum_kernel(const SumJob job)
       combine_into<4>(
           reinterpret_cast<Word*>(rows.to) + number, job.arithmetic, count, [&](Index i) {
             const Index row = steps::row_of(rows.rows, first + i, DeviceAccess());
-            return Term<Word>{
-                reinterpret_cast<const Word*>(start + row * rows.row_stride),
-                static_cast<typename Word::Total>(rows.weights.of(first + i, DeviceAccess()))};
+            return Term<Word>{reinterpret_cast<const Word*>(start + row * rows.row_stride),
+                              static_cast<typename Word::Total>(weight_of(job, first + i))};
           });
     });
-  });
+  }
 }
 
 }  // namespace
@@ -224,7 +240,8 @@ void launch(const SumRows& job, void* stream) {
   const Index row_words = job.columns * type.size / arithmetic.word_bytes;
   launch_kernel(
       sum_kernel, blocks_for(job.sums * row_words),
-      {job, arithmetic, Divisor::of(row_words), Divisor::of(run_bytes / arithmetic.word_bytes)},
+      {job, arithmetic, Divisor::of(row_words), Divisor::of(run_bytes / arithmetic.word_bytes),
+       Divisor::of(std::max<Index>(job.weights.spacing.lanes, 1))},
       stream);
 }
 

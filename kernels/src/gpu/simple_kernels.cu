@@ -112,7 +112,7 @@ __device__ void transpose_squares(const TransposeJob& job, Count tile, Word* sha
 }
 
 template <class Jobs>
-__global__ void __launch_bounds__(block_threads) transpose_kernel(const Jobs jobs) {
+__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(5) transpose_kernel(const Jobs jobs) {
   __shared__ uint4 cells[tile_words + (tile_words >> narrowest_square)];
   void* const shared = cells;
   for_each_tile_of_words(jobs, [&](const TransposeJob& job, Count tile, auto word) {

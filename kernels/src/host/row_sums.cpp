@@ -10,6 +10,12 @@ namespace {
 /// So many running totals stay in the first cache while the terms pass.
 constexpr Index summed_at_once = 1024;
 
+double weight_of(const SumRows::Weights& weights, Index term) {
+  if (weights.data == nullptr) return 1;
+  const Index entry = steps::row_of(weights.picks, term, DirectAccess());
+  return weights.read(weights.spacing.start_of(entry), DirectAccess());
+}
+
 template <Op op, class T>
 void sum_some_rows(const SumRows& job, Index first_sum, Index last_sum) {
   using Wide = Running<T>;
@@ -25,7 +31,7 @@ void sum_some_rows(const SumRows& job, Index first_sum, Index last_sum) {
       for (Index term = first; term < last; ++term) {
         const Index row = steps::row_of(job.rows, term, DirectAccess());
         const T* const values = reinterpret_cast<const T*>(start + row * job.row_stride) + within;
-        const auto weight = static_cast<Wide>(job.weights.of(term, DirectAccess()));
+        const auto weight = static_cast<Wide>(weight_of(job.weights, term));
         const auto value = [&](Index i) {
           return combine<Op::prod>(weight, static_cast<Wide>(values[i]));
         };

@@ -284,21 +284,18 @@ struct MarkParticles {
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
     const bool is_settled = rule.positions.is_inside(row, rule.settled, at);
     const Mark mark = at(marks + row) = is_settled ? 0 : rule.mark(rule.positions, row, at);
-    Index* const own = tallies + (row / gpu::block_threads & (parts - 1)) * pitch;
-    if (mark == lost) {
-      at(own + Tally::lost_row) = row + 1;
-    } else if (mark != 0) {
-      rule.visit(row, mark, at, [&](Index rank, const auto& /*image*/) {
-        at.count(own + Tally::first_rank + rank);
-      });
-    }
+    if (mark == lost) at(tallies + Tally::lost_row) = row + 1;
+    if (mark == lost || mark == 0) return;
+    Index* const counts =
+        tallies + (row / gpu::block_threads & (parts - 1)) * pitch + Tally::first_rank;
+    rule.visit(row, mark, at, [=](Index rank, const auto& /*image*/) { at.count(counts + rank); });
   }
 
   Rule rule;
   Mark* marks;
   Index* tallies;
-  Index parts;  ///< Blocks take turns at so many sets of counters. It is a power of two.
-  Index pitch;
+  int parts;  ///< Blocks take turns at so many sets of counters. It is a power of two.
+  int pitch;
 };
 
 /// On a device, entry i goes through the i-th stretch of the marks, in order. It first counts its

@@ -28,9 +28,9 @@ class Sifting {
         rule_(rule),
         rows_(rule.positions.rows),
         ranks_(ranks),
-        pitch_(round_up(Tally::first_rank + ranks, counters_in_a_cache_line)),
+        pitch_(static_cast<int>(round_up(Tally::first_rank + ranks, counters_in_a_cache_line))),
         parts_(is_on_host() ? host::parts_for(engine_, rule.positions) : sets_on_device()),
-        counters_(lists.filled(parts_ * pitch_, 0)) {
+        counters_(lists.filled(Index{parts_} * pitch_, 0)) {
     if (is_on_host()) {
       marked_ = lists.make<Marked>(rows_);
       tallies_ = counters_.data;
@@ -75,7 +75,7 @@ class Sifting {
 
   bool is_on_host() const { return lists_.memory() == Memory::host; }
   int image_axes() const { return Rule::has_images ? rule_.positions.axes : 0; }
-  Index& tally(int part, Index which) const { return tallies_[part * pitch_ + which]; }
+  Index& tally(int part, Index which) const { return tallies_[Index{part} * pitch_ + which]; }
 
   // A part lists its particles from the place of its first row on.
   void mark_on_host() const {
@@ -128,9 +128,10 @@ class Sifting {
   // A stretch has a row for each partner, so there are no more counts than rows.
   void place_on_device(const std::vector<Index>& counts, void* rows, bool is_wide,
                        Image* images) const {
-    std::vector<Index> partner_of_rank;
+    std::vector<Index> partner_of_rank(ranks_);
     Index partners = 0;
-    for (const Index count : counts) partner_of_rank.push_back(count > 0 ? partners++ : -1);
+    for (int rank = 0; rank < ranks_; ++rank)
+      partner_of_rank[rank] = counts[rank] > 0 ? partners++ : -1;
     const Index length = std::max(shortest_stretch, partners);
     const Index stretches = divide_up(rows_, length);
     const List<Index> table = lists_.upload(partner_of_rank);
@@ -148,7 +149,7 @@ class Sifting {
   const Rule& rule_;
   Index rows_;
   int ranks_;
-  Index pitch_;  ///< Between the counters of one part and the next.
+  int pitch_;  ///< Between the counters of one part and the next.
   int parts_;
   List<Marked> marked_;      ///< On the host.
   List<steps::Mark> marks_;  ///< On a device, where each row has one.
