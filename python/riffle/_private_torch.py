@@ -146,6 +146,23 @@ def keep_effects_among_views() -> None:
     wrappers.create_synthetic_base_metadata = with_effects
 
 
+def keep_effects_out_of_cuda_graphs() -> None:
+    """Inductor does not see the tags of an operator that has an effect. It would record part of the
+    call in a CUDA graph, as under `mode="reduce-overhead"`, and then fail. This shows them to it.
+    """
+    utils: Any = importlib.import_module("torch._inductor.utils")
+    is_unsafe = getattr(utils, "is_cudagraph_unsafe_fx_node", None)
+    if is_unsafe is None:
+        return
+
+    def with_effects(node: Any) -> bool:
+        has_effect = node.target is sys.modules["torch"].ops.higher_order.with_effects
+        is_ours = has_effect and getattr(node.args[1], "namespace", None) == "riffle"
+        return is_ours or bool(is_unsafe(node))
+
+    utils.is_cudagraph_unsafe_fx_node = with_effects
+
+
 @cache
 def keep_copies_of_what_changes(operator: Any) -> None:
     """Inductor drops a copy of an operator's result, and only later has the operator work in place.

@@ -28,6 +28,7 @@ from .._private_torch import (
     checkpoint_mode,
     keep_copies_of_what_changes,
     keep_effects_among_views,
+    keep_effects_out_of_cuda_graphs,
     keep_in_order,
 )
 from .keys import key_for, target_of
@@ -45,6 +46,7 @@ _CONSTANTS: dict[str, Any] = {"none": None} | {
 }
 
 keep_effects_among_views()
+keep_effects_out_of_cuda_graphs()
 
 
 @dataclass

@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 import torch
 from meanings import all_meanings, inputs_of
+from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch._functorch.aot_autograd import make_boxed_func
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -270,6 +272,19 @@ def test_what_cannot_be_traced_runs_outside_the_graph(world):
             total,
             total,
         )
+
+
+def test_a_call_is_known_to_be_no_part_of_a_cuda_graph(world):
+    found = []
+
+    def inspect(graph, _):
+        found.append(torch._inductor.utils.get_first_incompatible_cudagraph_node(graph))
+        return make_boxed_func(graph)
+
+    backend = aot_autograd(fw_compiler=inspect)
+    compiled(lambda x: riffle.all_reduce(world, x.sin()), backend)(torch.ones(2))
+    compiled(lambda x: x.sin(), backend)(torch.ones(2))
+    assert found[0].args[1] is torch.ops.riffle.call.default and found[1] is None
 
 
 def test_a_copy_of_a_filled_field_is_a_copy(world):

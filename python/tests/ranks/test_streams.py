@@ -161,6 +161,23 @@ def test_pytorch_captures_a_prepared_call(gpu, cuda):
     del graph
 
 
+def test_inductor_records_cuda_graphs_round_a_call(gpu, cuda):
+    world = gpu.with_timeout(300)
+    tokens = Sharding.zigzag(8 * gpu.size, gpu.size)
+
+    def loss(x):
+        return (1 + gpu.rank) * riffle.unshard(world, tokens, x.sin()).cos().sum()
+
+    def with_gradient(function, x):
+        value = function(x)
+        return value.detach().clone(), torch.autograd.grad(value, x)[0].clone()
+
+    compiled = torch.compile(loss, fullgraph=True, mode="reduce-overhead")
+    for _ in range(4):  # It warms up, records, and then replays.
+        x = torch.rand(8, 4, device=cuda, requires_grad=True)
+        torch.testing.assert_close(with_gradient(compiled, x), with_gradient(loss, x))
+
+
 def test_a_list_may_mix_cupy_and_pytorch(gpu, cuda, cupy):
     (a, ones), b = zeros_and_ones(cupy), torch.zeros(4, device=cuda)
     torch.cuda.synchronize()
