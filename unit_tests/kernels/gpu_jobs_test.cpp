@@ -57,6 +57,26 @@ TEST(GpuJobs, WhatNeedsMoreAxesOrBitsGoesToTheGeneralKernel) {
   EXPECT_EQ(kernel_for({64, 3}, {3, 1}, Order::row, {Cut{0, &wide_list}}), "general");
 }
 
+TEST(GpuJobs, ACopyBetweenTwoListsHasASimpleKernel) {
+  const Selection list({nowhere, false}, 10);
+  const Region rows(Tensor::wrap(nowhere, {64, 8}, {8, 1}), Order::row, Cut{0, &list});
+  gpu::JobBuilder builder;
+  builder.add(Copy{Place::in(rows), Place::in(rows), rows.bytes});
+  EXPECT_EQ(builder.simple.two_lists.jobs.size(), 1);
+  EXPECT_TRUE(builder.copies.empty());
+}
+
+TEST(GpuJobs, AShortCopyIsSpreadOverManyBlocks) {
+  const auto tiles_for = [](Index words) {
+    const Region region(Tensor::wrap(nowhere, {words}, {2}), Order::row);
+    gpu::JobBuilder builder;
+    builder.add(Copy{Place::in(region), Place::in(region), region.bytes});
+    return builder.simple.boxes.tiles;
+  };
+  EXPECT_EQ(tiles_for(Index{1} << 18), 256);
+  EXPECT_EQ(tiles_for(Index{1} << 24), 4096);
+}
+
 TEST(GpuJobs, ASmallDivisorDividesExactly) {
   Random random(1);
   for (int n = 0; n < 100000; ++n) {

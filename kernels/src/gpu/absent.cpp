@@ -12,6 +12,7 @@ void launch(const Table<FoldJob>& /*table*/, void* /*stream*/) { preload_kernels
 void launch(const Table<MergeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<BoxJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<RowsJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
+void launch(const SimpleTable<TwoListsJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<TransposeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SimpleTable<BoxMergeJob>& /*table*/, void* /*stream*/) { preload_kernels(); }
 void launch(const SumRows& /*job*/, void* /*stream*/) { preload_kernels(); }

@@ -21,10 +21,15 @@
 #endif
 
 // Caps a kernel's registers. AMD's GPUs have more of them, and read the number in another way.
+// Of NVIDIA's, only those for data centres, with no minor version, hold more than four blocks for
+// sure.
 #ifdef RIFFLE_GPU_IS_HIP
 #define RIFFLE_GPU_RESIDENT_BLOCKS(blocks) __launch_bounds__(block_threads)
-#else
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ % 100 == 0 && __CUDA_ARCH__ <= 1000
 #define RIFFLE_GPU_RESIDENT_BLOCKS(blocks) __launch_bounds__(block_threads, blocks)
+#else
+#define RIFFLE_GPU_RESIDENT_BLOCKS(blocks) \
+  __launch_bounds__(block_threads, (blocks) < 4 ? (blocks) : 4)
 #endif
 
 namespace riffle::detail::gpu {

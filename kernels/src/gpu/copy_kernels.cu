@@ -12,7 +12,7 @@ constexpr int depth = tile_words / block_threads;
 // Neighbouring threads take neighbouring words, so that both narrow and wide rows coalesce.
 template <class Word>
 __device__ void copy_tile(const Table<CopyJob>& table, const CopyJob& job, Index tile) {
-  constexpr Index size = tile_bytes / sizeof(Word);
+  const Index size = job.tile_size;
   const Index end = (tile + 1) * size < job.words ? (tile + 1) * size : job.words;
   for (Index first = tile * size + threadIdx.x; first < end; first += tile_words) {
     Index words[depth];

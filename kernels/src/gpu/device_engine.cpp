@@ -61,12 +61,14 @@ CopyLaunches DeviceEngine::upload(Span<Copy> batch) {
   gpu::JobBuilder builder;
   for (const Copy& one : batch) builder.add(one);
   return {upload(builder.simple.boxes), upload(builder.simple.rows),
-          upload(builder.simple.transposes), upload(builder, builder.copies)};
+          upload(builder.simple.two_lists), upload(builder.simple.transposes),
+          upload(builder, builder.copies)};
 }
 
 void DeviceEngine::launch(const CopyLaunches& launches, void* stream) {
   launch(launches.boxes, stream);
   launch(launches.rows, stream);
+  launch(launches.two_lists, stream);
   launch(launches.transposes, stream);
   launch(launches.others, stream);
 }
@@ -79,15 +81,23 @@ gpu::Table<gpu::FoldJob> DeviceEngine::upload(Span<Fold> batch) {
 
 MergeLaunches DeviceEngine::upload(Span<Merge> batch) {
   gpu::JobBuilder builder;
-  for (const Merge& one : batch) builder.add(one);
+  RecycledVector<Copy> replacements;
+  for (const Merge& one : batch) {
+    if (one.op) {
+      builder.add(one);
+    } else {
+      replacements.push_back({Place::in(one.terms.back()), Place::in(one.to), one.to.bytes});
+    }
+  }
   const gpu::BoxTerm* terms = upload_all(builder.simple.terms);
   for (gpu::BoxMergeJob& job : builder.simple.merges.jobs) {
     job.terms = std::exchange(terms, terms + job.count);
   }
-  return {upload(builder.simple.merges), upload(builder, builder.merges)};
+  return {upload(replacements), upload(builder.simple.merges), upload(builder, builder.merges)};
 }
 
 void DeviceEngine::launch(const MergeLaunches& launches, void* stream) {
+  launch(launches.replacements, stream);
   launch(launches.boxes, stream);
   launch(launches.others, stream);
 }

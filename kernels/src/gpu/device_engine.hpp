@@ -25,12 +25,14 @@ struct DeviceResources {
 struct CopyLaunches {
   gpu::SimpleTable<gpu::BoxJob> boxes;
   gpu::SimpleTable<gpu::RowsJob> rows;
+  gpu::SimpleTable<gpu::TwoListsJob> two_lists;
   gpu::SimpleTable<gpu::TransposeJob> transposes;
   gpu::Table<gpu::CopyJob> others;
 };
 
 /// The same for merges.
 struct MergeLaunches {
+  CopyLaunches replacements;
   gpu::SimpleTable<gpu::BoxMergeJob> boxes;
   gpu::Table<gpu::MergeJob> others;
 };

@@ -75,7 +75,8 @@ void JobBuilder::add(const Words& words) {
   job.to = side(words.to, words.bytes);
   job.words = words.count;
   job.word_bytes = words.bytes;
-  tiles += divide_up(words.count * words.bytes, tile_bytes);
+  job.tile_size = words.tile_size();
+  tiles += divide_up(words.count, job.tile_size);
 }
 
 void JobBuilder::add(const Fold& fold) {
@@ -101,14 +102,12 @@ void JobBuilder::add(const Fold& fold) {
 void JobBuilder::add(const Merge& merge) {
   if (merge.to.bytes == 0) return;
   const Place to = Place::in(merge.to);
-  // Of terms that replace, only the last counts.
-  const detail::Span<Region> terms =
-      merge.op ? detail::Span<Region>(merge.terms) : detail::Span<Region>(&merge.terms.back(), 1);
+  const detail::Span<Region> terms = merge.terms;
   int widest = widest_word(to, to, merge.to.bytes);
   for (const Region& term : terms) widest = widest_word(Place::in(term), to, widest);
   MergeJob job{};
   job.arithmetic = Arithmetic::of(merge.to.type, merge.op, merge.overwrites, widest);
-  if (simple.add(merge, terms, job.arithmetic)) return;
+  if (simple.add(merge, job.arithmetic)) return;
   const int word_bytes = job.arithmetic.word_bytes;
   job.first_tile = tiles;
   job.to = side(to, word_bytes);

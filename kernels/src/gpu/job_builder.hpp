@@ -15,6 +15,7 @@ class JobBuilder {
  public:
   void add(Copy copy);
   void add(const Fold& fold);
+  /// It must have an operator.
   void add(const Merge& merge);
 
   SimpleJobBuilder simple;

@@ -16,7 +16,7 @@ struct SumRows;
 namespace riffle::detail::gpu {
 
 inline constexpr int block_threads = 256;
-/// The bytes of a copy that one block takes at a time.
+/// The bytes of a long copy that one block takes at a time.
 inline constexpr int tile_bytes = 16384;
 /// The words that a block has in flight when it copies. A block that combines takes one a thread.
 inline constexpr int tile_words = 1024;
@@ -65,6 +65,7 @@ struct CopyJob {
   Side to;
   Index words;
   int word_bytes;
+  int tile_size;  ///< In words.
 };
 
 /// Whether kernels can combine these numbers 16 bytes at a time, and not only one by one.

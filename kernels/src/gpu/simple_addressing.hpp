@@ -10,6 +10,8 @@ using Count = std::uint32_t;
 
 template <class Job>
 struct JobsInParameters {
+  static constexpr bool are_parameters = true;
+
   __device__ const Job& operator[](int i) const { return jobs[i]; }
   __device__ Count first_tile(int i) const { return first_tiles[i]; }
 
@@ -22,6 +24,8 @@ struct JobsInParameters {
 
 template <class Job>
 struct JobsInMemory {
+  static constexpr bool are_parameters = false;
+
   __device__ const Job& operator[](int i) const { return at(jobs + i); }
   __device__ Count first_tile(int i) const { return at(jobs + i).tiles.first; }
 

@@ -10,7 +10,6 @@ namespace riffle::detail::gpu {
 namespace {
 
 constexpr Index beyond_32_bits = Index{1} << 32;
-constexpr Index short_copy_bytes = Index{4} << 20;
 
 std::uint32_t wrapped(Index value) { return static_cast<std::uint32_t>(value); }
 
@@ -79,11 +78,6 @@ void append(SimpleJobs<Job>& list, Job job, const Words& words, Index covered, i
   list.tiles += divide_up(covered, tile_size);
 }
 
-/// A copy that is too short to fill the GPU is over soonest if no block has to loop.
-int tile_size_for(const Words& words) {
-  return words.count * words.bytes < short_copy_bytes ? tile_words : tile_bytes / words.bytes;
-}
-
 }  // namespace
 
 // As `Divisor::of`, in half the width.
@@ -101,24 +95,24 @@ bool SimpleJobBuilder::add(const Words& words) {
   if (const Matrix matrix = Matrix::of(words)) {
     return !gathers && !scatters && add_transpose(words, matrix, from->box, to->box);
   }
-  if (gathers && scatters) return false;
-  if (gathers || scatters) {
+  if (gathers && scatters) {
+    append(two_lists, {{}, *from, *to}, words, words.count, words.tile_size());
+  } else if (gathers || scatters) {
     append(rows, {{}, scatters, scatters ? *to : *from, scatters ? from->box : to->box}, words,
-           words.count, tile_size_for(words));
+           words.count, words.tile_size());
   } else {
-    append(boxes, {{}, from->box, to->box}, words, words.count, tile_size_for(words));
+    append(boxes, {{}, from->box, to->box}, words, words.count, words.tile_size());
   }
   return true;
 }
 
-bool SimpleJobBuilder::add(const Merge& merge, detail::Span<Region> counted,
-                           Arithmetic arithmetic) {
+bool SimpleJobBuilder::add(const Merge& merge, Arithmetic arithmetic) {
   const Words words{
       {}, Place::in(merge.to), merge.to.bytes / arithmetic.word_bytes, arithmetic.word_bytes};
   const std::optional<RowsSide> to = side_of(words.to, words);
   if (!to || to->rows != nullptr) return false;
   const std::size_t first = terms.size();
-  for (const Region& term : counted) {
+  for (const Region& term : merge.terms) {
     const std::optional<RowsSide> from = side_of(Place::in(term), words);
     if (!from || from->rows != nullptr) {
       terms.resize(first);
@@ -126,7 +120,7 @@ bool SimpleJobBuilder::add(const Merge& merge, detail::Span<Region> counted,
     }
     terms.push_back({from->box, merge.negates(term)});
   }
-  append(merges, {{}, static_cast<int>(counted.size()), nullptr, to->box, arithmetic}, words,
+  append(merges, {{}, static_cast<int>(merge.terms.size()), nullptr, to->box, arithmetic}, words,
          words.count, block_threads);
   return true;
 }

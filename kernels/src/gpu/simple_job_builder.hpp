@@ -17,11 +17,11 @@ class SimpleJobBuilder {
  public:
   /// False if none of them can do it.
   bool add(const Words& words);
-  /// Likewise, for those of a merge's terms that count.
-  bool add(const Merge& merge, detail::Span<Region> counted, Arithmetic arithmetic);
+  bool add(const Merge& merge, Arithmetic arithmetic);
 
   SimpleJobs<BoxJob> boxes;
   SimpleJobs<RowsJob> rows;
+  SimpleJobs<TwoListsJob> two_lists;
   SimpleJobs<TransposeJob> transposes;
   SimpleJobs<BoxMergeJob> merges;  ///< They do not yet point to their terms.
   RecycledVector<BoxTerm> terms;   ///< Of each merge in turn.

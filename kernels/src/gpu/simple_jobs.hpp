@@ -63,6 +63,12 @@ struct RowsJob {
   BoxSide other;
 };
 
+struct TwoListsJob {
+  Tiles tiles;
+  RowsSide from;
+  RowsSide to;
+};
+
 /// The words are a matrix with `columns` columns, of which the first `lead` words are not copied.
 /// It goes through shared memory in squares of `tile_words`, which are oblong if the matrix is
 /// narrow or flat. A side that is `down` has the neighbours in a column adjacent in memory.
@@ -98,7 +104,7 @@ inline constexpr int narrowest_square = 2;
 inline constexpr int widest_square = 8;
 
 /// Up to this many jobs go as a kernel's parameters, of which every vendor allows 4 KiB.
-inline constexpr int most_jobs_as_parameters = 32;
+inline constexpr int most_jobs_as_parameters = 30;
 
 /// One launch's jobs: in host memory if they go as parameters, and otherwise in device memory.
 template <class Job>
@@ -110,6 +116,7 @@ struct SimpleTable {
 
 void launch(const SimpleTable<BoxJob>& table, void* stream);
 void launch(const SimpleTable<RowsJob>& table, void* stream);
+void launch(const SimpleTable<TwoListsJob>& table, void* stream);
 void launch(const SimpleTable<TransposeJob>& table, void* stream);
 void launch(const SimpleTable<BoxMergeJob>& table, void* stream);
 void preload_simple_kernels();

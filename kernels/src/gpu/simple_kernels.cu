@@ -55,6 +55,13 @@ __global__ void __launch_bounds__(block_threads) rows_kernel(const Jobs jobs) {
   });
 }
 
+template <class Jobs>
+__global__ void __launch_bounds__(block_threads) two_lists_kernel(const Jobs jobs) {
+  for_each_tile_of_words(jobs, [](const TwoListsJob& job, Count tile, auto word) {
+    copy_words<decltype(word)>(job.from, job.to, job.tiles, tile);
+  });
+}
+
 constexpr Count cells_per_thread = tile_words / block_threads;
 constexpr int square_shift = 10;
 static_assert(tile_words == 1 << square_shift && block_threads == 1 << widest_square);
@@ -111,8 +118,10 @@ __device__ void transpose_squares(const TransposeJob& job, Count tile, Word* sha
   }
 }
 
+// An H100 needs all its threads in flight to pass 90% of a copy. A job from memory takes registers.
 template <class Jobs>
-__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(5) transpose_kernel(const Jobs jobs) {
+__global__ void RIFFLE_GPU_RESIDENT_BLOCKS(Jobs::are_parameters ? 8 : 6)
+    transpose_kernel(const Jobs jobs) {
   __shared__ uint4 cells[tile_words + (tile_words >> narrowest_square)];
   void* const shared = cells;
   for_each_tile_of_words(jobs, [&](const TransposeJob& job, Count tile, auto word) {
@@ -125,6 +134,8 @@ template __global__ void box_kernel(JobsInParameters<BoxJob>);
 template __global__ void box_kernel(JobsInMemory<BoxJob>);
 template __global__ void rows_kernel(JobsInParameters<RowsJob>);
 template __global__ void rows_kernel(JobsInMemory<RowsJob>);
+template __global__ void two_lists_kernel(JobsInParameters<TwoListsJob>);
+template __global__ void two_lists_kernel(JobsInMemory<TwoListsJob>);
 template __global__ void transpose_kernel(JobsInParameters<TransposeJob>);
 template __global__ void transpose_kernel(JobsInMemory<TransposeJob>);
 
@@ -140,6 +151,11 @@ void launch(const SimpleTable<RowsJob>& table, void* stream) {
                 stream);
 }
 
+void launch(const SimpleTable<TwoListsJob>& table, void* stream) {
+  launch_either(two_lists_kernel<JobsInParameters<TwoListsJob>>,
+                two_lists_kernel<JobsInMemory<TwoListsJob>>, table, stream);
+}
+
 void launch(const SimpleTable<TransposeJob>& table, void* stream) {
   launch_either(transpose_kernel<JobsInParameters<TransposeJob>>,
                 transpose_kernel<JobsInMemory<TransposeJob>>, table, stream);
@@ -150,6 +166,8 @@ void preload_simple_kernels() {
   preload(box_kernel<JobsInMemory<BoxJob>>);
   preload(rows_kernel<JobsInParameters<RowsJob>>);
   preload(rows_kernel<JobsInMemory<RowsJob>>);
+  preload(two_lists_kernel<JobsInParameters<TwoListsJob>>);
+  preload(two_lists_kernel<JobsInMemory<TwoListsJob>>);
   preload(transpose_kernel<JobsInParameters<TransposeJob>>);
   preload(transpose_kernel<JobsInMemory<TransposeJob>>);
 }

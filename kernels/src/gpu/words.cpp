@@ -39,6 +39,12 @@ Matrix shape_of(const Place& place, int word_bytes) {
 
 }  // namespace
 
+// A copy that is too short to fill a GPU is over soonest if no block has to loop.
+int Words::tile_size() const {
+  constexpr Index blocks_to_fill_a_gpu = 256;
+  return count * bytes < blocks_to_fill_a_gpu * tile_bytes ? tile_words : tile_bytes / bytes;
+}
+
 int log2_up(Index value) {
   int bits = 0;
   while ((std::uint64_t{1} << bits) < static_cast<std::uint64_t>(value)) ++bits;

@@ -7,6 +7,9 @@ namespace riffle::detail::gpu {
 
 /// A copy, or a stretch of one, as words of one width.
 struct Words {
+  /// How many of them a block takes at a time.
+  int tile_size() const;
+
   Place from;
   Place to;
   Index count;

@@ -131,8 +131,8 @@ struct ListRepeats {
     if (i == last) {
       write_row(landings, is_wide, crossing, at(slots + i), at);
     } else {
-      at(repeats + (i - crossing)) = at(slots + i);
-      at(originals + (i - crossing)) = at(slots + last);
+      write_row(repeats, is_wide, i - crossing, at(slots + i), at);
+      write_row(originals, is_wide, i - crossing, at(slots + last), at);
     }
   }
 
@@ -140,9 +140,9 @@ struct ListRepeats {
   const Index* first_entries;
   const Index* slots;
   void* landings;
+  void* repeats;
+  void* originals;
   bool is_wide;
-  Index* repeats;
-  Index* originals;
 };
 
 }  // namespace riffle::detail::steps

@@ -3,7 +3,7 @@
 #include "kernels/src/lists/mirrored.hpp"
 
 // Finds where a rank's particles go. One pass sets aside those that are well inside its box, and
-// all that follows takes time in proportion to the others.
+// only the others are searched for.
 namespace riffle::detail {
 
 /// The copies of particles that go somewhere, in order of rank, then of row, and then of image.

@@ -187,19 +187,22 @@ void BucketBuild::place_entries(const ListEngine& lists, const List<Index>& arri
   const ListEngine::Sorted sorted = lists.sort({buckets.data, true}, size, padding.size);
   const List<Index> slots = lists.make(size);
   const List<Index> firsts = lists.make(found.crossings_arrived + 1);
-  const List<Index> repeats = lists.make(size - found.crossings_arrived);
-  const List<Index> originals = lists.make(repeats.size);
   lists.run(size + 1, steps::PlaceEntries{size, before.data, sorted.keys.data, sorted.order.data,
                                           padding.data, slots.data, firsts.data});
-  crossings.arriving.rows = MirroredRows::made_by(
-      lists, found.crossings_arrived, crossings.arriving.extent, [&](void* landings, bool is_wide) {
-        lists.run(size, steps::ListRepeats{before.data, firsts.data, slots.data, landings, is_wide,
-                                           repeats.data, originals.data});
-      });
+  steps::ListRepeats step{before.data, firsts.data, slots.data, nullptr, nullptr, nullptr, false};
+  const auto rows_at = [&](void*& address, Index count) {
+    return MirroredRows::made_by(lists, count, crossings.arriving.extent,
+                                 [&](void* rows, bool is_wide) {
+                                   address = rows;
+                                   step.is_wide = is_wide;
+                                 });
+  };
+  crossings.arriving.rows = rows_at(step.landings, found.crossings_arrived);
+  found.repeats = rows_at(step.repeats, size - found.crossings_arrived);
+  found.originals = rows_at(step.originals, size - found.crossings_arrived);
+  lists.run(size, step);
   entries.arriving = {crossings.arriving.extent, {}, MirroredRows(slots)};
   found.first_arriving = MirroredRows(firsts);
-  found.repeats = MirroredRows(repeats);
-  found.originals = MirroredRows(originals);
 }
 
 }  // namespace
