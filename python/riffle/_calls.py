@@ -8,7 +8,7 @@ from sys import modules
 from typing import Any
 
 from ._arrays import Arrays, allocate, as_list, as_models, shaped_as
-from ._core import is_ordinary
+from ._core import key_of_call
 from ._modes import is_followed, recording
 from ._operation import Operation
 from ._private_torch import is_checkpointing_selectively, is_transformed
@@ -48,8 +48,8 @@ def run(
         pending = op.call(group, x, out, async_op, *parameters)
         return Task(pending, out, reads=x, writes=out) if async_op else out
 
-    if like is None and is_ordinary(x) and not recording.is_on:
-        result = _single().run(op, group, x, async_op, parameters)
+    if like is None and (key := key_of_call(op, x, parameters)) and not recording.is_on:
+        result = _single().run(key, op, group, x, async_op, parameters)
         if result is not None:
             return result
 

@@ -56,7 +56,6 @@ struct Torch {
         parameter_type(torch.attr("nn").attr("Parameter")),
         to_dlpack(nb::module_::import_("torch.utils.dlpack").attr("to_dlpack")),
         is_grad_enabled(torch.attr("is_grad_enabled")),
-        strided(torch.attr("strided")),
         forward_mode(torch.attr("autograd").attr("forward_ad")),
         profiler(torch.attr("autograd").attr("profiler")) {
     const nb::object names = nb::module_::import_("riffle._private_torch").attr("for_each_call")();
@@ -66,14 +65,13 @@ struct Torch {
     is_transformed = names[3];
     current_level = names[4];
     is_profiler_enabled = names[5];
-    for (const char* const name : {"float16", "bfloat16", "float32", "float64"}) {
-      real_types.push_back(torch.attr(name));
-    }
   }
 
   bool is_subclass(nb::handle tensor) const {
     return !tensor.type().is(tensor_type) && !tensor.type().is(parameter_type);
   }
+
+  bool is_profiling() const { return profiler.attr(is_profiler_enabled).is(Py_True); }
 
   /// Null until it has been imported. It is never destroyed, since Python may be gone by then.
   static const Torch* get() {
@@ -91,8 +89,6 @@ struct Torch {
   const ExchangeApi* exchange_api = exchange_api_of(tensor_type);
   nb::object to_dlpack;
   nb::object is_grad_enabled;
-  nb::object strided;
-  std::vector<nb::object> real_types;
   nb::object is_transformed;
   nb::object increment_version;
   nb::object is_tracing;
@@ -102,8 +98,7 @@ struct Torch {
   nb::object profiler;
   nb::object is_profiler_enabled;
   nb::object requires_grad = interned("requires_grad");
-  nb::object dtype = interned("dtype");
-  nb::object layout = interned("layout");
+  nb::object is_meta = interned("is_meta");
   // Looking methods up in every call would take a tenth of a small call's time.
   nb::object is_conj = tensor_type.attr("is_conj");
   nb::object is_neg = tensor_type.attr("is_neg");
@@ -300,6 +295,18 @@ auto refusing_as(const char* words, const Body& body) try {
   unreadable(words, words_for(error.value()));
 }
 
+/// Of a tensor, or of the tensors in a list or a tuple.
+bool are_plain(const Torch& torch, nb::handle x) {
+  if (PyList_Check(x.ptr()) || PyTuple_Check(x.ptr())) {
+    for (std::size_t i = 0, count = nb::len(x); i < count; ++i) {
+      if (!are_plain(torch, x[i])) return false;
+    }
+    return true;
+  }
+  return !is_tensor(x) ||
+         (!torch.is_subclass(x) && !is_followed(x) && !x.attr(torch.is_meta).is(Py_True));
+}
+
 }  // namespace
 
 bool is_tensor(nb::handle object) {
@@ -320,20 +327,30 @@ bool is_torch_watching() {
          PyLong_AsLong(nb::object(torch.forward_mode.attr(torch.current_level)).ptr()) >= 0;
 }
 
-bool is_ordinary(nb::handle object) {
+std::optional<Exported> describe_ordinary(nb::handle object) try {
   const Torch* const torch = Torch::get();
-  if (torch == nullptr || torch->is_subclass(object)) return false;
-  const auto is_its_type = [type = nb::object(object.attr(torch->dtype))](nb::handle real) {
-    return type.is(real);
-  };
-  return std::any_of(torch->real_types.begin(), torch->real_types.end(), is_its_type) &&
-         object.attr(torch->layout).is(torch->strided) && !torch->is_neg(object).is(Py_True) &&
-         !torch->is_transformed().is(Py_True) && !is_torch_watching();
+  if (torch == nullptr || torch->is_subclass(object) || torch->is_neg(object).is(Py_True) ||
+      torch->is_transformed().is(Py_True) || is_torch_watching()) {
+    return std::nullopt;
+  }
+  std::optional<Exported> exported = export_ordinary(object, true);
+  constexpr std::array reals{Scalar::half, Scalar::bfloat16, Scalar::float32, Scalar::float64};
+  if (!exported || std::count(reals.begin(), reals.end(), exported->fields.type.scalar) == 0)
+    return std::nullopt;
+  return exported;
+} catch (const Unreadable&) {
+  return std::nullopt;
+}
+
+bool need_no_dispatch(nb::handle arguments) {
+  const Torch& torch = *Torch::get();
+  return are_plain(torch, arguments) && !is_torch_watching() &&
+         !torch.is_transformed().is(Py_True) && !torch.is_profiling();
 }
 
 ProfiledCall::ProfiledCall(const char* name) {
   const Torch& torch = *Torch::get();
-  if (!torch.profiler.attr(torch.is_profiler_enabled).is(Py_True)) return;
+  if (!torch.is_profiling()) return;
   region_ = torch.profiler.attr("record_function")(std::string("riffle::") + name);
   region_.attr("__enter__")();
 }

@@ -25,11 +25,13 @@ bool is_tensor(nb::handle object);
 bool is_numpy_array(nb::handle object);
 /// Whether a tensor needs gradients, and autograd is on.
 bool is_followed(nb::handle tensor);
-/// Whether it is a dense tensor of real floats, of no subclass, that only reverse mode can see.
-/// PyTorch need not have been imported.
-bool is_ordinary(nb::handle object);
+/// An ordinary tensor is a dense one of real floats, of no subclass, that only reverse mode can
+/// see. Nothing for any other object. PyTorch need not have been imported.
+std::optional<Exported> describe_ordinary(nb::handle object);
 /// Whether something other than the backward pass may be recording what happens to tensors.
 bool is_torch_watching();
+/// Whether PyTorch's dispatcher would only pass these arguments of an operator on to its kernel.
+bool need_no_dispatch(nb::handle arguments);
 
 /// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy.
 Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched);

@@ -65,6 +65,26 @@ void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
           MADV_HUGEPAGE);  // It may be refused.
 }
 
+/// Tells calls on ordinary tensors apart by all but the elements. Nothing for any other call.
+std::optional<nb::bytes> key_of_call(nb::handle operation, nb::handle input,
+                                     const nb::typed<nb::tuple, nb::any, nb::ellipsis>& others) {
+  const std::optional<Exported> exported = describe_ordinary(input);
+  if (!exported) return std::nullopt;
+  const detail::TensorFields& fields = exported->fields;
+  detail::SmallVector<Index, 32> words;
+  words.push_back(reinterpret_cast<std::intptr_t>(operation.ptr()));
+  words.push_back(static_cast<Index>(fields.type.scalar));
+  words.push_back(exported->device);
+  words.push_back(fields.rank);
+  for (int axis = 0; axis < fields.rank; ++axis) {
+    words.push_back(fields.extents[axis]);
+    words.push_back(fields.strides[axis]);
+  }
+  for (const nb::handle other : others)
+    words.push_back(reinterpret_cast<std::intptr_t>(other.ptr()));
+  return nb::bytes(words.begin(), words.size() * sizeof(Index));
+}
+
 }  // namespace
 }  // namespace riffle::python
 
@@ -93,7 +113,11 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   bind_enum<Memory>(m, "Memory", "Where an array's elements are.", {"host", "device"});
   bind_enum<Transport>(m, "Transport", "Which paths a group may take.",
                        {"automatic", "messages", "staged", "gpu_aware", "nccl"});
-  m.def("is_ordinary", is_ordinary, nb::arg().none());
+  m.def(
+      "is_ordinary", [](nb::handle x) { return describe_ordinary(x).has_value(); },
+      nb::arg().none());
+  m.def("key_of_call", key_of_call, nb::arg(), nb::arg().none(), nb::arg());
+  m.def("need_no_dispatch", need_no_dispatch);
   m.def("can_be_read", [](nb::handle ordinary) {
     const std::optional<Exported> exported = export_ordinary(ordinary, false);
     return exported && !detail::is_being_written(ConstTensor(exported->fields));

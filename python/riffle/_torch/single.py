@@ -35,22 +35,24 @@ _Allocator = Callable[[Tensor], Tensor]
 _LINK = torch.empty(0, dtype=torch.float32, device="cpu")
 
 
-def _allocator(shape: Shape, like: Shape) -> _Allocator:
+def _allocator(shape: Shape, like: Shape, is_row_major: bool = False) -> _Allocator:
     """What makes a row-major tensor of that shape, from one that has the other."""
     if math.prod(shape) >= _FEW:
         return lambda x: with_huge_pages(x.new_empty(shape))
     if shape != like:
         return lambda x: x.new_empty(shape)
+    if is_row_major:
+        return empty_like
     return lambda x: empty_like(x) if x.is_contiguous() else x.new_empty(shape)
 
 
 class _Call:
-    """All that follows from an operation, its parameters and its input's shape."""
+    """All that follows from an operation, its parameters and its input's form."""
 
     def __init__(self, op: Operation, group: Any, x: Tensor, parameters: tuple[Any, ...]) -> None:
         self.op, self.parameters = op, parameters
-        self.shape, (self.result_shape,) = tuple(x.shape), op.result_shapes(group, [x], parameters)
-        self.new_result = _allocator(self.result_shape, self.shape)
+        self.input, self.result = Form.of(x), Form.of(x, *op.result_shapes(group, [x], parameters))
+        self.new_result = _allocator(self.result.shape, self.input.shape, x.is_contiguous())
         self.forward = op.for_one(group, parameters)
         #: What makes a gradient, and the adjoint. The first backward pass sets them.
         self.backward: tuple[_Allocator, OnOne] | None = None
@@ -58,7 +60,7 @@ class _Call:
     def find_backward(self, group: Any) -> tuple[_Allocator, OnOne] | None:
         if _NOT_LINEAR.isdisjoint(map(id, self.parameters)):
             adjoint = self.op.adjoint_for_one(group, self.parameters)
-            self.backward = _allocator(self.shape, self.result_shape), adjoint
+            self.backward = _allocator(self.input.shape, self.result.shape), adjoint
         return self.backward
 
 
@@ -70,7 +72,7 @@ class _Single(torch.autograd.Function):
         result, link = call.new_result(x), empty_like(_LINK)
         call.forward(group, x, result)
         order.calls += 1
-        ctx.call = call, group, group._last_call(), order.calls, x.dtype, x.device
+        ctx.call = call, group, group._last_call(), order.calls
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(link)
         return link, result
@@ -79,7 +81,7 @@ class _Single(torch.autograd.Function):
     def backward(ctx: Any, link: Tensor, gradient: Tensor) -> Any:
         if is_dynamo_compiling():
             return outside_the_graph(_Single.backward, ctx, link, gradient)
-        call, group, number, serial, dtype, device = ctx.call
+        call, group, number, serial = ctx.call
         backward = call.backward or call.find_backward(group)
         if backward is not None and not is_grad_enabled() and is_ordinary(gradient):
             order.last_adjoint = serial
@@ -87,8 +89,7 @@ class _Single(torch.autograd.Function):
             result = new_gradient(gradient)
             adjoint(group._for_adjoint_of(number), gradient, result)
             return None, None, result
-        ctx.inputs = [Form(call.shape, dtype, device)]
-        ctx.results = [Form(call.result_shape, dtype, device)]
+        ctx.inputs, ctx.results = [call.input], [call.result]
         made = Made((number, number))
         ctx.move = Move(call.op, group, call.parameters, ctx.results, [0], [0], made=made)
         ctx.move.serial, ctx.has_link, ctx.count = serial, False, 1
@@ -98,7 +99,7 @@ class _Single(torch.autograd.Function):
 _apply = raw_apply(_Single)
 
 
-def _keep(group: Any, key: tuple[Any, ...], call: _Call) -> None:
+def _keep(group: Any, key: bytes, call: _Call) -> None:
     """The call holds its parameters, and so their ids in the key stay theirs."""
     if all(isinstance(parameter, _LIGHT) for parameter in call.parameters):
         if len(vars(group).setdefault("_calls", {})) >= _MOST_KEPT:
@@ -106,12 +107,13 @@ def _keep(group: Any, key: tuple[Any, ...], call: _Call) -> None:
         group._calls[key] = call
 
 
-def run(op: Operation, group: Any, x: Tensor, is_async: bool, parameters: tuple[Any, ...]) -> Any:
+def run(
+    key: bytes, op: Operation, group: Any, x: Tensor, is_async: bool, parameters: tuple[Any, ...]
+) -> Any:
     """None for a call that needs the general way."""
     is_followed = x.requires_grad and is_grad_enabled()
     if is_async and (is_followed or not x.is_cpu or x.nbytes > _MOST_COPIED or not can_be_read(x)):
         return None
-    key = op, x.shape, *map(id, parameters)
     call = getattr(group, "_calls", {}).get(key)
     if call is None:
         if not op.is_single(group, parameters):

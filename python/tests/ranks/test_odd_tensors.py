@@ -159,6 +159,18 @@ def test_what_a_group_keeps_of_calls_follows_their_arguments_and_is_bounded(worl
     assert len(world._calls) <= 32
 
 
+def test_a_kept_call_does_not_serve_another_type_or_other_strides(world):
+    rows = torch.arange(4.0).reshape(2, 2)
+    for x in (rows, rows.T, rows.double(), rows.half(), rows):
+        x = x.detach().requires_grad_()
+        result = riffle.all_reduce(world, x)
+        assert result.is_contiguous() and torch.equal(result, world.size * x)
+        weights = torch.ones_like(x, requires_grad=True)
+        (gradient,) = torch.autograd.grad(result, x, weights, create_graph=True)
+        (second,) = torch.autograd.grad(gradient.sum(), weights)
+        assert second.dtype == x.dtype and (second == world.size).all()
+
+
 def test_tasks_that_share_a_storage_may_end_in_any_order(world):
     bucket = torch.ones(2, 3)
     tasks = [riffle.all_reduce(world, row, out=row, async_op=True) for row in bucket]
