@@ -133,6 +133,16 @@ def compiled_halo(world: riffle.Group, shrink: int) -> Pair:
     return partial(torch.compile(step, fullgraph=True), field), partial(step, field)
 
 
+def compiled_small(world: riffle.Group, _: int) -> Pair:
+    """The baseline is the same step, uncompiled."""
+    x = torch.rand(4 * world.size)
+
+    def step(x: Tensor) -> Any:
+        return 2 * riffle.all_to_all(world, x)
+
+    return partial(torch.compile(step, fullgraph=True), x), partial(step, x)
+
+
 def experts(tokens: int, k: int, world: riffle.Group, shrink: int) -> Pair:
     """The baseline sends a token to a rank once, and sums its results there before they go back."""
     tokens, count = max(tokens // shrink, 2), 64 // world.size * world.size
@@ -179,6 +189,7 @@ WORKLOADS: dict[str, Callable[[riffle.Group, int], Pair]] = {
     "gradient": gradient,
     "frozen": frozen,
     "compiled-halo": compiled_halo,
+    "compiled-small": compiled_small,
     "experts-decode": partial(experts, 24, 6),
     "experts-top2": partial(experts, 3000, 2),
     "experts-top6": partial(experts, 3000, 6),

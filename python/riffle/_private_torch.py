@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
+from ._core import need_no_dispatch
+
 # Every call.
 
 
@@ -30,7 +32,9 @@ def for_each_call() -> tuple[Any, ...]:
 
 def is_in_forward_mode() -> bool:
     """`unpack_dual` would have to be asked about each tensor, and cannot be compiled."""
-    return bool(sys.modules["torch"].autograd.forward_ad._current_level >= 0)
+    from torch.autograd.forward_ad import _current_level
+
+    return _current_level >= 0
 
 
 def is_checkpointing_selectively() -> bool:
@@ -127,6 +131,49 @@ def may_be_compiling() -> bool:
 def keep_in_order(library: Any, name: str) -> None:
     """`register_effect` is public, but only for a `custom_op`, and not the type of its argument."""
     library._register_effectful_op(name, sys.modules["torch"]._library.effects.EffectType.ORDERED)
+
+
+class _Shortcut:
+    def __init__(self, dispatch: Callable[..., Any], kernel: Callable[..., Any]) -> None:
+        self.dispatch, self.kernel = dispatch, kernel
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        if options or not need_no_dispatch(arguments):
+            return self.dispatch(*arguments, **options)
+        return self.kernel(*arguments)
+
+    def __hash__(self) -> int:
+        """It is also the operator's, which may be a key already."""
+        return hash(self.dispatch)
+
+
+def skip_needless_dispatch(operator: Any, kernel: Callable[..., Any]) -> None:
+    """A graph runs on plain tensors, with autograd off. The dispatcher would still turn the
+    arguments into C++ and back, which takes several times as long as a small call does.
+    """
+    operator._op = _Shortcut(operator._op, kernel)
+
+
+def keep_order_in_inductor() -> None:
+    """PyTorch 2.10 and 2.11 file what an effect must follow under the name of its buffer, and look
+    for it under that of its operation. They then swap calls to save memory. This files it there.
+    """
+    lowering: Any = importlib.import_module("torch._inductor.lowering")
+    with_effects = sys.modules["torch"].ops.higher_order.with_effects
+    lower = lowering.lowerings.get(with_effects)
+    if lower is None:
+        return
+
+    def in_order(*arguments: Any, **options: Any) -> Any:
+        graph = lowering.V.graph
+        count = len(graph.operations)
+        results = lower(*arguments, **options)
+        for operation in graph.operations[count:]:
+            for earlier in getattr(graph, "additional_star_deps", {}).get(operation.get_name(), ()):
+                graph.additional_buffer_deps[operation.get_operation_name()].add(earlier)
+        return results
+
+    lowering.lowerings[with_effects] = in_order
 
 
 def keep_effects_among_views() -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
+from sys import modules
 from typing import Any
 
 
 def is_compiling() -> bool:
-    torch = sys.modules.get("torch")
+    torch = modules.get("torch")
     return torch is not None and torch.compiler.is_dynamo_compiling()
 
 
@@ -21,10 +21,9 @@ def outside_the_graph(function: Callable[..., Any], /, *arguments: Any, **option
 
 def tracer(call: str) -> Any:
     """The module that puts calls in a compiled graph, unless PyTorch is too old for that."""
-    from ._torch import untraced
+    from ._torch.untraced import require_compiler
 
-    if not untraced.can_compile:
-        untraced.refuse_to_compile(call)
+    require_compiler(call)
     from ._torch import compiled
 
     return compiled

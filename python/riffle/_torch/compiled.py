@@ -21,17 +21,22 @@ from .moves import check_leaves, differentiable_places
 
 
 @torch.compiler.assume_constant_result  # type: ignore[misc]
-def _is_exporting() -> bool:
-    """If it were traced, PyTorch 2.10 and 2.11 would take it to be true."""
-    return torch.compiler.is_exporting()
+def _is_exporting_or_transformed() -> bool:
+    """If it were traced, PyTorch 2.10 and 2.11 would take the first to be true."""
+    return torch.compiler.is_exporting() or is_transformed()
 
 
 def can_trace(*lists: Arrays) -> bool:
     """A custom operator would drop tangents without a word, and an exported one has no ranks."""
-    if _is_exporting():
+    if _is_exporting_or_transformed() or is_in_forward_mode():
         return False
-    are_tensors = all(isinstance(x, Tensor) for arrays in lists for x in as_list(arrays))
-    return are_tensors and not is_transformed() and not is_in_forward_mode()
+    return all(isinstance(x, Tensor) for arrays in lists for x in as_list(arrays))
+
+
+@torch.compiler.assume_constant_result  # type: ignore[misc]
+def _word_for(choice: Enum) -> str:
+    """If it were traced, each run would check all that Python consults for the name."""
+    return f"{type(choice).__name__}.{choice.name}"
 
 
 def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int]]:
@@ -43,7 +48,7 @@ def _flattened(parameters: tuple[Any, ...]) -> tuple[str, list[Tensor], list[int
         if x is None:
             kinds.append("none")
         elif isinstance(x, Enum):
-            kinds.append(f"{type(x).__name__}.{x.name}")
+            kinds.append(_word_for(x))
         elif isinstance(x, tuple):
             kinds.append(str(len(x)))
             keys.extend(grid._facts.key for grid in x)

@@ -32,11 +32,14 @@ def key_for(target: object) -> Tensor:
     memory = np.array([number], np.int64).view(_Memory)
     _alive[number] = weakref.ref(memory, partial(_alive.pop, number))
     memory.target = target
-    return torch.from_numpy(memory)
+    key = torch.from_numpy(memory)
+    key.number = number  # type: ignore[attr-defined]
+    return key
 
 
 def target_of(call: str, key: Tensor) -> Any:
-    reference = _alive.get(key.tolist()[0])
+    # Most often a graph passes on the very object, whose attribute is quicker to read.
+    reference = _alive.get(getattr(key, "number", None) or key.tolist()[0])
     memory = None if reference is None else reference()
     if memory is None:
         raise refusal(

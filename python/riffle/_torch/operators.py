@@ -20,6 +20,7 @@ from torch.fx.traceback import get_current_meta
 from torch.utils import checkpoint
 
 from .. import _core
+from .._arrays import with_huge_pages
 from .._choices import MEMBERS
 from .._errors import refusal
 from .._modes import recording
@@ -30,6 +31,8 @@ from .._private_torch import (
     keep_effects_among_views,
     keep_effects_out_of_cuda_graphs,
     keep_in_order,
+    keep_order_in_inductor,
+    skip_needless_dispatch,
 )
 from .keys import key_for, target_of
 from .moves import Form, Move
@@ -38,13 +41,14 @@ _library = torch.library.Library("riffle", "FRAGMENT")  # type: ignore[no-untype
 #: They take any strides, and their host code must run every time.
 _TAGS = (torch.Tag.flexible_layout, torch.Tag.cudagraph_unsafe)
 
-_CPU = torch.device("cpu")
+_NO_TICKET = torch.empty(1, dtype=torch.int64, device="cpu")
 _CONSTANTS: dict[str, Any] = {"none": None} | {
     f"{kind}.{name}": member
     for kind, members in MEMBERS.items()
     for name, member in members.items()
 }
 
+keep_order_in_inductor()
 keep_effects_among_views()
 keep_effects_out_of_cuda_graphs()
 
@@ -86,10 +90,17 @@ def _fake(operator: Any, results: Callable[..., Any]) -> None:
     torch.library.register_fake(operator, traced)
 
 
+def _with_version(name: str) -> str:
+    """Inductor keeps graphs on disk by the names in them, and those of another release must go."""
+    return f"{name}_{_core.version.replace('.', '_')}"
+
+
 def _operator(function: Any) -> Any:
-    name = f"riffle::{function.__name__}"
-    operator = torch.library.custom_op(name, function, mutates_args=(), tags=_TAGS)
-    keep_in_order(_library, name)
+    name = _with_version(function.__name__)
+    operator = torch.library.custom_op(f"riffle::{name}", function, mutates_args=(), tags=_TAGS)
+    overload = getattr(torch.ops.riffle, name).default
+    skip_needless_dispatch(overload, torch.compiler.disable(function))  # type: ignore[no-untyped-call]
+    keep_in_order(_library, overload.name())
     operator.register_torch_dispatch(checkpoint_mode(), _never_again)
     return operator
 
@@ -159,6 +170,10 @@ def call(
     _require_no_recording(name)
     op = by_name[name]
     group, *parameters = _parameters(name, kinds, keys, integers)
+    if not (is_async or old or input_places or result_places):
+        results = list(map(with_huge_pages, _empty(templates)))
+        op.into(group, list(inputs), results, *parameters)
+        return [torch.empty_like(_NO_TICKET), *results]
     places = list(input_places), list(result_places)
     move = Move(op, group, tuple(parameters), _forms(templates), *places, is_async)
     # The graph may use the inputs' memory again as soon as this returns.
@@ -187,8 +202,12 @@ def _traced_call(*arguments: Any) -> list[Tensor]:
 _fake(call, _traced_call)
 
 
-def _new_turn() -> Tensor:
-    return torch.empty(1, dtype=torch.int8, device=_CPU)
+def _traced_turn() -> Tensor:
+    return torch.empty(0, dtype=torch.int8, device="cpu")
+
+
+#: It has no elements, so all turns can share it, whatever a graph then uses its memory for.
+_TURN = _traced_turn()
 
 
 def _nothing(*_: Any) -> None:
@@ -214,20 +233,22 @@ def _change(
 
 def _without_autograd(name: str, schema: str, function: Any, traced: Any) -> Any:
     """The wrappers of `custom_op` would take as long as a halo of a large field does."""
+    name = _with_version(name)
     _library.define(name + schema, tags=_TAGS)  # type: ignore[no-untyped-call]
     _library.impl(name, function, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
     _library.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
     operator = getattr(torch.ops.riffle, name).default
+    skip_needless_dispatch(operator, function)
     _fake(operator, traced)
     torch.library.register_torch_dispatch(operator, checkpoint_mode(), _never_again)
     return operator
 
 
 #: `change` claims to change the result of the first of these, which the second then reads.
-take_turn = _without_autograd("take_turn", "() -> Tensor", _new_turn, _new_turn)
+take_turn = _without_autograd("take_turn", "() -> Tensor", lambda: _TURN, _traced_turn)
 end_turn = _without_autograd("end_turn", "(Tensor turn) -> ()", _nothing, _nothing)
-keep_in_order(_library, "riffle::take_turn")
-keep_in_order(_library, "riffle::end_turn")
+keep_in_order(_library, take_turn.name())
+keep_in_order(_library, end_turn.name())
 change: Any = _without_autograd(
     "change",
     torch.library.infer_schema(_change, mutates_args=("turn", "fields")),

@@ -13,10 +13,11 @@ can_compile = torch.__version__ >= (2, 10)  # type: ignore[operator]
 
 
 @torch.compiler.assume_constant_result  # type: ignore[misc]
-def refuse_to_compile(call: str) -> None:
+def require_compiler(call: str) -> None:
     """The compiler runs this as it is. An error that it traced would only break the graph."""
-    reason = f"compiling it needs PyTorch 2.10 or later, and this is {torch.__version__}"
-    raise refusal(call, reason, Unsupported)
+    if not can_compile:
+        reason = f"compiling it needs PyTorch 2.10 or later, and this is {torch.__version__}"
+        raise refusal(call, reason, Unsupported)
 
 
 def _call(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:

@@ -8,6 +8,7 @@ from meanings import all_meanings, inputs_of
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._functorch.aot_autograd import make_boxed_func
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -85,6 +86,17 @@ def test_calls_keep_their_order_and_are_made_though_unused(world, device):
     # The last rank is not compiled, so the others' calls must be just the same.
     result = (step if 0 < world.rank == world.size - 1 else compiled(step, "inductor"))(x)
     assert_close(result, expected)
+
+
+def test_calls_keep_their_order_where_another_would_save_memory(world, several):
+    def step(x, y):
+        kept = riffle.all_reduce(world, x)
+        return kept, riffle.all_reduce(world, y @ y).sum()
+
+    x, y = torch.full((100, 100), 2.0), torch.ones(100, 100)
+    kept, total = (compiled(step, "inductor") if world.rank == 0 else step)(x, y)
+    assert_close(kept, world.size * x)
+    assert total == world.size * 100**3
 
 
 def test_a_backward_pass_has_the_number_of_its_own_run(world, several):
@@ -274,6 +286,22 @@ def test_what_cannot_be_traced_runs_outside_the_graph(world):
         )
 
 
+def test_a_function_that_is_compiled_already_still_carries_tangents(world):
+    step = torch.compile(lambda x: riffle.all_reduce(world, x), backend="eager")
+    x = torch.ones(2)
+    assert_close(step(x), world.size * x)
+    with forward_ad.dual_level():
+        tangent = forward_ad.unpack_dual(step(forward_ad.make_dual(x, 3 * x))).tangent
+    assert_close(tangent, 3 * world.size * x)
+    assert_close(torch.func.vmap(step)(torch.ones(3, 2)), torch.full((3, 2), float(world.size)))
+
+
+def test_a_graph_that_is_run_as_it_is_has_gradients(world):
+    x = torch.ones(2, requires_grad=True)
+    result = compiled(lambda x: riffle.all_gather(world, x), "eager")(x)
+    assert_close(torch.autograd.grad(result.sum(), x)[0], torch.full((2,), float(world.size)))
+
+
 def test_a_call_is_known_to_be_no_part_of_a_cuda_graph(world):
     found = []
 
@@ -284,7 +312,7 @@ def test_a_call_is_known_to_be_no_part_of_a_cuda_graph(world):
     backend = aot_autograd(fw_compiler=inspect)
     compiled(lambda x: riffle.all_reduce(world, x.sin()), backend)(torch.ones(2))
     compiled(lambda x: x.sin(), backend)(torch.ones(2))
-    assert found[0].args[1] is torch.ops.riffle.call.default and found[1] is None
+    assert found[0].args[1].name().startswith("riffle::call") and found[1] is None
 
 
 def test_a_copy_of_a_filled_field_is_a_copy(world):
