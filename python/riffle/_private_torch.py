@@ -1,17 +1,14 @@
-"""Every private name of PyTorch that Riffle uses, each with the reason that no public one serves.
+"""The private names of PyTorch that Riffle uses, each with the reason that no public one serves.
 
-Nothing here imports PyTorch, so call these only once the program has.
+Call these only once the program has imported PyTorch. `_torch/repairs.py` has those it changes.
 """
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
-
-from ._core import need_no_dispatch
 
 # Every call.
 
@@ -63,6 +60,12 @@ def raw_stream_getter(device: int) -> Callable[[], int]:
 def base_of(tensor: Any) -> Any:
     """The tensor that it is a view of, or itself."""
     return tensor if tensor._base is None else tensor._base
+
+
+def traced_base_of(tensor: Any) -> Any:
+    """The same within a graph, where the compiler also follows the views of inference mode."""
+    base = getattr(tensor, "_inference_mode_base", None)
+    return base_of(tensor) if base is None else base
 
 
 def is_zero_tensor(tensor: Any) -> bool:
@@ -131,107 +134,6 @@ def may_be_compiling() -> bool:
 def keep_in_order(library: Any, name: str) -> None:
     """`register_effect` is public, but only for a `custom_op`, and not the type of its argument."""
     library._register_effectful_op(name, sys.modules["torch"]._library.effects.EffectType.ORDERED)
-
-
-class _Shortcut:
-    def __init__(self, dispatch: Callable[..., Any], kernel: Callable[..., Any]) -> None:
-        self.dispatch, self.kernel = dispatch, kernel
-
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if options or not need_no_dispatch(arguments):
-            return self.dispatch(*arguments, **options)
-        return self.kernel(*arguments)
-
-    def __hash__(self) -> int:
-        """It is also the operator's, which may be a key already."""
-        return hash(self.dispatch)
-
-
-def skip_needless_dispatch(operator: Any, kernel: Callable[..., Any]) -> None:
-    """A graph runs on plain tensors, with autograd off. The dispatcher would still turn the
-    arguments into C++ and back, which takes several times as long as a small call does.
-    """
-    operator._op = _Shortcut(operator._op, kernel)
-
-
-def keep_order_in_inductor() -> None:
-    """PyTorch 2.10 and 2.11 file what an effect must follow under the name of its buffer, and look
-    for it under that of its operation. They then swap calls to save memory. This files it there.
-    """
-    lowering: Any = importlib.import_module("torch._inductor.lowering")
-    with_effects = sys.modules["torch"].ops.higher_order.with_effects
-    lower = lowering.lowerings.get(with_effects)
-    if lower is None:
-        return
-
-    def in_order(*arguments: Any, **options: Any) -> Any:
-        graph = lowering.V.graph
-        count = len(graph.operations)
-        results = lower(*arguments, **options)
-        for operation in graph.operations[count:]:
-            for earlier in getattr(graph, "additional_star_deps", {}).get(operation.get_name(), ()):
-                graph.additional_buffer_deps[operation.get_operation_name()].add(earlier)
-        return results
-
-    lowering.lowerings[with_effects] = in_order
-
-
-def keep_effects_among_views() -> None:
-    """If a graph changes an input that shares memory with another, PyTorch describes the graph anew
-    and leaves out its effects. The graph then raises `StopIteration`. This puts them back.
-    """
-    wrappers: Any = importlib.import_module("torch._functorch._aot_autograd.runtime_wrappers")
-    describe = getattr(wrappers, "create_synthetic_base_metadata", None)
-    if describe is None:
-        return
-
-    def with_effects(old: Any, *arguments: Any, **options: Any) -> Any:
-        new, *rest = describe(old, *arguments, **options)
-        new.tokens = old.tokens
-        return new, *rest
-
-    wrappers.create_synthetic_base_metadata = with_effects
-
-
-def keep_effects_out_of_cuda_graphs() -> None:
-    """Inductor does not see the tags of an operator that has an effect. It would record part of the
-    call in a CUDA graph, as under `mode="reduce-overhead"`, and then fail. This shows them to it.
-    """
-    utils: Any = importlib.import_module("torch._inductor.utils")
-    is_unsafe = getattr(utils, "is_cudagraph_unsafe_fx_node", None)
-    if is_unsafe is None:
-        return
-
-    def with_effects(node: Any) -> bool:
-        has_effect = node.target is sys.modules["torch"].ops.higher_order.with_effects
-        is_ours = has_effect and getattr(node.args[1], "namespace", None) == "riffle"
-        return is_ours or bool(is_unsafe(node))
-
-    utils.is_cudagraph_unsafe_fx_node = with_effects
-
-
-@cache
-def keep_copies_of_what_changes(operator: Any) -> None:
-    """Inductor drops a copy of an operator's result, and only later has the operator work in place.
-    A graph that returns `u.clone()` would then return `u`. It keeps copies of outputs, and so this
-    has the results stand among the outputs while it looks for copies to drop.
-    """
-    passes: Any = importlib.import_module("torch._inductor.fx_passes.post_grad")
-    remove = passes.remove_noop_ops
-
-    def keeping_copies(graph: Any) -> None:
-        calls = [node for node in graph.nodes if node.args and node.args[0] is operator]
-        results = [result for call in calls for result in call.users]
-        if not results:
-            remove(graph)
-            return
-        output = graph.output_node()
-        count = len(output.args[0])
-        output.args = ((*output.args[0], *results),)
-        remove(graph)
-        output.args = (output.args[0][:count],)
-
-    passes.remove_noop_ops = keeping_copies
 
 
 def checkpoint_mode() -> Any:

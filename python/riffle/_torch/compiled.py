@@ -164,10 +164,7 @@ def run_in_place(
     claims.require_unclaimed(inputs)
     # This comes first, since the compiler checks all that it has traced before each run.
     if not any(x.requires_grad or x.ndim == 0 for x in inputs):
-        flattened = _flattened((group, *parameters))
-        turn = operators.take_turn()
-        operators.change(turn, op.name, *flattened, inputs, is_async)
-        operators.end_turn(turn)
+        operators.change_in_turn(op.name, *_flattened((group, *parameters)), inputs, is_async)
         return Task(None, fields) if is_async else fields
     leaves = check_leaves(op, inputs)
     places = [i for i, x in enumerate(inputs) if needs_derivatives(x)]

@@ -25,15 +25,9 @@ from .._choices import MEMBERS
 from .._errors import refusal
 from .._modes import recording
 from .._operation import by_name
-from .._private_torch import (
-    checkpoint_mode,
-    keep_copies_of_what_changes,
-    keep_effects_among_views,
-    keep_effects_out_of_cuda_graphs,
-    keep_in_order,
-    keep_order_in_inductor,
-    skip_needless_dispatch,
-)
+from .._private_torch import checkpoint_mode, keep_in_order, traced_base_of
+from . import repairs
+from .fields import change_views, whole_tensors
 from .keys import key_for, target_of
 from .moves import Form, Move
 
@@ -48,9 +42,9 @@ _CONSTANTS: dict[str, Any] = {"none": None} | {
     for name, member in members.items()
 }
 
-keep_order_in_inductor()
-keep_effects_among_views()
-keep_effects_out_of_cuda_graphs()
+repairs.keep_order_in_inductor()
+repairs.keep_effects_among_views()
+repairs.keep_effects_out_of_cuda_graphs()
 
 
 @dataclass
@@ -99,7 +93,7 @@ def _operator(function: Any) -> Any:
     name = _with_version(function.__name__)
     operator = torch.library.custom_op(f"riffle::{name}", function, mutates_args=(), tags=_TAGS)
     overload = getattr(torch.ops.riffle, name).default
-    skip_needless_dispatch(overload, torch.compiler.disable(function))  # type: ignore[no-untyped-call]
+    repairs.skip_needless_dispatch(overload, torch.compiler.disable(function))  # type: ignore[no-untyped-call]
     keep_in_order(_library, overload.name())
     operator.register_torch_dispatch(checkpoint_mode(), _never_again)
     return operator
@@ -220,15 +214,23 @@ def _change(
     kinds: str,
     keys: list[Tensor],
     integers: list[int],
-    fields: list[Tensor],
+    wholes: list[Tensor],
+    layout: list[int],
     is_async: bool,
 ) -> None:
-    """A call that works in place."""
+    """A call that works in place, on fields as `whole_tensors` gives them."""
     _require_no_recording(name)
     group, *parameters = _parameters(name, kinds, keys, integers)
-    task = by_name[name].call(group, None, list(fields), is_async, *parameters)
-    if task is not None:
-        task.wait()
+
+    def on(fields: list[Tensor]) -> None:
+        task = by_name[name].call(group, None, fields, is_async, *parameters)
+        if task is not None:
+            task.wait()
+
+    if layout:
+        change_views(wholes, layout, on)
+    else:
+        on(list(wholes))
 
 
 def _without_autograd(name: str, schema: str, function: Any, traced: Any) -> Any:
@@ -238,7 +240,7 @@ def _without_autograd(name: str, schema: str, function: Any, traced: Any) -> Any
     _library.impl(name, function, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
     _library.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
     operator = getattr(torch.ops.riffle, name).default
-    skip_needless_dispatch(operator, function)
+    repairs.skip_needless_dispatch(operator, function)
     _fake(operator, traced)
     torch.library.register_torch_dispatch(operator, checkpoint_mode(), _never_again)
     return operator
@@ -251,10 +253,30 @@ keep_in_order(_library, take_turn.name())
 keep_in_order(_library, end_turn.name())
 change: Any = _without_autograd(
     "change",
-    torch.library.infer_schema(_change, mutates_args=("turn", "fields")),
+    torch.library.infer_schema(_change, mutates_args=("turn", "wholes")),
     _change,
-    lambda *_: keep_copies_of_what_changes(change),
+    lambda *_: repairs.let_it_change_arguments(change),
 )
+
+
+@torch.compiler.allow_in_graph  # type: ignore[misc]
+def change_in_turn(
+    name: str,
+    kinds: str,
+    keys: list[Tensor],
+    integers: list[int],
+    fields: list[Tensor],
+    is_async: bool,
+) -> None:
+    """Only the stage of the compiler that traces into this knows which fields are views."""
+    # A view of another type, as from `view_as_real`, has no place among its tensor's elements.
+    alike = [x if traced_base_of(x).dtype == x.dtype else x.clone() for x in fields]
+    turn = take_turn()
+    change(turn, name, kinds, keys, integers, *whole_tensors(alike), is_async)
+    end_turn(turn)
+    for x, changed in zip(fields, alike, strict=True):
+        if changed is not x:
+            x.copy_(changed)
 
 
 @_operator

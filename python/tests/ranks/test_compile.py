@@ -16,6 +16,7 @@ import riffle
 from riffle import Grid, Route, Sharding
 from riffle._operation import by_name
 from riffle._torch import untraced
+from riffle._torch.fields import change_views, whole_tensors
 from riffle.compat import gsplat, nemo, vila
 
 MEANINGS = all_meanings(riffle.world().with_timeout(300))
@@ -315,20 +316,56 @@ def test_a_call_is_known_to_be_no_part_of_a_cuda_graph(world):
     assert found[0].args[1].name().startswith("riffle::call") and found[1] is None
 
 
-def test_a_copy_of_a_filled_field_is_a_copy(world):
+def test_what_is_made_from_a_field_does_not_change_with_it(world):
     grid = Grid.blocks([3 * world.size, 2], [world.size, 1]).periodic([True] * 2).with_halo([1] * 2)
 
-    def step(u):
-        riffle.fill_halo(world, grid, u)
-        return u.clone(), u[0].clone()
+    def step(u, old, weights):
+        u[1:-1] += 1
+        riffle.fold_halo(world, grid, u)
+        old.copy_(u)
+        between, twice = (1 * u).clone(), 2 * u
+        product = u.clone() * weights + twice * weights
+        riffle.fold_halo(world, grid, u)
+        return product, between, twice + u, u.clone(), u.clone()[0].clone()
 
     def run(function):
-        u = torch.arange(20.0).reshape(5, 4) + world.rank
-        results = function(u)
+        u, old = torch.arange(20.0).reshape(5, 4) + world.rank, torch.zeros(5, 4)
+        weights = torch.ones(5, 4, requires_grad=True)
+        results = function(u, old, weights)
         u.zero_()
-        return results
+        return results, old, torch.autograd.grad(results[0].sum(), weights)
 
     assert_close(run(compiled(step, "inductor") if world.rank == 0 else step), run(step))
+
+
+@pytest.mark.parametrize("backend", ["inductor", "aot_eager"])
+def test_a_field_may_lie_anywhere_in_its_storage(world, backend):
+    grid = Grid.blocks([2 * world.size], [world.size]).periodic([True]).with_halo([1])
+
+    def step(u, v, w, z):
+        riffle.fold_halo(world, grid, u)
+        copies = u.clone(), v.clone()
+        w.mul_(2)
+        fields = [copies[0], copies[1][2], w.T[1], torch.view_as_real(z)[:, 1]]
+        riffle.fold_halo(world, grid, fields)
+        return [x + 1 for x in (*copies, u, v)]
+
+    def run(function, place):
+        u, v, w = (torch.arange(48.0).reshape(3, 4, 4) + world.rank for _ in range(3))
+        z = torch.complex(u, -u)
+        return function(u[place, 0], v[place], w[place], z[place, 0]), u, v, w, z
+
+    function = compiled(step, backend) if world.rank == 0 else step
+    for place in (1, 0, 2):
+        assert_close(run(function, place), run(step, place))
+
+
+def test_a_field_is_found_in_a_tensor_that_has_been_given_other_strides():
+    traced = torch.zeros(3, 4)
+    _, layout = whole_tensors([traced[1, 1:], traced[2]])
+    whole = torch.zeros(4, 3).T
+    change_views([whole], layout, lambda fields: [x.fill_(i + 1) for i, x in enumerate(fields)])
+    assert whole.tolist() == [[0, 0, 0, 0], [0, 1, 1, 1], [2, 2, 2, 2]]
 
 
 def test_a_halo_is_filled_in_the_field_itself_and_in_its_turn(world, monkeypatch):
@@ -347,10 +384,12 @@ def test_a_halo_is_filled_in_the_field_itself_and_in_its_turn(world, monkeypatch
     operation = by_name["fill_halo"]
 
     def noting(group, inputs, fields, *arguments):
-        addresses.append(fields[0].data_ptr())
+        addresses.extend(x.data_ptr() for x in fields)
         return operation.call(group, inputs, fields, *arguments)
 
     monkeypatch.setitem(by_name, "fill_halo", replace(operation, call=noting))
     results = run(compiled(step, "inductor") if world.rank == 0 else step)
     assert_close(results, run(step))
-    assert addresses == ([results[1].data_ptr()] if world.rank == 0 else [])
+    assert addresses == (
+        [results[1].data_ptr(), results[2][1].data_ptr()] if world.rank == 0 else []
+    )
