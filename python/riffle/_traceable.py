@@ -81,13 +81,13 @@ class Facts:
 
     def __init__(self, copy: Any, attributes: dict[str, Any]) -> None:
         from ._buckets import like_ids
-        from ._torch.keys import key_for
+        from ._torch.keys import argument_for
 
         self.ids_shape = None
         if ids := attributes.get("_ids"):
             self.ids_shape = ids[0]
             self.bucket_lists = [like_ids(ids, numbers) for numbers in copy._bucket_layout()]
-        self.key = key_for(copy)
+        self.key = argument_for(copy)
         self.sizes = {name: getattr(copy, name)() for name in _SIZES.get(type(copy), ())}
         if isinstance(copy, Group):
             self.sizes = {name: getattr(copy, name) for name in _PROPERTIES}

@@ -32,13 +32,17 @@ def key_for(target: object) -> Tensor:
     memory = np.array([number], np.int64).view(_Memory)
     _alive[number] = weakref.ref(memory, partial(_alive.pop, number))
     memory.target = target
-    key = torch.from_numpy(memory)
-    key.number = number  # type: ignore[attr-defined]
+    return torch.from_numpy(memory)
+
+
+def argument_for(target: object) -> Tensor:
+    """A key that graphs take, and so never reuse as a buffer. Its attribute is quicker to read."""
+    key = key_for(target)
+    key.number = key.item()  # type: ignore[attr-defined]
     return key
 
 
 def target_of(call: str, key: Tensor) -> Any:
-    # Most often a graph passes on the very object, whose attribute is quicker to read.
     reference = _alive.get(getattr(key, "number", None) or key.tolist()[0])
     memory = None if reference is None else reference()
     if memory is None:

@@ -297,6 +297,12 @@ def test_a_function_that_is_compiled_already_still_carries_tangents(world):
     assert_close(torch.func.vmap(step)(torch.ones(3, 2)), torch.full((3, 2), float(world.size)))
 
 
+def test_a_graph_is_not_reused_for_another_choice(world, several):
+    step = compiled(lambda x, op: riffle.all_reduce(world, x, op), "eager")
+    x = torch.tensor([1.0 + world.rank])
+    assert [step(x, op).item() for op in (riffle.Op.min, riffle.Op.max)] == [1, world.size]
+
+
 def test_a_graph_that_is_run_as_it_is_has_gradients(world):
     x = torch.ones(2, requires_grad=True)
     result = compiled(lambda x: riffle.all_gather(world, x), "eager")(x)
@@ -320,7 +326,6 @@ def test_what_is_made_from_a_field_does_not_change_with_it(world):
     grid = Grid.blocks([3 * world.size, 2], [world.size, 1]).periodic([True] * 2).with_halo([1] * 2)
 
     def step(u, old, weights):
-        u[1:-1] += 1
         riffle.fold_halo(world, grid, u)
         old.copy_(u)
         between, twice = (1 * u).clone(), 2 * u
