@@ -59,9 +59,10 @@ struct Transpose {
 /// run or in several, and the rows of a run follow each other without gaps.
 struct Sieve {
   static constexpr int group = 16;
+  static constexpr int most_groups = 64;
   static constexpr int widest = 4;
   /// How many entries it may write past the last.
-  static constexpr int spare = 4;
+  static constexpr int spare = 8;
 
   const std::byte* first;
   Index groups;

@@ -24,7 +24,7 @@ class Outliers {
 
  private:
   /// So few rows are still in the nearest cache when they are visited.
-  static constexpr Index stretch = 1024;
+  static constexpr Index stretch = Index{Sieve::most_groups} * Sieve::group;
 
   /// Lists them, counted from `first`, and returns the end of the list.
   std::int32_t* find(Index first, Index last, std::int32_t* found) const;

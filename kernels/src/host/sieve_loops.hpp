@@ -16,18 +16,80 @@ struct Numbers {
   static constexpr int count = vector_bytes / sizeof(T);
   using Values [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = T;
 
-  static std::uint64_t bits_inside(Values x, Values low, Values high) {
-    const auto inside = (x >= low) & (x < high);
-#ifdef __AVX2__
-    return sizeof(T) == 8 ? _mm256_movemask_pd(reinterpret_cast<__m256d>(inside))
-                          : _mm256_movemask_ps(reinterpret_cast<__m256>(inside));
-#else
+  /// A bit for each number of so many vectors. `compare(i)` gives the flags of the i-th.
+  template <int Vectors, class Compare>
+  static std::uint64_t bits_of(const Compare& compare) {
     std::uint64_t bits = 0;
-    for (int i = 0; i < count; ++i) bits |= static_cast<std::uint64_t>(inside[i]) & 1U << i;
-    return bits;
+#ifdef __AVX2__
+    constexpr int step = sizeof(T) / sizeof(float);
+#pragma GCC unroll 8
+    for (int i = 0; i < Vectors; i += step) {
+      auto flags = reinterpret_cast<__m256>(compare(i));
+      if (step == 2)
+        flags = _mm256_shuffle_ps(flags, reinterpret_cast<__m256>(compare(i + 1)), 0x88);
+      bits |= std::uint64_t{static_cast<unsigned>(_mm256_movemask_ps(flags))} << i * count;
+    }
+    // That shuffle leaves the two middle pairs of each eight swapped.
+    const std::uint64_t swapped = step == 2 ? (bits ^ bits >> 2) & 0x0c0c0c0c0c0c0c0c : 0;
+    bits ^= swapped | swapped << 2;
+#else
+#pragma GCC unroll 32
+    for (int i = 0; i < Vectors; ++i) {
+      const auto flags = compare(i);
+      for (int j = 0; j < count; ++j)
+        bits |= static_cast<std::uint64_t>(flags[j]) & std::uint64_t{1} << (i * count + j);
+    }
 #endif
+    return bits;
   }
 };
+
+/// Of a group's bits, which are `width` for each row: the first `length` of every so many rows.
+constexpr std::uint64_t leading_bits(int length, int width) {
+  std::uint64_t bits = 0;
+  for (int row = 0; row < Sieve::group; row += length)
+    bits |= ((std::uint64_t{1} << length) - 1) << row * width;
+  return bits;
+}
+
+/// For each byte, the places of the bits that are set.
+struct BitPlaces {
+  constexpr BitPlaces() {
+    for (int byte = 0; byte < 256; ++byte) {
+      for (int bit = 0, count = 0; bit < 8; ++bit) {
+        if ((byte >> bit & 1) != 0) of[byte][count++] = static_cast<std::uint8_t>(bit);
+      }
+    }
+  }
+
+  std::uint8_t of[256][8] = {};  // NOLINT(modernize-avoid-c-arrays)
+};
+inline constexpr BitPlaces bit_places;
+
+/// Lists the rows of a group that have a bit set. A branch on their number would be mispredicted,
+/// so it writes eight at a time in any case.
+template <int Width>
+std::int32_t* list_rows(std::uint64_t numbers, std::int32_t first, std::int32_t* list) {
+  std::uint64_t rows = numbers;
+  for (int i = 1; i < Width; ++i) rows |= numbers >> i;
+  rows &= leading_bits(1, Width);
+#pragma GCC unroll 3
+  for (int length = 1; length < 8; length *= 2)
+    rows = (rows | rows >> length * (Width - 1)) & leading_bits(2 * length, Width);
+  for (int row = 0; row < Sieve::group; row += 8) {
+    const std::uint64_t byte = rows >> row * Width & 0xff;
+#ifdef __AVX2__
+    const __m256i places = _mm256_cvtepu8_epi32(
+        _mm_loadl_epi64(reinterpret_cast<const __m128i*>(bit_places.of[byte])));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(list),
+                        _mm256_add_epi32(places, _mm256_set1_epi32(first + row)));
+#else
+    for (int i = 0; i < 8; ++i) list[i] = first + row + bit_places.of[byte][i];
+#endif
+    list += __builtin_popcountll(byte);
+  }
+  return list;
+}
 
 template <class T, int Width>
 std::int32_t* sieve_of_width(const Sieve& job) {
@@ -43,38 +105,31 @@ std::int32_t* sieve_of_width(const Sieve& job) {
     low[i / count][i % count] = static_cast<T>(job.low[axis]);
     high[i / count][i % count] = static_cast<T>(job.high[axis]);
   }
-  std::uint64_t row_starts = 0;
-  for (int row = 0; row < Sieve::group; ++row) row_starts |= std::uint64_t{1} << row * Width;
-  const std::uint64_t coordinates = row_starts * ((1U << job.used) - 1);
+  const std::uint64_t coordinates = leading_bits(1, Width) * ((1U << job.used) - 1);
 
-  std::int32_t* outside = job.outside;
-  const std::byte* first = job.first;
-  const auto end = static_cast<std::int32_t>(job.first_row + job.groups * Sieve::group);
-  for (std::int32_t row = job.first_row; row < end; row += Sieve::group) {
-    std::uint64_t strays = 0;
+  // Most groups have no strays, so the rows are listed in a loop of their own.
+  std::uint64_t strays[Sieve::most_groups];
+  std::uint64_t groups_with_strays = 0;
+  for (int group = 0; group < job.groups; ++group) {
+    std::uint64_t inside = coordinates;
     for (int run = 0; run < runs; ++run) {
-      const auto* const x = reinterpret_cast<const Values*>(first + run * job.run_stride);
-      std::uint64_t inside = 0;
-#pragma GCC unroll 32
-      for (int i = 0; i < vectors; ++i) {
+      const auto* const x =
+          reinterpret_cast<const Values*>(job.first + run * job.run_stride) + group * vectors;
+      for (Index at = 0; at < vectors * vector_bytes; at += cache_line)
+        __builtin_prefetch(reinterpret_cast<const std::byte*>(x) + 2 * lead + at);
+      inside &= Numbers<T>::template bits_of<vectors>([&](int i) {
         const int bound = Width == 1 ? run : i % Width;
-        inside |= Numbers<T>::bits_inside(x[i], low[bound], high[bound]) << i * count;
-      }
-      strays |= ~inside & coordinates;
+        return (x[i] >= low[bound]) & (x[i] < high[bound]);
+      });
     }
-    first += vectors * sizeof(Values);
-    std::uint64_t rows = strays;
-    for (int i = 1; i < Width; ++i) rows |= strays >> i;
-    rows &= row_starts;
-    // A branch on their number would be mispredicted, so the first few are written in any case.
-    std::int32_t* next = outside;
-    outside += __builtin_popcountll(rows);
-    do {
-#pragma GCC unroll 4
-      for (int i = 0; i < Sieve::spare; ++i, rows &= rows - 1) {
-        *next++ = row + __builtin_ctzll(rows | std::uint64_t{1} << 63) / Width;
-      }
-    } while (rows != 0);
+    strays[group] = inside ^ coordinates;
+    groups_with_strays |= std::uint64_t{inside != coordinates} << group;
+  }
+  std::int32_t* outside = job.outside;
+  const std::int32_t first_row = job.first_row;
+  for (; groups_with_strays != 0; groups_with_strays &= groups_with_strays - 1) {
+    const int group = __builtin_ctzll(groups_with_strays);
+    outside = list_rows<Width>(strays[group], first_row + group * Sieve::group, outside);
   }
   return outside;
 }

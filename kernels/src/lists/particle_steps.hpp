@@ -119,11 +119,12 @@ struct FindOutside {
 
 // A rule says where particles go, and is asked only of those that are not inside its `settled`.
 // `mark(points, row, at)`, where `points` equals its `positions`, gives 0 for a particle that goes
-// nowhere, `lost` for one that is an error, and otherwise what `visit(row, mark, at, send)` needs
-// to call `send(rank, image)` for each copy. `image(axis)` gives that copy's `Image`.
+// nowhere, and otherwise what `visit(row, mark, at, send)` needs to call `send(rank, image)` for
+// each copy. `image(axis)` gives that copy's `Image`. `visit` is false for a particle that is lost,
+// which is an error. Only one whose mark is `unusual` can be, and only that may take long.
 
 using Mark = std::uint64_t;
-inline constexpr Mark lost = ~Mark{0};
+inline constexpr Mark unusual = Windows::known;
 
 struct NoImage {
   RIFFLE_DETAIL_ANYWHERE Image operator()(int /*axis*/) const { return 0; }
@@ -141,7 +142,7 @@ struct Departures {
     for (int axis = 0; axis < geometry.axes; ++axis) {
       const Ruler& ruler = geometry.rulers[axis];
       const double x = points.get(row, axis, at);
-      if (is_nan(x) || (ruler.is_periodic && !is_finite(x))) return lost;
+      if (is_nan(x) || (ruler.is_periodic && !is_finite(x))) return unusual;
       point[axis] = ruler.wrapped(x, points.is_float);
       cell.first[axis] = cell.last[axis] = geometry.cell_of(axis, point[axis], at);
     }
@@ -152,8 +153,9 @@ struct Departures {
   }
 
   template <class At, class Send>
-  RIFFLE_DETAIL_ANYWHERE void visit(Index /*row*/, Mark mark, At /*at*/, const Send& send) const {
-    send(static_cast<Index>(mark - 1), NoImage());
+  RIFFLE_DETAIL_ANYWHERE bool visit(Index /*row*/, Mark mark, At /*at*/, const Send& send) const {
+    if (mark != 0 && mark != unusual) send(static_cast<Index>(mark - 1), NoImage());
+    return mark != unusual;
   }
 
   Positions positions;
@@ -174,53 +176,45 @@ RIFFLE_DETAIL_ANYWHERE inline int lowest_bit(Mark bits) {
 }
 
 /// Sends each image of a particle to each rank that it is near. One is lost at a NaN, or more than
-/// `most_periods` away. A mark has a bit for each of the particle's windows, or asks for a search.
+/// `most_periods` away. A mark has a bit for each of the particle's windows. An unusual one asks
+/// for a search.
 struct Ghosts {
   static constexpr bool has_images = true;
 
   template <class At>
   RIFFLE_DETAIL_ANYWHERE Mark mark(const Positions& points, Index row, At at) const {
-    Mark near = lost;
-    Mark any = 0;
-    for (int axis = 0; axis < points.axes; ++axis) {
-      const double x = points.get(row, axis, at);
-      const Windows::Axis& along = windows.axes[axis];
-      int above = 0;
-      for (int i = 0; i < Windows::usual_cuts; ++i) above += static_cast<int>(x >= along.cuts[i]);
-      for (int i = Windows::usual_cuts; i < along.count; ++i)
-        above += static_cast<int>(x >= along.cuts[i]);
-      near &= along.windows[above];
-      any |= along.windows[above];
-    }
-    if ((any & Windows::unknown) == 0) return near;
-    for (int axis = 0; axis < positions.axes; ++axis) {
-      const Ruler& ruler = geometry.rulers[axis];
-      const double x = positions.get(row, axis, at);
-      if (is_nan(x) || (ruler.is_periodic && fabs(x - ruler.low) > most_periods * ruler.period()))
-        return lost;
-    }
-    return Windows::unknown;
+    Mark near = ~Mark{0};
+    for (int axis = 0; axis < points.axes; ++axis)
+      near &= windows.axes[axis].windows_at(points.get(row, axis, at));
+    return near ^ Windows::known;
   }
 
   template <class At, class Send>
-  RIFFLE_DETAIL_ANYWHERE void visit(Index row, Mark mark, At at, const Send& send) const {
-    if (mark == Windows::unknown) return search(row, at, send);
+  RIFFLE_DETAIL_ANYWHERE bool visit(Index row, Mark mark, At at, const Send& send) const {
+    if (mark == unusual) return search(row, at, send);
     for (; mark != 0; mark &= mark - 1) {
       const int window = lowest_bit(mark);
       send(windows.ranks[window], [&](int axis) -> Image { return windows.periods[window][axis]; });
     }
+    return true;
   }
 
   template <class At, class Send>
-  RIFFLE_DETAIL_ANYWHERE void search(Index row, At at, const Send& send) const {
+  RIFFLE_DETAIL_ANYWHERE bool search(Index row, At at, const Send& send) const {
     const int axes = geometry.axes;
     AxisNumbers<double> point;
+    for (int axis = 0; axis < axes; ++axis) {
+      const Ruler& ruler = geometry.rulers[axis];
+      const double x = point[axis] = positions.get(row, axis, at);
+      if (is_nan(x) || (ruler.is_periodic && fabs(x - ruler.low) > most_periods * ruler.period()))
+        return false;
+    }
     CellRange periods;
     for (int axis = 0; axis < axes; ++axis) {
       Index least = 0;
       Index most = 0;
-      point[axis] = positions.get(row, axis, at);
-      if (!find_periods(geometry.rulers[axis], point[axis], cutoffs[axis], least, most)) return;
+      if (!find_periods(geometry.rulers[axis], point[axis], cutoffs[axis], least, most))
+        return true;
       periods.first[axis] = least;
       periods.last[axis] = most;
     }
@@ -247,6 +241,7 @@ struct Ghosts {
         --turning;
       }
     }
+    return true;
   }
 
   /// The least and the most periods that shift `x` to within the cutoff of the domain, if any do.
@@ -284,11 +279,11 @@ struct MarkParticles {
   RIFFLE_DETAIL_ANYWHERE void operator()(Index row, At at) const {
     const bool is_settled = rule.positions.is_inside(row, rule.settled, at);
     const Mark mark = at(marks + row) = is_settled ? 0 : rule.mark(rule.positions, row, at);
-    if (mark == lost) at(tallies + Tally::lost_row) = row + 1;
-    if (mark == lost || mark == 0) return;
+    if (mark == 0) return;
     Index* const counts =
         tallies + (row / gpu::block_threads & (parts - 1)) * pitch + Tally::first_rank;
-    rule.visit(row, mark, at, [=](Index rank, const auto& /*image*/) { at.count(counts + rank); });
+    const auto count = [=](Index rank, const auto& /*image*/) { at.count(counts + rank); };
+    if (!rule.visit(row, mark, at, count)) at(tallies + Tally::lost_row) = row + 1;
   }
 
   Rule rule;

@@ -16,6 +16,29 @@ struct Marked {
   steps::Mark mark;
 };
 
+template <class Rule, class Visitor>
+[[gnu::noinline]] bool visit_unusual(const Rule& rule, Index row, Visitor visit) {
+  return rule.visit(row, steps::unusual, DirectAccess(),
+                    [&](Index rank, const auto& image) { visit(row, rank, image); });
+}
+
+/// Calls `visit(row, rank, image)` for each copy, up to a particle that is lost, and returns that.
+/// A search within this loop would push its counters out of the registers, and double its time.
+template <class Rule, class Visitor>
+[[gnu::noinline, gnu::flatten]] std::optional<Index> for_each_copy(const Rule& rule,
+                                                                   Span<Marked> marked,
+                                                                   const Visitor visit) {
+  for (const Marked particle : marked) {
+    const auto send = [&](Index rank, const auto& image) { visit(particle.row, rank, image); };
+    if (particle.mark != steps::unusual) {
+      rule.visit(particle.row, particle.mark, DirectAccess(), send);
+    } else if (!visit_unusual(rule, particle.row, visit)) {
+      return particle.row;
+    }
+  }
+  return std::nullopt;
+}
+
 /// The two passes of a rule. On the host, each thread takes a part of the rows, and has counters of
 /// its own. A device's threads share a few sets of counters.
 template <class Rule>
@@ -86,18 +109,16 @@ class Sifting {
       host::specialised(rule_.positions, [&](const Positions points) {
         Marked* end = marked;
         outliers.for_each(first, last, [&](Index row) {
-          const steps::Mark mark = rule_.mark(points, row, DirectAccess());
-          if (mark != 0) *end++ = {row, mark};
+          *end++ = {row, rule_.mark(points, row, DirectAccess())};
         });
         tallies[Tally::marked] = end - marked;
       });
       // In the same loop, each particle would wait for the counter that the last one has chosen.
-      for (const auto [row, mark] : Span<Marked>(marked, tallies[Tally::marked])) {
-        if (mark == steps::lost) return void(tallies[Tally::lost_row] = row + 1);
-        rule_.visit(row, mark, DirectAccess(), [=](Index rank, const auto& /*image*/) {
-          ++tallies[Tally::first_rank + rank];
-        });
-      }
+      const auto count = [=](Index /*row*/, Index rank, const auto& /*image*/) {
+        ++tallies[Tally::first_rank + rank];
+      };
+      const Span<Marked> all(marked, tallies[Tally::marked]);
+      tallies[Tally::lost_row] = for_each_copy(rule_, all, count).value_or(-1) + 1;
     });
   }
 
@@ -112,16 +133,16 @@ class Sifting {
     host::in_parts(engine_, parts_, rows_, [&](int part, Index first, Index /*last*/) {
       Index* const places = &tally(part, Tally::first_rank);
       const Span<Marked> marked(marked_.data + first, tally(part, Tally::marked));
-      host::specialised(rule_.positions, [&](const Positions points) {
-        const int axes = Rule::has_images ? points.axes : 0;
-        for (const auto [row, mark] : marked) {
-          rule_.visit(row, mark, DirectAccess(), [=, row = row](Index rank, const auto& image) {
-            const Index place = places[rank]++;
-            steps::write_row(rows, is_wide, place, row, DirectAccess());
-            for (int axis = 0; axis < axes; ++axis) images[place * axes + axis] = image(axis);
-          });
-        }
-      });
+      const auto place = [&](auto axes, auto wide) {
+        for_each_copy(rule_, marked, [=](Index row, Index rank, const auto& image) {
+          const Index at = places[rank]++;
+          steps::write_row(rows, wide, at, row, DirectAccess());
+          for (int axis = 0; axis < axes; ++axis) images[at * axes + axis] = image(axis);
+        });
+      };
+      const std::integral_constant<int, Rule::has_images ? 3 : 0> usual_axes;
+      image_axes() == usual_axes && !is_wide ? place(usual_axes, std::false_type())
+                                             : place(image_axes(), is_wide);
     });
   }
 

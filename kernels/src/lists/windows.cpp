@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/src/containers.hpp"
 #include "core/src/sharding/held_runs.hpp"
@@ -85,35 +86,27 @@ bool cut_axis(Windows::Axis& cut, int axis, double low, double high, Span<Window
   if (cuts.size() > Windows::most_cuts) return false;
   cut.count = static_cast<int>(cuts.size());
   std::copy(cuts.begin(), cuts.end(), cut.cuts);
-  for (int above = 1; above < cut.count; ++above) {
-    const double x = cuts[above - 1];
-    cut.windows[above] = 0;
-    for (std::size_t i = 0; i < windows.size(); ++i) {
+  std::uint64_t below = 0;
+  for (int at = 0; at < cut.count; ++at) {
+    const double x = cuts[at];
+    std::uint64_t above = x < high ? Windows::known : 0;
+    for (std::size_t i = 0; x < high && i < windows.size(); ++i) {
       const Bounds& bounds = windows[i].bounds;
-      if (x >= bounds.low[axis] && x < bounds.high[axis])
-        cut.windows[above] |= std::uint64_t{1} << i;
+      if (x >= bounds.low[axis] && x < bounds.high[axis]) above |= std::uint64_t{1} << i;
     }
+    cut.changes[at] = above ^ std::exchange(below, above);
   }
   return true;
-}
-
-Windows no_windows() {
-  Windows windows{};
-  for (Windows::Axis& axis : windows.axes) {
-    std::fill_n(axis.cuts, Windows::usual_cuts, HUGE_VAL);
-    std::fill_n(axis.windows, Windows::most_cuts + 1, Windows::unknown);
-  }
-  return windows;
 }
 
 }  // namespace
 
 Windows windows_of(const DomainState& domain, int rank, const Cutoffs& cutoffs, bool is_float) {
-  if (domain.geometry.has_box_axis) return no_windows();
+  if (domain.geometry.has_box_axis) return {};
   const WindowSearch search(domain, rank, cutoffs);
-  if (search.has_overflowed()) return no_windows();
+  if (search.has_overflowed()) return {};
   const Bounds home = domain.reach(rank);
-  Windows windows = no_windows();
+  Windows windows{};
   for (int axis = 0; axis < domain.geometry.axes; ++axis) {
     const Ruler& ruler = domain.geometry.rulers[axis];
     double low = home.low[axis];
@@ -123,7 +116,7 @@ Windows windows_of(const DomainState& domain, int rank, const Cutoffs& cutoffs, 
       low = std::max(low, ruler.low + 8 * ruler.last_digit(is_float));
       high = std::min(high, ruler.high - 8 * ruler.last_digit(is_float));
     }
-    if (!cut_axis(windows.axes[axis], axis, low, high, search.found)) return no_windows();
+    if (!cut_axis(windows.axes[axis], axis, low, high, search.found)) return {};
 
     for (std::size_t i = 0; i < search.found.size(); ++i) {
       windows.ranks[i] = search.found[i].rank;

@@ -12,17 +12,36 @@ namespace riffle::detail {
 struct Windows {
   static constexpr int most = 62;
   static constexpr int most_cuts = 14;
-  /// With the faces of the box. An axis that has fewer is filled up with infinite ones.
-  static constexpr int usual_cuts = 4;
   static constexpr int most_periods = 3;
-  /// In place of the bits of windows, for a place where there may be others.
-  static constexpr std::uint64_t unknown = std::uint64_t{1} << most;
+  /// The bit after those of the windows. Where it is not set, there may be others.
+  static constexpr std::uint64_t known = std::uint64_t{1} << most;
 
   struct Axis {
+    /// A bit for each window that has this coordinate.
+    RIFFLE_DETAIL_ANYWHERE std::uint64_t windows_at(double x) const {
+#if defined(__CUDACC__) || defined(__HIPCC__)
+      const auto two_from = [&](int i) {
+        return (x >= cuts[i] ? changes[i] : 0) ^ (x >= cuts[i + 1] ? changes[i + 1] : 0);
+      };
+      const auto joined = [](std::uint64_t bits) { return bits; };
+#else
+      using Cuts [[gnu::vector_size(16)]] = double;
+      using Bits [[gnu::vector_size(16)]] = std::uint64_t;
+      const auto two_from = [&](int i) {
+        return Bits{changes[i], changes[i + 1]} & Bits(x >= Cuts{cuts[i], cuts[i + 1]});
+      };
+      const auto joined = [](Bits bits) { return (bits ^ Bits{bits[1], bits[0]})[0]; };
+#endif
+      // Most axes have four, with the faces of the box. Cuts beyond the count change nothing.
+      auto bits = two_from(0) ^ two_from(2);
+      for (int i = 4; __builtin_expect(i < count, 0) != 0; i += 2) bits ^= two_from(i);
+      return joined(bits);
+    }
+
     int count;
     double cuts[most_cuts];
-    /// A bit for each window that has the coordinates that are at or above so many cuts.
-    std::uint64_t windows[most_cuts + 1];
+    /// A bit for each window that begins or ends at that cut.
+    std::uint64_t changes[most_cuts];
   };
 
   Axis axes[max_rank];
