@@ -66,10 +66,10 @@ from ._tasks import Task
 from ._with_torch import depend, init_torch_distributed
 
 
-def _ordinary_tensor(x: _arrays.Array, may_copy: bool) -> _arrays.Array:
+def _ordinary_tensor(x: _arrays.Array, may_copy: bool, ignores_derivatives: bool) -> _arrays.Array:
     from ._torch.tensors import ordinary_tensor
 
-    return ordinary_tensor(x, may_copy)
+    return ordinary_tensor(x, may_copy, ignores_derivatives)
 
 
 _core.set_hooks(

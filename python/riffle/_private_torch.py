@@ -110,6 +110,18 @@ def is_transformed() -> bool:
     return torch is not None and torch._C._are_functorch_transforms_active()
 
 
+def without_derivatives(tensor: Any) -> Any:
+    """What `grad` and `jvp` have wrapped. `debug_unwrap` would also expose a `vmap`'s batch."""
+    functorch = sys.modules["torch"]._C._functorch
+    while functorch.is_gradtrackingtensor(tensor):
+        tensor = functorch.get_unwrapped(tensor)
+    return tensor
+
+
+def is_batched(tensor: Any) -> bool:
+    return bool(sys.modules["torch"]._C._functorch.is_batchedtensor(tensor))
+
+
 def empty_batches() -> Iterator[Any]:
     """For each `vmap` that is under way, a tensor without elements that has its batch axis."""
     torch = sys.modules["torch"]

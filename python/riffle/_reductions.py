@@ -18,6 +18,7 @@ from ._modes import recording
 from ._operation import Operation
 from ._slices import split_off_layout
 from ._tasks import Task
+from ._private_torch import without_derivatives
 from ._tracing import is_compiling, outside_the_graph
 
 _ALL_REDUCE = ByBackward(sum=table.ALL_REDUCE, slice=table.ALL_REDUCE_FOR_ONE_LOSS)
@@ -113,7 +114,7 @@ def exact_sum(group: Group, x: Arrays) -> Any:
     """
     if is_compiling():
         return outside_the_graph(exact_sum, group, x)
-    terms = [array.detach() if is_tensor(array) else array for array in as_list(x)]
+    terms = [without_derivatives(t.detach()) if is_tensor(t) else t for t in as_list(x)]
     return shaped_as(x, _core.exact_sum(group, terms))
 
 

@@ -56,7 +56,8 @@ Exported Arrays::export_from_torch(nb::handle tensor, const Role& role) {
         "or use torch.no_grad()");
   }
   if (!is_watched_) is_watched_ = is_torch_watching();
-  return export_tensor(tensor, role.is_written, !role.is_written && !role.is_kept, *is_watched_);
+  return export_tensor(tensor, role.is_written, !role.is_written && !role.is_kept,
+                       role.may_need_gradient && !role.is_kept, *is_watched_);
 }
 
 Exported Arrays::export_any(nb::handle array, const Role& role) {

@@ -361,7 +361,8 @@ ProfiledCall::~ProfiledCall() {
   Py_XDECREF(PyObject_CallMethod(region_.ptr(), "__exit__", "OOO", Py_None, Py_None, Py_None));
 }
 
-Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched) {
+Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool ignores_derivatives,
+                       bool is_watched) {
   const Torch& torch = *Torch::get();
   const auto read = [&](nb::handle dense) {
     return refusing_as("is not a dense tensor in host or GPU memory: ",
@@ -373,7 +374,8 @@ Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool i
   } catch (const Unreadable&) {  // NOLINT(bugprone-empty-catch): a copy may still be read.
   }
   if (!exported) {
-    exported = read(refusing_as("", [&] { return hooks().ordinary_tensor(tensor, may_copy); }));
+    exported = read(refusing_as(
+        "", [&] { return hooks().ordinary_tensor(tensor, may_copy, ignores_derivatives); }));
   }
   if (!exported) unreadable("has no memory for its elements: its storage has been freed or shrunk");
   // So that autograd notices if it had saved the old values.

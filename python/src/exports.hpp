@@ -33,8 +33,11 @@ bool is_torch_watching();
 /// Whether PyTorch's dispatcher would only pass these arguments of an operator on to its kernel.
 bool need_no_dispatch(nb::handle arguments);
 
-/// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy.
-Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool is_watched);
+/// With `may_copy`, a tensor whose elements are not plainly in memory is exported as a copy. One
+/// that has a tangent, or that `torch.func` follows, is refused unless the call
+/// `ignores_derivatives`.
+Exported export_tensor(nb::handle tensor, bool is_written, bool may_copy, bool ignores_derivatives,
+                       bool is_watched);
 /// For one that has just been found ordinary, or that `is_new` and has been made like such a one.
 std::optional<Exported> export_ordinary(nb::handle tensor, bool is_new);
 Exported export_numpy_array(nb::handle array, bool is_written);

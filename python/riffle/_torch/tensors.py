@@ -9,10 +9,10 @@ from torch import Tensor
 
 from .._arrays import holds_its_elements
 from .._modes import has_tangent
-from .._private_torch import is_zero_tensor
+from .._private_torch import is_batched, is_zero_tensor, without_derivatives
 
 
-def ordinary_tensor(x: Tensor, may_copy: bool) -> Tensor:
+def ordinary_tensor(x: Tensor, may_copy: bool, ignores_derivatives: bool) -> Tensor:
     """The tensor, or a copy, with its values in its storage. An error continues "input 0 ..."."""
     tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
     is_scripted: bool = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
@@ -23,8 +23,14 @@ def ordinary_tensor(x: Tensor, may_copy: bool) -> Tensor:
         )
     if x.is_meta:
         raise ValueError("is on the meta device, and so has no elements to move")
-    if has_tangent(x):
-        raise ValueError("has a tangent, which a call with out= or a prepared call cannot carry")
+    values = without_derivatives(x)
+    if is_batched(values):
+        raise ValueError("has a batch axis of vmap, but this call takes only one tensor there")
+    is_tracked = values is not x and (x.is_floating_point() or x.is_complex())
+    if not ignores_derivatives and (is_tracked or has_tangent(x)):
+        what = "has a tangent" if has_tangent(x) else "may have derivatives under torch.func"
+        raise ValueError(f"{what}, which a call with out= or a prepared call cannot carry")
+    x = values
     if not holds_its_elements(x):
         kind = f"a {type(x).__name__}, which has no elements of its own"
     elif is_zero_tensor(x):
@@ -37,7 +43,7 @@ def ordinary_tensor(x: Tensor, may_copy: bool) -> Tensor:
         raise ValueError(f"is {kind}. It can be only an input of a call that is not prepared")
     try:
         with torch.no_grad():
-            copy = x.clone()
+            copy = without_derivatives(x.clone())
     except (RuntimeError, AssertionError, TypeError) as error:
         raise ValueError(f"is {kind}, and cannot be copied into a plain tensor: {error}") from None
     # A wrapper that stands for one plain tensor gives that, and any other stays what it is.

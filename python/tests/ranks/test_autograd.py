@@ -281,6 +281,53 @@ def test_forces_by_torch_func_pass_through_periodic_images(world):
     assert torch.func.jvp(energy, (x,), (torch.ones_like(x),))[1].item() == 2 * (world.rank + 1.25)
 
 
+def _by_reverse_mode(function, x):
+    x = x.clone().requires_grad_()
+    return torch.autograd.grad(function(x), x)[0].sum()
+
+
+def _by_forward_mode(function, x):
+    with forward_ad.dual_level():
+        return forward_ad.unpack_dual(function(forward_ad.make_dual(x, x * 0 + 1))).tangent
+
+
+@pytest.mark.parametrize(
+    "slope_of",
+    [
+        _by_reverse_mode,
+        _by_forward_mode,
+        lambda function, x: torch.func.grad(function)(x).sum(),
+        lambda function, x: torch.func.jacfwd(function)(x).sum(),
+    ],
+)
+def test_a_function_that_is_differentiated_may_wrap_its_particles_and_build_routes(world, slope_of):
+    domain = riffle.Domain(ring_of(world), [0], [world.size])
+
+    def energy(x):
+        x = domain.wrap(x + world.size)
+        assert not riffle.any_outside(world, domain, x)
+        assert riffle.exact_sum(world, x) == world.size * (world.size - 0.5) / 2
+        x = riffle.exchange(world, Route.to_owners(world, domain, x), x)
+        x = riffle.exchange(world, Route.by_destination(world, x[:, 0].long()), x)
+        x = riffle.exchange(world, Route.balanced(world, x[:, 0] * 0 + 1), x)
+        experts = Route.by_buckets(world, riffle.Sharding.blocks(world.size, world.size), x.long())
+        x = riffle.exchange(world, experts, x)
+        ghosts = Route.to_ghosts(world, domain, x, 0.5)
+        return riffle.add_images(ghosts, riffle.exchange(world, ghosts, x)).square().sum()
+
+    # A rank's one ghost is the particle of the next rank, which for the last lies a period on.
+    slope = slope_of(energy, torch.tensor([[world.rank + 0.25]])).item()
+    assert riffle.all_reduce(world, slope) == sum(2 * (r + 1.25) for r in range(world.size))
+
+
+def test_what_torch_func_cannot_follow_is_refused_by_name(world):
+    x = torch.ones(2, 3)
+    with pytest.raises(riffle.InvalidArgument, match="weights has a batch axis of vmap"):
+        torch.func.vmap(lambda row: row * Route.balanced(world, row).rows_out())(x)
+    with pytest.raises(riffle.InvalidArgument, match="output 0 may have derivatives"):
+        torch.func.grad(lambda y: riffle.all_reduce(world, x, out=y.detach() * 0).sum())(x)
+
+
 def test_float8_may_travel_beside_its_scale_or_have_a_gradient(world, device):
     scale = torch.ones(1, device=device, requires_grad=True)
     values = torch.tensor([1.5], device=device).to(torch.float8_e4m3fn)
