@@ -122,6 +122,11 @@ def is_batched(tensor: Any) -> bool:
     return bool(sys.modules["torch"]._C._functorch.is_batchedtensor(tensor))
 
 
+def is_batched_by_autograd(tensor: Any) -> bool:
+    """By the older `vmap`, which no custom function can take part in."""
+    return bool(sys.modules["torch"]._C._functorch.is_legacy_batchedtensor(tensor))
+
+
 def empty_batches() -> Iterator[Any]:
     """For each `vmap` that is under way, a tensor without elements that has its batch axis."""
     torch = sys.modules["torch"]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._arrays import holds_its_elements
 from .._modes import has_tangent
-from .._private_torch import is_batched, is_zero_tensor, without_derivatives
+from .._private_torch import is_batched, is_batched_by_autograd, is_zero_tensor, without_derivatives
 
 
 def ordinary_tensor(x: Tensor, may_copy: bool, ignores_derivatives: bool) -> Tensor:
@@ -26,6 +26,10 @@ def ordinary_tensor(x: Tensor, may_copy: bool, ignores_derivatives: bool) -> Ten
     values = without_derivatives(x)
     if is_batched(values):
         raise ValueError("has a batch axis of vmap, but this call takes only one tensor there")
+    if is_batched_by_autograd(values):
+        raise ValueError(
+            "is a batch from is_grads_batched or vectorize=True. Use torch.func.jacrev or vmap"
+        )
     is_tracked = values is not x and (x.is_floating_point() or x.is_complex())
     if not ignores_derivatives and (is_tracked or has_tangent(x)):
         what = "has a tangent" if has_tangent(x) else "may have derivatives under torch.func"

@@ -326,6 +326,8 @@ def test_what_torch_func_cannot_follow_is_refused_by_name(world):
         torch.func.vmap(lambda row: row * Route.balanced(world, row).rows_out())(x)
     with pytest.raises(riffle.InvalidArgument, match="output 0 may have derivatives"):
         torch.func.grad(lambda y: riffle.all_reduce(world, x, out=y.detach() * 0).sum())(x)
+    with pytest.raises(riffle.InvalidArgument, match="a batch from is_grads_batched or vectorize"):
+        torch.autograd.functional.jacobian(lambda y: riffle.shift(world, y), x, vectorize=True)
 
 
 def test_float8_may_travel_beside_its_scale_or_have_a_gradient(world, device):
