@@ -6,6 +6,8 @@
 #include <immintrin.h>
 #endif
 
+#include <type_traits>
+
 #include "kernels/src/host/line_ends.hpp"
 
 namespace riffle::detail::host {
@@ -15,6 +17,9 @@ template <class T>
 struct Numbers {
   static constexpr int count = vector_bytes / sizeof(T);
   using Values [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = T;
+  /// Unsigned, since without AVX2 GCC combines the results of two comparisons lane by lane.
+  using Flags [[gnu::vector_size(vector_bytes)]] =
+      std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
 
   /// A bit for each number of so many vectors. `compare(i)` gives the flags of the i-th.
   template <int Vectors, class Compare>
@@ -33,11 +38,15 @@ struct Numbers {
     const std::uint64_t swapped = step == 2 ? (bits ^ bits >> 2) & 0x0c0c0c0c0c0c0c0c : 0;
     bits ^= swapped | swapped << 2;
 #else
-#pragma GCC unroll 32
-    for (int i = 0; i < Vectors; ++i) {
-      const auto flags = compare(i);
-      for (int j = 0; j < count; ++j)
-        bits |= static_cast<std::uint64_t>(flags[j]) & std::uint64_t{1} << (i * count + j);
+    // A flag is all ones or 0. Each lane collects those of its numbers, for 16 numbers at a time.
+    constexpr int step = 16 / count;
+#pragma GCC unroll 4
+    for (int first = 0; first < Vectors; first += step) {
+      auto collected = -compare(first + step - 1);
+#pragma GCC unroll 8
+      for (int i = step - 2; i >= 0; --i) collected = (collected << count) - compare(first + i);
+      for (int lane = 0; lane < count; ++lane)
+        bits |= static_cast<std::uint64_t>(collected[lane]) << (first * count + lane);
     }
 #endif
     return bits;
@@ -56,20 +65,22 @@ constexpr std::uint64_t leading_bits(int length, int width) {
 struct BitPlaces {
   constexpr BitPlaces() {
     for (int byte = 0; byte < 256; ++byte) {
-      for (int bit = 0, count = 0; bit < 8; ++bit) {
-        if ((byte >> bit & 1) != 0) of[byte][count++] = static_cast<std::uint8_t>(bit);
+      for (int bit = 0; bit < 8; ++bit) {
+        if ((byte >> bit & 1) != 0) of[byte][count[byte]++] = static_cast<std::uint8_t>(bit);
       }
     }
   }
 
   std::uint8_t of[256][8] = {};  // NOLINT(modernize-avoid-c-arrays)
+  std::uint8_t count[256] = {};  // NOLINT(modernize-avoid-c-arrays)
 };
 inline constexpr BitPlaces bit_places;
 
 /// Lists the rows of a group that have a bit set. A branch on their number would be mispredicted,
 /// so it writes eight at a time in any case.
 template <int Width>
-std::int32_t* list_rows(std::uint64_t numbers, std::int32_t first, std::int32_t* list) {
+[[gnu::always_inline]] inline std::int32_t* list_rows(std::uint64_t numbers, std::int32_t first,
+                                                      std::int32_t* __restrict list) {
   std::uint64_t rows = numbers;
   for (int i = 1; i < Width; ++i) rows |= numbers >> i;
   rows &= leading_bits(1, Width);
@@ -86,7 +97,7 @@ std::int32_t* list_rows(std::uint64_t numbers, std::int32_t first, std::int32_t*
 #else
     for (int i = 0; i < 8; ++i) list[i] = first + row + bit_places.of[byte][i];
 #endif
-    list += __builtin_popcountll(byte);
+    list += bit_places.count[byte];
   }
   return list;
 }
@@ -94,6 +105,7 @@ std::int32_t* list_rows(std::uint64_t numbers, std::int32_t first, std::int32_t*
 template <class T, int Width>
 std::int32_t* sieve_of_width(const Sieve& job) {
   using Values = typename Numbers<T>::Values;
+  using Flags = typename Numbers<T>::Flags;
   constexpr int count = Numbers<T>::count;
   constexpr int vectors = Sieve::group * Width / count;
   // The bounds repeat after `Width` vectors. Only rows of one number have several runs.
@@ -119,7 +131,7 @@ std::int32_t* sieve_of_width(const Sieve& job) {
         __builtin_prefetch(reinterpret_cast<const std::byte*>(x) + 2 * lead + at);
       inside &= Numbers<T>::template bits_of<vectors>([&](int i) {
         const int bound = Width == 1 ? run : i % Width;
-        return (x[i] >= low[bound]) & (x[i] < high[bound]);
+        return Flags(x[i] >= low[bound]) & Flags(x[i] < high[bound]);
       });
     }
     strays[group] = inside ^ coordinates;
