@@ -26,7 +26,7 @@ struct Numbers {
   static std::uint64_t bits_of(const Compare& compare) {
     std::uint64_t bits = 0;
 #ifdef __AVX2__
-    constexpr int step = sizeof(T) / sizeof(float);
+    constexpr int step = sizeof(T) == 8 ? 2 : 1;
 #pragma GCC unroll 8
     for (int i = 0; i < Vectors; i += step) {
       auto flags = reinterpret_cast<__m256>(compare(i));

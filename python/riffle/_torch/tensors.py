@@ -47,7 +47,7 @@ def ordinary_tensor(x: Tensor, may_copy: bool, ignores_derivatives: bool) -> Ten
         raise ValueError(f"is {kind}. It can be only an input of a call that is not prepared")
     try:
         with torch.no_grad():
-            copy = without_derivatives(x.clone())
+            copy: Tensor = without_derivatives(x.clone())
     except (RuntimeError, AssertionError, TypeError) as error:
         raise ValueError(f"is {kind}, and cannot be copied into a plain tensor: {error}") from None
     # A wrapper that stands for one plain tensor gives that, and any other stays what it is.
