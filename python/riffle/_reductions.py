@@ -16,9 +16,9 @@ from ._errors import refusal
 from ._groups import collective
 from ._modes import recording
 from ._operation import Operation
+from ._private_torch import without_derivatives
 from ._slices import split_off_layout
 from ._tasks import Task
-from ._private_torch import without_derivatives
 from ._tracing import is_compiling, outside_the_graph
 
 _ALL_REDUCE = ByBackward(sum=table.ALL_REDUCE, slice=table.ALL_REDUCE_FOR_ONE_LOSS)

@@ -65,7 +65,7 @@ struct Sieve {
   static constexpr int spare = 8;
 
   const std::byte* first;
-  Index groups;
+  Index groups;  ///< At most `most_groups`.
   int width;  ///< The numbers of a row in each run, of which only the first `used` are coordinates.
   int used;
   int runs;

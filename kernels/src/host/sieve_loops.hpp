@@ -17,7 +17,8 @@ template <class T>
 struct Numbers {
   static constexpr int count = vector_bytes / sizeof(T);
   using Values [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = T;
-  /// Unsigned, since without AVX2 GCC combines the results of two comparisons lane by lane.
+  /// The result of a comparison. In its own signed type, and without AVX2, GCC would combine two
+  /// results one lane at a time.
   using Flags [[gnu::vector_size(vector_bytes)]] =
       std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
 
@@ -53,7 +54,8 @@ struct Numbers {
   }
 };
 
-/// Of a group's bits, which are `width` for each row: the first `length` of every so many rows.
+/// A group has `width` bits for each row. This cuts it into blocks of `length` rows, and sets the
+/// first `length` bits of each block.
 constexpr std::uint64_t leading_bits(int length, int width) {
   std::uint64_t bits = 0;
   for (int row = 0; row < Sieve::group; row += length)
@@ -84,6 +86,7 @@ template <int Width>
   std::uint64_t rows = numbers;
   for (int i = 1; i < Width; ++i) rows |= numbers >> i;
   rows &= leading_bits(1, Width);
+  // Each step doubles the blocks whose rows have consecutive bits, until those fill a byte.
 #pragma GCC unroll 3
   for (int length = 1; length < 8; length *= 2)
     rows = (rows | rows >> length * (Width - 1)) & leading_bits(2 * length, Width);
@@ -119,7 +122,7 @@ std::int32_t* sieve_of_width(const Sieve& job) {
   }
   const std::uint64_t coordinates = leading_bits(1, Width) * ((1U << job.used) - 1);
 
-  // Most groups have no strays, so the rows are listed in a loop of their own.
+  // Most groups have no number outside, so the rows are listed in a loop of their own.
   std::uint64_t strays[Sieve::most_groups];
   std::uint64_t groups_with_strays = 0;
   for (int group = 0; group < job.groups; ++group) {

@@ -121,9 +121,11 @@ struct FindOutside {
 // `mark(points, row, at)`, where `points` equals its `positions`, gives 0 for a particle that goes
 // nowhere, and otherwise what `visit(row, mark, at, send)` needs to call `send(rank, image)` for
 // each copy. `image(axis)` gives that copy's `Image`. `visit` is false for a particle that is lost,
-// which is an error. Only one whose mark is `unusual` can be, and only that may take long.
+// which is an error. The mark `unusual` stands for a particle that may be lost or may need a
+// search, and `visit` is quick for every other.
 
 using Mark = std::uint64_t;
+/// A ghost's mark has that bit flipped, so it is this where the windows are not known.
 inline constexpr Mark unusual = Windows::known;
 
 struct NoImage {

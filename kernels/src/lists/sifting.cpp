@@ -22,8 +22,8 @@ template <class Rule, class Visitor>
                     [&](Index rank, const auto& image) { visit(row, rank, image); });
 }
 
-/// Calls `visit(row, rank, image)` for each copy, up to a particle that is lost, and returns that.
-/// A search within this loop would push its counters out of the registers, and double its time.
+/// Calls `visit(row, rank, image)` for each copy. It stops at a particle that is lost, and returns
+/// its row. The search is kept out of line, since it would take the registers of this loop.
 template <class Rule, class Visitor>
 [[gnu::noinline, gnu::flatten]] std::optional<Index> for_each_copy(const Rule& rule,
                                                                    Span<Marked> marked,
